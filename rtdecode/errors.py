@@ -1,0 +1,29 @@
+"""The errors that bad input causes. Each message names the cause and the next step."""
+
+
+class RtdecodeError(Exception):
+    """The root of every error that this package raises on purpose."""
+
+
+class InputError(RtdecodeError, ValueError):
+    """Settings or arrays that cannot be used."""
+
+
+class RecordingError(RtdecodeError):
+    """A recording that is missing, damaged or unfit for the job."""
+
+
+class ModelError(RtdecodeError):
+    """A model file that is missing, damaged or too new."""
+
+
+class MismatchError(RtdecodeError):
+    """A signal whose channels, rate or units are not the ones that a model was trained on."""
+
+
+class StreamError(RtdecodeError):
+    """An LSL stream that cannot be found, opened or published."""
+
+
+class OutputError(RtdecodeError):
+    """A file that cannot be written."""

@@ -1,0 +1,40 @@
+"""What each channel normally looks like, as measured on the training data."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rtdecode.arrays import Array, require_array
+
+_NO_LIMIT = 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """One value for each channel, and for `centre` each band and channel.
+
+    usable : false for a channel that was bad in training, and is never read
+    swing_limit : the largest believable peak-to-peak µV within one hop
+    centre : the typical log power
+    level_limit : how far the mean log power may stray from that of the other channels
+    """
+
+    usable: Array
+    swing_limit: Array
+    centre: Array
+    level_limit: Array
+
+    def __post_init__(self) -> None:
+        require_array("usable", self.usable, (None,), kind="b")
+        require_array("swing_limit", self.swing_limit, self.usable.shape)
+        require_array("centre", self.centre, (None, len(self.usable)))
+        require_array("level_limit", self.level_limit, self.usable.shape)
+
+    @classmethod
+    def neutral(cls, n_channels: int, n_bands: int) -> Self:
+        """No expectations: features are plain log power, and only flat or NaN channels fail."""
+        limits = np.full(n_channels, _NO_LIMIT, np.float32)
+        return cls(
+            np.ones(n_channels, bool), limits, np.zeros((n_bands, n_channels), np.float32), limits
+        )

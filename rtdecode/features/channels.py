@@ -1,0 +1,137 @@
+"""Finding channels that have failed, and masking them until they have recovered."""
+
+import math
+
+import numpy as np
+
+from rtdecode.arrays import Array
+from rtdecode.features.calibration import Calibration
+from rtdecode.features.cleaning import LARGEST_SAMPLE, MIN_REFERENCE_CHANNELS
+from rtdecode.features.settings import SETTLE_SECONDS, FeatureSettings
+from rtdecode.jit import compiled
+
+FAULTS = ("", "NaN", "flat or clipped", "jumping", "noisy or faint", "bad in training")
+NOT_FINITE, FLAT, JUMPING, OFF_LEVEL, UNUSABLE = range(1, 6)
+
+FLAT_SECONDS = 0.01
+FLAT_SAMPLES = 8  # a coarsely digitised signal repeats a value a few times by chance
+
+
+class ChannelWatch:
+    """`faulty` is true in the hop of a fault, and `masked` until the filters have forgotten it.
+
+    `fault` is a masked channel's index into `FAULTS`, and `swing` each one's peak-to-peak µV.
+    """
+
+    def __init__(self, settings: FeatureSettings, calibration: Calibration, rate: float) -> None:
+        n_channels = len(calibration.usable)
+        self.faulty = np.zeros(n_channels, bool)
+        self.masked = np.zeros(n_channels, bool)
+        self.fault = np.zeros(n_channels, np.int8)
+        self.swing = np.zeros(n_channels, np.float32)
+        self._calibration = calibration
+        self._flat_samples = max(FLAT_SAMPLES, math.ceil(FLAT_SECONDS * rate))
+        self._recovery_hops = settings.hops_in(SETTLE_SECONDS) + settings.hops_per_bin
+        self._hops_left = np.zeros(n_channels, np.int32)
+        # For each channel: its last sample, lowest, highest, current flat run, longest, not finite.
+        self._state = np.zeros((6, n_channels), np.float32)
+        self._state[0] = np.nan
+        self._levels = np.empty((2, n_channels), np.float32)
+
+    def check_samples(self, block: Array) -> None:
+        """Look at a hop's raw samples, before they can reach a filter or the reference."""
+        _measure(block, self._state, self.swing)
+        _judge_samples(
+            self._state, self.swing, self._calibration.usable, self._calibration.swing_limit,
+            self._flat_samples, self._recovery_hops,
+            self._hops_left, self.fault, self.faulty, self.masked,
+        )  # fmt: skip
+
+    def check_power(self, log_power: Array) -> int:
+        """Look at the hop's band power, and return how many channels are now masked."""
+        return _judge_power(
+            log_power, self._calibration.centre, self._calibration.level_limit,
+            self._recovery_hops, self._levels, self._hops_left, self.fault, self.masked,
+        )  # fmt: skip
+
+
+@compiled
+def _measure(block: Array, state: Array, swing: Array) -> None:
+    last, low, high, run, longest, invalid = (
+        state[0], state[1], state[2], state[3], state[4], state[5],
+    )  # fmt: skip
+    for c in range(len(last)):
+        low[c] = high[c] = last[c] if abs(last[c]) < LARGEST_SAMPLE else block[0, c]
+        longest[c] = invalid[c] = 0
+    for i in range(len(block)):
+        row = block[i]
+        for c in range(len(row)):
+            low[c], high[c] = min(low[c], row[c]), max(high[c], row[c])
+        for c in range(len(row)):
+            run[c] = run[c] + np.float32(1) if row[c] == last[c] else np.float32(1)
+            longest[c] = max(longest[c], run[c])
+        for c in range(len(row)):
+            invalid[c] += np.float32(0) if abs(row[c]) < LARGEST_SAMPLE else np.float32(1)
+            last[c] = row[c]
+    for c in range(len(last)):
+        swing[c] = 0 if invalid[c] else high[c] - low[c]
+
+
+@compiled
+def _judge_samples(
+    state: Array,
+    swing: Array,
+    usable: Array,
+    swing_limit: Array,
+    flat_samples: int,
+    recovery_hops: int,
+    hops_left: Array,
+    fault: Array,
+    faulty: Array,
+    masked: Array,
+) -> None:
+    longest, invalid = state[4], state[5]
+    for c in range(len(swing)):
+        found = 0
+        if not usable[c]:
+            found = UNUSABLE
+        elif invalid[c]:
+            found = NOT_FINITE
+        elif longest[c] >= flat_samples:
+            found = FLAT
+        elif swing[c] > swing_limit[c]:
+            found = JUMPING
+        hops_left[c] = recovery_hops if found else max(hops_left[c] - 1, 0)
+        faulty[c], masked[c] = found > 0, hops_left[c] > 0
+        if found or not masked[c]:
+            fault[c] = found
+
+
+@compiled
+def _judge_power(
+    log_power: Array,
+    centre: Array,
+    level_limit: Array,
+    recovery_hops: int,
+    scratch: Array,
+    hops_left: Array,
+    fault: Array,
+    masked: Array,
+) -> int:
+    level, sound = scratch[0], scratch[1]
+    level[:] = 0
+    for band in range(len(centre)):
+        for c in range(len(level)):
+            level[c] += (log_power[band, c] - centre[band, c]) / np.float32(len(centre))
+    n = 0
+    for c in range(len(level)):
+        sound[n] = level[c]
+        n += not masked[c]
+    if n >= MIN_REFERENCE_CHANNELS:
+        common = np.median(sound[:n])
+        for c in range(len(level)):
+            if abs(level[c] - common) > level_limit[c] and (
+                fault[c] in (0, OFF_LEVEL) or hops_left[c] == 1
+            ):
+                hops_left[c], fault[c], masked[c] = recovery_hops, OFF_LEVEL, True
+    return int(masked.sum())

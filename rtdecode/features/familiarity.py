@@ -1,0 +1,88 @@
+"""Whether a tensor is like those of training.
+
+Far from its stored points a kernel model quietly predicts the mean pose, so this has to be
+asked separately. Averaged over its window, a tensor has a level in each band, which a change of
+gain moves, and a pattern across channels, which moved or swapped electrodes change.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rtdecode.arrays import Array, require_array
+from rtdecode.errors import InputError
+from rtdecode.jit import compiled
+
+_TAIL = 0.002  # the share of training that may lie beyond each bound, before the margins
+_LEVEL_MARGIN = 0.3  # in log power: 16% in amplitude
+_RANGE_MARGIN = 0.2  # of the training range
+_PATTERN_MARGIN = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Bounds on each band's level, and the usual and the largest size of the pattern."""
+
+    lowest: Array
+    highest: Array
+    usual_pattern: float
+    largest_pattern: float
+
+    def __post_init__(self) -> None:
+        require_array("lowest", self.lowest, (None,))
+        require_array("highest", self.highest, self.lowest.shape)
+        if not 0 < self.usual_pattern < self.largest_pattern:
+            raise InputError("the bounds on the pattern are out of order")
+
+    @classmethod
+    def fit(cls, summaries: Array) -> Self:
+        """From the `summarise` of each training tensor."""
+        low, usual, high = np.quantile(summaries, [_TAIL, 0.5, 1 - _TAIL], axis=0)
+        margin = _LEVEL_MARGIN + _RANGE_MARGIN * (high - low)
+        usual_pattern, high_pattern = float(usual[-1]) + 1e-6, float(high[-1]) + 1e-6
+        return cls(
+            (low - margin)[:-1], (high + margin)[:-1], usual_pattern, _PATTERN_MARGIN * high_pattern
+        )
+
+    def __call__(self, tensor: Array) -> float:
+        """1 for a tensor no stranger than usual, falling to 0 at the bounds."""
+        return _familiarity(
+            tensor.T, self.lowest, self.highest, self.usual_pattern, self.largest_pattern
+        )
+
+
+def summarise(tensors: Array) -> Array:
+    """For each tensor, its bands' levels and then its pattern's mean square."""
+    return np.array([_summary(np.ascontiguousarray(tensor.T)) for tensor in tensors])
+
+
+@compiled
+def _summary(bins: Array) -> Array:
+    n_bins, n_bands, n_channels = bins.shape
+    summary = np.zeros(n_bands + 1)
+    mean = np.empty(n_channels, np.float32)
+    for band in range(n_bands):
+        mean[:] = 0
+        for at in range(n_bins):
+            for c in range(n_channels):
+                mean[c] += bins[at, band, c] / np.float32(n_bins)
+        level = square = np.float32(0)
+        for c in range(n_channels):
+            level += mean[c]
+        level /= np.float32(n_channels)
+        for c in range(n_channels):
+            square += (mean[c] - level) * (mean[c] - level)
+        summary[band] = level
+        summary[-1] += square / (n_bands * n_channels)
+    return summary
+
+
+@compiled
+def _familiarity(bins: Array, lowest: Array, highest: Array, usual: float, largest: float) -> float:
+    summary = _summary(bins)
+    for band in range(len(lowest)):
+        if not lowest[band] <= summary[band] <= highest[band]:
+            return 0.0
+    strangeness = np.log(max(summary[-1], usual) / usual) / np.log(largest / usual)
+    return float(max(1 - strangeness, 0.0))

@@ -1,0 +1,92 @@
+"""What the time-frequency tensor looks like, in hertz and seconds."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtdecode.arrays import Array
+from rtdecode.errors import InputError
+
+REFERENCES = ("median", "mean", "none")
+
+SETTLE_SECONDS = 0.24  # how long the filters ring after a disturbance
+_HIGHEST_BAND = 0.4  # of the sampling rate, which leaves the band's skirt room below Nyquist
+_WORKING_RATE_HZ = 1000.0  # faster signals are decimated to no less than this
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    """The tensor has `n_bands` bands and `n_bins` time bins, and is renewed at every hop.
+
+    `mains_hz` are the mains frequencies whose harmonics are notched out. `baseline_seconds` is
+    the time constant of a running mean that is subtracted from each feature; 0 turns it off.
+    """
+
+    n_bands: int = 10
+    low_hz: float = 10.0
+    high_hz: float = 150.0
+    n_bins: int = 10
+    window_seconds: float = 1.0
+    hop_seconds: float = 0.02
+    reference: str = "median"
+    mains_hz: tuple[float, ...] = (50.0, 60.0)
+    baseline_seconds: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name, lowest, highest in [
+            ("n_bands", 1, 64),
+            ("low_hz", 1, 1000),
+            ("high_hz", self.low_hz, 1000),
+            ("n_bins", 1, 100),
+            ("window_seconds", 0.05, 10),
+            ("hop_seconds", 0.005, 1),
+            ("baseline_seconds", 0, 86400),
+        ]:
+            if not lowest <= (value := getattr(self, name)) <= highest:
+                raise InputError(f"{name} is {value:g}. Use a value from {lowest} to {highest}.")
+        if 0 < self.baseline_seconds < self.window_seconds:
+            raise InputError("A baseline shorter than the window erases the signal. Lengthen it.")
+        if self.reference not in REFERENCES:
+            raise InputError(
+                f"There is no reference {self.reference!r}. Use one of {', '.join(REFERENCES)}."
+            )
+        if len(self.mains_hz) > 2 or not set(self.mains_hz) <= {50, 60}:
+            raise InputError(f"Mains of {self.mains_hz} Hz is unknown. Use 50, 60, both or none.")
+        if not math.isclose(self.hops_per_window * self.hop_seconds, self.window_seconds):
+            raise InputError(
+                f"A bin of {self.bin_seconds:g} s is not a whole number of hops of "
+                f"{self.hop_seconds:g} s. Change the hop, the window or the number of bins."
+            )
+
+    @property
+    def bin_seconds(self) -> float:
+        return self.window_seconds / self.n_bins
+
+    @property
+    def hops_per_bin(self) -> int:
+        return round(self.bin_seconds / self.hop_seconds)
+
+    @property
+    def hops_per_window(self) -> int:
+        return self.n_bins * self.hops_per_bin
+
+    def hops_in(self, seconds: float) -> int:
+        return math.ceil(seconds / self.hop_seconds - 1e-9)
+
+    def hop_end(self, hop: int, rate: float) -> int:
+        """How many samples the first `hop` hops hold. At 512 Hz a hop has 10 or 11 of them."""
+        return math.ceil(hop * self.hop_seconds * rate - 1e-6)
+
+    def decimation(self, rate: float) -> int:
+        return max(1, int(rate / max(_WORKING_RATE_HZ, 6 * self.high_hz)))
+
+    def centres_hz(self, rate: float) -> Array:
+        """The bands' centres, evenly spaced in log frequency and squeezed below Nyquist."""
+        highest = min(self.high_hz, _HIGHEST_BAND * rate)
+        if highest < self.low_hz or rate * self.hop_seconds < 1:
+            raise InputError(
+                f"A rate of {rate:g} Hz is too low for a band at {self.low_hz:g} Hz and a hop of "
+                f"{self.hop_seconds:g} s. Lower the band or lengthen the hop."
+            )
+        return np.geomspace(self.low_hz, highest, self.n_bands)
