@@ -1,0 +1,106 @@
+"""What every kernel offers, and the arithmetic that they share."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from rtdecode.arrays import Array, require_array
+from rtdecode.errors import InputError
+
+_POINTS_FOR_WIDTH = 300  # enough pairs for a steady median
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel(ABC):
+    """A similarity between two tensors of one `shape`.
+
+    `embed` does all the work that needs only one tensor, so a stored training point is embedded
+    once. `matrix` then compares many points with many, for training, and `vector` compares one
+    with the stored points: the paper's k*.
+    """
+
+    shape: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        if not self.shape or min(self.shape) < 1:
+            raise InputError(f"A tensor cannot have the shape {self.shape}.")
+
+    @property
+    def size(self) -> int:
+        """The length of an embedded tensor."""
+        return math.prod(self.shape)
+
+    def embed(self, X: Array) -> Array:
+        """(samples, *shape) to (samples, size)."""
+        return X.reshape(len(X), -1)
+
+    @abstractmethod
+    def matrix(self, a: Array, b: Array) -> Array:
+        """The kernel between each row of `a` and each row of `b`, both embedded."""
+
+    @abstractmethod
+    def vector(self, points: Array, query: Array) -> Array:
+        """The same as `matrix(points, query[None])[:, 0]`, in one pass over the points."""
+
+
+@dataclass(frozen=True, eq=False)
+class DistanceKernel(Kernel):
+    """k = Π_m exp(−D_m / 2σ_m²), for one or more distances D_m and their `widths` σ_m."""
+
+    widths: Array
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_array("widths", self.widths, (self.n_distances,))
+        if self.widths.min() < 1e-15:
+            raise InputError(f"Kernel widths must be positive, and they are {self.widths}.")
+
+    @property
+    def n_distances(self) -> int:
+        return 1
+
+    @property
+    def rates(self) -> Array:
+        """1 / 2σ_m²."""
+        return 0.5 / self.widths**2
+
+    @abstractmethod
+    def distances(self, a: Array, b: Array) -> Array:
+        """D_m between each row of `a` and each row of `b`: (distances, len(a), len(b))."""
+
+    def from_distances(self, distances: Array) -> Array:
+        exponent = np.tensordot(-self.rates.astype(distances.dtype), distances, axes=1)
+        return np.exp(exponent, out=exponent)
+
+    def matrix(self, a: Array, b: Array) -> Array:
+        return self.from_distances(self.distances(a, b))
+
+    def with_typical_widths(self, points: Array, factor: float | Array = 1.0) -> Self:
+        """Widths at which a typical pair of `points` has k = 1/e, each times `factor`."""
+        sample = points[:: math.ceil(len(points) / _POINTS_FOR_WIDTH)]
+        rows, columns = np.triu_indices(len(sample), 1)
+        typical = np.median(self.distances(sample, sample)[:, rows, columns], axis=1).astype(float)
+        widths = np.sqrt(np.where(typical > 1e-12, typical, 1.0) * self.n_distances / 2)
+        return replace(self, widths=factor * widths)
+
+
+def difference_products(a: Array, b: Array, c: Array, d: Array) -> Array:
+    """⟨a_i − b_j, c_i − d_j⟩ for all i and j, by matrix products.
+
+    Centring changes no difference, and keeps the products small enough for float32.
+    """
+    b_mean, d_mean = b.mean(axis=0), d.mean(axis=0)
+    a, b, c, d = a - b_mean, b - b_mean, c - d_mean, d - d_mean
+    products: Array = a @ d.T
+    products += c @ b.T
+    products -= np.einsum("ij,ij->i", a, c)[:, None]
+    products -= np.einsum("ij,ij->i", b, d)
+    return np.negative(products, out=products)
+
+
+def unfold(X: Array, mode: int) -> Array:
+    """Each sample's mode-m matricization: (samples, I_m, the other modes together)."""
+    return np.moveaxis(X, mode + 1, 1).reshape(len(X), X.shape[mode + 1], -1)

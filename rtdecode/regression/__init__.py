@@ -1,0 +1,1 @@
+"""Estimators on arrays. Import from the modules: decoding needs few of them, and starts sooner."""

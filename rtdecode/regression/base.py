@@ -1,0 +1,69 @@
+"""What our scikit-learn estimators share: tensors in, tensors out, and a stored predictor."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted
+
+from rtdecode.arrays import Array
+from rtdecode.errors import InputError
+from rtdecode.regression.predictors import Predictor
+
+
+class TensorRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """`fit(X, Y)` leaves a `predictor_`. X and Y are (samples, *modes)."""
+
+    predictor_: Predictor
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Predicted targets, shaped like the Y that was fitted."""
+        tensors = self._new_tensors(X)
+        return self.predictor_.predict(tensors).reshape(len(tensors), *self.y_shape_)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The mean R² over all entries of the target tensor."""
+        predicted = self.predict(X)
+        flat = (len(predicted), -1)
+        return float(
+            r2_score(np.reshape(y, flat), predicted.reshape(flat), sample_weight=sample_weight)
+        )
+
+    def _training_pair(self, X: ArrayLike, Y: ArrayLike) -> tuple[Array, Array]:
+        """X as it is and Y_(1), the targets as a matrix, after checking both."""
+        tensors, targets = _as_samples("X", X, min_ndim=2), _as_samples("Y", Y, min_ndim=1)
+        if len(tensors) != len(targets) or len(tensors) < 2:
+            raise InputError(
+                f"X has {len(tensors)} samples and Y has {len(targets)}. "
+                "Give both the same number, at least 2, along their first axis."
+            )
+        self.y_shape_: tuple[int, ...] = targets.shape[1:]
+        return tensors, targets.reshape(len(targets), -1).astype(np.float64)
+
+    def _new_tensors(self, X: ArrayLike) -> Array:
+        check_is_fitted(self, "predictor_")
+        tensors = _as_samples("X", X, min_ndim=2)
+        if tensors.shape[1:] != self.predictor_.shape:
+            raise InputError(
+                f"A sample of X has shape {tensors.shape[1:]}, and the fitted ones had "
+                f"{self.predictor_.shape}. Pass X as (samples, *modes), with the same modes."
+            )
+        return tensors
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} is {value!r}. Use a whole number, {least} or more.")
+
+
+def _as_samples(name: str, values: ArrayLike, min_ndim: int) -> Array:
+    array = np.asarray(values)
+    if array.dtype != np.float32:
+        array = array.astype(np.float64, copy=False)
+    if array.ndim < min_ndim or array.size == 0:
+        raise InputError(f"{name} has shape {array.shape}. Pass it as (samples, *modes).")
+    if not np.isfinite(array.min() + array.max()):
+        raise InputError(f"{name} holds NaN or infinite values. Leave those samples out.")
+    return array

@@ -1,0 +1,95 @@
+"""A large tensor reduced to the few traces that predict movement, for a kernel to compare."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from rtdecode.arrays import Array, require_array
+from rtdecode.errors import InputError
+from rtdecode.jit import compiled
+from rtdecode.regression.predictors import KernelExpansion, Remixable
+from rtdecode.regression.rows import by_lag
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """X ×_features `spatial` ×_lags `temporal`, which is a small (lags, traces) tensor.
+
+    Only the listed `features` (in the order of `by_lag`) are read. `spatial` is
+    (traces, features) and `temporal` is (lags, lags).
+    """
+
+    shape: tuple[int, ...]
+    features: Array
+    spatial: Array
+    temporal: Array
+
+    def __post_init__(self) -> None:
+        require_array("features", self.features, (None,), kind="i")
+        require_array("spatial", self.spatial, (None, len(self.features)))
+        require_array("temporal", self.temporal, (self.shape[-1], self.shape[-1]))
+        if not 0 <= self.features.min() <= self.features.max() < math.prod(self.shape[:-1]):
+            raise InputError(f"features point outside a tensor of shape {self.shape}")
+
+    @property
+    def focused_shape(self) -> tuple[int, int]:
+        return len(self.temporal), len(self.spatial)
+
+    def __call__(self, X: Array) -> Array:
+        picked = by_lag(X).take(self.features, axis=2)
+        traces = picked.reshape(-1, len(self.features)) @ self.spatial.T
+        focused: Array = self.temporal @ traces.reshape(len(X), *self.focused_shape)
+        return focused
+
+    def one(self, x: Array) -> Array:
+        focused = np.zeros(self.focused_shape, np.float32)
+        _focus(x.T.reshape(self.shape[-1], -1), self.features, self.spatial, self.temporal, focused)
+        return focused
+
+
+@dataclass(frozen=True, eq=False)
+class Focused(Remixable):
+    """KTPLS on a focused tensor."""
+
+    focus: Focus
+    expansion: KernelExpansion
+
+    def __post_init__(self) -> None:
+        if self.expansion.shape != self.focus.focused_shape:
+            raise InputError(f"a kernel on {self.expansion.shape} does not fit its focus")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.focus.shape
+
+    @property
+    def n_outputs(self) -> int:
+        return self.expansion.n_outputs
+
+    def predict(self, X: Array) -> Array:
+        return self.expansion.predict(self.focus(X))
+
+    def predict_one(self, x: Array) -> Array:
+        return self.expansion.predict_one(self.focus.one(x))
+
+    def then(self, matrix: Array, offset: Array) -> Self:
+        return replace(self, expansion=self.expansion.then(matrix, offset))
+
+
+@compiled
+def _focus(x: Array, features: Array, spatial: Array, temporal: Array, out: Array) -> None:
+    picked = np.empty(len(features), np.float32)
+    traces = np.empty(len(spatial), np.float32)
+    for lag in range(len(x)):
+        for f in range(len(features)):
+            picked[f] = x[lag, np.uint64(features[f])]
+        for trace in range(len(spatial)):
+            total = np.float32(0)
+            for f in range(len(picked)):
+                total += spatial[trace, f] * picked[f]
+            traces[trace] = total
+        for row in range(len(temporal)):
+            for trace in range(len(traces)):
+                out[row, trace] += temporal[row, lag] * traces[trace]

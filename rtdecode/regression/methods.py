@@ -1,0 +1,21 @@
+"""The decoders that `train --method` offers."""
+
+from rtdecode.errors import InputError
+from rtdecode.regression import paper
+from rtdecode.regression.auto import auto_method
+from rtdecode.regression.tuning import Method
+
+METHODS = {
+    "auto": auto_method(),
+    "ktpls-skl": paper.KTPLS_SKL,
+    "ktpls-chordal": paper.KTPLS_CHORDAL,
+    "pls": paper.PLS,
+    "npls": paper.NPLS,
+    "hopls": paper.HOPLS,
+}
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}. Use one of {', '.join(METHODS)}.")
+    return METHODS[name]

@@ -1,0 +1,93 @@
+"""Features in standard deviations from their training mean."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rtdecode.arrays import Array, require_array, row_blocks
+from rtdecode.errors import InputError
+from rtdecode.jit import compiled
+from rtdecode.regression.predictors import Predictor
+from rtdecode.regression.rows import Rows, by_lag, from_lags
+
+CLIP = np.float32(4)  # beyond this many standard deviations lie outliers, not more signal
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """z = clip((x − mean) · gain), in float32. Features are in the order of `by_lag`.
+
+    All lags of a feature share one mean and one gain. A constant feature has gain 0.
+    """
+
+    mean: Array
+    gain: Array
+
+    def __post_init__(self) -> None:
+        require_array("mean", self.mean, (None,))
+        require_array("gain", self.gain, self.mean.shape)
+
+    @classmethod
+    def fit(cls, X: Rows) -> Self:
+        origin = by_lag(X.fetch(X.index[:1]))[0, 0].astype(np.float64)
+        sums = np.zeros((2, len(origin)))
+        for _, block in X.blocks():
+            _add_moments(_flat(block), origin, sums)
+        shift, square = sums / (len(X) * X.shape[-1])
+        deviation = np.sqrt(np.maximum(square - shift**2, 0))
+        gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+        return cls(origin + shift, gain)
+
+    def __call__(self, X: Array) -> Array:
+        flat = _flat(X)
+        z = np.empty(flat.shape, np.float32)
+        _scale(flat, self.mean, self.gain, z)
+        return from_lags(z.reshape(len(X), -1), X.shape[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled(Predictor):
+    """A predictor that was fitted on scaled tensors."""
+
+    scaler: Scaler
+    inner: Predictor
+
+    def __post_init__(self) -> None:
+        if len(self.scaler.mean) != np.prod(self.shape[:-1]):
+            raise InputError(f"{len(self.scaler.mean)} scales do not fit a shape of {self.shape}")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.inner.shape
+
+    @property
+    def n_outputs(self) -> int:
+        return self.inner.n_outputs
+
+    def predict(self, X: Array) -> Array:
+        blocks = row_blocks(len(X), X[0].size)
+        return np.vstack([self.inner.predict(self.scaler(X[rows])) for rows in blocks])
+
+    def predict_one(self, x: Array) -> Array:
+        return self.inner.predict_one(self.scaler(x[None])[0])
+
+
+def _flat(X: Array) -> Array:
+    return np.ascontiguousarray(by_lag(X)).reshape(len(X) * X.shape[-1], -1)
+
+
+@compiled
+def _add_moments(x: Array, origin: Array, sums: Array) -> None:
+    for i in range(len(x)):
+        for f in range(len(origin)):
+            difference = x[i, f] - origin[f]
+            sums[0, f] += difference
+            sums[1, f] += difference * difference
+
+
+@compiled
+def _scale(x: Array, mean: Array, gain: Array, out: Array) -> None:
+    for i in range(len(x)):
+        for f in range(len(mean)):
+            out[i, f] = min(max(np.float32((x[i, f] - mean[f]) * gain[f]), -CLIP), CLIP)
