@@ -1,0 +1,1 @@
+"""Recordings: one type, and a module for each format."""

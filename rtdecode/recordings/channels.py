@@ -1,0 +1,69 @@
+"""Picking a model's channels out of a recording or a stream."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from rtdecode.arrays import Array
+from rtdecode.errors import MismatchError
+
+RATE_MATCH = 0.001  # declared rates this close are the same rate, rounded differently
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"ch{n}" for n in range(1, count + 1))
+
+
+def names_by_position(
+    wanted: Sequence[str], numbered: Sequence[str], trained_on_unnamed: int, source: str
+) -> tuple[str, ...]:
+    """Names for the channels of a source that has none, if their count leaves no doubt.
+
+    It is the model's own count, or that of the nameless source that the model was trained on.
+    """
+    if len(numbered) == trained_on_unnamed and set(wanted) <= set(numbered):
+        return tuple(numbered)
+    if len(numbered) == len(wanted):
+        return tuple(wanted)
+    raise MismatchError(
+        f"{source} has {len(numbered)} channels with no names, and the model has {len(wanted)}. "
+        "Give the channels their names, or send exactly the ones that were trained on."
+    )
+
+
+def match_channels(wanted: Sequence[str], found: Sequence[str], source: str) -> Array:
+    """Where each wanted channel is, by name."""
+    counts = Counter(found)
+    if missing := [name for name in wanted if name not in counts]:
+        raise MismatchError(
+            f"{source} lacks the channels {listed(missing)}; it has {listed(found)}. "
+            "Check the names, and that the montage is the one that was trained on."
+        )
+    if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
+        raise MismatchError(
+            f"{source} has more than one channel named {listed(repeated)}. Give each channel a "
+            "name of its own, or leave those out of training with --channels."
+        )
+    places = {name: place for place, name in enumerate(found)}
+    return np.array([places[name] for name in wanted], int)
+
+
+def require_rate(wanted: float, found: float, source: str) -> None:
+    if not abs(found - wanted) <= RATE_MATCH * wanted:
+        raise MismatchError(
+            f"{source} is sampled at {found:g} Hz, and the model is for {wanted:g} Hz. "
+            f"Set the amplifier to {wanted:g} Hz, or train a model at {found:g} Hz."
+        )
+
+
+def to_microvolts(raw: Array, columns: Array, scale: Array) -> Array:
+    """The one conversion for files and streams alike, so that both give the same bits."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        samples: Array = raw.take(columns, axis=1) * scale
+        return samples.astype(np.float32, copy=False)
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return (", ".join(names[:most]) or "none") + more

@@ -1,0 +1,40 @@
+"""Timestamps as real clocks give them: with jitter, pauses and steps."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from rtdecode.arrays import Array
+
+STEP_BACK_SECONDS = 0.5  # anything smaller is jitter
+STEP_FORWARD_SECONDS = 3600.0  # anything smaller is a pause
+_STEP_COUNTS_AS_SECONDS = 1.0
+
+
+def segments(timestamps: Array) -> list[slice]:
+    """The stretches between backward steps of the clock. In each, a time names one moment."""
+    starts = np.flatnonzero(np.diff(timestamps) < -STEP_BACK_SECONDS) + 1
+    return [slice(a, b) for a, b in pairwise([0, *starts.tolist(), len(timestamps)])]
+
+
+def elapsed(timestamps: Array, longest_pause: float = STEP_FORWARD_SECONDS) -> Array:
+    """Seconds since the first sample. A step of the clock, or a longer pause, counts as one."""
+    steps = np.diff(timestamps, prepend=timestamps[0])
+    jumped = (steps < -STEP_BACK_SECONDS) | (steps > longest_pause)
+    shifts = np.cumsum(np.where(jumped, _STEP_COUNTS_AS_SECONDS - steps, 0))
+    seconds: Array = timestamps - timestamps[0] + shifts
+    return seconds
+
+
+def interpolate(timestamps: Array, values: Array, at: Array) -> Array:
+    """Linearly, with NaN outside the timestamps, beside a NaN, and across a hole."""
+    if len(timestamps) < 2:
+        return np.full((len(at), values.shape[1]), np.nan)
+    order = np.argsort(timestamps, kind="stable")
+    times = timestamps[order]
+    result = np.column_stack([np.interp(at, times, v[order], np.nan, np.nan) for v in values.T])
+    steps = np.diff(times)
+    before = np.clip(np.searchsorted(times, at) - 1, 0, len(steps) - 1)
+    result[steps[before] > max(0.25, 3 * np.median(steps))] = np.nan
+    result[~np.isfinite(result)] = np.nan
+    return result

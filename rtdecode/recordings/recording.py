@@ -1,0 +1,169 @@
+"""One type for every recording, whatever file it came from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+
+from rtdecode.arrays import Array, row_blocks
+from rtdecode.errors import InputError, RecordingError
+from rtdecode.progress import Progress, no_progress
+from rtdecode.recordings import clock
+from rtdecode.recordings.channels import listed, match_channels, to_microvolts
+from rtdecode.targets import Goal, Target
+
+
+class Samples(Protocol):
+    """(samples, columns) in any numeric type: an array, or a file that is read in blocks."""
+
+    def __getitem__(self, rows: slice, /) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """A target as recorded, on its own timestamps. `values` is (n, 3) or (n, 1); NaN is unseen."""
+
+    target: Target
+    timestamps: Array
+    values: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording:
+    """ECoG and the movement that goes with it.
+
+    Channel i is column `columns[i]` of `samples`, times `scale[i]` in microvolts, from row
+    `first_row` on. `named` is false if the channels' names are made up. `notes` are things that
+    the user should be told.
+    """
+
+    name: str
+    rate: float
+    channels: tuple[str, ...]
+    timestamps: Array
+    samples: Samples
+    columns: Array
+    scale: Array
+    tracks: tuple[Track, ...] = ()
+    named: bool = True
+    simulated: bool = False
+    notes: tuple[str, ...] = ()
+    first_row: int = 0
+
+    def __post_init__(self) -> None:
+        if len(self.timestamps) == 0:
+            raise RecordingError(f"{self.name} holds no ECoG samples. Check that it was recording.")
+        for timestamps in (self.timestamps, *(track.timestamps for track in self.tracks)):
+            if not np.isfinite(timestamps).all():
+                raise RecordingError(f"{self.name} has timestamps that are NaN. Restore the file.")
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(track.target.name for track in self.tracks)
+
+    @cached_property
+    def seconds(self) -> float:
+        return float(clock.elapsed(self.timestamps)[-1] + 1 / self.rate)
+
+    def blocks(self, progress: Progress = no_progress) -> Iterator[tuple[Array, Array]]:
+        """(samples in µV, timestamps), a few megabytes at a time: what `Decoder.push` takes."""
+        for rows in row_blocks(len(self.timestamps), int(self.columns.max()) + 1):
+            raw = self.samples[self.first_row + rows.start : self.first_row + rows.stop]
+            yield to_microvolts(raw, self.columns, self.scale), self.timestamps[rows]
+            progress(rows.stop / len(self.timestamps))
+
+    def pick(self, channels: Sequence[str]) -> Self:
+        """With these channels, in this order."""
+        places = match_channels(channels, self.channels, self.name)
+        return replace(
+            self, channels=tuple(channels), columns=self.columns[places], scale=self.scale[places]
+        )
+
+    def crop(self, start: float | None = None, stop: float | None = None) -> Self:
+        """From `start` up to `stop`, in seconds from the first ECoG sample."""
+        if start is None and stop is None:
+            return self
+        start, stop = start or 0.0, np.inf if stop is None else stop
+        seconds = np.maximum.accumulate(clock.elapsed(self.timestamps)) + 0.01 / self.rate
+        first, last = np.searchsorted(seconds, [start, stop]).tolist()
+        if not 0 <= start < stop or first == last:
+            raise InputError(
+                f"{self.name} lasts {self.seconds:.1f} s, and has no samples from {start:g} s to "
+                f"{stop:g} s. Change --start and --stop."
+            )
+        stretches = clock.segments(self.timestamps)
+        kept = [i for i, rows in enumerate(stretches) if rows.start < last and first < rows.stop]
+        tracks = []
+        for track in self.tracks:
+            paired = clock.segments(track.timestamps)
+            if len(paired) == len(stretches):
+                rows = slice(paired[kept[0]].start, paired[kept[-1]].stop)
+                track = Track(track.target, track.timestamps[rows], track.values[rows])
+            tracks.append(track)
+        timestamps = self.timestamps[first:last]
+        return replace(
+            self, timestamps=timestamps, first_row=self.first_row + first, tracks=tuple(tracks)
+        )
+
+    def track(self, name: str) -> Track:
+        """A recorded target by name. An ECoG channel can serve as one too."""
+        found = [track for track in self.tracks if track.target.name == name]
+        if len(found) > 1:
+            raise RecordingError(f"{self.name} has several targets named {name}. Rename them.")
+        if found:
+            return found[0]
+        if name not in self.channels:
+            raise RecordingError(
+                f"{self.name} has no target {name}. "
+                + (
+                    f"Its targets are {listed(self.targets, 24)}."
+                    if self.tracks
+                    else "It holds no movement, so it can only be decoded and replayed."
+                )
+            )
+        values = np.vstack([samples for samples, _ in self.pick([name]).blocks()])
+        return Track(Target(name, is_marker=False), self.timestamps, values)
+
+    def with_tracks(self, names: Sequence[str]) -> Self:
+        """With any ECoG channels among `names` as tracks too, so that they outlast `pick`."""
+        added = [self.track(name) for name in names if name not in self.targets]
+        return replace(self, tracks=(*self.tracks, *added))
+
+    def positions(self, goal: Goal, rows: Array) -> Array:
+        """What frames at these ECoG samples should hold: (rows, coordinates), NaN if unknown."""
+        origin = self._aligned(self.track(goal.relative_to), rows, goal) if goal.relative_to else 0
+        positions = []
+        for target in goal.targets:
+            track = self.track(target.name)
+            units = {target.unit, track.target.unit} - {""}
+            if track.target.is_marker != target.is_marker or len(units) > 1:
+                raise RecordingError(
+                    f"{target.name} in {self.name} differs in kind or unit from the target of that "
+                    "name in training. Use recordings of the same set-up."
+                )
+            positions.append(self._aligned(track, rows, goal) - (origin if target.is_marker else 0))
+        return np.hstack(positions)
+
+    def _aligned(self, track: Track, rows: Array, goal: Goal) -> Array:
+        """By timestamps. Where both clocks step back, their stretches are paired in order."""
+        ours, theirs = clock.segments(self.timestamps), clock.segments(track.timestamps)
+        if len(ours) != len(theirs):
+            raise RecordingError(
+                f"In {self.name} the ECoG's clock steps back {len(ours) - 1} times and that of "
+                f"{track.target.name} {len(theirs) - 1} times, so they cannot be aligned. Pick a "
+                "stretch on which they agree with --start and --stop."
+            )
+        values = np.empty((len(rows), track.values.shape[1]))
+        for ecog, motion in zip(ours, theirs, strict=True):
+            within = (ecog.start <= rows) & (rows < ecog.stop)
+            at = self.timestamps[rows[within]] + goal.lead_seconds
+            values[within] = clock.interpolate(track.timestamps[motion], track.values[motion], at)
+        return values
+
+    def __repr__(self) -> str:
+        return (
+            f"<Recording {self.name}: {len(self.channels)} channels at {self.rate:g} Hz, "
+            f"{self.seconds:.1f} s, targets {listed(self.targets)}>"
+        )

@@ -1,0 +1,29 @@
+"""Units as files and streams spell them."""
+
+import re
+
+_VOLT_PREFIXES = {
+    "": 1e6,
+    "m": 1e3,
+    "milli": 1e3,
+    "u": 1.0,
+    "μ": 1.0,
+    "micro": 1.0,
+    "n": 1e-3,
+    "nano": 1e-3,
+}
+_METRE_PREFIXES = {"": 1e3, "c": 10.0, "centi": 10.0, "m": 1.0, "milli": 1.0}
+
+
+def microvolts_per(unit: str) -> float | None:
+    """For a name such as "mV" or a power of ten in volts such as "-6". `None` if it is neither."""
+    unit = unit.strip().casefold()
+    if re.fullmatch(r"-?\d", unit):
+        return float(10.0 ** (int(unit) + 6))
+    found = re.fullmatch(r"(\w*?)[ -]?v(olts?)?", unit)
+    return _VOLT_PREFIXES.get(found[1]) if found else None
+
+
+def millimetres_per(unit: str) -> float | None:
+    found = re.fullmatch(r"(\w*?)m(eters?|etres?)?", unit.strip().casefold())
+    return _METRE_PREFIXES.get(found[1]) if found else None
