@@ -1,0 +1,1 @@
+"""How well a model decodes a recording, and the report that shows it."""

@@ -1,0 +1,35 @@
+"""Several methods, trained on the start of one recording and tested on the rest."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rtdecode.errors import InputError
+from rtdecode.evaluation.scoring import Evaluation, evaluate
+from rtdecode.progress import Stages, no_stages
+from rtdecode.recordings.recording import Recording
+from rtdecode.regression.methods import METHODS, find_method
+from rtdecode.training.trainer import Options, Trainer
+
+TRAINING_SHARE = 2 / 3  # the paper trains on ten minutes and tests on five
+
+
+def compare(
+    recording: Recording,
+    methods: Sequence[str] | None = None,
+    *,
+    training_share: float = TRAINING_SHARE,
+    stages: Stages = no_stages,
+    **options: Any,
+) -> dict[str, Evaluation]:
+    """Each method is tuned on the training part alone. Other keywords are as for `train`."""
+    names = list(dict.fromkeys(methods or METHODS))
+    for name in names:
+        find_method(name)
+    if not 0 < training_share < 1:
+        raise InputError(f"The training share is {training_share:g}. Use one between 0 and 1.")
+    split = training_share * recording.seconds
+    trainer = Trainer.prepare(recording.crop(stop=split), Options(**options), stages)
+    test = recording.crop(start=split)
+    return {
+        name: evaluate(trainer.fit(name, stages), test, stages(f"Testing {name}")) for name in names
+    }

@@ -1,0 +1,63 @@
+"""Decoding a whole recording, through the same `Decoder` as a live stream."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rtdecode.arrays import Array
+from rtdecode.decoder import Decoder
+from rtdecode.errors import RecordingError
+from rtdecode.frame import Status
+from rtdecode.model import Model
+from rtdecode.progress import Progress, no_progress
+from rtdecode.recordings.fingerprints import fingerprints, seen_share
+from rtdecode.recordings.recording import Recording
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """Frames as columns. `rows` are their newest samples, as indices into the recording.
+
+    `trained_on` is the share of the recording that was in the model's training data.
+    """
+
+    time: Array
+    status: Array
+    confidence: Array
+    position: Array
+    rows: Array
+    trained_on: float
+
+    @property
+    def status_counts(self) -> dict[str, int]:
+        counts = {status.value: int((self.status == status).sum()) for status in Status}
+        return {status: count for status, count in counts.items() if count}
+
+
+def inputs_of(model: Model, recording: Recording) -> Recording:
+    """The recording with just the model's channels, in the model's order."""
+    places = model.find_channels(
+        recording.channels, recording.named, recording.rate, recording.name
+    )
+    return replace(
+        recording,
+        channels=model.channels,
+        columns=recording.columns[places],
+        scale=recording.scale[places],
+    )
+
+
+def decode(model: Model, recording: Recording, progress: Progress = no_progress) -> Decoded:
+    """Every frame that `model` gives for `recording`."""
+    decoder = Decoder(model)
+    blocks, hashes = [], []
+    for samples, timestamps in inputs_of(model, recording).blocks(progress):
+        hashes.append(fingerprints(samples, model.rate))
+        frames = decoder.push_counting(samples, timestamps)
+        if values := [(f.time, f.status.value, f.confidence, f.position, row) for row, f in frames]:
+            blocks.append([np.array(column) for column in zip(*values, strict=True)])
+    if not blocks:
+        raise RecordingError(f"{recording.name} is shorter than one hop. Decode a longer stretch.")
+    time, status, confidence, position, rows = map(np.concatenate, zip(*blocks, strict=True))
+    trained_on = seen_share(np.concatenate(hashes), model.training.fingerprints)
+    return Decoded(time, status, confidence, position, rows, trained_on)

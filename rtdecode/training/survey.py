@@ -1,0 +1,80 @@
+"""A first pass over the training data: what is normal for each channel, and which are bad."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rtdecode.arrays import Array
+from rtdecode.errors import RecordingError
+from rtdecode.features.calibration import Calibration
+from rtdecode.features.channels import FAULTS, FLAT, NOT_FINITE
+from rtdecode.features.settings import SETTLE_SECONDS, FeatureSettings
+from rtdecode.features.stream import FeatureStream
+from rtdecode.progress import Progress, no_progress, part
+from rtdecode.recordings.fingerprints import fingerprints
+from rtdecode.recordings.recording import Recording
+
+MOST_FAULTY = 0.2  # of the time
+WILD_LEVEL = np.log(100)  # in power against the median channel: tenfold in amplitude
+SWING_MARGIN = 12.0  # times the swing that nine hops in ten stay below
+LEAST_LEVEL_LIMIT = np.log(16)  # fourfold in amplitude
+
+_HOPS_SAMPLED = 4000
+
+
+@dataclass(frozen=True)
+class Survey:
+    calibration: Calibration
+    bad_channels: dict[str, str]  # with what is wrong
+    fingerprints: list[Array]  # of each recording
+
+
+def survey(
+    recordings: Sequence[Recording], settings: FeatureSettings, progress: Progress = no_progress
+) -> Survey:
+    """For recordings that have the same channels and rate."""
+    channels, rate = recordings[0].channels, recordings[0].rate
+    n_hops = sum(len(r.timestamps) for r in recordings) / rate / settings.hop_seconds
+    every, settled = int(n_hops / _HOPS_SAMPLED) + 1, settings.hops_in(2 * SETTLE_SECONDS)
+    sampled, hashes = [], []
+    for done, recording in enumerate(recordings):
+        stream = FeatureStream(replace(settings, baseline_seconds=0), len(channels), rate)
+        watch, own = stream.channels, []
+        for samples, timestamps in recording.blocks(part(progress, done, len(recordings))):
+            own.append(fingerprints(samples, rate))
+            for hop in stream.push(samples, timestamps):
+                if hop.number > settled and hop.number % every == 0:
+                    newest = hop.tensor[..., -1].T
+                    sampled.append((newest.copy(), watch.swing.copy(), watch.fault.copy()))
+        hashes.append(np.concatenate(own))
+    if not sampled:
+        raise RecordingError(f"{recordings[0].name} is too short to judge. Record for longer.")
+    log_power, swing, fault = map(np.array, zip(*sampled, strict=True))
+
+    centre = np.zeros(log_power.shape[1:], np.float32)
+    swing_limit = np.zeros(len(channels), np.float32)
+    for c in np.flatnonzero((fault == 0).any(axis=0)):
+        centre[:, c] = np.median(log_power[fault[:, c] == 0, :, c], axis=0)
+        swing_limit[c] = SWING_MARGIN * np.quantile(swing[fault[:, c] == 0, c], 0.9)
+    bad = _bad_channels(fault, centre.mean(axis=0))
+    usable = ~np.isin(np.arange(len(channels)), list(bad))
+    level_limit = np.full(len(channels), LEAST_LEVEL_LIMIT, np.float32)
+    if usable.any():
+        level = np.where(fault == 0, (log_power - centre).mean(axis=1), 0)
+        strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * (fault == 0)
+        np.maximum(level_limit, np.quantile(strayed, 0.995, axis=0) + 1, out=level_limit)
+    calibration = Calibration(usable, swing_limit, centre, level_limit)
+    return Survey(calibration, {channels[c]: bad[c] for c in sorted(bad)}, hashes)
+
+
+def _bad_channels(fault: Array, level: Array) -> dict[int, str]:
+    """Moments at which most channels fail are the recording's fault, and count against none."""
+    judged = fault[(fault > 0).mean(axis=1) <= 0.5]
+    judged = judged if len(judged) > MOST_FAULTY * len(fault) else fault
+    bad = {}
+    for c in np.flatnonzero((judged > 0).mean(axis=0) > MOST_FAULTY).tolist():
+        bad[c] = FAULTS[NOT_FINITE if NOT_FINITE in judged[:, c] else FLAT]
+    sound = [c for c in range(len(level)) if c not in bad]
+    typical = np.median(level[sound]) if len(sound) > 2 else np.nan
+    return bad | {c: "noisy" for c in sound if level[c] - typical > WILD_LEVEL}
