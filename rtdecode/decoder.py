@@ -25,6 +25,7 @@ class Decoder:
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.tensor = np.zeros(model.tensor_shape, np.float32)  # the newest, for display
         self._features = FeatureStream(
             model.features, len(model.channels), model.rate, model.calibration
         )
@@ -76,6 +77,7 @@ class Decoder:
         return {self.model.channels[c]: FAULTS[fault[c]] for c in failed}
 
     def _frame(self, hop: Hop) -> Frame:
+        self.tensor = hop.tensor
         # A recovered channel's stand-in values take a window to leave the tensor.
         self._lost_usage *= self._lost_decay
         self._masked = ()

@@ -41,6 +41,7 @@ class Training:
     recordings: tuple[str, ...]
     simulated: bool
     bad_channels: tuple[str, ...]
+    notes: tuple[str, ...]
     unnamed_channels: int
     fingerprints: Array
     version: str
@@ -60,6 +61,7 @@ class Model:
 
     It expects the named `channels`, in that order, in `unit`, at `rate` Hz. Positions pass
     through a one-pole filter with the time constant `smoothing_seconds`, unless that is 0.
+    `pose_range` holds each coordinate's lowest and highest value in training.
     """
 
     channels: tuple[str, ...]
@@ -71,6 +73,7 @@ class Model:
     goal: Goal
     predictor: Predictor
     mean_pose: Array
+    pose_range: Array
     smoothing_seconds: float
     usage: Usage
     training: Training
@@ -88,6 +91,7 @@ class Model:
         require_array("centre", self.calibration.centre, (n_bands, n_channels))
         require_array("lowest", self.familiarity.lowest, (n_bands,))
         require_array("mean_pose", self.mean_pose, (len(self.coordinates),))
+        require_array("pose_range", self.pose_range, (2, len(self.coordinates)))
         require_array("the usage of channels", self.usage.channels, (n_channels,))
         require_array("the usage of bands", self.usage.bands, (n_bands,))
         require_array("the usage of bins", self.usage.bins, (n_bins,))
@@ -122,5 +126,6 @@ class Model:
 def require_smoothing(seconds: float) -> None:
     if not 0 <= seconds <= MAX_SMOOTHING_SECONDS:
         raise InputError(
-            f"The smoothing is {seconds:g}. Give it in seconds, from 0 to {MAX_SMOOTHING_SECONDS:g}."
+            f"The smoothing is {seconds:g}. Give it in seconds, "
+            f"from 0 to {MAX_SMOOTHING_SECONDS:g}."
         )

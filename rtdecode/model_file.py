@@ -39,6 +39,7 @@ _KINDS: dict[str, type] = {
     "chordal kernel": ChordalKernel,
     "skl kernel": SklKernel,
 }
+_KIND_NAMES = {cls: name for name, cls in _KINDS.items()}
 
 
 def save_model(model: Model, path: PathLike, force: bool = False) -> None:
@@ -101,7 +102,7 @@ def _to_json(value: Any, name: str, arrays: dict[str, Array]) -> Any:
     if isinstance(value, tuple):
         return [_to_json(item, f"{name}/{i}", arrays) for i, item in enumerate(value)]
     if is_dataclass(value):
-        kind = {"kind": kind for kind, cls in _KINDS.items() if type(value) is cls}
+        kind = {"kind": _KIND_NAMES[type(value)]} if type(value) in _KIND_NAMES else {}
         return kind | {
             field.name: _to_json(getattr(value, field.name), f"{name}/{field.name}", arrays)
             for field in fields(value)

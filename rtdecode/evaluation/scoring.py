@@ -20,6 +20,7 @@ SCORES = {
     "q2": scores.uncentred_q2,
     "rmse": scores.rmse,
 }
+SCORE_LABELS = {"r": "r", "r2": "R²", "q2": "Q²", "rmse": "RMSE"}
 BLOCK_SECONDS = 10.0
 RESAMPLES = 500
 LONGEST_LAG_SECONDS = 1.0
@@ -60,14 +61,17 @@ class Evaluation:
 
     @property
     def caveats(self) -> list[str]:
+        return self.data_caveats + ["This is no better than chance."] * (not self.r > self.chance_r)
+
+    @property
+    def data_caveats(self) -> list[str]:
+        """Those that hold whichever method decodes this data."""
         caveats = []
         if share := self.decoded.trained_on:
             caveats.append(
                 f"The model was trained on about {share:.0%} of this data, so these scores flatter "
                 "it. Evaluate on another recording, or another stretch with --start and --stop."
             )
-        if not self.r > self.chance_r:
-            caveats.append("This is no better than chance.")
         if (ok := (self.decoded.status == "ok").mean()) < 0.8:
             caveats.append(f"Only {ok:.0%} of the frames were ok; the others held their position.")
         if self.simulated:

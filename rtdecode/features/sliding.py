@@ -30,7 +30,8 @@ class SlidingTensor:
         self._hops += 1
         ring, slot = self._rings[phase], turn % self._n_bins
         _add_bin(log_power, masked, self._baseline, self._step if adapt else 0.0, ring, slot)
-        return ring[slot + 1 : slot + 1 + self._n_bins].T
+        window: Array = ring[slot + 1 : slot + 1 + self._n_bins]
+        return window.T
 
 
 @compiled

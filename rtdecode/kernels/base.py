@@ -65,15 +65,16 @@ class DistanceKernel(Kernel):
     @property
     def rates(self) -> Array:
         """1 / 2σ_m²."""
-        return 0.5 / self.widths**2
+        return np.asarray(0.5 / self.widths**2)
 
     @abstractmethod
     def distances(self, a: Array, b: Array) -> Array:
         """D_m between each row of `a` and each row of `b`: (distances, len(a), len(b))."""
 
     def from_distances(self, distances: Array) -> Array:
-        exponent = np.tensordot(-self.rates.astype(distances.dtype), distances, axes=1)
-        return np.exp(exponent, out=exponent)
+        exponent: Array = np.tensordot(-self.rates.astype(distances.dtype), distances, axes=1)
+        np.exp(exponent, out=exponent)
+        return exponent
 
     def matrix(self, a: Array, b: Array) -> Array:
         return self.from_distances(self.distances(a, b))

@@ -14,8 +14,13 @@ from rtdecode.targets import Target
 
 BRAIN_TYPES = ("ecog", "eeg", "ieeg", "seeg", "lfp", "dbs")
 FORMATS = {
-    "int8": "<i1", "int16": "<i2", "int32": "<i4", "int64": "<i8", "float32": "<f4", "double64": "<f8",
-}  # fmt: skip
+    "int8": "<i1",
+    "int16": "<i2",
+    "int32": "<i4",
+    "int64": "<i8",
+    "float32": "<f4",
+    "double64": "<f8",
+}
 
 _OTHER_TYPES = re.compile(
     r"trig.*|stim.*|markers?|events?|status|aux.*|misc|emg|eog|[hv]eog|e[ck]g|resp.*|force|"
@@ -171,8 +176,8 @@ class Description:
         return Output(Target(name, True, "mm"), columns, np.array(factors))
 
 
-def ecog_channels(names: tuple[str, ...]) -> tuple[Channel, ...]:
-    return tuple(Channel(name, "ECoG", "microvolts") for name in names)
+def ecog_channels(names: tuple[str, ...], named: bool = True) -> tuple[Channel, ...]:
+    return tuple(Channel(name if named else "", "ECoG", "microvolts") for name in names)
 
 
 def motion_channels(targets: tuple[Target, ...]) -> tuple[Channel, ...]:

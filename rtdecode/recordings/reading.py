@@ -15,7 +15,7 @@ def read_recording(path: PathLike, stream: str | None = None) -> Recording:
     path = Path(path)
     if not path.exists():
         raise RecordingError(
-            f"There is no recording at {path}. Check the path, or make one with `rtdecode simulate`."
+            f"There is no recording at {path}. Check the path, or run `rtdecode simulate`."
         )
     if path.is_dir():
         return read_neurotycho(path)

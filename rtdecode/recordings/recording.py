@@ -29,6 +29,11 @@ class Track:
     timestamps: Array
     values: Array
 
+    @property
+    def unseen(self) -> float:
+        """The share of its samples in which it is occluded."""
+        return float(np.isnan(self.values).any(axis=1).mean())
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording:

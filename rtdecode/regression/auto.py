@@ -106,7 +106,7 @@ def _candidates(
 def _fit(
     focus: Focus, focused: Callable[[], Array], Y: Array, max_points: int, factor: float | None
 ) -> Family[Focused]:
-    """KTPLS on all n rows with K ≈ K_nm K_mm⁻¹ K_mn, for m evenly spaced stored points (Nyström)."""
+    """KTPLS on all n rows, with K ≈ K_nm K_mm⁻¹ K_mn for m evenly spaced points (Nyström)."""
     rows = focused().reshape(len(Y), -1)
     points = rows[np.linspace(0, len(rows) - 1, min(max_points, len(rows))).astype(int)]
     kernel: Kernel = LinearKernel(focus.focused_shape)

@@ -19,6 +19,7 @@ MOST_FAULTY = 0.2  # of the time
 WILD_LEVEL = np.log(100)  # in power against the median channel: tenfold in amplitude
 SWING_MARGIN = 12.0  # times the swing that nine hops in ten stay below
 LEAST_LEVEL_LIMIT = np.log(16)  # fourfold in amplitude
+PLAUSIBLE_SWING = (0.5, 20_000.0)  # µV
 
 _HOPS_SAMPLED = 4000
 
@@ -28,6 +29,19 @@ class Survey:
     calibration: Calibration
     bad_channels: dict[str, str]  # with what is wrong
     fingerprints: list[Array]  # of each recording
+    gaps: int
+    swing: float  # typical peak-to-peak µV within a hop
+
+    @property
+    def notes(self) -> list[str]:
+        lowest, highest = PLAUSIBLE_SWING
+        if lowest <= self.swing <= highest or not self.calibration.usable.any():
+            return []
+        return [
+            f"The amplitude is implausible for ECoG: it typically swings by {self.swing:.3g} µV "
+            "within a hop, so the declared unit or scale is probably wrong. A model trained on it "
+            "works only on data with the same scale."
+        ]
 
 
 def survey(
@@ -37,7 +51,7 @@ def survey(
     channels, rate = recordings[0].channels, recordings[0].rate
     n_hops = sum(len(r.timestamps) for r in recordings) / rate / settings.hop_seconds
     every, settled = int(n_hops / _HOPS_SAMPLED) + 1, settings.hops_in(2 * SETTLE_SECONDS)
-    sampled, hashes = [], []
+    sampled, hashes, gaps = [], [], 0
     for done, recording in enumerate(recordings):
         stream = FeatureStream(replace(settings, baseline_seconds=0), len(channels), rate)
         watch, own = stream.channels, []
@@ -48,6 +62,7 @@ def survey(
                     newest = hop.tensor[..., -1].T
                     sampled.append((newest.copy(), watch.swing.copy(), watch.fault.copy()))
         hashes.append(np.concatenate(own))
+        gaps += stream.clock.breaks
     if not sampled:
         raise RecordingError(f"{recordings[0].name} is too short to judge. Record for longer.")
     log_power, swing, fault = map(np.array, zip(*sampled, strict=True))
@@ -65,7 +80,9 @@ def survey(
         strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * (fault == 0)
         np.maximum(level_limit, np.quantile(strayed, 0.995, axis=0) + 1, out=level_limit)
     calibration = Calibration(usable, swing_limit, centre, level_limit)
-    return Survey(calibration, {channels[c]: bad[c] for c in sorted(bad)}, hashes)
+    named = {channels[c]: bad[c] for c in sorted(bad)}
+    typical_swing = float(np.median(swing[:, usable])) if usable.any() else 0.0
+    return Survey(calibration, named, hashes, gaps, typical_swing)
 
 
 def _bad_channels(fault: Array, level: Array) -> dict[int, str]:

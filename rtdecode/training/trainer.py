@@ -29,6 +29,7 @@ from rtdecode.training.usage import measure_usage
 # Slow enough that a posture held for a minute keeps nine tenths of its size.
 BASELINE_SECONDS = 600.0
 _BASELINE_MUST_GAIN = 0.003  # in mean r
+_ENOUGH_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ class Trainer:
             recordings=tuple(recording.name for recording in self.recordings),
             simulated=any(recording.simulated for recording in self.recordings),
             bad_channels=tuple(f"{name} ({why})" for name, why in self.survey.bad_channels.items()),
+            notes=self._notes(),
             unnamed_channels=self.unnamed_channels,
             fingerprints=self.fingerprints,
             version=version("rtdecode"),
@@ -141,10 +143,20 @@ class Trainer:
             goal=self.goal,
             predictor=tuned.predictor,
             mean_pose=examples.Y.mean(axis=0),
+            pose_range=np.quantile(examples.Y, [0, 1], axis=0),
             smoothing_seconds=self.options.smoothing_seconds,
             usage=measure_usage(tuned.predictor, examples, stages("Measuring what the model uses")),
             training=training,
         )
+
+    def _notes(self) -> tuple[str, ...]:
+        notes = self.survey.notes
+        if self.examples.seconds < _ENOUGH_SECONDS:
+            notes.append(
+                f"Only {self.examples.seconds:.0f} s were trained on, so both the model and its "
+                "score are unreliable. Record five to ten minutes for real use."
+            )
+        return tuple(notes)
 
 
 def _distinct_fingerprints(recordings: list[Recording], hashes: list[Array]) -> Array:

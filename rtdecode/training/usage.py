@@ -33,6 +33,6 @@ def measure_usage(predictor: Predictor, examples: Examples, progress: Progress) 
             changes[i] += np.square((predictor.predict(X) - intact) / deviation).mean()
             parts[i] = kept
             progress((sum(shape[: axis - 1]) + i + 1) / sum(shape))
-        return changes / changes.sum()
+        return np.asarray(changes / changes.sum())
 
     return Usage(shares(1, over_channels), shares(2, over_time), shares(3, over_time))

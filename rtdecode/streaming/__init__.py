@@ -1,0 +1,1 @@
+"""LSL in and out, replay, and the live loop."""

@@ -1,0 +1,65 @@
+"""Recording several streams to one file, which is how a lab collects training data."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Self
+
+from rtdecode.errors import InputError, RtdecodeError
+from rtdecode.files import PathLike
+from rtdecode.streaming.discovery import find_stream
+from rtdecode.streaming.follower import Follower
+from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
+from rtdecode.streaming.recorder import RecordedStream, Recorder
+
+
+class Capture(ExitStack):
+    """Open it inside a `with`. If one stream is lost, `on_alarm` hears and the others go on."""
+
+    def __init__(self, on_alarm: Callable[[str], None]) -> None:
+        super().__init__()
+        self.alarms: list[RtdecodeError] = []
+        self.streams: dict[str, tuple[Inlet, RecordedStream]] = {}
+        self._on_alarm = on_alarm
+        self._started = time.monotonic()
+
+    def open(self, path: PathLike, names: Sequence[str], force: bool) -> Self:
+        found = [find_stream(name) for name in names]
+        if len({stream.uid for stream in found}) < len(found):
+            raise InputError("A stream is named twice. Give each --stream once.")
+        inlets = [Inlet(stream) for stream in found]
+        self._recorder = Recorder(path, force, self._alarm)
+        self.callback(self._recorder.close)
+        for name, inlet in zip(names, inlets, strict=True):
+            self.streams[name] = inlet, self._recorder.add_inlet(inlet)
+        self._recorder.start()
+        for inlet in inlets:
+            self.callback(Follower(inlet, self._alarm).close)
+        self._started = time.monotonic()
+        return self
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def summary(self) -> str:
+        """How many samples each stream has given, and which are silent."""
+        return "; ".join(
+            f"{name}: {recorded.n_samples:,} samples"
+            + " (silent)"
+            * (inlet.description.rate > 0 and inlet.silent_seconds > 2 * SILENT_SECONDS)
+            for name, (inlet, recorded) in self.streams.items()
+        )
+
+    def run(self, stop: threading.Event, seconds: float | None = None) -> None:
+        """Until `stop` is set, `seconds` have passed, or the file can take no more."""
+        limit = math.inf if seconds is None else seconds
+        while self.seconds < limit and not self._recorder.failure and not stop.wait(0.02):
+            pass
+
+    def _alarm(self, error: RtdecodeError) -> None:
+        self.alarms.append(error)
+        self._on_alarm(f"{error} What was recorded so far is readable.")

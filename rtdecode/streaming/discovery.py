@@ -1,0 +1,69 @@
+"""Finding LSL streams."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from rtdecode.errors import StreamError
+from rtdecode.recordings.channels import listed
+from rtdecode.streaming import lsl
+
+SEARCH_SECONDS = 5.0
+_ROUND_SECONDS = 0.3  # long enough for a second stream of the same name to answer
+
+
+@dataclass(frozen=True)
+class Found:
+    """A stream as discovery sees it. `info` is pylsl's handle."""
+
+    name: str
+    type: str
+    n_channels: int
+    rate: float
+    host: str
+    source_id: str
+    uid: str
+    info: Any
+
+    @classmethod
+    def of(cls, info: Any) -> "Found":
+        size = info.channel_count(), info.nominal_srate()
+        return cls(
+            info.name(), info.type(), *size, info.hostname(), info.source_id(), info.uid(), info
+        )
+
+    def answers_to(self, name: str) -> bool:
+        return name in (self.name, f"{self.name}#{self.source_id}", f"{self.name}#{self.uid}")
+
+
+def find_streams(seconds: float = 1.0) -> list[Found]:
+    found = map(Found.of, lsl.library().resolve_streams(seconds))
+    return sorted(found, key=lambda stream: (stream.name, stream.source_id))
+
+
+def find_stream(name: str, seconds: float = SEARCH_SECONDS) -> Found:
+    """The one stream of that name. Among namesakes, "NAME#ID" picks one."""
+    deadline = time.monotonic() + seconds
+    while True:
+        streams = find_streams(_ROUND_SECONDS)
+        matches = [stream for stream in streams if stream.answers_to(name)]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            ids = [s.source_id for s in matches]
+            told_by_source = all(ids) and len(set(ids)) == len(ids)
+            choices = [
+                f"'{s.name}#{s.source_id if told_by_source else s.uid}' "
+                f"({s.type}, {s.n_channels} channels, {s.rate:g} Hz, on {s.host})"
+                for s in matches
+            ]
+            raise StreamError(
+                f"{len(matches)} streams are named {name}. Close the others, or name one of "
+                f"{listed(choices)}."
+            )
+        if time.monotonic() > deadline:
+            raise StreamError(
+                f"No stream named {name} appeared within {seconds:g} s; those found were: "
+                f"{listed([stream.name for stream in streams])}. Start its source, and check the "
+                "name with `rtdecode streams`. For a source on another machine, add --lan."
+            )

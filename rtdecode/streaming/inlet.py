@@ -1,0 +1,156 @@
+"""An LSL inlet that never blocks for long, and outlives its source's restarts."""
+
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from rtdecode.arrays import Array
+from rtdecode.errors import MismatchError, StreamError
+from rtdecode.recordings.description import Description
+from rtdecode.streaming import lsl
+from rtdecode.streaming.discovery import Found
+
+SILENT_SECONDS = 0.4  # with no sample for this long, a source is stalled
+OFFSET_EVERY_SECONDS = 5.0
+
+_OPEN_SECONDS = 3.0
+_REOPEN_SECONDS = 0.5
+_BUFFER_BYTES = 2**27
+_BUFFER_SECONDS_RANGE = (20, 360)
+_PULL_SECONDS = 0.25  # of samples, at most
+
+
+class Tap(Protocol):
+    """Sees everything that an inlet receives, as it was sent."""
+
+    def samples(self, samples: Array, timestamps: Array) -> None: ...
+
+    def clock_offset(self, time: float, offset: float) -> None: ...
+
+
+class _Connection(NamedTuple):
+    inlet: Any
+    uid: str
+    xml: str
+
+
+class Inlet:
+    """Timestamps stay as the source made them. Adding `offset` gives this machine's LSL clock.
+
+    When the source falls silent, a new one of the same name takes its place if it has the same
+    channels, units and rate, and is refused otherwise. liblsl's own recovery checks none of that.
+    """
+
+    def __init__(self, found: Found) -> None:
+        self._pylsl = lsl.library()
+        self._failures = (self._pylsl.util.TimeoutError, self._pylsl.util.LostError)
+        try:
+            self._connection = self._connect(found, _OPEN_SECONDS)
+        except self._failures as error:
+            raise StreamError(
+                f"The stream {found.name} was found, and did not answer. Restart its source, and "
+                "check that no firewall blocks it."
+            ) from error
+        self.description = Description.from_xml(self.xml)
+        self.offset = 0.0
+        self.reconnections = 0
+        self.tap: Tap | None = None
+        self._found = found
+        self._namesakes: set[str] = set()
+        self._most = max(64, int(_PULL_SECONDS * found.rate))
+        self._empty = np.empty((0, found.n_channels), np.float32), np.empty(0)
+        self._watch = self._pylsl.ContinuousResolver(forget_after=2.0)
+        self._heard = time.monotonic()
+        self._measure_offset(_OPEN_SECONDS)
+        self._offset_due = 0.0  # again with the first samples, when a tap may be listening
+
+    @property
+    def xml(self) -> str:
+        return self._connection.xml
+
+    @property
+    def silent_seconds(self) -> float:
+        return time.monotonic() - self._heard
+
+    def pull(self, timeout: float) -> tuple[Array, Array]:
+        """Whatever has arrived, as soon as anything has, or nothing after `timeout`."""
+        try:
+            samples, timestamps = self._connection.inlet.pull_chunk(
+                timeout, self._most, min_samples=1, as_numpy=True
+            )
+        except self._pylsl.util.LostError:  # a source without a source_id has gone
+            time.sleep(timeout)
+            samples, timestamps = self._empty
+        if self.silent_seconds > SILENT_SECONDS:
+            if not len(timestamps):
+                self._look_for_successor()
+            elif self.description.rate > 0:
+                self._check_who_resumed()
+        if len(timestamps):
+            self._heard = time.monotonic()
+            if self._heard >= self._offset_due:
+                self._measure_offset(0.0)
+            if self.tap:
+                self.tap.samples(samples, timestamps)
+        return samples, timestamps
+
+    def drain(self) -> Array | None:
+        """Pull all that has arrived, for the tap, and return the newest sample if there is one."""
+        newest = None
+        while len(samples := self.pull(0.0)[0]):
+            newest = samples[-1]
+            if len(samples) < self._most:
+                break
+        return newest
+
+    def _connect(self, found: Found, timeout: float) -> _Connection:
+        per_second = max(found.rate, 1) * (8 * found.n_channels + 64)
+        seconds = int(np.clip(_BUFFER_BYTES / per_second, *_BUFFER_SECONDS_RANGE))
+        inlet = self._pylsl.StreamInlet(found.info, max_buflen=seconds, recover=True)
+        xml = inlet.info(timeout).as_xml()  # without this, the first pull can hang
+        inlet.open_stream(timeout)
+        return _Connection(inlet, found.uid, xml)
+
+    def _measure_offset(self, timeout: float) -> None:
+        with suppress(*self._failures):
+            self.offset = self._connection.inlet.time_correction(timeout)
+            self._offset_due = time.monotonic() + OFFSET_EVERY_SECONDS
+            if self.tap:
+                self.tap.clock_offset(lsl.now() - self.offset, self.offset)
+        if self.silent_seconds < SILENT_SECONDS:
+            # A stream that runs beside ours is another source, and never its successor.
+            self._namesakes |= {s.uid for s in self._named(self._watch.results())}
+
+    def _named(self, infos: list[Any]) -> list[Found]:
+        return [found for found in map(Found.of, infos) if found.name == self._found.name]
+
+    def _look_for_successor(self) -> None:
+        running = self._named(self._watch.results())
+        new = [s for s in running if s.uid not in {self._connection.uid, *self._namesakes}]
+        if len(new) == 1:
+            with suppress(*self._failures):
+                self._adopt(self._connect(new[0], _REOPEN_SECONDS), new[0])
+
+    def _check_who_resumed(self) -> None:
+        """liblsl may have attached itself to a new source with the old one's source_id."""
+        running = self._named(self._pylsl.resolve_streams(0.05))
+        same_id = [s for s in running if s.source_id == self._found.source_id]
+        if same_id and all(s.uid != self._connection.uid for s in same_id):
+            with suppress(*self._failures):
+                xml = self._pylsl.StreamInlet(same_id[0].info, 1).info(_REOPEN_SECONDS).as_xml()
+                self._adopt(_Connection(self._connection.inlet, same_id[0].uid, xml), same_id[0])
+
+    def _adopt(self, connection: _Connection, found: Found) -> None:
+        old, new = self.description, Description.from_xml(connection.xml)
+        if (new.channels, new.rate, new.format) != (old.channels, old.rate, old.format):
+            raise MismatchError(
+                f"The stream {old.name} came back with other channels, units or rate: it had "
+                f"{len(old.channels)} channels at {old.rate:g} Hz, and now has {len(new.channels)} "
+                f"at {new.rate:g} Hz. Restore the source's settings, and start again."
+            )
+        self._namesakes.add(self._connection.uid)
+        self._connection, self._found = connection, found
+        self.reconnections += 1
+        self._offset_due = 0.0

@@ -1,0 +1,91 @@
+"""The live loop: pull samples, decode them, send the frames on."""
+
+import gc
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rtdecode.arrays import Array
+from rtdecode.decoder import Decoder
+from rtdecode.frame import Frame
+from rtdecode.streaming.sources import Source
+
+_LATENCIES_KEPT = 30_000
+
+
+class Sink(Protocol):
+    def send(self, frames: Sequence[Frame]) -> None:
+        """Must not block."""
+
+
+class LiveLoop:
+    """Every sample is decoded. If the loop falls behind, the late frames are counted, not sent.
+
+    While no fresh samples come, a "stalled" frame goes out for every hop. The attributes may be
+    read from another thread.
+    """
+
+    def __init__(self, source: Source, decoder: Decoder) -> None:
+        self.decoder = decoder
+        self.newest: Frame | None = None
+        self.statuses: Counter[str] = Counter()
+        self.n_samples = 0
+        self.n_skipped = 0
+        self.sinks: list[Sink] = []
+        self.on_samples: Callable[[Array], None] = lambda samples: None
+        self._source = source
+        self._latencies = np.zeros(_LATENCIES_KEPT)
+        self._n_latencies = 0
+        self._stalled_at = -math.inf
+
+    def run(self, stop: threading.Event, seconds: float | None = None) -> None:
+        """Until `stop` is set, the source has finished, or `seconds` have passed."""
+        hop = self.decoder.model.features.hop_seconds
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        gc.freeze()  # a full collection of everything imported would take tens of milliseconds
+        try:
+            with threadpool_limits(1):  # idle BLAS threads spin
+                while not (stop.is_set() or self._source.finished or time.monotonic() > deadline):
+                    self._step(hop)
+        finally:
+            gc.unfreeze()
+
+    def latency(self, quantile: float, last: int = _LATENCIES_KEPT) -> float:
+        """Seconds from a frame's newest sample until the frame had been sent on."""
+        recent = np.arange(max(self._n_latencies - last, 0), self._n_latencies) % _LATENCIES_KEPT
+        ordered = np.sort(self._latencies[recent])
+        return float(ordered[round(quantile * (len(ordered) - 1))]) if len(ordered) else math.nan
+
+    def _step(self, hop: float) -> None:
+        source = self._source
+        if chunk := source.pull(hop):
+            self.n_samples += len(chunk.timestamps)
+            self.on_samples(chunk.samples)
+            frames = self.decoder.push(chunk.samples, chunk.timestamps)
+            fresh = [frame for frame in frames if frame.time >= chunk.stale_before]
+            self.n_skipped += len(frames) - len(fresh)
+            if fresh:
+                self._send(fresh)
+                self._latencies[self._n_latencies % _LATENCIES_KEPT] = source.age(fresh[-1].time)
+                self._n_latencies += 1
+                return
+        now = source.stall_time()
+        if now is not None and abs(now - self._stalled_at) >= 0.9 * hop:
+            self._stalled_at = now
+            self._send([self.decoder.hold(now)])
+
+    def _send(self, frames: list[Frame]) -> None:
+        if offset := self._source.offset:
+            frames = [replace(frame, time=frame.time + offset) for frame in frames]
+        for sink in self.sinks:
+            sink.send(frames)
+        self.newest = frames[-1]
+        for frame in frames:
+            self.statuses[frame.status] += 1

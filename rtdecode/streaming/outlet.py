@@ -1,0 +1,87 @@
+"""Publishing LSL streams."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from rtdecode.arrays import Array
+from rtdecode.errors import StreamError
+from rtdecode.frame import Frame, Status
+from rtdecode.model import Model
+from rtdecode.recordings.description import Channel, Description, motion_channels
+from rtdecode.streaming import lsl
+
+STATUS_CODES = {status: code for code, status in enumerate(Status)}
+
+_DRAIN_SECONDS = 0.3
+
+
+class Outlet:
+    def __init__(self, description: Description) -> None:
+        if not description.name.strip():
+            raise StreamError("A published stream needs a name. Give one to --publish.")
+        pylsl = lsl.library()
+        info = pylsl.StreamInfo(
+            description.name,
+            description.type,
+            len(description.channels),
+            description.rate,
+            description.format,
+            source_id=f"rtdecode:{description.name}",  # lets subscribers outlive a restart
+        )
+        for element in description.to_element().iterfind("desc/*"):
+            _copy(element, info.desc())
+        self._outlet = pylsl.StreamOutlet(info)
+
+    @property
+    def has_subscribers(self) -> bool:
+        return bool(self._outlet.have_consumers())
+
+    def push(self, samples: Array, timestamps: Array) -> None:
+        self._outlet.push_chunk(samples, timestamps.tolist())
+
+    def close(self) -> None:
+        """liblsl drops what it has not sent yet, so subscribers get a moment to receive it."""
+        if self.has_subscribers:
+            time.sleep(_DRAIN_SECONDS)
+        del self._outlet
+
+
+def frames_description(model: Model, name: str) -> Description:
+    """The coordinates as MoCap channels, then the status code and the confidence."""
+    codes = ", ".join(f"{code} {status}" for status, code in STATUS_CODES.items())
+    channels = (
+        *motion_channels(model.goal.targets),
+        Channel("status", "Status", codes),
+        Channel("confidence", "Confidence", "normalized"),
+    )
+    rate = 1 / model.features.hop_seconds
+    return Description(name, "MoCap", rate, channels, "double64", decoded=True)
+
+
+def frame_samples(frames: Sequence[Frame]) -> tuple[Array, Array]:
+    """Frames as the samples and timestamps of that stream."""
+    rows = [[*f.position.tolist(), STATUS_CODES[f.status], f.confidence] for f in frames]
+    return np.array(rows), np.array([frame.time for frame in frames])
+
+
+class FramePublisher(Outlet):
+    """Each frame is stamped with the time of the newest ECoG sample that it came from."""
+
+    def __init__(self, model: Model, name: str) -> None:
+        super().__init__(frames_description(model, name))
+
+    def send(self, frames: Sequence[Frame]) -> None:
+        self.push(*frame_samples(frames))
+
+
+def _copy(element: Element, parent: Any) -> None:
+    if len(element):
+        child = parent.append_child(element.tag)
+        for inner in element:
+            _copy(inner, child)
+    elif element.text:
+        parent.append_child_value(element.tag, element.text)

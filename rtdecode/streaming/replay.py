@@ -1,0 +1,126 @@
+"""Playing a recording at the pace at which it was made, or at another."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from rtdecode.arrays import Array
+from rtdecode.errors import InputError
+from rtdecode.recordings import clock
+from rtdecode.recordings.description import Description, ecog_channels, motion_channels
+from rtdecode.recordings.recording import Recording
+from rtdecode.streaming import lsl
+from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.sources import Chunk
+from rtdecode.targets import Goal
+
+CHUNK_SECONDS = 0.01
+LONGEST_PAUSE_SECONDS = 3.0  # a longer pause, or a step of the clock, is played as one second
+
+
+class Replay:
+    """A source for the live loop. Its clock starts at the first pull; `speed` 0 is unpaced.
+
+    Chunks carry the recording's own timestamps. No frame is ever skipped.
+    """
+
+    def __init__(self, recording: Recording, speed: float = 1.0) -> None:
+        if not speed >= 0:
+            raise InputError(f"The speed is {speed:g}. Use 1 for real time, or 0 for unpaced.")
+        self.recording = recording
+        self.chunk_size = max(1, round(CHUNK_SECONDS * recording.rate))
+        self.timeline = clock.elapsed(recording.timestamps, LONGEST_PAUSE_SECONDS)
+        self.played = 0  # samples
+        self.offset = 0.0
+        self._speed = speed or math.inf
+        self._chunks = self._split()
+        self._started: float | None = None
+        self._due = 0.0
+
+    @property
+    def finished(self) -> bool:
+        return self.played == len(self.timeline)
+
+    def pull(self, timeout: float) -> Chunk | None:
+        now = time.monotonic()
+        self._started = self._started or now
+        last = min(self.played + self.chunk_size, len(self.timeline)) - 1
+        due = self._started + self.timeline[last] / self._speed
+        if due > now:
+            time.sleep(min(due - now, timeout))
+            if due - now > timeout:
+                return None
+        self._due = due if self._speed < math.inf else now
+        self.played = last + 1
+        return next(self._chunks)
+
+    def age(self, timestamp: float) -> float:
+        return time.monotonic() - self._due
+
+    def stall_time(self) -> None:
+        return None
+
+    def poses(self, goal: Goal) -> Array:
+        """The recorded pose at the end of each chunk."""
+        ends = np.arange(0, len(self.timeline), self.chunk_size) + self.chunk_size
+        return self.recording.positions(goal, np.minimum(ends, len(self.timeline)) - 1)
+
+    @property
+    def chunk_number(self) -> int:
+        """Of the chunk last played."""
+        return max(self.played - 1, 0) // self.chunk_size
+
+    def _split(self) -> Iterator[Chunk]:
+        size, rest = self.chunk_size, None
+        for block in self.recording.blocks():
+            samples, timestamps = (
+                map(np.concatenate, zip(rest, block, strict=True)) if rest else block
+            )
+            whole = len(samples) // size * size
+            for start in range(0, whole, size):
+                yield Chunk(samples[start : start + size], timestamps[start : start + size])
+            rest = samples[whole:], timestamps[whole:]
+        if rest and len(rest[0]):
+            yield Chunk(*rest)
+
+
+class RecordingPublisher:
+    """Stands in for an amplifier: the ECoG as the stream `name`, any targets as "`name`-motion".
+
+    Timestamps are moved to the present, and keep their spacing at any speed.
+    """
+
+    def __init__(self, replay: Replay, name: str) -> None:
+        self.replay, recording = replay, replay.recording
+        self.started_at = 0.0
+        simulated, targets = recording.simulated, tuple(t.target for t in recording.tracks)
+        self._poses = replay.poses(Goal(targets)) if targets else None
+        channels = ecog_channels(recording.channels, recording.named)
+        self.ecog = Outlet(Description(name, "ECoG", recording.rate, channels, simulated=simulated))
+        self.motion = None
+        if targets:
+            rate, channels = recording.rate / replay.chunk_size, motion_channels(targets)
+            self.motion = Outlet(
+                Description(f"{name}-motion", "MoCap", rate, channels, simulated=simulated)
+            )
+
+    def run(self, stop: threading.Event, wait: bool = False) -> None:
+        """Play to the end. With `wait`, start only once the ECoG has a subscriber."""
+        while wait and not self.ecog.has_subscribers and not stop.wait(0.02):
+            pass
+        self.started_at, replay = lsl.now(), self.replay
+        while not replay.finished and not stop.is_set():
+            if chunk := replay.pull(0.1):
+                rows = slice(replay.played - len(chunk.samples), replay.played)
+                timestamps = self.started_at + replay.timeline[rows]
+                self.ecog.push(chunk.samples, timestamps)
+                if self.motion and self._poses is not None:
+                    self.motion.push(self._poses[replay.chunk_number][None], timestamps[-1:])
+
+    def close(self) -> None:
+        self.ecog.close()
+        if self.motion:
+            self.motion.close()

@@ -1,0 +1,130 @@
+"""A decoding session put together: its source, its loop, and everything that the frames go to."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from rtdecode.arrays import Array
+from rtdecode.decoder import Decoder, compile_kernels
+from rtdecode.display import Scene, Update
+from rtdecode.errors import InputError, OutputError, RtdecodeError
+from rtdecode.model import Model
+from rtdecode.offline import inputs_of
+from rtdecode.recordings.recording import Recording
+from rtdecode.streaming.background import FrameLog
+from rtdecode.streaming.discovery import find_stream
+from rtdecode.streaming.feed import Feed
+from rtdecode.streaming.follower import Follower, RecordedPose
+from rtdecode.streaming.inlet import Inlet
+from rtdecode.streaming.loop import LiveLoop
+from rtdecode.streaming.outlet import FramePublisher, frames_description
+from rtdecode.streaming.recorder import Recorder
+from rtdecode.streaming.replay import Replay
+from rtdecode.streaming.sources import LslSource
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Nothing is published or written unless it is named here."""
+
+    publish: str | None = None
+    csv: Path | None = None
+    record: Path | None = None
+    force: bool = False
+
+
+class Session(ExitStack):
+    """Open it with `live` or `replay` inside a `with`, which closes every file and stream.
+
+    Trouble that must not stop the decoding, such as a full disk, goes to `on_alarm` at once, and
+    is kept in `alarms`.
+    """
+
+    loop: LiveLoop
+    scene: Scene
+
+    def __init__(self, model: Model, outputs: Outputs, on_alarm: Callable[[str], None]) -> None:
+        super().__init__()
+        self.alarms: list[RtdecodeError] = []
+        self.notes: list[str] = []
+        self._model, self._outputs, self._on_alarm = model, outputs, on_alarm
+        self._recorded: Callable[[], Array | None] = lambda: None
+        self._recorder: Recorder | None = None
+        self._started = time.monotonic()
+        compile_kernels(model)
+
+    def live(self, stream: str, motion: str | None = None) -> Self:
+        model, outputs = self._model, self._outputs
+        if outputs.publish and outputs.publish in (stream, motion):
+            raise InputError(f"{outputs.publish} is the name of a source. Publish under another.")
+        found = find_stream(stream)
+        motion_inlet = Inlet(find_stream(motion)) if motion else None
+        pose = RecordedPose(motion_inlet, model.goal) if motion_inlet else None
+        inlet = Inlet(found)
+        source = LslSource(inlet, model)
+        self.notes += [
+            f"The unit {u!r} is unknown, and is read as microvolts." for u in source.unknown_units
+        ]
+        self.loop = LiveLoop(source, Decoder(model))
+        self.scene = Scene.of(model, inlet.description.name, inlet.description.simulated)
+        self._open_sinks()
+        if outputs.record:
+            self._recorder = Recorder(outputs.record, outputs.force, self._alarm)
+            self.callback(self._recorder.close)
+            for recorded in filter(None, (inlet, motion_inlet)):
+                self._recorder.add_inlet(recorded)
+            frames = frames_description(model, outputs.publish or "rtdecode")
+            self.loop.sinks.append(self._recorder.add_frames(frames))
+            self._recorder.start()
+            self.callback(inlet.drain)
+        if motion_inlet and pose:
+            self.callback(Follower(motion_inlet, self._alarm, pose.update).close)
+            self._recorded = pose.current
+        return self
+
+    def replay(self, recording: Recording, speed: float) -> Self:
+        model = self._model
+        source = Replay(inputs_of(model, recording), speed)
+        self.loop = LiveLoop(source, Decoder(model))
+        self.scene = Scene.of(model, recording.name, recording.simulated)
+        if set(model.targets) <= set(recording.targets):
+            poses = source.poses(model.goal)
+            self._recorded = lambda: poses[source.chunk_number]
+        self._open_sinks()
+        return self
+
+    def show(self, deliver: Callable[[Update], None]) -> None:
+        """Keep a window up to date."""
+        self.callback(Feed(self.loop, deliver, self._recorded, self._annotate).close)
+
+    def run(self, stop: threading.Event, seconds: float | None = None) -> None:
+        self._started = time.monotonic()
+        self.loop.run(stop, seconds)
+
+    def _open_sinks(self) -> None:
+        model, outputs = self._model, self._outputs
+        if outputs.publish is not None:
+            publisher = FramePublisher(model, outputs.publish)
+            self.callback(publisher.close)
+            self.loop.sinks.append(publisher)
+        if outputs.csv:
+            log = FrameLog(outputs.csv, model.coordinates, outputs.force, self._alarm)
+            self.callback(log.close)
+            self.loop.sinks.append(log)
+
+    def _alarm(self, error: RtdecodeError) -> None:
+        self.alarms.append(error)
+        kept = " What was written so far is readable." * isinstance(error, OutputError)
+        self._on_alarm(f"{error}{kept} Decoding goes on.")
+
+    def _annotate(self, update: Update) -> Update:
+        recording = self._recorder is not None and self._recorder.failure is None
+        return replace(
+            update,
+            recording_seconds=time.monotonic() - self._started if recording else None,
+            alarm=str(self.alarms[-1]) if self.alarms else "",
+        )

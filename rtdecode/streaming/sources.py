@@ -1,0 +1,90 @@
+"""Where the live loop gets its samples: what a source offers, and the one for LSL."""
+
+from collections import deque
+from typing import NamedTuple, Protocol
+
+from rtdecode.arrays import Array
+from rtdecode.errors import MismatchError
+from rtdecode.model import Model
+from rtdecode.recordings.channels import to_microvolts
+from rtdecode.streaming import lsl
+from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
+
+STALE_SECONDS = 0.5  # a frame this much later than usual is skipped
+
+_PULLS_REMEMBERED = 100
+
+
+class Chunk(NamedTuple):
+    """Samples in µV. A frame whose time is before `stale_before` is too old to be sent out."""
+
+    samples: Array
+    timestamps: Array
+    stale_before: float = float("-inf")
+
+
+class Source(Protocol):
+    """`offset` is what must be added to a timestamp to give the time that a frame goes out with."""
+
+    @property
+    def offset(self) -> float: ...
+
+    @property
+    def finished(self) -> bool: ...
+
+    def pull(self, timeout: float) -> Chunk | None:
+        """The next samples, or `None` if none came in time."""
+
+    def age(self, timestamp: float) -> float:
+        """Seconds since the sample with this timestamp was due."""
+
+    def stall_time(self) -> float | None:
+        """The present, as a timestamp, if output has been held up; otherwise `None`."""
+
+
+class LslSource:
+    """A model's channels from an inlet, matched by name and converted to microvolts."""
+
+    finished = False
+
+    def __init__(self, inlet: Inlet, model: Model) -> None:
+        description = inlet.description
+        source = f"The stream {description.name}"
+        if not description.is_numeric:
+            raise MismatchError(f"{source} carries text. Name the ECoG: see `rtdecode streams`.")
+        inputs = description.inputs()
+        places = model.find_channels(inputs.names, inputs.named, description.rate, source)
+        self.unknown_units = inputs.unknown_units
+        self._inlet = inlet
+        self._columns, self._scale = inputs.columns[places], inputs.scale[places]
+        # Some sources stamp on a clock of their own, so "late" is measured from the usual age.
+        self._ages: deque[float] = deque(maxlen=_PULLS_REMEMBERED)
+        self._newest = float("-inf")
+        self._fresh_at = lsl.now()
+
+    @property
+    def offset(self) -> float:
+        return self._inlet.offset
+
+    def pull(self, timeout: float) -> Chunk | None:
+        raw, timestamps = self._inlet.pull(timeout)
+        if not len(timestamps):
+            return None
+        now, newest = lsl.now(), timestamps.item(-1)
+        if newest < self._newest - STALE_SECONDS / 2:  # the clock stepped back
+            self._ages.clear()
+        stale_before = now - min(self._ages, default=float("inf")) - STALE_SECONDS
+        self._ages.append(now - newest)
+        self._newest = newest
+        if newest >= stale_before:
+            self._fresh_at = now
+        return Chunk(to_microvolts(raw, self._columns, self._scale), timestamps, stale_before)
+
+    def age(self, timestamp: float) -> float:
+        return lsl.now() - timestamp - self.offset
+
+    def stall_time(self) -> float | None:
+        now = lsl.now()
+        if now - self._fresh_at <= SILENT_SECONDS:
+            return None
+        return now - min(self._ages, default=self.offset)
