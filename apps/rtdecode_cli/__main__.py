@@ -1,0 +1,3 @@
+from rtdecode_cli.main import main
+
+main()

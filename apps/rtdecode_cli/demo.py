@@ -1,0 +1,105 @@
+"""The whole product in one command, on simulated data."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rtdecode.errors import OutputError
+from rtdecode.files import atomic_file
+from rtdecode_cli.options import Force, check_outputs
+from rtdecode_cli.running import open_window, run_session
+from rtdecode_cli.terminal import busy, progress_bars, say, warn
+
+if TYPE_CHECKING:
+    from rtdecode.frame import Frame
+    from rtdecode.model import Model
+    from rtdecode.streaming.replay import RecordingPublisher
+
+TRAINING_SECONDS = 120
+
+
+def demo(
+    headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
+    seconds: Annotated[
+        float, typer.Option(metavar="S", min=2, max=600, help="How long to decode.")
+    ] = 30.0,
+    screenshot: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.png", help="Save a picture of the window at the end."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Simulate, train, and decode unseen data live over LSL."""
+    check_outputs([screenshot], [], force)
+    from rtdecode.simulator import Simulation
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.replay import RecordingPublisher, Replay
+    from rtdecode.streaming.session import Outputs, Session
+    from rtdecode.training.trainer import train
+
+    lsl.library()
+    with busy("Simulating"):
+        unseen = Simulation(seconds + 1, seed=1).recording()
+        calibration = Simulation(TRAINING_SECONDS, seed=0).recording()
+    with progress_bars() as stages:
+        model = train(calibration, stages=stages, try_baseline=False)
+    say(
+        f"Trained on {TRAINING_SECONDS} s of simulated ECoG: "
+        f"cross-validated r = {model.training.cv_r:.2f}."
+    )
+
+    name, stop, kept = f"rtdecode-demo-{os.getpid()}", threading.Event(), _Kept()
+    with ExitStack() as stack:
+        window = None if headless else open_window(stop)
+        if screenshot and not window:
+            window = open_window(stop, hidden=True)
+        if window:
+            stack.callback(window.close)
+        amplifier = RecordingPublisher(Replay(unseen), name)
+        stack.callback(amplifier.close)
+        session = stack.enter_context(Session(model, Outputs(), warn)).live(name, f"{name}-motion")
+        session.loop.sinks.append(kept)
+        streaming = threading.Thread(target=amplifier.run, args=(stop,))
+        stack.callback(streaming.join)
+        stack.callback(stop.set)
+        streaming.start()
+        run_session(session, window, stop, seconds)
+    _print_accuracy(kept, model, amplifier)
+    if screenshot:
+        if not window or not window.picture:
+            raise OutputError(f"No window could be drawn, so {screenshot} was not written.")
+        with atomic_file(screenshot, force) as file:
+            file.write(window.picture)
+        print(f"Wrote {screenshot}.")
+
+
+class _Kept(list["Frame"]):
+    def send(self, frames: Sequence["Frame"]) -> None:
+        self.extend(frames)
+
+
+def _print_accuracy(frames: list["Frame"], model: "Model", amplifier: "RecordingPublisher") -> None:
+    """From the first ok frame on, whatever the status of the later ones."""
+    import numpy as np
+
+    from rtdecode.regression import scores
+
+    frames = frames[next((i for i, f in enumerate(frames) if f.status == "ok"), len(frames)) :]
+    if len(frames) < 2:
+        print("Stopped before there was anything to score.")
+        return
+    recording = amplifier.replay.recording
+    rows = np.rint((np.array([f.time for f in frames]) - amplifier.started_at) * model.rate)
+    recorded = recording.positions(
+        model.goal, rows.astype(int).clip(0, len(recording.timestamps) - 1)
+    )
+    decoded = np.array([frame.position for frame in frames])
+    print(
+        f"Accuracy on unseen, simulated data: r = {scores.mean_r(decoded, recorded):.2f}, "
+        f"RMSE = {scores.mean_score(scores.rmse(decoded, recorded)):.0f} mm."
+    )

@@ -1,0 +1,93 @@
+"""Commands that make, describe and decode files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rtdecode_cli import summaries
+from rtdecode_cli.options import (
+    EcogStream,
+    Force,
+    Json,
+    ModelPath,
+    RecordingPath,
+    Start,
+    Stop,
+    check_outputs,
+    open_recording,
+)
+from rtdecode_cli.terminal import print_json, progress_bars, warn
+
+
+def simulate(
+    out: Annotated[Path, typer.Argument(metavar="OUT.xdf")],
+    seconds: Annotated[float, typer.Option(metavar="S")] = 300.0,
+    channels: Annotated[int, typer.Option(metavar="N")] = 64,
+    rate: Annotated[float, typer.Option(metavar="HZ")] = 1000.0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="Another session of the same subject.")
+    ] = 0,
+    force: Force = False,
+) -> None:
+    """Write a simulated recording of ECoG and arm movement."""
+    check_outputs([out], [], force)
+    from rtdecode.simulator import Simulation
+
+    simulation = Simulation(seconds, channels, rate, seed)
+    with progress_bars() as stages:
+        simulation.write_xdf(out, force, stages("Simulating"))
+    print(f"Wrote {out}: {seconds:g} s of simulated ECoG, {channels} channels at {rate:g} Hz.")
+
+
+def info(
+    path: Annotated[Path, typer.Argument(metavar="RECORDING|MODEL")],
+    json: Json = False,
+    start: Start = None,
+    stop: Stop = None,
+    stream: EcogStream = None,
+) -> None:
+    """Describe a recording or a model."""
+    from rtdecode.facts import model_facts, recording_facts
+    from rtdecode.model_file import is_model_file, load_model
+
+    if is_model_file(path):
+        model = load_model(path)
+        if json:
+            print_json(model_facts(model))
+        else:
+            summaries.print_model(model)
+        return
+    recording = open_recording(path, start, stop, stream)
+    with progress_bars() as stages:
+        facts = recording_facts(recording, stages("Checking the channels"))
+    if json:
+        print_json(facts)
+    else:
+        summaries.print_recording(facts)
+    for note in facts["notes"][len(recording.notes) :]:
+        warn(note)
+
+
+def decode(
+    model_path: ModelPath,
+    recording_path: RecordingPath,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT.csv")],
+    start: Start = None,
+    stop: Stop = None,
+    stream: EcogStream = None,
+    force: Force = False,
+) -> None:
+    """Decode a recording into a CSV file."""
+    check_outputs([out], [model_path, recording_path], force)
+    from rtdecode import offline
+    from rtdecode.frame_csv import write_csv
+    from rtdecode.model_file import load_model
+
+    model = load_model(model_path)
+    recording = open_recording(recording_path, start, stop, stream)
+    with progress_bars() as stages:
+        decoded = offline.decode(model, recording, stages("Decoding"))
+    write_csv(decoded, model.coordinates, out, force)
+    simulated = " of simulated data" * recording.simulated
+    print(f"Wrote {out}. Frames{simulated}: {summaries.counted(decoded.status_counts)}.")

@@ -1,0 +1,183 @@
+"""Commands that train models and judge them."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rtdecode_cli import summaries
+from rtdecode_cli.options import (
+    EcogStream,
+    Force,
+    Json,
+    ModelPath,
+    RecordingPath,
+    Report,
+    Start,
+    Stop,
+    check_outputs,
+    names,
+    open_recording,
+)
+from rtdecode_cli.terminal import print_json, print_table, progress_bars, say
+
+METHODS = "auto, ktpls-skl, ktpls-chordal, pls, npls, hopls"
+
+Targets = Annotated[
+    str | None, typer.Option(metavar="A,B", help="What to decode. By default, every 3-D marker.")
+]
+Channels = Annotated[
+    str | None, typer.Option(metavar="A,B", help="The inputs. By default, all the ECoG.")
+]
+RelativeTo = Annotated[
+    str | None, typer.Option(metavar="MARKER", help="Measure the markers from this one.")
+]
+
+
+class Mains(StrEnum):
+    BOTH = "both"
+    FIFTY = "50"
+    SIXTY = "60"
+    NONE = "none"
+
+
+class Reference(StrEnum):
+    MEDIAN = "median"
+    MEAN = "mean"
+    NONE = "none"
+
+
+_MAINS_HZ = {Mains.BOTH: (50.0, 60.0), Mains.FIFTY: (50.0,), Mains.SIXTY: (60.0,), Mains.NONE: ()}
+
+
+def train(
+    recording_paths: Annotated[list[Path], typer.Argument(metavar="RECORDING...")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL")],
+    targets: Targets = None,
+    channels: Channels = None,
+    method: Annotated[str, typer.Option(metavar="M", help=f"One of {METHODS}.")] = "auto",
+    relative_to: RelativeTo = None,
+    lead: Annotated[
+        float, typer.Option(metavar="S", help="Predict this far ahead, to offset a rig's delay.")
+    ] = 0.0,
+    smooth: Annotated[
+        float, typer.Option(metavar="S", help="Smooth the positions, which delays them this long.")
+    ] = 0.0,
+    baseline: Annotated[
+        float | None,
+        typer.Option(
+            metavar="S",
+            help="Time constant of a running baseline against drift, or 0 for none. By default, "
+            "600 s if that scores better.",
+        ),
+    ] = None,
+    mains: Annotated[Mains, typer.Option(help="Mains frequency to reject, in Hz.")] = Mains.BOTH,
+    reference: Annotated[Reference, typer.Option(help="Common reference.")] = Reference.MEDIAN,
+    start: Start = None,
+    stop: Stop = None,
+    stream: EcogStream = None,
+    force: Force = False,
+) -> None:
+    """Train a model on one or more recordings."""
+    check_outputs([out], recording_paths, force)
+    from rtdecode.features.settings import FeatureSettings
+    from rtdecode.model_file import save_model
+    from rtdecode.training import trainer
+
+    features = FeatureSettings(
+        reference=reference.value, mains_hz=_MAINS_HZ[mains], baseline_seconds=baseline or 0.0
+    )
+    recordings = [open_recording(path, start, stop, stream) for path in recording_paths]
+    with progress_bars() as stages:
+        model = trainer.train(
+            recordings,
+            method,
+            stages=stages,
+            targets=names(targets),
+            channels=names(channels),
+            relative_to=relative_to,
+            lead_seconds=lead,
+            smoothing_seconds=smooth,
+            features=features,
+            try_baseline=baseline is None,
+        )
+    save_model(model, out, force)
+    summaries.print_model(model)
+    print(f"Wrote {out}.")
+
+
+def evaluate(
+    model_path: ModelPath,
+    recording_path: RecordingPath,
+    json: Json = False,
+    report: Report = None,
+    start: Start = None,
+    stop: Stop = None,
+    stream: EcogStream = None,
+    force: Force = False,
+) -> None:
+    """Score a model against a recording's movement."""
+    check_outputs([report], [model_path, recording_path], force)
+    from rtdecode.evaluation import scoring
+    from rtdecode.evaluation.report import write_report
+    from rtdecode.model_file import load_model
+
+    model = load_model(model_path)
+    recording = open_recording(recording_path, start, stop, stream)
+    with progress_bars() as stages:
+        evaluation = scoring.evaluate(model, recording, stages("Decoding"))
+    if json:
+        print_json(evaluation.as_dict())
+    else:
+        summaries.print_evaluation(evaluation)
+    if report:
+        write_report({model.training.method: evaluation}, report, force)
+        say(f"Wrote {report}.")
+
+
+def compare(
+    recording_path: RecordingPath,
+    methods: Annotated[
+        str | None, typer.Option(metavar="A,B", help=f"By default, all of {METHODS}.")
+    ] = None,
+    json: Json = False,
+    report: Report = None,
+    targets: Targets = None,
+    channels: Channels = None,
+    relative_to: RelativeTo = None,
+    start: Start = None,
+    stop: Stop = None,
+    stream: EcogStream = None,
+    force: Force = False,
+) -> None:
+    """Train methods on two thirds of a recording, and test on the rest."""
+    check_outputs([report], [recording_path], force)
+    from rtdecode.evaluation import comparison
+    from rtdecode.evaluation.report import write_report
+    from rtdecode.evaluation.tables import methods_table
+
+    recording = open_recording(recording_path, start, stop, stream)
+    with progress_bars() as stages:
+        evaluations = comparison.compare(
+            recording,
+            names(methods),
+            stages=stages,
+            targets=names(targets),
+            channels=names(channels),
+            relative_to=relative_to,
+        )
+    if json:
+        print_json({method: evaluation.as_dict() for method, evaluation in evaluations.items()})
+    else:
+        print_table(methods_table(evaluations))
+        split = comparison.TRAINING_SHARE * recording.seconds
+        print(f"\nTrained on the first {split:.0f} s. Brackets are 95% intervals on the rest.")
+        for method, evaluation in evaluations.items():
+            if not evaluation.r > evaluation.chance_r:
+                print(f"{method} is no better than chance.")
+        for caveat in next(iter(evaluations.values())).data_caveats:
+            print(caveat)
+    if report:
+        write_report(evaluations, report, force)
+        say(f"Wrote {report}.")

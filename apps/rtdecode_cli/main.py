@@ -1,0 +1,63 @@
+"""The `rtdecode` command."""
+
+import logging
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from rtdecode.errors import RtdecodeError
+from rtdecode_cli import demo, files, learning, streaming
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    demo.demo,
+    files.simulate,
+    files.info,
+    learning.train,
+    files.decode,
+    learning.evaluate,
+    learning.compare,
+    streaming.streams,
+    streaming.record,
+    streaming.replay,
+    streaming.live,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("rtdecode"))
+        raise typer.Exit
+
+
+@app.callback()
+def _rtdecode(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Decode arm movement from ECoG in real time. Start with `rtdecode demo`."""
+
+
+def main() -> None:
+    logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # we report damage ourselves
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
+    try:
+        app(prog_name="rtdecode")
+    except RtdecodeError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error}. Check the path and its permissions.")
+    except MemoryError:
+        sys.exit("Error: Out of memory. Use fewer channels, or less data with --start and --stop.")

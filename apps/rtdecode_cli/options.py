@@ -1,0 +1,78 @@
+"""Arguments and options that several commands share, and what they mean."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rtdecode.errors import OutputError
+from rtdecode.files import require_writable
+from rtdecode_cli.terminal import busy, warn
+
+if TYPE_CHECKING:
+    from rtdecode.recordings.recording import Recording
+
+
+def _positive(seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise typer.BadParameter("give a number of seconds above 0")
+    return seconds
+
+
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` wrote.")]
+RecordingPath = Annotated[
+    Path, typer.Argument(metavar="RECORDING", help="A recording's file or folder.")
+]
+Start = Annotated[
+    float | None, typer.Option(metavar="S", help="Begin this long after the first ECoG sample.")
+]
+Stop = Annotated[
+    float | None, typer.Option(metavar="S", help="End this long after the first ECoG sample.")
+]
+EcogStream = Annotated[
+    str | None,
+    typer.Option("--stream", metavar="NAME", help="Which stream is the ECoG, if several could be."),
+]
+Seconds = Annotated[
+    float | None,
+    typer.Option(metavar="S", callback=_positive, help="Stop after this long, not at Ctrl-C."),
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Lan = Annotated[
+    bool,
+    typer.Option("--lan", help="Find and offer streams on the network, not just this machine."),
+]
+Report = Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also write a report.")]
+
+
+def names(comma_separated: str | None) -> list[str] | None:
+    if comma_separated is None:
+        return None
+    if found := [name.strip() for name in comma_separated.split(",") if name.strip()]:
+        return found
+    raise typer.BadParameter("a list of names is empty; separate names with commas")
+
+
+def open_recording(
+    path: Path, start: float | None, stop: float | None, stream: str | None
+) -> "Recording":
+    from rtdecode.recordings.reading import read_recording
+
+    with busy(f"Reading {path.name}"):
+        recording = read_recording(path, stream=stream)
+    for note in recording.notes:
+        warn(note)
+    return recording.crop(start, stop)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], force: bool) -> None:
+    """Before any work. Not even --force lets an output replace an input or another output."""
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise OutputError(f"{path} is already in use in this command. Choose another name.")
+        require_writable(path, force)
+        taken.add(path.resolve())

@@ -1,0 +1,87 @@
+"""Running a decoding session in the terminal, with or without a window."""
+
+import math
+import threading
+import time
+from collections import deque
+from typing import TYPE_CHECKING
+
+import typer
+
+from rtdecode_cli.summaries import counted
+from rtdecode_cli.terminal import say, status_line, stop_on_signal, warn
+
+if TYPE_CHECKING:
+    from rtdecode.streaming.loop import LiveLoop
+    from rtdecode.streaming.session import Session
+    from rtdecode_viewer.launcher import Window
+
+
+def open_window(stop: threading.Event, hidden: bool = False) -> "Window | None":
+    """Closing the window sets `stop`. If it cannot open, or crashes, decoding goes on without."""
+    from rtdecode_viewer.launcher import Window, WindowError
+
+    def ended(crash: str | None) -> None:
+        if crash is None:
+            stop.set()
+        else:
+            warn(f"The window crashed ({crash}). Decoding goes on in the terminal.")
+
+    try:
+        window = Window(ended, hidden)
+    except WindowError as error:
+        warn(f"{error} Running in the terminal.")
+        return None
+    if window.notice and not hidden:
+        warn(window.notice)
+    return window
+
+
+def run_session(
+    session: "Session", window: "Window | None", stop: threading.Event, seconds: float | None
+) -> None:
+    """Run to the end and close, even on Ctrl-C, and then say what happened."""
+    from rtdecode.recordings.channels import listed
+
+    for note in session.notes:
+        warn(note)
+    if window:
+        window.begin(session.scene)
+        session.show(window.send)
+    say(f"Decoding {session.scene.source}{' (simulated)' * session.scene.simulated}. Ctrl-C stops.")
+    loop = session.loop
+    counts: deque[tuple[float, int]] = deque([(time.monotonic(), 0)], maxlen=5)
+
+    def describe() -> tuple[str, str]:
+        (then, before), now = counts[0], time.monotonic()
+        counts.append((now, loop.n_samples))
+        frame, faults = loop.newest, loop.decoder.faults
+        masked = listed([f"{name} ({why})" for name, why in faults.items()], 4)
+        return (frame.status if frame else "waiting") + f", masked: {masked}" * bool(faults), (
+            f"confidence {frame.confidence if frame else 0:.2f}  "
+            f"rate {(loop.n_samples - before) / (now - then):.0f} Hz  "
+            f"latency {_milliseconds(loop.latency(0.5, last=100))}  "
+            f"gaps {loop.decoder.gaps}  skipped {loop.n_skipped}"
+        )
+
+    try:
+        with stop_on_signal(stop), session, status_line(describe):
+            session.run(stop, seconds)
+    finally:
+        _print_summary(loop)
+    if session.alarms:
+        raise typer.Exit(1)
+
+
+def _print_summary(loop: "LiveLoop") -> None:
+    print(
+        f"Frames: {counted(loop.statuses)}. Skipped: {loop.n_skipped}. Gaps: {loop.decoder.gaps}."
+    )
+    print(
+        f"Latency from the newest sample to its frame: median {_milliseconds(loop.latency(0.5))}, "
+        f"99th percentile {_milliseconds(loop.latency(0.99))}."
+    )
+
+
+def _milliseconds(seconds: float) -> str:
+    return "unknown" if math.isnan(seconds) or abs(seconds) > 60 else f"{1000 * seconds:.1f} ms"

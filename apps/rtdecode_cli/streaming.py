@@ -1,0 +1,193 @@
+"""Commands that use Lab Streaming Layer."""
+
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rtdecode.errors import InputError
+from rtdecode_cli.options import (
+    EcogStream,
+    Force,
+    Lan,
+    ModelPath,
+    RecordingPath,
+    Seconds,
+    Start,
+    Stop,
+    check_outputs,
+    open_recording,
+)
+from rtdecode_cli.running import open_window, run_session
+from rtdecode_cli.terminal import busy, print_table, say, status_line, stop_on_signal, warn
+
+if TYPE_CHECKING:
+    from rtdecode.recordings.recording import Recording
+
+View = Annotated[bool, typer.Option("--view", help="Show the decoded movement in a window.")]
+Csv = Annotated[
+    Path | None, typer.Option("--out", "-o", metavar="OUT.csv", help="Write the frames.")
+]
+
+
+def streams(lan: Lan = False) -> None:
+    """List the LSL streams that can be found."""
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.discovery import find_streams
+
+    lsl.library(lan)
+    rows = [
+        [
+            s.name,
+            s.type,
+            str(s.n_channels),
+            f"{s.rate:g} Hz" if s.rate else "irregular",
+            s.host,
+            s.source_id,
+        ]
+        for s in find_streams()
+    ]
+    if rows:
+        print_table([["name", "type", "channels", "rate", "host", "id"], *rows])
+    else:
+        print(
+            "No streams found. Start a source"
+            + ", or search the network with --lan" * (not lan)
+            + "."
+        )
+
+
+def record(
+    out: Annotated[Path, typer.Argument(metavar="OUT.xdf")],
+    stream: Annotated[list[str], typer.Option(metavar="NAME", help="Repeat it for each stream.")],
+    seconds: Seconds = None,
+    lan: Lan = False,
+    force: Force = False,
+) -> None:
+    """Record LSL streams, such as ECoG and motion capture, to XDF."""
+    check_outputs([out], [], force)
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.capture import Capture
+
+    lsl.library(lan)
+    stop = threading.Event()
+    with Capture(warn) as capture:
+        with busy("Looking for the streams"):
+            capture.open(out, stream, force)
+        say(f"Recording to {out}. Ctrl-C stops.")
+        line = status_line(lambda: ("recording", f"{capture.seconds:.0f} s  {capture.summary}"))
+        with stop_on_signal(stop), capture, line:
+            capture.run(stop, seconds)
+    if capture.alarms:
+        raise typer.Exit(1)
+    print(f"Wrote {out}. {capture.summary}.")
+
+
+def replay(
+    recording_path: RecordingPath,
+    model_path: Annotated[
+        Path | None, typer.Option("--model", metavar="MODEL", help="Decode with this model.")
+    ] = None,
+    speed: Annotated[float, typer.Option(metavar="X", help="0 is as fast as possible.")] = 1.0,
+    view: View = False,
+    publish: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="With --model, publish the frames. Without, publish the ECoG as an amplifier "
+            "would, and any movement as NAME-motion.",
+        ),
+    ] = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Start the ECoG only when it has a subscriber.")
+    ] = False,
+    out: Csv = None,
+    start: Start = None,
+    stop: Stop = None,
+    stream: EcogStream = None,
+    lan: Lan = False,
+    force: Force = False,
+) -> None:
+    """Play a recording in real time: through a model, or as an LSL stream."""
+    if model_path is None and (view or out or publish is None):
+        raise InputError(
+            "Add --model MODEL to decode the recording, or just --publish NAME to stream its ECoG."
+        )
+    if wait and model_path:
+        raise InputError("--wait is for publishing the ECoG. Leave out either it or --model.")
+    check_outputs([out], filter(None, [recording_path, model_path]), force)
+    from rtdecode.model_file import load_model
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.session import Outputs, Session
+
+    if publish is not None:
+        lsl.library(lan)
+    model = load_model(model_path) if model_path else None
+    recording = open_recording(recording_path, start, stop, stream)
+    if model is None:
+        _publish_recording(recording, publish or "", speed, wait)
+        return
+    stopping = threading.Event()
+    with ExitStack() as stack:
+        session = stack.enter_context(Session(model, Outputs(publish, out, force=force), warn))
+        session.replay(recording, speed)
+        if window := open_window(stopping) if view else None:
+            stack.callback(window.close)
+        run_session(session, window, stopping, None)
+
+
+def live(
+    model_path: ModelPath,
+    stream: Annotated[str, typer.Option(metavar="NAME", help="The ECoG's LSL stream.")],
+    motion: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A motion stream to show and record too.")
+    ] = None,
+    view: View = False,
+    publish: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Publish the frames as an LSL stream.")
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="OUT.xdf", help="Record the streams and the frames.")
+    ] = None,
+    out: Csv = None,
+    seconds: Seconds = None,
+    lan: Lan = False,
+    force: Force = False,
+) -> None:
+    """Decode an LSL stream."""
+    check_outputs([out, record], [model_path], force)
+    from rtdecode.model_file import load_model
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.session import Outputs, Session
+
+    model = load_model(model_path)
+    lsl.library(lan)
+    stop = threading.Event()
+    with ExitStack() as stack:
+        if window := open_window(stop) if view else None:
+            stack.callback(window.close)
+        with busy(f"Connecting to {stream}"):
+            session = stack.enter_context(
+                Session(model, Outputs(publish, out, record, force), warn)
+            )
+            session.live(stream, motion)
+        run_session(session, window, stop, seconds)
+
+
+def _publish_recording(recording: "Recording", name: str, speed: float, wait: bool) -> None:
+    from rtdecode.streaming.replay import RecordingPublisher, Replay
+
+    stop, playing = threading.Event(), Replay(recording, speed)
+    publisher = RecordingPublisher(playing, name)
+    say(f"Publishing {name}{f' and {name}-motion' * bool(publisher.motion)}. Ctrl-C stops.")
+
+    def describe() -> tuple[str, str]:
+        state = "playing" if playing.played else "waiting for a subscriber"
+        return state, f"{playing.played / recording.rate:.0f} of {recording.seconds:.0f} s"
+
+    with stop_on_signal(stop), status_line(describe):
+        publisher.run(stop, wait)
+        publisher.close()
+    print(f"Published {playing.played / recording.rate:.1f} s of {recording.name}.")

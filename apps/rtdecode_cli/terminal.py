@@ -1,0 +1,123 @@
+"""Everything that is printed. Results go to standard output, and the rest to standard error."""
+
+import json
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from rtdecode.progress import Progress, Stages
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_REFRESH_SECONDS = 0.5
+_LOG_EVERY_SECONDS = 5.0
+
+
+@cache
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    _console().print(message)
+
+
+def warn(message: str) -> None:
+    _console().print(f"Warning: {message}", style="yellow")
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True)).rstrip())
+
+
+@contextmanager
+def busy(what: str) -> Iterator[None]:
+    from rich.text import Text
+
+    with _console().status(Text(what)):
+        yield
+
+
+@contextmanager
+def progress_bars() -> Iterator[Stages]:
+    """A bar for each stage on a terminal, and a line for each in a log."""
+    from rich import progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    shown = _console().is_terminal
+    with progress.Progress(*columns, console=_console(), transient=True, disable=not shown) as bars:
+
+        def stage(name: str) -> Progress:
+            if not shown:
+                say(f"{name}...")
+            task = bars.add_task(name, total=1)
+            return lambda fraction: bars.update(task, completed=fraction)
+
+        yield stage
+
+
+@contextmanager
+def status_line(describe: Callable[[], tuple[str, str]]) -> Iterator[None]:
+    """Keep showing `describe()`, a state and its details. A log gets each new state."""
+    from rich.live import Live
+    from rich.text import Text
+
+    closing = threading.Event()
+
+    def keep_showing() -> None:
+        logged, logged_at = "", time.monotonic()
+        while not closing.wait(_REFRESH_SECONDS):
+            state, details = describe()
+            if _console().is_terminal:
+                live.update(Text.assemble((state, "bold"), "  ", details), refresh=True)
+            elif state != logged or time.monotonic() - logged_at > _LOG_EVERY_SECONDS:
+                print(state, details, sep="  ", file=sys.stderr, flush=True)
+                logged, logged_at = state, time.monotonic()
+
+    with Live(console=_console(), transient=True, auto_refresh=False) as live:
+        thread = threading.Thread(target=keep_showing, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            closing.set()
+            thread.join()
+
+
+@contextmanager
+def stop_on_signal(stop: threading.Event) -> Iterator[None]:
+    """Ctrl-C, SIGTERM and a closed terminal ask the work to finish, rather than cut it off."""
+    numbers = [
+        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+    ]
+    numbers = [n for n in numbers if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
+
+    def ask_to_stop(*_: object) -> None:
+        # The interrupted code may hold the event's lock, so another thread has to set it.
+        threading.Thread(target=stop.set).start()
+
+    before = [signal.signal(number, ask_to_stop) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)

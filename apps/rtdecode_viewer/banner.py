@@ -1,0 +1,27 @@
+"""A message across the top of the window. Unlike a dialog, it never stands in the way."""
+
+from PyQt5.QtWidgets import QFrame, QPushButton
+
+from rtdecode_viewer import theme
+from rtdecode_viewer.widgets import label, row
+
+
+class Banner(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.message = label(wrap=True)
+        dismiss = QPushButton("Dismiss")
+        dismiss.clicked.connect(self.hide)
+        layout = row(self.message, dismiss)
+        layout.setStretch(0, 1)
+        layout.setContentsMargins(14, 6, 8, 6)
+        self.setLayout(layout)
+        self.hide()
+
+    def tell(self, text: str, trouble: bool = True) -> None:
+        colour, sign = ("#5c2327", "▲") if trouble else ("#1d4635", "✔")
+        self.setStyleSheet(
+            f"Banner {{ background: {colour}; }} QLabel {{ color: {theme.TEXT}; font-size: 14px; }}"
+        )
+        self.message.setText(f"{sign}  {text}")
+        self.show()

@@ -1,0 +1,106 @@
+"""The frame around the dashboard: banner, status bar, remembered layout and pictures."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt5.QtCore import QSettings, Qt
+from PyQt5.QtGui import QCloseEvent, QKeySequence, QPixmap
+from PyQt5.QtWidgets import QAction, QFileDialog, QMainWindow, QMenu, QStackedWidget, QWidget
+
+from rtdecode.display import Scene, Update
+from rtdecode_viewer.banner import Banner
+from rtdecode_viewer.dashboard import Dashboard
+from rtdecode_viewer.status import StatusBar
+from rtdecode_viewer.widgets import column
+
+
+class Shell(QMainWindow):
+    """`pages` holds the dashboard, and whatever else a subclass shows in its place."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("rtdecode")
+        self.settings = QSettings()
+        self.banner, self.status = Banner(), StatusBar()
+        self.dashboard = Dashboard(self.status)
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.dashboard)
+        self.body = column(self.banner, self.pages, self.status)
+        self.body.setSpacing(0)
+        self.body.setStretch(1, 1)
+        centre = QWidget()
+        centre.setLayout(self.body)
+        self.setCentralWidget(centre)
+        self._alarm = ""
+
+        self.file_menu, self.view_menu = self.add_menu("&File"), self.add_menu("&View")
+        self.add_action(self.file_menu, "Save &picture…", "Ctrl+P", self._ask_to_save_picture)
+        self.add_action(self.file_menu, "&Quit", "Ctrl+Q", self.close)
+        self.add_action(self.view_menu, "&Full screen", "F11", self._toggle_full_screen)
+
+        self.resize(1280, 720)
+        self.restoreGeometry(self.settings.value("layout/window", b""))
+        for name, splitter in self.dashboard.splitters.items():
+            splitter.restoreState(self.settings.value(f"layout/{name}", b""))
+
+    def receive(self, message: Scene | Update) -> None:
+        if isinstance(message, Scene):
+            self._alarm = ""
+            self.dashboard.set_scene(message)
+            self.pages.setCurrentWidget(self.dashboard)
+            self.setWindowTitle(f"{message.source} – rtdecode")
+            return
+        self.dashboard.add(message)
+        if message.alarm != self._alarm:
+            self._alarm = message.alarm
+            self.banner.tell(message.alarm)
+
+    def take_picture(self) -> QPixmap:
+        self.dashboard.redraw(everything=True)
+        return self.grab()
+
+    def add_menu(self, title: str) -> QMenu:
+        menu, bar = QMenu(title, self), self.menuBar()
+        assert bar is not None
+        bar.addMenu(menu)
+        return menu
+
+    def add_action(
+        self, menu: QMenu, text: str, keys: str, act: Callable[[], object], first: bool = False
+    ) -> QAction:
+        action = QAction(text, self)
+        action.setShortcut(QKeySequence(keys))
+        action.triggered.connect(lambda: act())
+        menu.insertAction(menu.actions()[0] if first else None, action)
+        return action
+
+    def ask_where_to_save(self, title: str, name: str) -> Path | None:
+        """The dialog adds the suffix before it asks about replacing a file."""
+        suffix, folder = Path(name).suffix, self.settings.value("folder", str(Path.home()))
+        dialog = QFileDialog(self, title, str(Path(folder) / name), f"*{suffix}")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix)
+        if not dialog.exec():
+            return None
+        path = Path(dialog.selectedFiles()[0])
+        self.settings.setValue("folder", str(path.parent))
+        return path
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        self.settings.setValue("layout/window", self.saveGeometry())
+        if self.dashboard.arm.isVisible():
+            for name, splitter in self.dashboard.splitters.items():
+                self.settings.setValue(f"layout/{name}", splitter.saveState())
+        self.settings.sync()
+        super().closeEvent(event)
+
+    def _ask_to_save_picture(self) -> None:
+        picture = self.take_picture()
+        if path := self.ask_where_to_save("Save a picture", "rtdecode.png"):
+            if picture.save(str(path), "PNG"):
+                self.banner.tell(f"Saved {path}.", trouble=False)
+            else:
+                self.banner.tell(f"Cannot write {path}. Choose another place.")
+
+    def _toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)

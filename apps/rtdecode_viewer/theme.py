@@ -1,0 +1,67 @@
+"""Colours, and the application that carries them."""
+
+import sys
+
+from PyQt5.QtCore import Qt
+from PyQt5.QtGui import QColor, QPalette
+from PyQt5.QtWidgets import QApplication
+
+BACKGROUND = "#12161c"
+PANEL = "#1b212b"
+CONTROL = "#29323f"
+TEXT = "#e6ebf2"
+MUTED = "#97a3b4"
+GRID = "#364152"
+DECODED = "#3db4f2"
+RECORDED = "#d9dee6"
+GOOD = "#3ecf8e"
+CAUTION = "#f2b33d"
+BAD = "#ff6b6b"
+
+_STYLE = f"""
+QToolBar {{ background: {PANEL}; border: 0; spacing: 6px; padding: 4px; }}
+QSplitter::handle {{ background: {PANEL}; }}
+QPushButton {{ padding: 5px 12px; }}
+QPushButton:checked {{ background: {DECODED}; color: {BACKGROUND}; }}
+QLabel[role="heading"] {{ color: {MUTED}; font-weight: 600; }}
+"""
+
+
+def application() -> QApplication:
+    """The running application, or a new one that draws crisply on high-DPI screens."""
+    app = QApplication.instance()
+    if not isinstance(app, QApplication):
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_EnableHighDpiScaling)
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_UseHighDpiPixmaps)
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+        QApplication.setHighDpiScaleFactorRoundingPolicy(
+            Qt.HighDpiScaleFactorRoundingPolicy.PassThrough
+        )
+        app = QApplication(sys.argv[:1])
+    app.setApplicationName("rtdecode")
+    app.setOrganizationName("rtdecode")
+    app.setStyle("Fusion")
+    palette = QPalette(QColor(CONTROL), QColor(BACKGROUND))
+    role = QPalette.ColorRole
+    for text in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(text, QColor(TEXT))
+        palette.setColor(QPalette.ColorGroup.Disabled, text, QColor("#667284"))
+    palette.setColor(role.Base, QColor(PANEL))
+    palette.setColor(role.PlaceholderText, QColor(MUTED))
+    palette.setColor(role.Highlight, QColor(DECODED))
+    palette.setColor(role.HighlightedText, QColor(BACKGROUND))
+    app.setPalette(palette)
+    app.setStyleSheet(_STYLE)
+    return app
+
+
+def faded(colour: str, opacity: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(opacity)
+    return result
+
+
+def dimmed(colour: str, strength: float) -> QColor:
+    """Opaque, but as `faded` would look on the background."""
+    pairs = zip(QColor(colour).getRgbF(), QColor(BACKGROUND).getRgbF(), strict=True)
+    return QColor.fromRgbF(*(strength * ours + (1 - strength) * ground for ours, ground in pairs))

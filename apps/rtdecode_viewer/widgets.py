@@ -1,0 +1,82 @@
+"""Small things that several panels are made of."""
+
+import pyqtgraph as pg
+from PyQt5.QtCore import Qt
+from PyQt5.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from rtdecode_viewer import theme
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    """A label that shows users' names as they are, and never as markup."""
+    result = QLabel(text)
+    result.setTextFormat(Qt.TextFormat.PlainText)
+    result.setProperty("role", role)
+    result.setWordWrap(wrap)
+    return result
+
+
+def key(text: str, colour: str) -> QLabel:
+    """An entry of a legend."""
+    result = label(text)
+    result.setStyleSheet(f"color: {colour}; font-weight: 600; padding-right: 8px;")
+    return result
+
+
+def squeezable(widget: QLabel) -> QLabel:
+    """Long text is cut off, and does not widen the window."""
+    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    return widget
+
+
+def row(*items: QWidget | QLayout | None) -> QHBoxLayout:
+    """`None` stands for stretchable space."""
+    layout = QHBoxLayout()
+    _fill(layout, items)
+    return layout
+
+
+def column(*items: QWidget | QLayout | None, margin: int = 0) -> QVBoxLayout:
+    layout = QVBoxLayout()
+    layout.setContentsMargins(margin, margin, margin, margin)
+    _fill(layout, items)
+    return layout
+
+
+def quiet_plot(plot: pg.PlotItem) -> pg.PlotItem:
+    """A plot in our colours that only we move."""
+    plot.setMenuEnabled(False)
+    plot.setMouseEnabled(False, False)
+    plot.hideButtons()
+    for side in ("left", "bottom"):
+        axis = plot.getAxis(side)
+        axis.setPen(theme.GRID)
+        axis.setTextPen(theme.MUTED)
+        axis.enableAutoSIPrefix(False)
+    return plot
+
+
+def canvas() -> pg.GraphicsLayoutWidget:
+    widget = pg.GraphicsLayoutWidget()
+    widget.setBackground(theme.BACKGROUND)
+    widget.ci.setContentsMargins(0, 0, 6, 0)
+    widget.ci.setSpacing(4)
+    return widget
+
+
+def _fill(layout: QBoxLayout, items: tuple[QWidget | QLayout | None, ...]) -> None:
+    for item in items:
+        if item is None:
+            layout.addStretch()
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
