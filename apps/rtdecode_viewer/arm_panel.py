@@ -27,8 +27,9 @@ def opengl_trouble() -> str:
     if (platform := QGuiApplication.platformName()) in ("offscreen", "minimal"):
         return f"Qt's {platform} platform does not draw OpenGL"
     context, surface = QOpenGLContext(), QOffscreenSurface()
-    surface.create()
-    if not context.create() or not context.makeCurrent(surface):
+    if context.create():
+        surface.create()
+    if not context.isValid() or not context.makeCurrent(surface):
         return "no OpenGL context could be created; check the graphics driver"
     context.doneCurrent()
     if (version := context.format().version()) < (2, 1):

@@ -13,17 +13,12 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from rtdecode.display import Scene, Update
 from rtdecode.errors import RtdecodeError
 
 READY = b"ready "
-QT_PACKAGES = (
-    "libgl1 libgl1-mesa-dri libglx-mesa0 libglib2.0-0 libdbus-1-3 libfontconfig1 fonts-dejavu-core "
-    "libx11-xcb1 libxext6 libxkbcommon-x11-0 libxcb-glx0 libxcb-icccm4 libxcb-image0 "
-    "libxcb-keysyms1 libxcb-randr0 libxcb-render0 libxcb-render-util0 libxcb-shape0 libxcb-shm0 "
-    "libxcb-sync1 libxcb-xfixes0 libxcb-xinerama0 libxcb-xkb1"
-)
 
 _START_SECONDS = 60.0
 _CLOSE_SECONDS = 10.0
@@ -45,9 +40,10 @@ def why_not(log: str) -> WindowError:
     if "could not connect to display" in log:
         return WindowError(f"The display {os.environ.get('DISPLAY', '')} does not answer.")
     if "platform plugin" in log or "cannot open shared object" in log:
+        packages = Path(__file__).with_name("debian-packages.txt").read_text().split()
         return WindowError(
-            f"Qt's system libraries are missing. On Debian or Ubuntu, run "
-            f"`sudo apt-get install {QT_PACKAGES}`."
+            "Qt's system libraries are missing. On Debian or Ubuntu, run "
+            f"`sudo apt-get install {' '.join(packages)}`."
         )
     return WindowError(f"The window did not open: {_last_line(log)}.")
 

@@ -15,19 +15,19 @@ class Calibration:
     """One value for each channel, and for `centre` each band and channel.
 
     usable : false for a channel that was bad in training, and is never read
-    swing_limit : the largest believable peak-to-peak µV within one hop
+    jump_limit : the largest believable step from one sample to the next, in µV
     centre : the typical log power
     level_limit : how far the mean log power may stray from that of the other channels
     """
 
     usable: Array
-    swing_limit: Array
+    jump_limit: Array
     centre: Array
     level_limit: Array
 
     def __post_init__(self) -> None:
         require_array("usable", self.usable, (None,), kind="b")
-        require_array("swing_limit", self.swing_limit, self.usable.shape)
+        require_array("jump_limit", self.jump_limit, self.usable.shape)
         require_array("centre", self.centre, (None, len(self.usable)))
         require_array("level_limit", self.level_limit, self.usable.shape)
 

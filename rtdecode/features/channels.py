@@ -20,7 +20,7 @@ FLAT_SAMPLES = 8  # a coarsely digitised signal repeats a value a few times by c
 class ChannelWatch:
     """`faulty` is true in the hop of a fault, and `masked` until the filters have forgotten it.
 
-    `fault` is a masked channel's index into `FAULTS`, and `swing` each one's peak-to-peak µV.
+    `fault` is a masked channel's index into `FAULTS`, and `jump` each one's largest step in µV.
     """
 
     def __init__(self, settings: FeatureSettings, calibration: Calibration, rate: float) -> None:
@@ -28,21 +28,21 @@ class ChannelWatch:
         self.faulty = np.zeros(n_channels, bool)
         self.masked = np.zeros(n_channels, bool)
         self.fault = np.zeros(n_channels, np.int8)
-        self.swing = np.zeros(n_channels, np.float32)
+        self.jump = np.zeros(n_channels, np.float32)
         self._calibration = calibration
         self._flat_samples = max(FLAT_SAMPLES, math.ceil(FLAT_SECONDS * rate))
         self._recovery_hops = settings.hops_in(SETTLE_SECONDS) + settings.hops_per_bin
         self._hops_left = np.zeros(n_channels, np.int32)
-        # For each channel: its last sample, lowest, highest, current flat run, longest, not finite.
-        self._state = np.zeros((6, n_channels), np.float32)
+        # For each channel: its last sample, current and longest flat run, and invalid samples.
+        self._state = np.zeros((4, n_channels), np.float32)
         self._state[0] = np.nan
         self._levels = np.empty((2, n_channels), np.float32)
 
     def check_samples(self, block: Array) -> None:
         """Look at a hop's raw samples, before they can reach a filter or the reference."""
-        _measure(block, self._state, self.swing)
+        _measure(block, self._state, self.jump)
         _judge_samples(
-            self._state, self.swing, self._calibration.usable, self._calibration.swing_limit,
+            self._state, self.jump, self._calibration.usable, self._calibration.jump_limit,
             self._flat_samples, self._recovery_hops,
             self._hops_left, self.fault, self.faulty, self.masked,
         )  # fmt: skip
@@ -56,33 +56,30 @@ class ChannelWatch:
 
 
 @compiled
-def _measure(block: Array, state: Array, swing: Array) -> None:
-    last, low, high, run, longest, invalid = (
-        state[0], state[1], state[2], state[3], state[4], state[5],
-    )  # fmt: skip
+def _measure(block: Array, state: Array, jump: Array) -> None:
+    last, run, longest, invalid = state[0], state[1], state[2], state[3]
+    zero, one = np.float32(0), np.float32(1)
     for c in range(len(last)):
-        low[c] = high[c] = last[c] if abs(last[c]) < LARGEST_SAMPLE else block[0, c]
-        longest[c] = invalid[c] = 0
+        jump[c] = longest[c] = invalid[c] = zero
     for i in range(len(block)):
         row = block[i]
         for c in range(len(row)):
-            low[c], high[c] = min(low[c], row[c]), max(high[c], row[c])
+            step = abs(row[c] - last[c])
+            jump[c] = step if (step > jump[c]) & (step < LARGEST_SAMPLE) else jump[c]
         for c in range(len(row)):
-            run[c] = run[c] + np.float32(1) if row[c] == last[c] else np.float32(1)
+            run[c] = run[c] + one if row[c] == last[c] else one
             longest[c] = max(longest[c], run[c])
         for c in range(len(row)):
-            invalid[c] += np.float32(0) if abs(row[c]) < LARGEST_SAMPLE else np.float32(1)
+            invalid[c] += zero if abs(row[c]) < LARGEST_SAMPLE / 2 else one
             last[c] = row[c]
-    for c in range(len(last)):
-        swing[c] = 0 if invalid[c] else high[c] - low[c]
 
 
 @compiled
 def _judge_samples(
     state: Array,
-    swing: Array,
+    jump: Array,
     usable: Array,
-    swing_limit: Array,
+    jump_limit: Array,
     flat_samples: int,
     recovery_hops: int,
     hops_left: Array,
@@ -90,8 +87,8 @@ def _judge_samples(
     faulty: Array,
     masked: Array,
 ) -> None:
-    longest, invalid = state[4], state[5]
-    for c in range(len(swing)):
+    longest, invalid = state[2], state[3]
+    for c in range(len(jump)):
         found = 0
         if not usable[c]:
             found = UNUSABLE
@@ -99,7 +96,7 @@ def _judge_samples(
             found = NOT_FINITE
         elif longest[c] >= flat_samples:
             found = FLAT
-        elif swing[c] > swing_limit[c]:
+        elif jump[c] > jump_limit[c]:
             found = JUMPING
         hops_left[c] = recovery_hops if found else max(hops_left[c] - 1, 0)
         faulty[c], masked[c] = found > 0, hops_left[c] > 0

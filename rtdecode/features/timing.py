@@ -52,7 +52,7 @@ class ClockWatch:
             return None
         self._watch_rate((time - previous) / n_samples)
         rise = time - previous - n_samples / self._rate
-        self._behind = max(0.0, self._behind + rise - self._drift)
+        self._behind = max(0.0, self._behind + rise - (0 if self._suspect else self._drift))
         was_falling = self._fall > STEP_BACK_SECONDS
         self._fall = max(0.0, min(self._fall, STEP_BACK_SECONDS) - rise - self._drift)
         if self._fall > STEP_BACK_SECONDS:

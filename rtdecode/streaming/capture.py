@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Self
 
 from rtdecode.errors import InputError, RtdecodeError
@@ -29,7 +29,7 @@ class Capture(ExitStack):
         found = [find_stream(name) for name in names]
         if len({stream.uid for stream in found}) < len(found):
             raise InputError("A stream is named twice. Give each --stream once.")
-        inlets = [Inlet(stream) for stream in found]
+        inlets = [self.enter_context(closing(Inlet(stream))) for stream in found]
         self._recorder = Recorder(path, force, self._alarm)
         self.callback(self._recorder.close)
         for name, inlet in zip(names, inlets, strict=True):

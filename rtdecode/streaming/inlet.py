@@ -58,10 +58,10 @@ class Inlet:
         self.reconnections = 0
         self.tap: Tap | None = None
         self._found = found
-        self._namesakes: set[str] = set()
+        self._former: set[str] = set()
         self._most = max(64, int(_PULL_SECONDS * found.rate))
         self._empty = np.empty((0, found.n_channels), np.float32), np.empty(0)
-        self._watch = self._pylsl.ContinuousResolver(forget_after=2.0)
+        self._watch: Any = None  # a resolver, only while silent: each takes some of LSL's few ports
         self._heard = time.monotonic()
         self._measure_offset(_OPEN_SECONDS)
         self._offset_due = 0.0  # again with the first samples, when a tap may be listening
@@ -89,12 +89,16 @@ class Inlet:
             elif self.description.rate > 0:
                 self._check_who_resumed()
         if len(timestamps):
-            self._heard = time.monotonic()
+            self._heard, self._watch = time.monotonic(), None
             if self._heard >= self._offset_due:
                 self._measure_offset(0.0)
             if self.tap:
                 self.tap.samples(samples, timestamps)
         return samples, timestamps
+
+    def close(self) -> None:
+        """Free the connection and its ports now, whoever still refers to this object."""
+        self._connection, self._watch = self._connection._replace(inlet=None), None
 
     def drain(self) -> Array | None:
         """Pull all that has arrived, for the tap, and return the newest sample if there is one."""
@@ -119,19 +123,25 @@ class Inlet:
             self._offset_due = time.monotonic() + OFFSET_EVERY_SECONDS
             if self.tap:
                 self.tap.clock_offset(lsl.now() - self.offset, self.offset)
-        if self.silent_seconds < SILENT_SECONDS:
-            # A stream that runs beside ours is another source, and never its successor.
-            self._namesakes |= {s.uid for s in self._named(self._watch.results())}
 
     def _named(self, infos: list[Any]) -> list[Found]:
         return [found for found in map(Found.of, infos) if found.name == self._found.name]
 
     def _look_for_successor(self) -> None:
-        running = self._named(self._watch.results())
-        new = [s for s in running if s.uid not in {self._connection.uid, *self._namesakes}]
+        self._watch = self._watch or self._pylsl.ContinuousResolver(forget_after=2.0)
+        new = [found for found in self._named(self._watch.results()) if self._could_succeed(found)]
         if len(new) == 1:
             with suppress(*self._failures):
                 self._adopt(self._connect(new[0], _REOPEN_SECONDS), new[0])
+
+    def _could_succeed(self, found: Found) -> bool:
+        """A namesake that ran beside our source, or runs on another machine, is another source."""
+        if found.uid == self._connection.uid or found.uid in self._former:
+            return False
+        if found.source_id and found.source_id == self._found.source_id:
+            return True
+        age = lsl.now() - self.offset - found.info.created_at()
+        return found.host == self._found.host and not self.silent_seconds < age
 
     def _check_who_resumed(self) -> None:
         """liblsl may have attached itself to a new source with the old one's source_id."""
@@ -150,7 +160,7 @@ class Inlet:
                 f"{len(old.channels)} channels at {old.rate:g} Hz, and now has {len(new.channels)} "
                 f"at {new.rate:g} Hz. Restore the source's settings, and start again."
             )
-        self._namesakes.add(self._connection.uid)
+        self._former.add(self._connection.uid)
         self._connection, self._found = connection, found
         self.reconnections += 1
         self._offset_due = 0.0

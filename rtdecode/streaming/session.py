@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -62,9 +62,9 @@ class Session(ExitStack):
         if outputs.publish and outputs.publish in (stream, motion):
             raise InputError(f"{outputs.publish} is the name of a source. Publish under another.")
         found = find_stream(stream)
-        motion_inlet = Inlet(find_stream(motion)) if motion else None
+        motion_inlet = self.enter_context(closing(Inlet(find_stream(motion)))) if motion else None
         pose = RecordedPose(motion_inlet, model.goal) if motion_inlet else None
-        inlet = Inlet(found)
+        inlet = self.enter_context(closing(Inlet(found)))
         source = LslSource(inlet, model)
         self.notes += [
             f"The unit {u!r} is unknown, and is read as microvolts." for u in source.unknown_units

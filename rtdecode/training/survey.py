@@ -17,9 +17,9 @@ from rtdecode.recordings.recording import Recording
 
 MOST_FAULTY = 0.2  # of the time
 WILD_LEVEL = np.log(100)  # in power against the median channel: tenfold in amplitude
-SWING_MARGIN = 12.0  # times the swing that nine hops in ten stay below
+JUMP_MARGIN = 8.0  # times the step between samples that nine hops in ten stay below
 LEAST_LEVEL_LIMIT = np.log(16)  # fourfold in amplitude
-PLAUSIBLE_SWING = (0.5, 20_000.0)  # µV
+PLAUSIBLE_JUMP = (0.1, 20_000.0)  # µV
 
 _HOPS_SAMPLED = 4000
 
@@ -30,16 +30,16 @@ class Survey:
     bad_channels: dict[str, str]  # with what is wrong
     fingerprints: list[Array]  # of each recording
     gaps: int
-    swing: float  # typical peak-to-peak µV within a hop
+    jump: float  # a hop's largest step between samples, typically, in µV
 
     @property
     def notes(self) -> list[str]:
-        lowest, highest = PLAUSIBLE_SWING
-        if lowest <= self.swing <= highest or not self.calibration.usable.any():
+        lowest, highest = PLAUSIBLE_JUMP
+        if lowest <= self.jump <= highest or not self.calibration.usable.any():
             return []
         return [
-            f"The amplitude is implausible for ECoG: it typically swings by {self.swing:.3g} µV "
-            "within a hop, so the declared unit or scale is probably wrong. A model trained on it "
+            f"The amplitude is implausible for ECoG: it commonly steps by {self.jump:.3g} µV "
+            "between samples, so the declared unit or scale is probably wrong. A model trained on it "
             "works only on data with the same scale."
         ]
 
@@ -60,18 +60,18 @@ def survey(
             for hop in stream.push(samples, timestamps):
                 if hop.number > settled and hop.number % every == 0:
                     newest = hop.tensor[..., -1].T
-                    sampled.append((newest.copy(), watch.swing.copy(), watch.fault.copy()))
+                    sampled.append((newest.copy(), watch.jump.copy(), watch.fault.copy()))
         hashes.append(np.concatenate(own))
         gaps += stream.clock.breaks
     if not sampled:
         raise RecordingError(f"{recordings[0].name} is too short to judge. Record for longer.")
-    log_power, swing, fault = map(np.array, zip(*sampled, strict=True))
+    log_power, jump, fault = map(np.array, zip(*sampled, strict=True))
 
     centre = np.zeros(log_power.shape[1:], np.float32)
-    swing_limit = np.zeros(len(channels), np.float32)
+    jump_limit = np.zeros(len(channels), np.float32)
     for c in np.flatnonzero((fault == 0).any(axis=0)):
         centre[:, c] = np.median(log_power[fault[:, c] == 0, :, c], axis=0)
-        swing_limit[c] = SWING_MARGIN * np.quantile(swing[fault[:, c] == 0, c], 0.9)
+        jump_limit[c] = JUMP_MARGIN * np.quantile(jump[fault[:, c] == 0, c], 0.9)
     bad = _bad_channels(fault, centre.mean(axis=0))
     usable = ~np.isin(np.arange(len(channels)), list(bad))
     level_limit = np.full(len(channels), LEAST_LEVEL_LIMIT, np.float32)
@@ -79,10 +79,10 @@ def survey(
         level = np.where(fault == 0, (log_power - centre).mean(axis=1), 0)
         strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * (fault == 0)
         np.maximum(level_limit, np.quantile(strayed, 0.995, axis=0) + 1, out=level_limit)
-    calibration = Calibration(usable, swing_limit, centre, level_limit)
+    calibration = Calibration(usable, jump_limit, centre, level_limit)
     named = {channels[c]: bad[c] for c in sorted(bad)}
-    typical_swing = float(np.median(swing[:, usable])) if usable.any() else 0.0
-    return Survey(calibration, named, hashes, gaps, typical_swing)
+    typical_jump = float(np.median(jump[:, usable])) if usable.any() else 0.0
+    return Survey(calibration, named, hashes, gaps, typical_jump)
 
 
 def _bad_channels(fault: Array, level: Array) -> dict[int, str]:

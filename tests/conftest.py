@@ -1,0 +1,133 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rtdecode
+from rtdecode.streaming.lsl import LOCAL_ONLY
+from support import CHANNELS, RATE
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_settings(tmp_path_factory):
+    """Keep LSL on this machine, in child processes too, and leave the user's layout alone."""
+    folder = tmp_path_factory.mktemp("settings")
+    (folder / "lsl_api.cfg").write_text(LOCAL_ONLY)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LSLAPICFG", str(folder / "lsl_api.cfg"))
+        patch.setenv("XDG_CONFIG_HOME", str(folder))
+        patch.setenv("XDG_DATA_HOME", str(folder))
+        yield
+
+
+@pytest.fixture(scope="session")
+def display():
+    """A virtual screen, in DISPLAY from now on."""
+    if sys.platform != "linux":
+        yield
+        return
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed; `make setup` says how to get it")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1080x24", "-dpi", "96", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        os.environ["DISPLAY"] = ":" + server.stdout.readline().decode().strip()
+        os.environ["QT_QPA_PLATFORM"] = "xcb"
+        yield
+        server.terminate()
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (folder := os.environ.get("RTDECODE_DATA")):
+        pytest.skip("RTDECODE_DATA does not name the real recordings; see recordings/README.md")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def calibration():
+    return rtdecode.Simulation(80, CHANNELS, RATE, seed=0).recording()
+
+
+@pytest.fixture(scope="session")
+def unseen():
+    return rtdecode.Simulation(40, CHANNELS, RATE, seed=4).recording()
+
+
+@pytest.fixture(scope="session")
+def model(calibration):
+    return rtdecode.train(calibration, try_baseline=False)
+
+
+@pytest.fixture(scope="session")
+def model_path(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.rtd"
+    rtdecode.save_model(model, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def unseen_path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("recording") / "unseen.xdf"
+    rtdecode.Simulation(40, CHANNELS, RATE, seed=4).write_xdf(path)
+    return path
+
+
+@pytest.fixture
+def signal(unseen):
+    """12 s of unseen samples and timestamps, free to be damaged."""
+    n = round(12 * RATE)
+    return unseen.samples[:n].copy(), unseen.timestamps[:n].copy()
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Runs the command in this process, in an empty folder: (exit code, output, errors)."""
+    from rtdecode_cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["rtdecode", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        output, errors = capsys.readouterr()
+        code = ending.value.code
+        return (1, output, errors + code) if isinstance(code, str) else (code, output, errors)
+
+    return run
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """Starts `python ARGUMENTS` with its output piped, and kills what is left afterwards."""
+    processes = []
+
+    def start(*arguments, prefix=(), **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command = [*prefix, sys.executable, *map(str, arguments)]
+        processes.append(subprocess.Popen(command, text=True, cwd=tmp_path, **pipes, **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def amplifier(spawn, unseen, tmp_path):
+    """Starts `amplifier.py` on the unseen samples, and returns once its outlet is up."""
+    np.save(tmp_path / "samples.npy", unseen.samples)
+
+    def start(name, prefix=(), env=None, **settings):
+        script = Path(__file__).with_name("amplifier.py")
+        process = spawn(script, json.dumps({"name": name} | settings), prefix=prefix, env=env)
+        assert process.stdout.readline() == "up\n", process.stderr.read()
+        return process
+
+    return start

@@ -1,0 +1,94 @@
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from scipy import signal as dsp
+from sklearn import metrics
+
+import rtdecode
+from rtdecode.evaluation import scoring
+from rtdecode.evaluation.report import write_report
+from rtdecode.regression import scores
+
+
+def smooth_noise(rng, shape):
+    return dsp.lfilter([0.3], [1, -0.95], rng.normal(size=shape), axis=0)
+
+
+def test_scores_match_their_definitions():
+    rng = np.random.default_rng(0)
+    y = rng.normal(10, 1, (200, 2))
+    p = y + rng.normal(0.3, 1, y.shape)
+    raw = {"multioutput": "raw_values"}
+    np.testing.assert_allclose(scores.pearson_r(p, y), np.diag(np.corrcoef(p.T, y.T), 2))
+    np.testing.assert_allclose(scores.centred_r2(p, y), metrics.r2_score(y, p, **raw))
+    np.testing.assert_allclose(scores.rmse(p, y), metrics.root_mean_squared_error(y, p, **raw))
+    np.testing.assert_allclose(scores.uncentred_q2(p, y), 1 - ((p - y) ** 2).sum(0) / (y**2).sum(0))
+
+
+def test_chance_is_the_95th_percentile_over_shifts():
+    p, y = smooth_noise(np.random.default_rng(0), (600, 2, 2)).transpose(1, 0, 2)
+    shifted = [scores.mean_r(p, np.roll(y, shift, axis=0)) for shift in range(60, 540)]
+    assert scores.chance_r(p, y) == pytest.approx(np.quantile(shifted, 0.95))
+
+
+def test_intervals_cover_the_truth_for_smooth_signals(monkeypatch):
+    monkeypatch.setattr(scoring, "RESAMPLES", 100)
+    covered = []
+    for seed in range(30):
+        y, noise = smooth_noise(np.random.default_rng(seed), (3000, 2, 1)).transpose(1, 0, 2)
+        low, high = scoring._with_intervals(y + noise, y, block=150)["r"].interval
+        covered.append(low < 0.5**0.5 < high and high - low < 0.3)
+    assert np.mean(covered) >= 0.8
+
+
+@pytest.mark.parametrize("delay", [-0.3, 0.2])
+def test_lag_is_positive_when_decoding_trails(model, unseen, delay):
+    earlier = tuple(replace(track, timestamps=track.timestamps - delay) for track in unseen.tracks)
+    lags = [
+        rtdecode.evaluate(model, r).lag_seconds for r in (unseen, replace(unseen, tracks=earlier))
+    ]
+    assert lags[1] - lags[0] == pytest.approx(delay, abs=0.021)
+
+
+def test_frames_that_were_not_ok_count(model, unseen):
+    samples = unseen.samples.copy()
+    samples[10_000:30_000] = 0
+    broken = rtdecode.evaluate(model, replace(unseen, samples=samples))
+    assert broken.r < rtdecode.evaluate(model, unseen).r - 0.2
+    assert any("of the frames were ok" in caveat for caveat in broken.caveats)
+
+
+def test_training_data_is_recognised_by_its_content(model, calibration, unseen):
+    renamed = replace(calibration.crop(33.3, 70), name="another")
+    assert "trained on about 100%" in rtdecode.evaluate(model, renamed).caveats[0]
+    assert rtdecode.evaluate(model, unseen).decoded.trained_on == 0
+
+
+def test_compare_tests_on_what_it_did_not_train_on(unseen):
+    results = rtdecode.compare(unseen, ["pls", "hopls"], targets=["wrist"], try_baseline=False)
+    assert list(results) == ["pls", "hopls"]
+    for evaluation in results.values():
+        assert evaluation.decoded.trained_on == 0
+        assert evaluation.decoded.time[0] > 26.6 > evaluation.model.training.seconds
+
+
+def test_the_report_is_self_contained_and_names_stay_text(model, unseen, tmp_path):
+    name = '<script src="x">&"'
+    targets = tuple(replace(t, name=name + t.name, unit=name) for t in model.goal.targets)
+    channels = tuple(name + channel for channel in model.channels)
+    renamed = replace(model, goal=replace(model.goal, targets=targets), channels=channels)
+    evaluation = replace(rtdecode.evaluate(model, unseen), model=renamed, recording=name)
+    write_report({"auto": evaluation, "other": evaluation}, tmp_path / "report.html", False)
+
+    tags, attributes, texts = [], set(), []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, found: (tags.append(tag), attributes.update(dict(found)))
+    parser.handle_data = texts.append
+    parser.feed((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert "script" not in tags
+    assert not attributes & {"src", "href"}
+    assert tags.count("svg") == 2 + 3 * 6 + 3
+    assert {name + "wrist", name + "wrist_x", f"Decoding {name}"} <= set(texts)
+    assert any("simulated" in text for text in texts)

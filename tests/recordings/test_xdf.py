@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+import pyxdf
+
+from rtdecode import read_recording
+from rtdecode.errors import RecordingError
+from rtdecode.recordings import xdf
+from rtdecode.recordings.description import Channel, Description, ecog_channels
+from support import write_xdf
+
+TIMES = 50 + np.arange(2000) / 1000
+VALUES = np.random.default_rng(0).normal(0, 50, (2000, 3)).astype(np.float32)
+ECOG = Description("amp", "EEG", 1000.0, ecog_channels(("a", "b", "c")))
+
+
+def samples_of(recording):
+    return np.vstack([samples for samples, _ in recording.blocks()])
+
+
+def test_pyxdf_reads_what_we_write(tmp_path):
+    counts = Description("counts", "EEG", 1000.0, ECOG.channels, "int16")
+    events = Description("<events>", "Markers", 0.0, (Channel(),), "string")
+    texts = np.array([[b"go"], ["é".encode() * 200]], object)
+    path = write_xdf(
+        tmp_path / "a.xdf",
+        (ECOG, VALUES, TIMES),
+        (counts, VALUES, TIMES),
+        (events, texts, TIMES[:2]),
+    )
+    floats, integers, strings = pyxdf.load_xdf(path, dejitter_timestamps=False)[0]
+    np.testing.assert_array_equal(floats["time_series"], VALUES)
+    np.testing.assert_array_equal(floats["time_stamps"], TIMES)
+    np.testing.assert_array_equal(integers["time_series"], VALUES.astype(np.int16))
+    assert floats["footer"]["info"]["sample_count"] == ["2000"]
+    assert (strings["info"]["name"], strings["time_series"]) == (
+        ["<events>"],
+        [["go"], ["é" * 200]],
+    )
+
+
+def test_a_gap_is_not_smoothed_away(tmp_path):
+    times = TIMES + 0.4 * (TIMES > 51)
+    found = read_recording(write_xdf(tmp_path / "a.xdf", (ECOG, VALUES, times))).timestamps
+    np.testing.assert_array_equal(found, times)
+
+
+@pytest.mark.parametrize(
+    ("unit", "factor"),
+    [
+        ("V", 1e6),
+        ("volts", 1e6),
+        ("mV", 1e3),
+        ("µV", 1),
+        ("μV", 1),
+        ("uV", 1),
+        ("-6", 1),
+        ("-3", 1e3),
+        ("", 1),
+    ],
+)
+def test_units_become_microvolts(tmp_path, unit, factor):
+    description = Description("amp", "ECoG", 1000.0, tuple(Channel(n, unit=unit) for n in "abc"))
+    recording = read_recording(write_xdf(tmp_path / "a.xdf", (description, VALUES, TIMES)))
+    np.testing.assert_allclose(samples_of(recording), VALUES * factor, rtol=1e-6)
+    assert not recording.notes
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_inputs_and_targets_are_told_apart(tmp_path, monkeypatch, on_disk):
+    monkeypatch.setattr(xdf, "IN_MEMORY_BYTES", 0 if on_disk else 2**30)
+    mixed = (Channel("TRIG"), Channel("b", "ECoG"), Channel("grip", "Force", "N"))
+    axes = tuple(
+        Channel(f"m{i}", f"Position{axis}", "meters", "wrist") for i, axis in enumerate("ZXY")
+    )
+    labelled = tuple(Channel(f"hand_{axis}", unit="cm") for axis in "xyz")
+    path = write_xdf(
+        tmp_path / "a.xdf",
+        (Description("amp", "EEG", 1000.0, mixed), VALUES, TIMES),
+        (Description("vicon", "MoCap", 100.0, axes), VALUES[::10], TIMES[::10]),
+        (Description("glove", "Other", 100.0, labelled), VALUES[::10], TIMES[::10]),
+        (Description("ours", "MoCap", 50.0, axes, decoded=True), VALUES[::20], TIMES[::20]),
+        chunk=130,
+    )
+    recording = read_recording(path)
+    assert (recording.channels, recording.targets) == (("b",), ("TRIG", "grip", "wrist", "hand"))
+    np.testing.assert_array_equal(samples_of(recording.crop(0.3, 1.7)), VALUES[300:1700, 1:2])
+    np.testing.assert_array_equal(recording.track("grip").values, VALUES[:, 2:])
+    np.testing.assert_allclose(recording.track("wrist").values, 1e3 * VALUES[::10, [1, 2, 0]], 1e-6)
+    np.testing.assert_allclose(recording.track("hand").values, 10 * VALUES[::10], 1e-6)
+
+
+def test_namesakes_are_listed_and_an_empty_twin_is_no_candidate(tmp_path):
+    full, empty = (ECOG, VALUES, TIMES), (ECOG, VALUES[:0], TIMES[:0])
+    assert read_recording(write_xdf(tmp_path / "a.xdf", empty, full)).seconds == pytest.approx(2)
+    path = write_xdf(tmp_path / "b.xdf", full, (ECOG, 2 * VALUES, TIMES))
+    for name in (None, "amp"):
+        with pytest.raises(RecordingError, match=r"--stream.*#1 amp.*#2 amp"):
+            read_recording(path, stream=name)
+    np.testing.assert_array_equal(samples_of(read_recording(path, stream="#2")), 2 * VALUES)
+
+
+@pytest.mark.parametrize("tail", ["cut", "zeroed"])
+def test_every_whole_chunk_of_a_broken_file_is_read(tmp_path, tail):
+    path = write_xdf(tmp_path / "a.xdf", (ECOG, VALUES, TIMES), chunk=100)
+    content = path.read_bytes()
+    ends = [content.index(row.tobytes()) + 12 for row in VALUES[99::100]]
+    for at in [
+        *np.random.default_rng(0).integers(4, ends[-1], 60),
+        *range(ends[3] + 1, ends[3] + 12),
+        ends[5] - 1,
+    ]:
+        path.write_bytes(content[:at] + bytes(len(content) - at) * (tail == "zeroed"))
+        if whole := 100 * sum(end <= at for end in ends):
+            recording = read_recording(path)
+            np.testing.assert_array_equal(samples_of(recording), VALUES[:whole])
+            assert f"{whole / 1000:.1f} s were read" in recording.notes[0]
+        else:
+            with pytest.raises(RecordingError, match="cut short"):
+                read_recording(path)
+
+
+def test_seeded_damage_gives_a_recording_or_our_error(tmp_path):
+    path = write_xdf(tmp_path / "a.xdf", (ECOG, VALUES[:40], TIMES[:40]), chunk=4)
+    content, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for _ in range(400):
+        damaged = np.frombuffer(content, np.uint8).copy()
+        damaged[rng.integers(len(content), size=2)] = rng.integers(256, size=2)
+        path.write_bytes(damaged)
+        try:
+            recording = read_recording(path)
+        except RecordingError:
+            refused += 1
+        else:
+            assert samples_of(recording).shape == (
+                len(recording.timestamps),
+                len(recording.channels),
+            )
+    assert 50 < refused < 350
+
+
+@pytest.mark.parametrize(("name", "shape"), [("minimal", (9, 3)), ("clock_resets", (27815, 8))])
+def test_the_formats_own_samples(data, name, shape):
+    recording = read_recording(data / "xdf" / f"{name}.xdf")
+    assert samples_of(recording).shape == shape
+    assert (np.diff(recording.timestamps) > -0.5).all()

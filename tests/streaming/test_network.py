@@ -1,0 +1,75 @@
+"""How far LSL reaches, between two network namespaces that are joined to nothing else."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from rtdecode.errors import StreamError
+from rtdecode.streaming import lsl
+from rtdecode.streaming.lsl import LOCAL_ONLY
+from support import CLI, unique
+
+
+def environment(**changes):
+    return {k: v for k, v in os.environ.items() if k != "LSLAPICFG"} | changes
+
+
+def ip(*arguments):
+    return subprocess.run(["ip", *arguments], check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture
+def hosts():
+    """Command prefixes for two hosts with a veth pair between them."""
+    names = [unique("rtdecode"), unique("rtdecode")]
+    if not shutil.which("ip") or subprocess.run(["ip", "netns", "add", names[0]]).returncode:
+        pytest.skip("making network namespaces needs Linux, iproute2 and root")
+    try:
+        ip("netns", "add", names[1])
+        ip("-n", names[0], "link", "add", "wire", "type", "veth", "peer", "wire", "netns", names[1])
+        for number, name in enumerate(names, start=1):
+            ip("-n", name, "link", "set", "wire", "addrgenmode", "none")
+            ip("-n", name, "address", "add", f"192.0.2.{number}/24", "brd", "+", "dev", "wire")
+            ip("-n", name, "link", "set", "lo", "up")
+            ip("-n", name, "link", "set", "wire", "up")
+            ip("-n", name, "route", "add", "default", "dev", "wire")
+        yield [("ip", "netns", "exec", name) for name in names]
+    finally:
+        for name in names:
+            subprocess.run(["ip", "netns", "delete", name])
+
+
+def packets_sent(host):
+    counter = "/sys/class/net/wire/statistics/tx_packets"
+    return int(subprocess.run([*host, "cat", counter], capture_output=True, check=True).stdout)
+
+
+def test_only_lan_reaches_another_host(hosts, spawn, amplifier, model_path, unseen_path):
+    rig, desk = hosts
+
+    def run(*arguments):
+        process = spawn(*CLI, *arguments, prefix=desk, env=environment())
+        return process.communicate(timeout=60)[0]
+
+    run("replay", unseen_path, "--publish", "local", "--stop", 1)
+    assert "No streams found" in run("streams")
+    assert packets_sent(desk) == 0
+
+    amplifier("far", prefix=rig, env=environment(), speed=3)
+    assert "far" not in run("streams")
+    assert " ok" in run("live", model_path, "--stream", "far", "--lan", "--seconds", 2)
+    assert packets_sent(desk) > 0
+
+
+@pytest.mark.parametrize(
+    "content", [None, "# note\n" + LOCAL_ONLY, LOCAL_ONLY + "level = 0\n", LOCAL_ONLY + "file =\n"]
+)
+def test_settings_that_would_make_liblsl_broadcast_are_refused(content, tmp_path, monkeypatch):
+    if content:
+        (tmp_path / "lsl.cfg").write_text(content)
+    monkeypatch.setenv("LSLAPICFG", str(tmp_path / "lsl.cfg"))
+    monkeypatch.setattr(lsl, "_pylsl", None)
+    with pytest.raises(StreamError, match="would broadcast"):
+        lsl.library()

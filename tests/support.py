@@ -1,0 +1,93 @@
+"""Helpers that several test files share."""
+
+import csv
+import time
+import uuid
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.io import savemat
+
+import rtdecode
+from rtdecode.recordings.xdf_writer import XdfWriter
+
+CHANNELS, RATE = 24, 1000.0
+CLI = ("-m", "rtdecode_cli")
+
+
+def columns(frames):
+    names = ("time", "position", "status", "confidence")
+    return SimpleNamespace(**{n: np.array([getattr(f, n) for f in frames]) for n in names})
+
+
+def decode(model, samples, timestamps):
+    return columns(rtdecode.Decoder(model).push(samples, timestamps))
+
+
+def assert_same_frames(a, b):
+    for name in ("time", "position", "status"):
+        np.testing.assert_array_equal(getattr(a, name), getattr(b, name))
+
+
+def statuses_between(frames, start, stop):
+    return set(frames.status[(start <= frames.time) & (frames.time < stop)].tolist())
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    rows = np.array(rows).reshape(-1, len(header))
+    numbers = np.delete(rows, 1, axis=1).astype(float)
+    return SimpleNamespace(
+        header=header,
+        time=numbers[:, 0],
+        status=rows[:, 1],
+        confidence=numbers[:, 1],
+        position=numbers[:, 2:],
+    )
+
+
+def write_xdf(path, *streams, chunk=500):
+    """Each stream is (description, samples, timestamps)."""
+    with path.open("wb") as file:
+        writer = XdfWriter(file)
+        numbers = [writer.add_stream(stream[0]) for stream in streams]
+        for number, (_, samples, timestamps) in zip(numbers, streams, strict=True):
+            for start in range(0, len(samples), chunk):
+                rows = slice(start, start + chunk)
+                writer.write_samples(number, samples[rows], timestamps[rows])
+        writer.finish()
+    return path
+
+
+def unique(name):
+    return f"{name}-{uuid.uuid4().hex[:8]}"
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def read_until(stream, text):
+    seen = ""
+    while text not in seen:
+        line = stream.readline()
+        assert line, f"the process ended without saying {text!r}; it said: {seen}"
+        seen += line
+    return seen
+
+
+def write_neurotycho(folder, samples, timestamps, paths, motion_times):
+    folder.mkdir(parents=True, exist_ok=True)
+    for n, channel in enumerate(samples.T, start=1):
+        savemat(folder / f"ECoG_ch{n}.mat", {f"ECoGData_ch{n}": channel[None]})
+    savemat(folder / "ECoG_time.mat", {"ECoGTime": timestamps[None]})
+    cells = np.empty((len(paths), 1), object)
+    for i, path in enumerate(paths):
+        cells[i, 0] = path
+    savemat(folder / "Motion.mat", {"MotionData": cells, "MotionTime": motion_times[None]})
+    return folder

@@ -1,0 +1,151 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rtdecode
+from rtdecode import load_model, save_model
+from rtdecode.errors import ModelError, OutputError
+from rtdecode.regression.methods import METHODS
+from support import assert_same_frames, decode
+
+HEADER = "rtdecode.json"
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def pack(path, contents):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content)
+    return path
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+@pytest.fixture(scope="module")
+def small():
+    return rtdecode.Simulation(22, 6, 250.0).recording()
+
+
+@pytest.fixture(scope="module", params=METHODS)
+def stored(request, small, tmp_path_factory):
+    """A model of each method, and its file."""
+    model = rtdecode.train(small, request.param, targets=["wrist"], try_baseline=False)
+    path = tmp_path_factory.mktemp("stored") / "model.rtd"
+    save_model(model, path)
+    return model, path
+
+
+def test_every_method_decodes_the_same_after_saving(stored, small):
+    signal = small.samples[:800], small.timestamps[:800]
+    frames = decode(load_model(stored[1]), *signal)
+    assert frames.status[-1] == "ok"
+    assert_same_frames(frames, decode(stored[0], *signal))
+
+
+def test_seeded_damage_is_refused_or_harmless(stored, small, tmp_path):
+    """Arrays and settings are changed behind valid checksums, as a buggy tool might."""
+    rng, intact = np.random.default_rng(0), members(stored[1])
+    array_changes = [
+        lambda a: a[:-1],
+        lambda a: a[..., :-1],
+        lambda a: a.T,
+        lambda a: a[None],
+        lambda a: a.astype(np.float16),
+        lambda a: a.astype(object),
+        lambda a: a * np.nan,
+        lambda a: a * 10**6,
+        lambda a: a * -1,
+    ]
+    values = [0, -1, 3, 10**12, 1e300, float("nan"), "sum", None, [], [0], {}, True]
+    refused = 0
+    for _ in range(80):
+        contents = dict(intact)
+        if rng.random() < 0.5:
+            name = rng.choice(list(contents)[1:])
+            contents[name] = npy(rng.choice(array_changes)(np.load(io.BytesIO(contents[name]))))
+        else:
+            node = header = json.loads(contents[HEADER])
+            key = "model"
+            while node[key] and isinstance(node[key], dict | list) and rng.random() < 0.95:
+                node = node[key]
+                key = rng.choice(list(node)) if isinstance(node, dict) else rng.integers(len(node))
+            node[key] = values[rng.integers(len(values))]
+            contents[HEADER] = json.dumps(header)
+        try:
+            model = load_model(pack(tmp_path / "damaged.rtd", contents))
+        except ModelError:
+            refused += 1
+        else:
+            with np.errstate(all="ignore"):
+                frames = decode(model, small.samples[:340], small.timestamps[:340])
+            assert np.isfinite(frames.position).all()
+    assert refused > 40
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_flipped_byte_or_a_cut_never_changes_the_frames(
+    model, model_path, signal, tmp_path, seed
+):
+    rng, content = np.random.default_rng(seed), bytearray(model_path.read_bytes())
+    at = rng.integers(64, len(content))
+    content[at:] = b"" if seed % 2 else bytes([content[at] ^ 0x10]) + content[at + 1 :]
+    (tmp_path / "model.rtd").write_bytes(content)
+    try:
+        loaded = load_model(tmp_path / "model.rtd")
+    except ModelError as error:
+        assert "is damaged" in str(error)  # noqa: PT017
+    else:
+        assert_same_frames(decode(loaded, *signal), decode(model, *signal))
+
+
+def test_an_index_out_of_bounds_is_refused(model_path, tmp_path):
+    contents = members(model_path)
+    name = next(name for name in contents if name.endswith("focus/features.npy"))
+    contents[name] = npy(np.load(io.BytesIO(contents[name])) + 240)
+    with pytest.raises(ModelError, match="point outside"):
+        load_model(pack(tmp_path / "model.rtd", contents))
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    path = pack(tmp_path / "new.rtd", {HEADER: '{"version": 99}'})
+    with pytest.raises(ModelError, match=r"format 99.*Upgrade rtdecode"):
+        load_model(path)
+
+
+def test_a_failed_save_leaves_the_old_file_and_nothing_else(model, tmp_path, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "model.rtd"
+    path.write_text("old")
+    with pytest.raises(OutputError, match="--force"):
+        save_model(model, path)
+    monkeypatch.setattr(np, "save", full_disk)
+    with pytest.raises(OutputError, match="No space left"):
+        save_model(model, path, force=True)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("stored/*.rtd")), ids=lambda p: p.name
+)
+def test_files_of_each_released_format_decode_as_they_did(path):
+    frames = rtdecode.decode(
+        load_model(path), rtdecode.read_recording(path.with_name("recording.xdf"))
+    )
+    assert frames.status[-1] == "ok"
+    np.testing.assert_allclose(
+        frames.position[::10], np.loadtxt(path.with_suffix(".txt")), atol=0.1
+    )

@@ -1,0 +1,8 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def qapp(display):
+    from rtdecode_viewer import theme
+
+    return theme.application()

@@ -1,0 +1,58 @@
+"""The window in its own process, as `--view` opens it."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+from PyQt5.QtGui import QImage
+
+from pixels import blue
+from rtdecode.streaming.session import Outputs, Session
+from rtdecode_viewer.launcher import Window, WindowError
+from support import CLI, read_csv, read_until, unique, wait_until
+
+
+def picture_after(model, recording):
+    window = Window(pytest.fail)
+    with Session(model, Outputs(), pytest.fail) as session:
+        window.begin(session.replay(recording, speed=10).scene)
+        session.show(window.send)
+        session.run(threading.Event())
+    window.close()
+    return blue(QImage.fromData(window.picture))[80:620, :700], window.notice
+
+
+@pytest.mark.parametrize("opengl", [True, False])
+def test_the_arm_is_drawn_and_moves(display, model, unseen, monkeypatch, opengl):
+    if not opengl:
+        monkeypatch.setenv("QT_XCB_GL_INTEGRATION", "none")
+    (early, notice), (late, _) = (picture_after(model, unseen.crop(stop=s)) for s in (2, 6))
+    assert ("no OpenGL context" in notice) != opengl
+    assert min(early.sum(), late.sum()) > 1500
+    assert (early & late).sum() < 0.7 * early.sum()
+
+
+def test_a_display_that_does_not_answer_is_named(display, monkeypatch):
+    monkeypatch.setenv("DISPLAY", ":4321")
+    with pytest.raises(WindowError, match=":4321 does not answer"):
+        Window(pytest.fail)
+
+
+def test_decoding_and_recording_outlive_a_crash_of_the_window(
+    display, model_path, amplifier, spawn, tmp_path
+):
+    amplifier(name := unique("amp"))
+    live = spawn(
+        *CLI, "live", model_path, "--stream", name, "--view", "--record", "a.xdf", "-o", "a.csv"
+    )
+    read_until(live.stderr, "Decoding")
+    (window,) = Path(f"/proc/{live.pid}/task/{live.pid}/children").read_text().split()
+    os.kill(int(window), signal.SIGKILL)
+    read_until(live.stderr, "The window crashed")
+    size = (tmp_path / "a.xdf").stat().st_size
+    wait_until(lambda: (tmp_path / "a.xdf").stat().st_size > size + 200_000)
+    live.terminate()
+    assert live.wait(30) == 0
+    assert read_csv(tmp_path / "a.csv").status[-1] == "ok"
