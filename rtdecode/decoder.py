@@ -5,8 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rtdecode.confidence import recent_share
 from rtdecode.errors import InputError, MismatchError
 from rtdecode.features.channels import FAULTS, UNUSABLE
+from rtdecode.features.familiarity import summarise
 from rtdecode.features.stream import FeatureStream, Hop
 from rtdecode.frame import Frame, Status
 from rtdecode.model import Model
@@ -34,6 +36,8 @@ class Decoder:
         self._kept = model.smoothing_seconds / (
             model.smoothing_seconds + model.features.hop_seconds
         )
+        self._recent = self._position.copy()
+        self._recent_share = recent_share(model.features.hop_seconds)
         self._lost_usage = 0.0
         self._lost_decay = math.exp(-2 / model.features.hops_per_window)
         self._masked: tuple[str, ...] = ()
@@ -90,16 +94,20 @@ class Decoder:
             return self.hold(hop.time, hop.status)
         if self._lost_usage > MOST_LOST_USAGE:
             return self.hold(hop.time, Status.BAD_CHANNELS)
-        if not (familiarity := self.model.familiarity(hop.tensor)) > 0:
+        summary = summarise(hop.tensor)
+        if not (familiarity := self.model.familiarity(summary)) > 0:
             return self.hold(hop.time, Status.UNFAMILIAR)
         position = self.model.predictor.predict_one(hop.tensor)
-        if not math.isfinite(position.sum()):
+        confidence = self.model.error_model.confidence(
+            summary, position, self._recent, self._recent_share
+        )
+        if not confidence > 0:
             return self.hold(hop.time, Status.UNFAMILIAR)
 
         if self._kept:
             position = self._kept * self._position + (1 - self._kept) * position
         self._position = position
-        confidence = familiarity * (1 - self._lost_usage / MOST_LOST_USAGE)
+        confidence *= familiarity * (1 - self._lost_usage / MOST_LOST_USAGE)
         return Frame(hop.time, position.copy(), Status.OK, confidence, self._masked)
 
 
@@ -108,5 +116,6 @@ def compile_kernels(model: Model) -> None:
     n = model.features.hop_end(2, model.rate)
     Decoder(model).push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
     tensor = np.zeros(model.tensor_shape, np.float32, order="F")
-    model.familiarity(tensor)
-    model.predictor.predict_one(tensor)
+    model.familiarity(summary := summarise(tensor))
+    position = model.predictor.predict_one(tensor)
+    model.error_model.confidence(summary, position, np.zeros(len(position)), 0.0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rtdecode import limits
 from rtdecode.arrays import Array, require_array
+from rtdecode.confidence import ErrorModel, n_cues
 from rtdecode.errors import InputError
 from rtdecode.features.calibration import Calibration
 from rtdecode.features.familiarity import Familiarity
@@ -70,6 +71,7 @@ class Model:
     features: FeatureSettings
     calibration: Calibration
     familiarity: Familiarity
+    error_model: ErrorModel
     goal: Goal
     predictor: Predictor
     mean_pose: Array
@@ -90,6 +92,10 @@ class Model:
             raise InputError("the predictor does not fit the channels, features and targets")
         require_array("centre", self.calibration.centre, (n_bands, n_channels))
         require_array("lowest", self.familiarity.lowest, (n_bands,))
+        require_array("gain", self.error_model.gain, (len(self.coordinates),))
+        require_array(
+            "weights", self.error_model.weights, (n_cues(n_bands, len(self.coordinates)),)
+        )
         require_array("mean_pose", self.mean_pose, (len(self.coordinates),))
         require_array("pose_range", self.pose_range, (2, len(self.coordinates)))
         require_array("the usage of channels", self.usage.channels, (n_channels,))

@@ -127,3 +127,11 @@ def test_bad_arrays_are_refused_and_change_nothing(model, signal):
         decoder.push(samples, timestamps * np.nan)
     assert decoder.push([], []) == []
     assert_same_frames(columns(decoder.push(samples.tolist(), timestamps)), decode(model, *signal))
+
+
+def test_low_confidence_goes_with_large_errors_on_unseen_data(model):
+    evaluation = rtdecode.evaluate(model, rtdecode.Simulation(150, 24, seed=7).recording())
+    ok = evaluation.decoded.status == "ok"
+    errors = np.linalg.norm(evaluation.decoded.position - evaluation.recorded, axis=1)[ok]
+    low, _, _, high = np.array_split(errors[np.argsort(evaluation.decoded.confidence[ok])], 4)
+    assert low.mean() > 1.3 * high.mean()

@@ -70,7 +70,7 @@ class ArmPanel(QWidget):
                 decoded=history.position[-1, skeleton.columns],
                 recorded=history.recorded[-1, skeleton.columns],
                 trail=trail[::-1][::_TRAIL_STRIDE][::-1, skeleton.columns[skeleton.tip]],
-                opacity=float(np.interp(history.confidence[-1], [0, 0.7], [FAINTEST, 1])),
+                opacity=float(np.interp(history.confidence[-1], [0, 0.5], [FAINTEST, 1])),
             )
             self.view.show_pose(pose)
             self._recorded_key.setVisible(bool(np.isfinite(history.recorded).any()))

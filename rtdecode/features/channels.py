@@ -16,6 +16,8 @@ NOT_FINITE, FLAT, JUMPING, OFF_LEVEL, UNUSABLE = range(1, 6)
 FLAT_SECONDS = 0.01
 FLAT_SAMPLES = 8  # a coarsely digitised signal repeats a value a few times by chance
 
+_COMMON_JUMP_ALLOWANCE = 3  # times the limit, for a jump on many channels: the reference removes it
+
 
 class ChannelWatch:
     """`faulty` is true in the hop of a fault, and `masked` until the filters have forgotten it.
@@ -88,6 +90,10 @@ def _judge_samples(
     masked: Array,
 ) -> None:
     longest, invalid = state[2], state[3]
+    n_jumping = 0
+    for c in range(len(jump)):
+        n_jumping += usable[c] and jump[c] > jump_limit[c]
+    allowance = _COMMON_JUMP_ALLOWANCE if n_jumping > len(jump) / 4 else 1
     for c in range(len(jump)):
         found = 0
         if not usable[c]:
@@ -96,7 +102,7 @@ def _judge_samples(
             found = NOT_FINITE
         elif longest[c] >= flat_samples:
             found = FLAT
-        elif jump[c] > jump_limit[c]:
+        elif jump[c] > allowance * jump_limit[c]:
             found = JUMPING
         hops_left[c] = recovery_hops if found else max(hops_left[c] - 1, 0)
         faulty[c], masked[c] = found > 0, hops_left[c] > 0

@@ -22,39 +22,33 @@ _PATTERN_MARGIN = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """Bounds on each band's level, and the usual and the largest size of the pattern."""
+    """Bounds on each band's level, and the largest pattern of training."""
 
     lowest: Array
     highest: Array
-    usual_pattern: float
     largest_pattern: float
 
     def __post_init__(self) -> None:
         require_array("lowest", self.lowest, (None,))
         require_array("highest", self.highest, self.lowest.shape)
-        if not 0 < self.usual_pattern < self.largest_pattern:
-            raise InputError("the bounds on the pattern are out of order")
+        if not self.largest_pattern > 0:
+            raise InputError("the largest pattern is not positive")
 
     @classmethod
     def fit(cls, summaries: Array) -> Self:
         """From the `summarise` of each training tensor."""
-        low, usual, high = np.quantile(summaries, [_TAIL, 0.5, 1 - _TAIL], axis=0)
+        low, high = np.quantile(summaries, [_TAIL, 1 - _TAIL], axis=0)
         margin = _LEVEL_MARGIN + _RANGE_MARGIN * (high - low)
-        usual_pattern, high_pattern = float(usual[-1]) + 1e-6, float(high[-1]) + 1e-6
-        return cls(
-            (low - margin)[:-1], (high + margin)[:-1], usual_pattern, _PATTERN_MARGIN * high_pattern
-        )
+        return cls((low - margin)[:-1], (high + margin)[:-1], float(high[-1]) + 1e-6)
 
-    def __call__(self, tensor: Array) -> float:
-        """1 for a tensor no stranger than usual, falling to 0 at the bounds."""
-        return _familiarity(
-            tensor.T, self.lowest, self.highest, self.usual_pattern, self.largest_pattern
-        )
+    def __call__(self, summary: Array) -> float:
+        """1 within the range of training, and 0 beyond the bounds."""
+        return _familiarity(summary, self.lowest, self.highest, self.largest_pattern)
 
 
-def summarise(tensors: Array) -> Array:
-    """For each tensor, its bands' levels and then its pattern's mean square."""
-    return np.array([_summary(np.ascontiguousarray(tensor.T)) for tensor in tensors])
+def summarise(tensor: Array) -> Array:
+    """Its bands' levels, and then its pattern's mean square."""
+    return _summary(np.ascontiguousarray(tensor.T))
 
 
 @compiled
@@ -79,10 +73,9 @@ def _summary(bins: Array) -> Array:
 
 
 @compiled
-def _familiarity(bins: Array, lowest: Array, highest: Array, usual: float, largest: float) -> float:
-    summary = _summary(bins)
+def _familiarity(summary: Array, lowest: Array, highest: Array, largest_pattern: float) -> float:
     for band in range(len(lowest)):
         if not lowest[band] <= summary[band] <= highest[band]:
             return 0.0
-    strangeness = np.log(max(summary[-1], usual) / usual) / np.log(largest / usual)
-    return float(max(1 - strangeness, 0.0))
+    excess = (summary[-1] / largest_pattern - 1) / (_PATTERN_MARGIN - 1)
+    return float(min(max(1 - excess, 0.0), 1.0))

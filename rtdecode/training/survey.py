@@ -39,8 +39,8 @@ class Survey:
             return []
         return [
             f"The amplitude is implausible for ECoG: it commonly steps by {self.jump:.3g} µV "
-            "between samples, so the declared unit or scale is probably wrong. A model trained on it "
-            "works only on data with the same scale."
+            "between samples, so the declared unit or scale is probably wrong. A model trained "
+            "on it works only on data with the same scale."
         ]
 
 

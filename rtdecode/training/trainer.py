@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from rtdecode.arrays import Array
+from rtdecode.confidence import ErrorModel
 from rtdecode.errors import InputError, RecordingError
 from rtdecode.features.familiarity import Familiarity, summarise
 from rtdecode.features.settings import FeatureSettings
@@ -133,13 +134,17 @@ class Trainer:
             version=version("rtdecode"),
             date=datetime.date.today().isoformat(),
         )
+        summaries = examples.X.collect(lambda tensors: np.array([summarise(x) for x in tensors]))
         return Model(
             channels=self.recordings[0].channels,
             rate=self.recordings[0].rate,
             unit="microvolts",
             features=examples.settings,
             calibration=self.survey.calibration,
-            familiarity=Familiarity.fit(examples.X.collect(summarise)),
+            familiarity=Familiarity.fit(summaries),
+            error_model=ErrorModel.fit(
+                summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
+            ),
             goal=self.goal,
             predictor=tuned.predictor,
             mean_pose=examples.Y.mean(axis=0),

@@ -98,14 +98,15 @@ def test_the_model_relies_on_the_responsive_channels(model):
 
 
 def test_a_baseline_is_chosen_under_drift_and_keeps_a_posture_held_for_a_minute():
-    steady = Simulation(600, 8, 400.0, seed=2).recording()
-    drift = np.outer(steady.timestamps / 600, np.random.default_rng(0).choice([-1, 1], 8))
-    drifting = replace(steady, samples=(steady.samples * np.exp(0.6 * drift**3)).astype(np.float32))
+    steady = Simulation(2400, 8, 200.0, seed=2).recording()
+    walks = np.random.default_rng(0).normal(0, 0.3, (9, 8)).cumsum(axis=0)
+    drift = np.transpose([np.interp(steady.timestamps, np.arange(9) * 300, w) for w in walks.T])
+    drifting = replace(steady, samples=(steady.samples * np.exp(drift)).astype(np.float32))
     chosen = Trainer.prepare(drifting, Options(targets=["wrist"]), no_stages).examples.settings
     assert chosen.baseline_seconds == BASELINE_SECONDS
 
-    model = train(steady, features=chosen)
-    holding = Simulation(62, 8, 400.0, seed=5, hold_seconds=(70, 70)).recording()
+    model = train(steady.crop(stop=300), features=chosen)
+    holding = Simulation(62, 8, 200.0, seed=5, hold_seconds=(70, 70)).recording()
     without = replace(model, features=replace(chosen, baseline_seconds=0))
     kept, full = (
         rtdecode.decode(m, holding).position[-250:].mean(axis=0) - m.mean_pose
