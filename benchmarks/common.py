@@ -4,7 +4,12 @@ import importlib.util
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+import numpy as np
+
+import rtdecode
 
 CLI = [sys.executable, "-m", "rtdecode_cli"]
 
@@ -42,3 +47,23 @@ def print_table(header, rows):
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+def usual_model(method="auto"):
+    """Trained on ten simulated minutes of 64 channels at 1 kHz."""
+    return rtdecode.train(rtdecode.Simulation(600).recording(), method)
+
+
+def timed(step, items):
+    """The seconds that `step` took on each item."""
+    seconds = []
+    for item in items:
+        start = time.perf_counter()
+        step(item)
+        seconds.append(time.perf_counter() - start)
+    return np.array(seconds)
+
+
+def milliseconds(seconds):
+    """The median and the 99th percentile."""
+    return [f"{1000 * value:.3g}" for value in np.percentile(seconds, [50, 99])]

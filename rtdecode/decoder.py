@@ -69,6 +69,11 @@ class Decoder:
         return Frame(time, self._position.copy(), status, 0.0, self._masked)
 
     @property
+    def samples_wanted(self) -> int:
+        """How many more samples the next frame needs."""
+        return self._features.samples_wanted
+
+    @property
     def gaps(self) -> int:
         """How many times samples were lost or the clock stepped."""
         return self._features.clock.breaks

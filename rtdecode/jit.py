@@ -20,3 +20,8 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
     except RuntimeError:  # a read-only install and no writable home: compile in every process
         dispatcher = numba.njit(**options)(function)
     return cast(Callable[P, R], dispatcher)
+
+
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """Paste into the compiled caller, so that a constant argument can unroll a loop."""
+    return cast(Callable[P, R], numba.njit(inline="always")(function))

@@ -125,7 +125,7 @@ class Simulation:
             samples = gain * local + 150 * background[:, n:] + hum * mains + offset
             if rng.random() < 1 / _SECONDS_BETWEEN_ARTEFACTS:
                 samples += _artefact(t, n, rng)
-            yield samples.astype(np.float32), t
+            yield np.ascontiguousarray(samples, np.float32), t
 
     @cached_property
     def _reaches(self) -> tuple[Array, Array, Array]:

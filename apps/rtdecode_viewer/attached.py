@@ -54,12 +54,18 @@ def _crash(*exception: Any) -> None:
     os._exit(1)
 
 
+def _yield_to_decoding() -> None:
+    """Where cores are short, the decoder's wake-up must not wait for a drawing to end."""
+    os.environ.setdefault("LP_NUM_THREADS", "0")  # software OpenGL would draw on every core
+    if hasattr(os, "nice"):
+        os.nice(10)
+
+
 def main() -> None:
     sys.excepthook = _crash
     to_parent = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not mix with our replies
-    if hasattr(os, "nice"):
-        os.nice(10)  # where cores are short, decoding comes first
+    _yield_to_decoding()
     app = theme.application()
     window = AttachedWindow(sys.stdin.buffer)
     window.show()

@@ -18,6 +18,9 @@ FLAT_SAMPLES = 8  # a coarsely digitised signal repeats a value a few times by c
 
 _COMMON_JUMP_ALLOWANCE = 3  # times the limit, for a jump on many channels: the reference removes it
 
+# Rows of the state: a channel's last sample, its current and longest flat run, its invalid samples.
+_LAST, _RUN, _LONGEST, _INVALID = range(4)
+
 
 class ChannelWatch:
     """`faulty` is true in the hop of a fault, and `masked` until the filters have forgotten it.
@@ -35,16 +38,14 @@ class ChannelWatch:
         self._flat_samples = max(FLAT_SAMPLES, math.ceil(FLAT_SECONDS * rate))
         self._recovery_hops = settings.hops_in(SETTLE_SECONDS) + settings.hops_per_bin
         self._hops_left = np.zeros(n_channels, np.int32)
-        # For each channel: its last sample, current and longest flat run, and invalid samples.
         self._state = np.zeros((4, n_channels), np.float32)
-        self._state[0] = np.nan
+        self._state[_LAST] = np.nan
         self._levels = np.empty((2, n_channels), np.float32)
 
     def check_samples(self, block: Array) -> None:
         """Look at a hop's raw samples, before they can reach a filter or the reference."""
-        _measure(block, self._state, self.jump)
         _judge_samples(
-            self._state, self.jump, self._calibration.usable, self._calibration.jump_limit,
+            block, self._state, self.jump, self._calibration.usable, self._calibration.jump_limit,
             self._flat_samples, self._recovery_hops,
             self._hops_left, self.fault, self.faulty, self.masked,
         )  # fmt: skip
@@ -59,25 +60,24 @@ class ChannelWatch:
 
 @compiled
 def _measure(block: Array, state: Array, jump: Array) -> None:
-    last, run, longest, invalid = state[0], state[1], state[2], state[3]
     zero, one = np.float32(0), np.float32(1)
-    for c in range(len(last)):
-        jump[c] = longest[c] = invalid[c] = zero
-    for i in range(len(block)):
-        row = block[i]
-        for c in range(len(row)):
-            step = abs(row[c] - last[c])
-            jump[c] = step if (step > jump[c]) & (step < LARGEST_SAMPLE) else jump[c]
-        for c in range(len(row)):
-            run[c] = run[c] + one if row[c] == last[c] else one
-            longest[c] = max(longest[c], run[c])
-        for c in range(len(row)):
-            invalid[c] += zero if abs(row[c]) < LARGEST_SAMPLE / 2 else one
-            last[c] = row[c]
+    jump[:] = 0
+    state[_LONGEST:] = 0
+    for i in range(len(block)):  # three simple loops vectorise, where one with all of it does not
+        for c in range(len(jump)):
+            step = abs(block[i, c] - state[_LAST, c])
+            jump[c] = max(jump[c], step if step < LARGEST_SAMPLE else zero)
+        for c in range(len(jump)):
+            run = state[_RUN, c] * np.float32(block[i, c] == state[_LAST, c]) + one
+            state[_RUN, c], state[_LONGEST, c] = run, max(state[_LONGEST, c], run)
+        for c in range(len(jump)):
+            state[_INVALID, c] += zero if abs(block[i, c]) < LARGEST_SAMPLE / 2 else one
+            state[_LAST, c] = block[i, c]
 
 
 @compiled
 def _judge_samples(
+    block: Array,
     state: Array,
     jump: Array,
     usable: Array,
@@ -89,7 +89,8 @@ def _judge_samples(
     faulty: Array,
     masked: Array,
 ) -> None:
-    longest, invalid = state[2], state[3]
+    _measure(block, state, jump)
+    longest, invalid = state[_LONGEST], state[_INVALID]
     n_jumping = 0
     for c in range(len(jump)):
         n_jumping += usable[c] and jump[c] > jump_limit[c]

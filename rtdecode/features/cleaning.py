@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from rtdecode.arrays import Array
-from rtdecode.features.settings import FeatureSettings
+from rtdecode.features.median import LANES, medians, sorting_network
+from rtdecode.features.settings import REFERENCES, FeatureSettings
 from rtdecode.jit import compiled
 
 NOTCH_WIDTH_HZ = 2.0
@@ -21,6 +22,7 @@ TINY = np.float32(1e-12)
 
 LARGEST_SAMPLE = np.float32(1e12)  # µV; its square, filtered, still fits a float32
 
+_MEDIAN, _NONE = REFERENCES.index("median"), REFERENCES.index("none")
 _ANTI_ALIAS_ORDER = 8
 _ANTI_ALIAS_CUTOFF = 0.25  # of the decimated rate
 
@@ -29,33 +31,29 @@ class Cleaner:
     """Keeps the filters' state from one block of samples to the next."""
 
     def __init__(self, settings: FeatureSettings, n_channels: int, rate: float) -> None:
-        self.decimation = settings.decimation(rate)
-        self.anti_alias = _anti_alias_sections(self.decimation)
-        self.notches = _notch_sections(settings, rate / self.decimation)
-        self._referenced = settings.reference != "none" and n_channels >= MIN_REFERENCE_CHANNELS
-        self._by_median = settings.reference == "median"
+        self._decimation = settings.decimation(rate)
+        notches = _notch_sections(settings, rate / self._decimation)
+        self._sections = np.vstack([_anti_alias_sections(self._decimation), notches])
+        self._state = np.zeros((len(self._sections), 2, n_channels), np.float32)
+        enough = n_channels >= MIN_REFERENCE_CHANNELS
+        self._reference = REFERENCES.index(settings.reference) if enough else _NONE
         self._previous = np.full(n_channels, np.nan, np.float32)
-        self._anti_alias_state = np.zeros((len(self.anti_alias), 2, n_channels), np.float32)
-        self._notch_state = np.zeros((len(self.notches), 2, n_channels), np.float32)
         self._work = np.empty((settings.hop_end(1, rate) + 1, n_channels), np.float32)
-        self._scratch = np.empty(n_channels, np.float32)
-        self._next_kept = self.decimation - 1
+        self._network = sorting_network(n_channels)
+        self._lanes = np.zeros((n_channels, LANES), np.float32)
+        self._next_kept = self._decimation - 1
 
     def step(self, block: Array, faulty: Array, masked: Array) -> Array:
         """Clean one hop, (samples, channels). The result is overwritten by the next call.
 
         Faulty channels enter as silence, and masked ones have no part in the reference.
         """
-        x = self._work[: len(block)]
-        _difference(block, faulty, self._previous, x)
-        if self.decimation > 1:
-            _biquads(x, self.anti_alias, self._anti_alias_state)
-            x = np.ascontiguousarray(x[self._next_kept :: self.decimation])
-            self._next_kept = (self._next_kept - len(block)) % self.decimation
-        _biquads(x, self.notches, self._notch_state)
-        if self._referenced:
-            _rereference(x, faulty, masked, self._by_median, self._scratch)
-        return x
+        n_kept = _clean(
+            block, faulty, masked, self._previous, self._sections, self._state, self._next_kept,
+            self._decimation, self._reference, self._network, self._lanes, self._work,
+        )  # fmt: skip
+        self._next_kept = (self._next_kept - len(block)) % self._decimation
+        return self._work[:n_kept]
 
 
 # The sections are designed here because importing scipy.signal would double the start-up time
@@ -83,6 +81,37 @@ def _anti_alias_sections(decimation: int) -> Array:
 
 
 @compiled
+def _clean(
+    block: Array,
+    faulty: Array,
+    masked: Array,
+    previous: Array,
+    sections: Array,
+    state: Array,
+    first_kept: int,
+    decimation: int,
+    reference: int,
+    network: Array,
+    lanes: Array,
+    out: Array,
+) -> int:
+    """Fills the first rows of `out`, and returns how many."""
+    x, low_pass = out[: len(block)], _ANTI_ALIAS_ORDER // 2
+    _difference(block, faulty, previous, x)
+    if decimation > 1:
+        _biquads(x, sections[:low_pass], state[:low_pass])
+        kept = range(first_kept, len(block), decimation)
+        for i, row in enumerate(kept):
+            for c in range(x.shape[1]):
+                x[i, c] = x[row, c]
+        x = out[: len(kept)]
+    _biquads(x, sections[low_pass:], state[low_pass:])
+    if reference != _NONE:
+        _rereference(x, faulty, masked, reference == _MEDIAN, network, lanes)
+    return len(x)
+
+
+@compiled
 def _difference(block: Array, faulty: Array, previous: Array, out: Array) -> None:
     for i in range(len(block)):
         for c in range(len(previous)):
@@ -94,31 +123,34 @@ def _difference(block: Array, faulty: Array, previous: Array, out: Array) -> Non
 @compiled
 def _biquads(x: Array, sections: Array, state: Array) -> None:
     """Filter in place with second-order sections, in transposed direct form II."""
-    for i in range(len(x)):
-        row = x[i]
-        for s in range(len(sections)):
-            b0, b1, b2 = sections[s, 0], sections[s, 1], sections[s, 2]
-            a1, a2 = sections[s, 3], sections[s, 4]
-            z1, z2 = state[s, 0], state[s, 1]
-            for c in range(len(row)):
-                value = row[c] + TINY
-                filtered = b0 * value + z1[c]
-                z1[c] = b1 * value - a1 * filtered + z2[c]
-                z2[c] = b2 * value - a2 * filtered
-                row[c] = filtered
+    for s in range(len(sections)):
+        b0, b1, b2 = sections[s, 0], sections[s, 1], sections[s, 2]
+        a1, a2 = sections[s, 3], sections[s, 4]
+        for i in range(len(x)):
+            for c in range(x.shape[1]):
+                value = x[i, c] + TINY
+                filtered = b0 * value + state[s, 0, c]
+                state[s, 0, c] = b1 * value - a1 * filtered + state[s, 1, c]
+                state[s, 1, c] = b2 * value - a2 * filtered
+                x[i, c] = filtered
 
 
 @compiled
-def _rereference(x: Array, faulty: Array, masked: Array, by_median: bool, scratch: Array) -> None:
+def _rereference(
+    x: Array, faulty: Array, masked: Array, by_median: bool, network: Array, lanes: Array
+) -> None:
     """Subtract from each sample the median or mean of the sound channels."""
+    # With all channels masked it goes on referencing, or they could never look normal again.
+    left_out = masked if len(masked) - masked.sum() >= 2 else np.zeros_like(masked)
+    common = np.zeros(len(x), np.float32)
+    if by_median:
+        medians(x, left_out, network, lanes, common)
+    else:
+        share = np.float32(1 / (len(left_out) - left_out.sum()))
+        for i in range(len(x)):
+            for c in range(len(left_out)):
+                common[i] += np.float32(0) if left_out[c] else share * x[i, c]
     for i in range(len(x)):
-        n = 0
+        subtracted = common[i]
         for c in range(len(faulty)):
-            scratch[n] = x[i, c]
-            n += not masked[c]
-        if n < 2:  # with every channel masked, go on referencing, so that they can recover
-            n = len(faulty)
-            scratch[:] = x[i]
-        common = np.float32(np.median(scratch[:n]) if by_median else scratch[:n].mean())
-        for c in range(len(faulty)):
-            x[i, c] -= np.float32(0) if faulty[c] else common
+            x[i, c] -= np.float32(0) if faulty[c] else subtracted

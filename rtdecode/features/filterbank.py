@@ -9,11 +9,12 @@ import numpy as np
 from rtdecode.arrays import Array
 from rtdecode.features.cleaning import TINY
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.jit import compiled
+from rtdecode.jit import compiled, inlined
 
 ORDER = 4
 POWER_FLOOR = np.float32(1e-20)  # keeps the logarithm of silence finite
 
+_PASS = 4
 _RELATIVE_WIDTH_RANGE = (0.1, 0.7)
 
 
@@ -48,30 +49,61 @@ class FilterBank:
         """Natural log of µV², (bands, channels). The result is overwritten by the next call."""
         self._slot = (self._slot + 1) % len(self._samples)
         self._samples[self._slot] = len(clean)
-        _filter(clean, self._bands, self._state, self._energy[self._slot])
-        _mean_power(self._energy, sum(self._samples), self._log_power)
+        n_samples = sum(self._samples)
+        _bin_power(
+            clean, self._bands, self._state, self._energy, self._slot, n_samples, self._log_power
+        )
         return np.log(self._log_power, out=self._log_power)
 
 
 @compiled
 def _filter(x: Array, bands: Array, state: Array, energy: Array) -> None:
+    """Vectorised across channels. Several samples a pass keep the state in registers meanwhile."""
+    energy[:] = 0
+    whole = len(x) - len(x) % _PASS
     for band in range(len(bands)):
-        pole_re, pole_im, gain = bands[band, 0], bands[band, 1], bands[band, 2]
-        total = energy[band]
-        total[:] = 0
-        for i in range(len(x)):
-            for c in range(len(total)):
-                re, im = gain * x[i, c] + TINY, np.float32(0)
-                for stage in range(ORDER):
-                    old_re, old_im = state[band, 2 * stage, c], state[band, 2 * stage + 1, c]
-                    re += pole_re * old_re - pole_im * old_im
-                    im += pole_re * old_im + pole_im * old_re
-                    state[band, 2 * stage, c], state[band, 2 * stage + 1, c] = re, im
-                total[c] += re * re + im * im
+        pole, gain = np.complex64(complex(bands[band, 0], bands[band, 1])), bands[band, 2]
+        for start in range(0, whole, _PASS):
+            _pass(x, start, _PASS, pole, gain, state, energy, band)
+        for start in range(whole, len(x)):
+            _pass(x, start, 1, pole, gain, state, energy, band)
+
+
+@inlined
+def _pass(
+    x: Array,
+    start: int,
+    count: int,
+    pole: np.complex64,
+    gain: float,
+    state: Array,
+    energy: Array,
+    band: int,
+) -> None:
+    for c in range(x.shape[1]):
+        z1 = np.complex64(complex(state[band, 0, c], state[band, 1, c]))
+        z2 = np.complex64(complex(state[band, 2, c], state[band, 3, c]))
+        z3 = np.complex64(complex(state[band, 4, c], state[band, 5, c]))
+        z4 = np.complex64(complex(state[band, 6, c], state[band, 7, c]))
+        total = energy[band, c]
+        for i in range(count):
+            z1 = pole * z1 + (gain * x[np.uint64(start + i), c] + TINY)
+            z2 = pole * z2 + z1
+            z3 = pole * z3 + z2
+            z4 = pole * z4 + z3
+            total += z4.real * z4.real + z4.imag * z4.imag
+        state[band, 0, c], state[band, 1, c] = z1.real, z1.imag
+        state[band, 2, c], state[band, 3, c] = z2.real, z2.imag
+        state[band, 4, c], state[band, 5, c] = z3.real, z3.imag
+        state[band, 6, c], state[band, 7, c] = z4.real, z4.imag
+        energy[band, c] = total
 
 
 @compiled
-def _mean_power(energy: Array, n_samples: int, out: Array) -> None:
+def _bin_power(
+    x: Array, bands: Array, state: Array, energy: Array, slot: int, n_samples: int, out: Array
+) -> None:
+    _filter(x, bands, state, energy[slot])
     power, hops = out.reshape(-1), energy.reshape(len(energy), -1)
     share = np.float32(1 / max(n_samples, 1))
     power[:] = POWER_FLOOR

@@ -9,32 +9,30 @@ class RingBuffer:
     """A queue of samples and their timestamps. It never grows, and never overwrites."""
 
     def __init__(self, capacity: int, n_channels: int) -> None:
+        self.waiting = 0
+        self._capacity = capacity
         self._samples = np.zeros((capacity, n_channels), np.float32)
         self._timestamps = np.zeros(capacity)
         self._unwrapped = np.zeros_like(self._samples)
-        self._written = 0
-        self._read = 0
+        self._oldest = 0
 
-    def __len__(self) -> int:
-        return self._written - self._read
-
-    def write(self, samples: Array, timestamps: Array) -> int:
-        """Append as many samples as fit in one piece, and say how many that was."""
-        capacity = len(self._samples)
-        start = self._written % capacity
-        count = min(len(samples), capacity - len(self), capacity - start)
-        self._samples[start : start + count] = samples[:count]
-        self._timestamps[start : start + count] = timestamps[:count]
-        self._written += count
-        return count
+    def write(self, samples: Array, timestamps: Array, first: int = 0) -> int:
+        """Append from row `first` on as many as fit in one piece. Returns the first row left."""
+        start = (self._oldest + self.waiting) % self._capacity
+        count = min(len(samples) - first, self._capacity - max(self.waiting, start))
+        if count < len(samples):
+            samples, timestamps = samples[first : first + count], timestamps[first : first + count]
+        self._samples[start : start + count] = samples
+        self._timestamps[start : start + count] = timestamps
+        self.waiting += count
+        return first + count
 
     def read(self, count: int) -> tuple[Array, float]:
         """The oldest samples, valid until the next write, and the last one's timestamp."""
-        capacity = len(self._samples)
-        start = self._read % capacity
-        self._read += count
-        block = self._samples[start : start + count]
-        if len(block) < count:
-            rest = self._samples[: count - len(block)]
-            block = np.concatenate([block, rest], out=self._unwrapped[:count])
-        return block, self._timestamps.item((self._read - 1) % capacity)
+        start, stop = self._oldest, self._oldest + count
+        self._oldest, self.waiting = stop % self._capacity, self.waiting - count
+        block = self._samples[start:stop]
+        if stop > self._capacity:
+            parts = block, self._samples[: self._oldest]
+            block = np.concatenate(parts, out=self._unwrapped[:count])
+        return block, self._timestamps.item(self._oldest - 1)

@@ -18,6 +18,7 @@ from rtdecode.frame import Status
 MOST_MASKED = 0.25  # of the usable channels; more at once is an artefact, not a bad channel
 
 _RING_HOPS = 8
+_OK = Status.OK  # looking a member up is slow enough to show
 
 
 class Hop(NamedTuple):
@@ -63,13 +64,17 @@ class FeatureStream:
         self._trouble = Status.WARMING_UP
         self._clean_from = settings.hops_per_window + self._settle_hops
 
+    @property
+    def samples_wanted(self) -> int:
+        return self._hop_length - self._ring.waiting
+
     def push(self, samples: Array, timestamps: Array) -> Iterator[Hop]:
         """Take (n, channels) µV and (n,) seconds, and yield the hops that they complete."""
-        taken = 0
+        ring, taken = self._ring, 0
         while taken < len(samples):
-            taken += self._ring.write(samples[taken:], timestamps[taken:])
-            while len(self._ring) >= self._hop_length:
-                yield self._hop(*self._ring.read(self._hop_length))
+            taken = ring.write(samples, timestamps, taken)
+            while ring.waiting >= self._hop_length:
+                yield self._hop(*ring.read(self._hop_length))
 
     def _hop(self, block: Array, time: float) -> Hop:
         self._hops += 1
@@ -85,11 +90,12 @@ class FeatureStream:
             self._spoil(Status.GAP, self._settle_hops - age)
         if n_failed > self._most_failed:
             self._spoil(Status.ARTEFACT, 0)  # a mask already outlasts the filters' ringing
-        status = self._trouble if self._hops < self._clean_from else Status.OK
-        if self.clock.suspicious and status != Status.WARMING_UP:
+        spoiled, suspicious = self._hops < self._clean_from, self.clock.suspicious
+        status = self._trouble if spoiled else _OK
+        if suspicious and status != Status.WARMING_UP:
             status = Status.GAP
 
-        tensor = self._sliding.step(log_power, channels.masked, adapt=status == Status.OK)
+        tensor = self._sliding.step(log_power, channels.masked, not (spoiled or suspicious))
         return Hop(self._hops, time, self._n_samples, tensor, status, n_failed)
 
     def _spoil(self, trouble: Status, settle_hops: int) -> None:

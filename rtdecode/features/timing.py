@@ -52,6 +52,9 @@ class ClockWatch:
             return None
         self._watch_rate((time - previous) / n_samples)
         rise = time - previous - n_samples / self._rate
+        if abs(rise) <= self._drift and not (self._behind or self._fall):  # as nearly always
+            self._jitter *= self._forgetting
+            return None
         self._behind = max(0.0, self._behind + rise - (0 if self._suspect else self._drift))
         was_falling = self._fall > STEP_BACK_SECONDS
         self._fall = max(0.0, min(self._fall, STEP_BACK_SECONDS) - rise - self._drift)
@@ -79,7 +82,7 @@ class ClockWatch:
         if self._hops % self._span or len(self._periods) != self._periods.maxlen:
             return
         periods = list(self._periods)
-        if abs(statistics.median(periods) - 1) <= RATE_TOLERANCE:
+        if abs(sorted(periods)[len(periods) // 2] - 1) <= RATE_TOLERANCE:
             return
         spans = [
             statistics.fmean(periods[i : i + self._span])

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -62,7 +63,7 @@ class DistanceKernel(Kernel):
     def n_distances(self) -> int:
         return 1
 
-    @property
+    @cached_property
     def rates(self) -> Array:
         """1 / 2σ_m²."""
         return np.asarray(0.5 / self.widths**2)

@@ -107,15 +107,22 @@ def _pack(means: Array, covariances: Array, precisions: Array, out: Array) -> No
 
 @compiled
 def _exponents(points: Array, query: Array, bounds: Array, rates: Array, out: Array) -> None:
-    for n in range(len(points)):
-        exponent = 0.0
+    """Memory is the limit, and it delivers fastest when read in four distant places at once."""
+    out[:] = 0
+    quarter, last = (len(points) + 3) // 4, len(points) - 1
+    for n in range(quarter):
+        rows = n, min(n + quarter, last), min(n + 2 * quarter, last), min(n + 3 * quarter, last)
+        a, b, c, d = points[rows[0]], points[rows[1]], points[rows[2]], points[rows[3]]
         for mode in range(len(rates)):
-            start, stop = bounds[mode], bounds[mode + 1]
-            middle = (start + stop) // 2
-            m, m_inverse = points[n, start:middle], points[n, middle:stop]
-            q, q_inverse = query[start:middle], query[middle:stop]
-            product = points.dtype.type(0)
-            for i in range(len(m)):
-                product += (m[i] - q[i]) * (m_inverse[i] - q_inverse[i])
-            exponent -= rates[mode] * max(-0.5 * product, 0.0)
-        out[n] = exponent
+            start, half = np.uint64(bounds[mode]), np.uint64((bounds[mode + 1] - bounds[mode]) // 2)
+            sum_a = sum_b = sum_c = sum_d = points.dtype.type(0)
+            for i in range(start, start + half):
+                m, inverse = query[i], query[i + half]
+                sum_a += (a[i] - m) * (a[i + half] - inverse)
+                sum_b += (b[i] - m) * (b[i + half] - inverse)
+                sum_c += (c[i] - m) * (c[i + half] - inverse)
+                sum_d += (d[i] - m) * (d[i + half] - inverse)
+            sums = sum_a, sum_b, sum_c, sum_d
+            for k in range(4):
+                if n + k * quarter <= last:
+                    out[rows[k]] -= rates[mode] * max(-0.5 * sums[k], 0.0)

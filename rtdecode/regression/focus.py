@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,10 +16,10 @@ from rtdecode.regression.rows import by_lag
 
 @dataclass(frozen=True, eq=False)
 class Focus:
-    """X ×_features `spatial` ×_lags `temporal`, which is a small (lags, traces) tensor.
+    """X ×_features `spatial` ×_lags `temporal`, which is a small (rows, traces) tensor.
 
     Only the listed `features` (in the order of `by_lag`) are read. `spatial` is
-    (traces, features) and `temporal` is (lags, lags).
+    (traces, features) and `temporal` is (rows, lags).
     """
 
     shape: tuple[int, ...]
@@ -29,18 +30,18 @@ class Focus:
     def __post_init__(self) -> None:
         require_array("features", self.features, (None,), kind="i")
         require_array("spatial", self.spatial, (None, len(self.features)))
-        require_array("temporal", self.temporal, (self.shape[-1], self.shape[-1]))
+        require_array("temporal", self.temporal, (None, self.shape[-1]))
         if not 0 <= self.features.min() <= self.features.max() < math.prod(self.shape[:-1]):
             raise InputError(f"features point outside a tensor of shape {self.shape}")
 
-    @property
+    @cached_property
     def focused_shape(self) -> tuple[int, int]:
         return len(self.temporal), len(self.spatial)
 
     def __call__(self, X: Array) -> Array:
         picked = by_lag(X).take(self.features, axis=2)
         traces = picked.reshape(-1, len(self.features)) @ self.spatial.T
-        focused: Array = self.temporal @ traces.reshape(len(X), *self.focused_shape)
+        focused: Array = self.temporal @ traces.reshape(len(X), -1, len(self.spatial))
         return focused
 
     def one(self, x: Array) -> Array:

@@ -7,13 +7,14 @@ so that compiled code never meets an inconsistent one. Nothing here needs scikit
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 
 from rtdecode.arrays import Array, require_array, row_blocks
 from rtdecode.errors import InputError
+from rtdecode.jit import compiled
 from rtdecode.kernels import Kernel
 
 
@@ -105,8 +106,11 @@ class KernelExpansion(Remixable):
 
     def predict_one(self, x: Array) -> Array:
         query = np.ascontiguousarray(self.kernel.embed(x[None])[0], self.points.dtype)
-        y: Array = self.kernel.vector(self.points, query) @ self.alpha + self.intercept
-        return y
+        return _weighted_sum(self.kernel.vector(self.points, query), self._alpha_t, self.intercept)
+
+    @cached_property
+    def _alpha_t(self) -> Array:
+        return np.ascontiguousarray(self.alpha.T)
 
     def then(self, matrix: Array, offset: Array) -> Self:
         return replace(self, alpha=self.alpha @ matrix, intercept=self.intercept @ matrix + offset)
@@ -143,3 +147,14 @@ def embed(kernel: Kernel, X: Array, dtype: np.dtype[np.floating]) -> Array:
     for rows in row_blocks(len(X), max(kernel.size, math.prod(kernel.shape))):
         points[rows] = kernel.embed(X[rows])
     return points
+
+
+@compiled
+def _weighted_sum(k_star: Array, alpha_t: Array, intercept: Array) -> Array:
+    y = np.empty(len(intercept))
+    for j in range(len(y)):
+        total = 0.0
+        for n in range(len(k_star)):
+            total += alpha_t[j, n] * k_star[n]
+        y[j] = total + intercept[j]
+    return y

@@ -17,11 +17,12 @@ from rtdecode.regression.rows import Rows, by_lag
 
 MAX_RIDGE_FEATURES = 1024  # the ridge fits cost the cube of this
 MAX_RIDGE_TARGETS = 16  # more targets are replaced by their principal components
-PICKED_FEATURES = 48
+PICKED_FEATURES = 24
 REWEIGHTINGS = 3
 
 _NEGLIGIBLE_PRIOR = 0.003  # of the mean prior variance
 _LAG_SMOOTHING = 1.0  # standard deviation, in lags
+_WEAKEST_DIRECTION = 0.2  # of the strongest
 
 
 def find_foci(X: Rows, Y: Array, strengths: Sequence[float]) -> Iterator[tuple[str, Focus]]:
@@ -120,11 +121,16 @@ def _lag_profile(relevance: Array) -> Array:
 
 
 def _temporal_map(profile: Array) -> Array:
-    """Smooth over neighbouring lags, then weigh each lag by the root of its relevance."""
+    """Smooth over neighbouring lags, then weigh each lag by the root of its relevance.
+
+    Only the strong directions of that map are kept: the rest add little to any distance.
+    """
     lags = np.arange(len(profile))
     smoothing = np.exp(-0.5 * ((lags[:, None] - lags) / _LAG_SMOOTHING) ** 2)
     smoothing /= smoothing.sum(axis=1, keepdims=True)
-    return np.asarray(np.sqrt(profile)[:, None] * smoothing, np.float32)
+    _, strengths, directions = np.linalg.svd(np.sqrt(profile)[:, None] * smoothing)
+    kept = strengths >= _WEAKEST_DIRECTION * strengths[0]
+    return np.asarray(strengths[kept, None] * directions[kept], np.float32)
 
 
 def _leading_components(Y: Array) -> Array:

@@ -74,12 +74,17 @@ class Inlet:
     def silent_seconds(self) -> float:
         return time.monotonic() - self._heard
 
-    def pull(self, timeout: float) -> tuple[Array, Array]:
-        """Whatever has arrived, as soon as anything has, or nothing after `timeout`."""
+    def pull(self, timeout: float, wanted: int = 1) -> tuple[Array, Array]:
+        """Samples as soon as `wanted` have arrived, or those there are after `timeout`."""
+        inlet = self._connection.inlet
         try:
-            samples, timestamps = self._connection.inlet.pull_chunk(
-                timeout, self._most, min_samples=1, as_numpy=True
-            )
+            # When a source without a source_id ends, a pull that is still waiting loses its samples.
+            if wanted > 1 and self._found.source_id and inlet.samples_available() < wanted:
+                samples, timestamps = inlet.pull_chunk(timeout, wanted, as_numpy=True)
+            else:
+                samples, timestamps = inlet.pull_chunk(
+                    timeout, self._most, min_samples=1, as_numpy=True
+                )
         except self._pylsl.util.LostError:  # a source without a source_id has gone
             time.sleep(timeout)
             samples, timestamps = self._empty

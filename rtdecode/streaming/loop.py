@@ -43,7 +43,7 @@ class LiveLoop:
         self._source = source
         self._latencies = np.zeros(_LATENCIES_KEPT)
         self._n_latencies = 0
-        self._stalled_at = -math.inf
+        self._stalled_at, self._stalling = -math.inf, False
 
     def run(self, stop: threading.Event, seconds: float | None = None) -> None:
         """Until `stop` is set, the source has finished, or `seconds` have passed."""
@@ -65,7 +65,7 @@ class LiveLoop:
 
     def _step(self, hop: float) -> None:
         source = self._source
-        if chunk := source.pull(hop):
+        if chunk := source.pull(hop if self._stalling else 2 * hop, self.decoder.samples_wanted):
             self.n_samples += len(chunk.timestamps)
             self.on_samples(chunk.samples)
             frames = self.decoder.push(chunk.samples, chunk.timestamps)
@@ -75,10 +75,11 @@ class LiveLoop:
                 self._send(fresh)
                 self._latencies[self._n_latencies % _LATENCIES_KEPT] = source.age(fresh[-1].time)
                 self._n_latencies += 1
+                self._stalling = False
                 return
         now = source.stall_time()
         if now is not None and abs(now - self._stalled_at) >= 0.9 * hop:
-            self._stalled_at = now
+            self._stalled_at, self._stalling = now, True
             self._send([self.decoder.hold(now)])
 
     def _send(self, frames: list[Frame]) -> None:

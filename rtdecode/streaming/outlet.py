@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
-import numpy as np
-
 from rtdecode.arrays import Array
 from rtdecode.errors import StreamError
 from rtdecode.frame import Frame, Status
@@ -62,10 +60,9 @@ def frames_description(model: Model, name: str) -> Description:
     return Description(name, "MoCap", rate, channels, "double64", decoded=True)
 
 
-def frame_samples(frames: Sequence[Frame]) -> tuple[Array, Array]:
-    """Frames as the samples and timestamps of that stream."""
-    rows = [[*f.position.tolist(), STATUS_CODES[f.status], f.confidence] for f in frames]
-    return np.array(rows), np.array([frame.time for frame in frames])
+def frame_sample(frame: Frame) -> list[float]:
+    """A frame as a sample of that stream."""
+    return [*frame.position.tolist(), STATUS_CODES[frame.status], frame.confidence]
 
 
 class FramePublisher(Outlet):
@@ -75,7 +72,8 @@ class FramePublisher(Outlet):
         super().__init__(frames_description(model, name))
 
     def send(self, frames: Sequence[Frame]) -> None:
-        self.push(*frame_samples(frames))
+        for frame in frames:
+            self._outlet.push_sample(frame_sample(frame), frame.time)
 
 
 def _copy(element: Element, parent: Any) -> None:

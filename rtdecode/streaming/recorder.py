@@ -16,7 +16,7 @@ from rtdecode.recordings.description import Description
 from rtdecode.recordings.xdf_writer import XdfWriter
 from rtdecode.streaming.background import FLUSH_SECONDS, BackgroundFile
 from rtdecode.streaming.inlet import Inlet
-from rtdecode.streaming.outlet import frame_samples
+from rtdecode.streaming.outlet import frame_sample
 
 _BATCHES_PER_BOUNDARY = round(10 / FLUSH_SECONDS)
 
@@ -91,4 +91,4 @@ class RecordedStream:
         self.recorder.put(_Offset(self.number, time, offset))
 
     def send(self, frames: Sequence[Frame]) -> None:
-        self.samples(*frame_samples(frames))
+        self.samples(np.array(list(map(frame_sample, frames))), np.array([f.time for f in frames]))

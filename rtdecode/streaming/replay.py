@@ -44,7 +44,7 @@ class Replay:
     def finished(self) -> bool:
         return self.played == len(self.timeline)
 
-    def pull(self, timeout: float) -> Chunk | None:
+    def pull(self, timeout: float, wanted: int = 1) -> Chunk | None:
         now = time.monotonic()
         self._started = self._started or now
         last = min(self.played + self.chunk_size, len(self.timeline)) - 1

@@ -32,8 +32,8 @@ class Source(Protocol):
     @property
     def finished(self) -> bool: ...
 
-    def pull(self, timeout: float) -> Chunk | None:
-        """The next samples, or `None` if none came in time."""
+    def pull(self, timeout: float, wanted: int) -> Chunk | None:
+        """The next samples, or `None` if none came in time. `wanted` would complete a hop."""
 
     def age(self, timestamp: float) -> float:
         """Seconds since the sample with this timestamp was due."""
@@ -57,6 +57,10 @@ class LslSource:
         self.unknown_units = inputs.unknown_units
         self._inlet = inlet
         self._columns, self._scale = inputs.columns[places], inputs.scale[places]
+        in_order = self._columns.tolist() == list(range(len(description.channels)))
+        self._as_it_comes = (
+            in_order and description.format == "float32" and (self._scale == 1).all()
+        )
         # Some sources stamp on a clock of their own, so "late" is measured from the usual age.
         self._ages: deque[float] = deque(maxlen=_PULLS_REMEMBERED)
         self._newest = float("-inf")
@@ -66,19 +70,22 @@ class LslSource:
     def offset(self) -> float:
         return self._inlet.offset
 
-    def pull(self, timeout: float) -> Chunk | None:
-        raw, timestamps = self._inlet.pull(timeout)
+    def pull(self, timeout: float, wanted: int) -> Chunk | None:
+        usual_age = min(self._ages, default=float("inf"))
+        raw, timestamps = self._inlet.pull(timeout, wanted)
         if not len(timestamps):
             return None
         now, newest = lsl.now(), timestamps.item(-1)
         if newest < self._newest - STALE_SECONDS / 2:  # the clock stepped back
             self._ages.clear()
-        stale_before = now - min(self._ages, default=float("inf")) - STALE_SECONDS
+            usual_age = float("inf")
+        stale_before = now - usual_age - STALE_SECONDS
         self._ages.append(now - newest)
         self._newest = newest
         if newest >= stale_before:
             self._fresh_at = now
-        return Chunk(to_microvolts(raw, self._columns, self._scale), timestamps, stale_before)
+        samples = raw if self._as_it_comes else to_microvolts(raw, self._columns, self._scale)
+        return Chunk(samples, timestamps, stale_before)
 
     def age(self, timestamp: float) -> float:
         return lsl.now() - timestamp - self.offset

@@ -5,7 +5,7 @@ import pytest
 from scipy import signal as dsp
 
 from rtdecode.errors import InputError
-from rtdecode.features import filterbank
+from rtdecode.features import filterbank, median
 from rtdecode.features.ring import RingBuffer
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.features.stream import FeatureStream
@@ -136,8 +136,18 @@ def test_the_ring_is_a_queue(seed):
     while written < 2000:
         chunk = numbers[written : written + rng.integers(30)]
         written += ring.write(chunk[:, None], chunk)
-        assert len(ring) == written - read <= 17
-        if count := rng.integers(len(ring) + 1):
+        assert ring.waiting == written - read <= 17
+        if count := rng.integers(ring.waiting + 1):
             block, time = ring.read(count)
             assert block[:, 0].tolist() == numbers[read : read + count].tolist()
             assert time == (read := read + count) - 1
+
+
+@pytest.mark.parametrize("n_channels", [*range(1, 20), 63, 64, 65, 1000])
+def test_the_sorting_network_finds_numpys_median(n_channels):
+    rng = np.random.default_rng(n_channels)
+    x = rng.integers(-50, 50, (rng.integers(1, 80), n_channels)).astype(np.float32)
+    left_out = (rng.random(n_channels) < 0.3) & (np.arange(n_channels) > 0)
+    lanes, found = np.zeros((n_channels, median.LANES), np.float32), np.zeros(len(x), np.float32)
+    median.medians(x, left_out, median.sorting_network(n_channels), lanes, found)
+    np.testing.assert_array_equal(found, np.median(x[:, ~left_out], axis=1))

@@ -1,0 +1,103 @@
+"""From pushing ECoG to LSL until its frame is pulled from LSL, with the decoder in another process.
+
+The yardstick is a relay that only pulls and pushes. The window needs a display.
+"""
+
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import rtdecode
+from common import CLI, milliseconds, print_table, usual_model
+from rtdecode.recordings.description import Description, ecog_channels
+from rtdecode.streaming import lsl
+from rtdecode.streaming.discovery import find_stream
+from rtdecode.streaming.outlet import Outlet
+
+SECONDS, ROUNDS, HOP = 12, 4, 20
+
+
+def relay(source, name):
+    pylsl = lsl.library()
+    inlet = pylsl.StreamInlet(find_stream(source).info)
+    outlet = pylsl.StreamOutlet(pylsl.StreamInfo(name, "MoCap", 14, 50, "double64", name))
+    count = 0
+    while True:
+        samples, timestamps = inlet.pull_chunk(0.1, min_samples=1, as_numpy=True)
+        if len(timestamps) and (count := count + len(timestamps)) % HOP == 0:
+            outlet.push_sample(samples[-1, :14], timestamps[-1])
+
+
+def measure(command, name, recording):
+    """Latencies after the first two seconds, seconds until it subscribed, and its share of a core."""
+    amplifier = Outlet(Description(name, "ECoG", 1000.0, ecog_channels(recording.channels)))
+    started = time.monotonic()
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while not amplifier.has_subscribers:
+        assert process.poll() is None, f"{command} failed"
+        time.sleep(0.005)
+    start_up = time.monotonic() - started
+    frames = lsl.library().StreamInlet(find_stream(f"{name}-out").info)
+    frames.open_stream(5)
+    pushed, pulled = {}, {}
+
+    def pull():
+        while len(pushed) < SECONDS * 50:
+            stamp = frames.pull_sample(0.1)[1]
+            pulled[stamp] = lsl.now()
+
+    (puller := threading.Thread(target=pull)).start()
+    process.cpu_percent()
+    origin = lsl.now()
+    for hop in range(SECONDS * 50):
+        rows = slice(hop * HOP, (hop + 1) * HOP)
+        timestamps = origin + recording.timestamps[rows]
+        time.sleep(max(0, timestamps[-1] - lsl.now()))
+        pushed[timestamps[-1]] = lsl.now()
+        amplifier.push(recording.samples[rows], timestamps)
+    load = process.cpu_percent()
+    puller.join()
+    process.terminate()
+    process.wait()
+    amplifier.close()
+    return [pulled[stamp] - at for stamp, at in list(pushed.items())[100:-5]], start_up, load
+
+
+def main(folder):
+    rtdecode.save_model(usual_model(), model := folder / "model.rtd")
+    recording = rtdecode.Simulation(SECONDS, seed=1).recording()
+    live = [*CLI, "live", model, "--stream", "NAME", "--publish", "NAME-out", "--force"]
+    commands = {
+        "Relay": [sys.executable, __file__, "NAME", "NAME-out"],
+        "`live`": live,
+        "`live --record`": [*live, "--record", folder / "a.xdf"],
+        "`live --view`": [*live, "--view"],
+    }
+    results = {label: [] for label in commands}
+    for turn in range(ROUNDS):
+        for i, (label, command) in enumerate(commands.items()):
+            name = f"latency-{turn}-{i}"
+            results[label].append(
+                measure([str(c).replace("NAME", name) for c in command], name, recording)
+            )
+    rows = []
+    for label, runs in results.items():
+        latencies, start_ups, loads = zip(*runs, strict=True)
+        start_up = f"{np.median(start_ups):.1f}" if label != "Relay" else ""
+        rows.append(
+            [label, *milliseconds(np.concatenate(latencies)), f"{np.median(loads):.0f}%", start_up]
+        )
+    print_table(["Push to pull", "Median, ms", "p99, ms", "Of one core", "Start-up, s"], rows)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        relay(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))
