@@ -35,7 +35,7 @@ def relay(source, name):
 
 
 def measure(command, name, recording):
-    """Latencies after the first two seconds, seconds until it subscribed, and its share of a core."""
+    """Latencies after two seconds, seconds until it subscribed, and its share of a core."""
     amplifier = Outlet(Description(name, "ECoG", 1000.0, ecog_channels(recording.channels)))
     started = time.monotonic()
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rtdecode.model_file import load_model as load_model
     from rtdecode.model_file import save_model as save_model
     from rtdecode.offline import decode as decode
+    from rtdecode.recordings.arrays import recording_from_arrays as recording_from_arrays
     from rtdecode.recordings.reading import read_recording as read_recording
     from rtdecode.recordings.recording import Recording as Recording
     from rtdecode.regression.auto import AutoKTPLS as AutoKTPLS
@@ -43,6 +44,7 @@ _MODULES = {
     "evaluate": "evaluation.scoring",
     "load_model": "model_file",
     "read_recording": "recordings.reading",
+    "recording_from_arrays": "recordings.arrays",
     "save_model": "model_file",
     "train": "training.trainer",
 }

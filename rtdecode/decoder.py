@@ -1,6 +1,7 @@
 """The one path from samples to frames."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,13 +45,13 @@ class Decoder:
 
     def push(self, samples: ArrayLike, timestamps: ArrayLike) -> list[Frame]:
         """Take (n, channels) in microvolts and (n,) in seconds, and return the frames completed."""
-        return [frame for _, frame in self.push_counting(samples, timestamps)]
+        return [frame for _, frame in self.steps(samples, timestamps)]
 
-    def push_counting(self, samples: ArrayLike, timestamps: ArrayLike) -> list[tuple[int, Frame]]:
-        """`push`, with each frame's newest sample as an index into all samples pushed so far."""
+    def steps(self, samples: ArrayLike, timestamps: ArrayLike) -> Iterator[tuple[int, Frame]]:
+        """`push` a frame at a time, each with the index of its newest sample. Run it to its end."""
         samples, timestamps = np.asarray(samples), np.asarray(timestamps, np.float64)
         if samples.size == 0 and timestamps.size == 0:
-            return []
+            return
         if samples.ndim != 2 or samples.shape[1] != len(self.model.channels):
             raise MismatchError(
                 f"The samples have shape {samples.shape}, and the model needs "
@@ -61,8 +62,8 @@ class Decoder:
                 f"{len(samples)} samples need as many finite timestamps, in seconds, and these "
                 f"have shape {timestamps.shape} or hold NaN."
             )
-        hops = self._features.push(samples, timestamps)
-        return [(hop.n_samples - 1, self._frame(hop)) for hop in hops]
+        for hop in self._features.push(samples, timestamps):
+            yield hop.n_samples - 1, self._frame(hop)
 
     def hold(self, time: float, status: Status = Status.STALLED) -> Frame:
         """A frame that repeats the last good position. It changes nothing in the decoder."""

@@ -67,5 +67,43 @@ class Update:
     alarm: str = ""
 
 
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A decoded recording. Frame i ends at row `ecog_ends[i]` of `ecog`.
+
+    `bins` are the tensors' time bins in order, after one window of zeros.
+    """
+
+    scene: Scene
+    time: Array
+    position: Array
+    status: Array
+    confidence: Array
+    recorded: Array
+    ecog: Array
+    ecog_ends: Array
+    bins: Array
+    hops_per_bin: int
+    faults: dict[int, dict[str, str]]
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def update(self, first: int, last: int) -> Update:
+        """The frames from `first` to `last`, both included."""
+        frames, oldest_bin = slice(first, last + 1), (last + 1) // self.hops_per_bin
+        n_bins = len(self.bins) - len(self) // self.hops_per_bin
+        return Update(
+            self.time[frames],
+            self.position[frames],
+            self.status[frames],
+            self.confidence[frames],
+            self.recorded[frames],
+            self.ecog[self.ecog_ends[first - 1] if first else 0 : self.ecog_ends[last]],
+            self.bins[oldest_bin : oldest_bin + n_bins].transpose(1, 2, 0).astype(float),
+            self.faults.get(last, {}),
+        )
+
+
 def ecog_stride(rate: float) -> int:
     return max(1, int(rate / ECOG_RATE_HZ))

@@ -1,6 +1,6 @@
 """What there is to know about a recording or a model, as plain values for JSON or a table."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from rtdecode.errors import RtdecodeError
@@ -8,7 +8,6 @@ from rtdecode.features.settings import FeatureSettings
 from rtdecode.model import Model
 from rtdecode.progress import Progress, no_progress
 from rtdecode.recordings.recording import Recording
-from rtdecode.training.inputs import default_targets
 from rtdecode.training.survey import survey
 
 
@@ -37,9 +36,10 @@ def recording_facts(recording: Recording, progress: Progress = no_progress) -> d
         "name": recording.name,
         "rate": recording.rate,
         "seconds": recording.seconds,
-        "channels": recording.channels,
+        "channels": recording.default_channels,
+        "left_out": dict(recording.left_out),
         "targets": recording.targets,
-        "default_targets": default_targets(recording),
+        "default_targets": recording.default_targets,
         "target_units": {track.target.name: track.target.unit for track in recording.tracks},
         "unseen": {track.target.name: track.unseen for track in recording.tracks},
         "simulated": recording.simulated,
@@ -48,10 +48,17 @@ def recording_facts(recording: Recording, progress: Progress = no_progress) -> d
         "notes": list(recording.notes),
     }
     try:
-        surveyed = survey([recording], FeatureSettings(), progress)
+        surveyed = survey([_default_inputs(recording)], FeatureSettings(), progress)
     except RtdecodeError as error:
         facts["notes"].append(f"The signal was not checked. {error}")
     else:
         facts |= {"gaps": surveyed.gaps, "suspect_channels": surveyed.bad_channels}
         facts["notes"] += surveyed.notes
     return facts
+
+
+def _default_inputs(recording: Recording) -> Recording:
+    """By place, since their names may repeat."""
+    kept = [name not in recording.left_out for name in recording.channels]
+    columns, scale = recording.columns[kept], recording.scale[kept]
+    return replace(recording, channels=recording.default_channels, columns=columns, scale=scale)

@@ -3,11 +3,11 @@
 from rtdecode.errors import InputError
 
 MAX_CHANNELS = 8192
-MAX_COORDINATES = 1024
 MIN_RATE_HZ = 50.0
 MAX_RATE_HZ = 100_000.0
 MAX_WINDOW_VALUES = 2**24  # channels × bands × hops in a window
 MAX_MODEL_BYTES = 4 * 2**30
+MAX_UNZIPPED_BYTES = 16 * 2**30
 
 
 def require_signal(n_channels: int, rate: float) -> None:

@@ -1,6 +1,7 @@
 """Decoding a whole recording, through the same `Decoder` as a live stream."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -34,6 +35,13 @@ class Decoded:
         return {status: count for status, count in counts.items() if count}
 
 
+class Watcher(Protocol):
+    def see_samples(self, samples: Array) -> None: ...
+
+    def see_frame(self, decoder: Decoder) -> None:
+        """Called just after each frame."""
+
+
 def inputs_of(model: Model, recording: Recording) -> Recording:
     """The recording with just the model's channels, in the model's order."""
     places = model.find_channels(
@@ -47,14 +55,25 @@ def inputs_of(model: Model, recording: Recording) -> Recording:
     )
 
 
-def decode(model: Model, recording: Recording, progress: Progress = no_progress) -> Decoded:
+def decode(
+    model: Model,
+    recording: Recording,
+    progress: Progress = no_progress,
+    watcher: Watcher | None = None,
+) -> Decoded:
     """Every frame that `model` gives for `recording`."""
     decoder = Decoder(model)
     blocks, hashes = [], []
     for samples, timestamps in inputs_of(model, recording).blocks(progress):
         hashes.append(fingerprints(samples, model.rate))
-        frames = decoder.push_counting(samples, timestamps)
-        if values := [(f.time, f.status.value, f.confidence, f.position, row) for row, f in frames]:
+        if watcher:
+            watcher.see_samples(samples)
+        values = []
+        for row, frame in decoder.steps(samples, timestamps):
+            values.append((frame.time, frame.status.value, frame.confidence, frame.position, row))
+            if watcher:
+                watcher.see_frame(decoder)
+        if values:
             blocks.append([np.array(column) for column in zip(*values, strict=True)])
     if not blocks:
         raise RecordingError(f"{recording.name} is shorter than one hop. Decode a longer stretch.")

@@ -54,15 +54,16 @@ class Simulation:
         if not 1 <= self.seconds <= MAX_SECONDS or self.seed < 0:
             raise InputError(f"Simulate from 1 to {MAX_SECONDS} seconds, with a seed of 0 or more.")
 
-    def recording(self) -> Recording:
-        blocks, timestamps = zip(*self.ecog_blocks(), strict=True)
+    def recording(self, streamed: bool = False) -> Recording:
+        """A `streamed` one makes its samples as they are read, which must be once and in order."""
+        blocks = (samples for samples, _ in self.ecog_blocks())
         times, positions = self.motion
         return Recording(
             name=f"simulation {self.seed}",
             rate=self.rate,
             channels=default_names(self.n_channels),
-            timestamps=np.concatenate(timestamps),
-            samples=np.vstack(blocks),
+            timestamps=np.arange(round(self.seconds * self.rate)) / self.rate,
+            samples=_Streamed(blocks) if streamed else np.vstack(list(blocks)),
             columns=np.arange(self.n_channels),
             scale=np.ones(self.n_channels, np.float32),
             tracks=tuple(Track(m, times, positions[:, i]) for i, m in enumerate(MARKERS)),
@@ -157,6 +158,18 @@ class Simulation:
         velocity = (self._wrist(t + 0.01) - wrist) / 0.01 / 200
         position = (wrist - _WORKSPACE.mean(axis=0)) / (0.35 * np.ptp(_WORKSPACE, axis=0))
         return np.column_stack([position, velocity, np.linalg.norm(velocity, axis=1) - 0.5])
+
+
+class _Streamed:
+    def __init__(self, blocks: Iterator[Array]) -> None:
+        self._blocks, self._ahead = blocks, next(blocks)
+
+    def __getitem__(self, rows: slice) -> Array:
+        parts, wanted = [self._ahead], rows.stop - rows.start
+        while sum(map(len, parts)) < wanted:
+            parts.append(next(self._blocks))
+        block, self._ahead = np.split(np.vstack(parts), [wanted])
+        return block
 
 
 class _Noise:

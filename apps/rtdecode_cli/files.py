@@ -7,16 +7,13 @@ import typer
 
 from rtdecode_cli import summaries
 from rtdecode_cli.options import (
-    EcogStream,
     Force,
     Json,
     ModelPath,
     RecordingPath,
-    Start,
-    Stop,
     check_outputs,
-    open_recording,
 )
+from rtdecode_cli.reader import Reader
 from rtdecode_cli.terminal import print_json, progress_bars, warn
 
 
@@ -43,9 +40,8 @@ def simulate(
 def info(
     path: Annotated[Path, typer.Argument(metavar="RECORDING|MODEL")],
     json: Json = False,
-    start: Start = None,
-    stop: Stop = None,
-    stream: EcogStream = None,
+    *,
+    reader: Reader,
 ) -> None:
     """Describe a recording or a model."""
     from rtdecode.facts import model_facts, recording_facts
@@ -58,7 +54,7 @@ def info(
         else:
             summaries.print_model(model)
         return
-    recording = open_recording(path, start, stop, stream)
+    recording = reader.open(path)
     with progress_bars() as stages:
         facts = recording_facts(recording, stages("Checking the channels"))
     if json:
@@ -73,19 +69,18 @@ def decode(
     model_path: ModelPath,
     recording_path: RecordingPath,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT.csv")],
-    start: Start = None,
-    stop: Stop = None,
-    stream: EcogStream = None,
+    *,
+    reader: Reader,
     force: Force = False,
 ) -> None:
     """Decode a recording into a CSV file."""
-    check_outputs([out], [model_path, recording_path], force)
+    check_outputs([out], [model_path, recording_path, *reader.files], force)
     from rtdecode import offline
     from rtdecode.frame_csv import write_csv
     from rtdecode.model_file import load_model
 
     model = load_model(model_path)
-    recording = open_recording(recording_path, start, stop, stream)
+    recording = reader.open(recording_path)
     with progress_bars() as stages:
         decoded = offline.decode(model, recording, stages("Decoding"))
     write_csv(decoded, model.coordinates, out, force)

@@ -8,18 +8,15 @@ import typer
 
 from rtdecode_cli import summaries
 from rtdecode_cli.options import (
-    EcogStream,
     Force,
     Json,
     ModelPath,
     RecordingPath,
     Report,
-    Start,
-    Stop,
     check_outputs,
     names,
-    open_recording,
 )
+from rtdecode_cli.reader import Reader
 from rtdecode_cli.terminal import print_json, print_table, progress_bars, say
 
 METHODS = "auto, ktpls-skl, ktpls-chordal, pls, npls, hopls"
@@ -74,13 +71,12 @@ def train(
     ] = None,
     mains: Annotated[Mains, typer.Option(help="Mains frequency to reject, in Hz.")] = Mains.BOTH,
     reference: Annotated[Reference, typer.Option(help="Common reference.")] = Reference.MEDIAN,
-    start: Start = None,
-    stop: Stop = None,
-    stream: EcogStream = None,
+    *,
+    reader: Reader,
     force: Force = False,
 ) -> None:
     """Train a model on one or more recordings."""
-    check_outputs([out], recording_paths, force)
+    check_outputs([out], [*recording_paths, *reader.files], force)
     from rtdecode.features.settings import FeatureSettings
     from rtdecode.model_file import save_model
     from rtdecode.training import trainer
@@ -88,7 +84,7 @@ def train(
     features = FeatureSettings(
         reference=reference.value, mains_hz=_MAINS_HZ[mains], baseline_seconds=baseline or 0.0
     )
-    recordings = [open_recording(path, start, stop, stream) for path in recording_paths]
+    recordings = reader.open_all(recording_paths)
     with progress_bars() as stages:
         model = trainer.train(
             recordings,
@@ -112,19 +108,18 @@ def evaluate(
     recording_path: RecordingPath,
     json: Json = False,
     report: Report = None,
-    start: Start = None,
-    stop: Stop = None,
-    stream: EcogStream = None,
+    *,
+    reader: Reader,
     force: Force = False,
 ) -> None:
     """Score a model against a recording's movement."""
-    check_outputs([report], [model_path, recording_path], force)
+    check_outputs([report], [model_path, recording_path, *reader.files], force)
     from rtdecode.evaluation import scoring
     from rtdecode.evaluation.report import write_report
     from rtdecode.model_file import load_model
 
     model = load_model(model_path)
-    recording = open_recording(recording_path, start, stop, stream)
+    recording = reader.open(recording_path)
     with progress_bars() as stages:
         evaluation = scoring.evaluate(model, recording, stages("Decoding"))
     if json:
@@ -146,18 +141,17 @@ def compare(
     targets: Targets = None,
     channels: Channels = None,
     relative_to: RelativeTo = None,
-    start: Start = None,
-    stop: Stop = None,
-    stream: EcogStream = None,
+    *,
+    reader: Reader,
     force: Force = False,
 ) -> None:
     """Train methods on two thirds of a recording, and test on the rest."""
-    check_outputs([report], [recording_path], force)
+    check_outputs([report], [recording_path, *reader.files], force)
     from rtdecode.evaluation import comparison
     from rtdecode.evaluation.report import write_report
     from rtdecode.evaluation.tables import methods_table
 
-    recording = open_recording(recording_path, start, stop, stream)
+    recording = reader.open(recording_path)
     with progress_bars() as stages:
         evaluations = comparison.compare(
             recording,

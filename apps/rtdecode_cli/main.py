@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from rtdecode.errors import RtdecodeError
-from rtdecode_cli import demo, files, learning, streaming
+from rtdecode_cli import demo, desktop, files, learning, streaming
+from rtdecode_cli.reader import with_reading_options
 
 app = typer.Typer(
     add_completion=False,
@@ -29,8 +30,9 @@ for command in (
     streaming.record,
     streaming.replay,
     streaming.live,
+    desktop.view,
 ):
-    app.command()(command)
+    app.command()(with_reading_options(command))
 
 
 def _print_version(wanted: bool) -> None:

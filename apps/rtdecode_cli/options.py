@@ -3,16 +3,12 @@
 import math
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from rtdecode.errors import OutputError
 from rtdecode.files import require_writable
-from rtdecode_cli.terminal import busy, warn
-
-if TYPE_CHECKING:
-    from rtdecode.recordings.recording import Recording
 
 
 def _positive(seconds: float | None) -> float | None:
@@ -24,16 +20,6 @@ def _positive(seconds: float | None) -> float | None:
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` wrote.")]
 RecordingPath = Annotated[
     Path, typer.Argument(metavar="RECORDING", help="A recording's file or folder.")
-]
-Start = Annotated[
-    float | None, typer.Option(metavar="S", help="Begin this long after the first ECoG sample.")
-]
-Stop = Annotated[
-    float | None, typer.Option(metavar="S", help="End this long after the first ECoG sample.")
-]
-EcogStream = Annotated[
-    str | None,
-    typer.Option("--stream", metavar="NAME", help="Which stream is the ECoG, if several could be."),
 ]
 Seconds = Annotated[
     float | None,
@@ -54,18 +40,6 @@ def names(comma_separated: str | None) -> list[str] | None:
     if found := [name.strip() for name in comma_separated.split(",") if name.strip()]:
         return found
     raise typer.BadParameter("a list of names is empty; separate names with commas")
-
-
-def open_recording(
-    path: Path, start: float | None, stop: float | None, stream: str | None
-) -> "Recording":
-    from rtdecode.recordings.reading import read_recording
-
-    with busy(f"Reading {path.name}"):
-        recording = read_recording(path, stream=stream)
-    for note in recording.notes:
-        warn(note)
-    return recording.crop(start, stop)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], force: bool) -> None:

@@ -9,17 +9,14 @@ import typer
 
 from rtdecode.errors import InputError
 from rtdecode_cli.options import (
-    EcogStream,
     Force,
     Lan,
     ModelPath,
     RecordingPath,
     Seconds,
-    Start,
-    Stop,
     check_outputs,
-    open_recording,
 )
+from rtdecode_cli.reader import Reader
 from rtdecode_cli.running import open_window, run_session
 from rtdecode_cli.terminal import busy, print_table, say, status_line, stop_on_signal, warn
 
@@ -104,9 +101,8 @@ def replay(
         bool, typer.Option("--wait", help="Start the ECoG only when it has a subscriber.")
     ] = False,
     out: Csv = None,
-    start: Start = None,
-    stop: Stop = None,
-    stream: EcogStream = None,
+    *,
+    reader: Reader,
     lan: Lan = False,
     force: Force = False,
 ) -> None:
@@ -117,7 +113,7 @@ def replay(
         )
     if wait and model_path:
         raise InputError("--wait is for publishing the ECoG. Leave out either it or --model.")
-    check_outputs([out], filter(None, [recording_path, model_path]), force)
+    check_outputs([out], filter(None, [recording_path, model_path, *reader.files]), force)
     from rtdecode.model_file import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs, Session
@@ -125,7 +121,7 @@ def replay(
     if publish is not None:
         lsl.library(lan)
     model = load_model(model_path) if model_path else None
-    recording = open_recording(recording_path, start, stop, stream)
+    recording = reader.open(recording_path)
     if model is None:
         _publish_recording(recording, publish or "", speed, wait)
         return

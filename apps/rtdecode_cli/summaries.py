@@ -24,10 +24,18 @@ def print_recording(facts: dict[str, Any]) -> None:
             ["Recording", facts["name"] + " (simulated)" * facts["simulated"]],
             ["Duration", f"{facts['seconds']:.1f} s at {facts['rate']:g} Hz"],
             ["Inputs", f"{len(facts['channels'])} channels: {listed(facts['channels'], 12)}"],
+            [
+                "Left out",
+                listed([f"{name} ({why})" for name, why in facts["left_out"].items()], 24),
+            ],
             ["Suspect channels", listed(suspects, 24)],
             ["Gaps", "not checked" if facts["gaps"] is None else str(facts["gaps"])],
             ["Targets", listed([target(name) for name in facts["targets"]], 24)],
-            ["Decoded by default", listed(facts["default_targets"], 24)],
+            [
+                "Decoded by default",
+                listed(facts["default_targets"], 24)
+                + "; pick with --targets" * (not facts["default_targets"]),
+            ],
         ]
     )
 

@@ -11,7 +11,7 @@ from rtdecode_viewer import theme
 from rtdecode_viewer.arm_2d import Arm2D
 from rtdecode_viewer.history import History
 from rtdecode_viewer.skeleton import Pose, Skeleton
-from rtdecode_viewer.widgets import column, key, label, row
+from rtdecode_viewer.widgets import button, column, key, label, row
 
 if TYPE_CHECKING:
     from rtdecode_viewer.arm_3d import Arm3D
@@ -80,9 +80,6 @@ class ArmPanel(QWidget):
 
         view = Arm3D()
         for number, name in enumerate(CAMERAS, start=1):
-            button = QPushButton(name)
-            button.setShortcut(str(number))
-            button.setToolTip(f"{name} view ({number}). Drag to orbit, and scroll to zoom.")
-            button.clicked.connect(partial(view.look, name))
-            self.cameras.append(button)
+            tip = f"{name} view; drag to orbit, and scroll to zoom"
+            self.cameras.append(button(name, partial(view.look, name), str(number), tip))
         return view

@@ -1,18 +1,16 @@
 """A message across the top of the window. Unlike a dialog, it never stands in the way."""
 
-from PyQt5.QtWidgets import QFrame, QPushButton
+from PyQt5.QtWidgets import QFrame
 
 from rtdecode_viewer import theme
-from rtdecode_viewer.widgets import label, row
+from rtdecode_viewer.widgets import button, label, row
 
 
 class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.message = label(wrap=True)
-        dismiss = QPushButton("Dismiss")
-        dismiss.clicked.connect(self.hide)
-        layout = row(self.message, dismiss)
+        layout = row(self.message, button("Dismiss", self.hide))
         layout.setStretch(0, 1)
         layout.setContentsMargins(14, 6, 8, 6)
         self.setLayout(layout)

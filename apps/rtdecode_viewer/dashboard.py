@@ -60,7 +60,7 @@ class Dashboard(QWidget):
             self._touch()
 
     def redraw(self, everything: bool = False) -> None:
-        if not self.history:
+        if not self.history or not len(self.history.time):
             return
         if self._arm_is_stale:
             self._arm_is_stale = False

@@ -35,6 +35,15 @@ def require_display() -> None:
         raise WindowError("There is no display: neither DISPLAY nor WAYLAND_DISPLAY is set.")
 
 
+def require_working_qt() -> None:
+    """Try it in a process that may abort, before this one does."""
+    require_display()
+    probe = "from PyQt5.QtWidgets import QApplication; QApplication([])"
+    tried = subprocess.run([sys.executable, "-P", "-c", probe], capture_output=True)
+    if tried.returncode:
+        raise why_not(tried.stderr.decode(errors="replace"))
+
+
 def why_not(log: str) -> WindowError:
     """From what a process printed when it could not open a window."""
     if "could not connect to display" in log:
@@ -45,7 +54,7 @@ def why_not(log: str) -> WindowError:
             "Qt's system libraries are missing. On Debian or Ubuntu, run "
             f"`sudo apt-get install {' '.join(packages)}`."
         )
-    return WindowError(f"The window did not open: {_last_line(log)}.")
+    return WindowError(f"The window did not open: {last_line(log)}.")
 
 
 class Window:
@@ -109,12 +118,12 @@ class Window:
         picture, code = self._from.read(), self._process.wait()
         self.picture = b"" if code else picture
         if not self._closing:
-            self._on_end(f"{_last_line(self._read_log())}; exit code {code}" if code else None)
+            self._on_end(f"{last_line(self._read_log())}; exit code {code}" if code else None)
 
     def _read_log(self) -> str:
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
 
 
-def _last_line(log: str) -> str:
+def last_line(log: str) -> str:
     return (log.strip().splitlines() or ["no message"])[-1]

@@ -3,19 +3,25 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PyQt5.QtCore import QSettings, Qt
+from PyQt5.QtCore import QSettings, Qt, pyqtSignal
 from PyQt5.QtGui import QCloseEvent, QKeySequence, QPixmap
 from PyQt5.QtWidgets import QAction, QFileDialog, QMainWindow, QMenu, QStackedWidget, QWidget
 
 from rtdecode.display import Scene, Update
 from rtdecode_viewer.banner import Banner
 from rtdecode_viewer.dashboard import Dashboard
+from rtdecode_viewer.messages import Step
+from rtdecode_viewer.pages import WaitingPage
 from rtdecode_viewer.status import StatusBar
 from rtdecode_viewer.widgets import column
+
+RECENT_FILES = 10
 
 
 class Shell(QMainWindow):
     """`pages` holds the dashboard, and whatever else a subclass shows in its place."""
+
+    cancelled = pyqtSignal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,7 +30,9 @@ class Shell(QMainWindow):
         self.banner, self.status = Banner(), StatusBar()
         self.dashboard = Dashboard(self.status)
         self.pages = QStackedWidget()
-        self.pages.addWidget(self.dashboard)
+        self.waiting = WaitingPage()
+        for page in (self.dashboard, self.waiting):
+            self.pages.addWidget(page)
         self.body = column(self.banner, self.pages, self.status)
         self.body.setSpacing(0)
         self.body.setStretch(1, 1)
@@ -55,6 +63,27 @@ class Shell(QMainWindow):
             self._alarm = message.alarm
             self.banner.tell(message.alarm)
 
+    def show_waiting(self, title: str, cancel: Callable[[], None]) -> None:
+        def cancel_and_tell() -> None:
+            cancel()
+            self.cancelled.emit()
+
+        self.waiting.title.setText(title)
+        self.waiting.show_step(Step("Starting", 0))
+        self.waiting.on_cancel = cancel_and_tell
+        self.pages.setCurrentWidget(self.waiting)
+
+    @property
+    def recent(self) -> list[Path]:
+        return [
+            path for path in map(Path, self.settings.value("recent", [], list)) if path.exists()
+        ]
+
+    def remember(self, path: Path) -> None:
+        paths = dict.fromkeys([path.absolute(), *self.recent])
+        self.settings.setValue("recent", [str(each) for each in paths][:RECENT_FILES])
+        self.settings.setValue("folder", str(path.absolute().parent))
+
     def take_picture(self) -> QPixmap:
         self.dashboard.redraw(everything=True)
         return self.grab()
@@ -73,6 +102,10 @@ class Shell(QMainWindow):
         action.triggered.connect(lambda: act())
         menu.insertAction(menu.actions()[0] if first else None, action)
         return action
+
+    def ask_what_to_open(self, title: str) -> Path | None:
+        chosen = QFileDialog.getOpenFileName(self, title, self.settings.value("folder", ""))[0]
+        return Path(chosen) if chosen else None
 
     def ask_where_to_save(self, title: str, name: str) -> Path | None:
         """The dialog adds the suffix before it asks about replacing a file."""

@@ -19,10 +19,14 @@ CAUTION = "#f2b33d"
 BAD = "#ff6b6b"
 
 _STYLE = f"""
-QToolBar {{ background: {PANEL}; border: 0; spacing: 6px; padding: 4px; }}
+QFrame#header {{ background: {PANEL}; }}
+QLabel[role="title"] {{ font: 600 20px; padding-top: 8px; }}
 QSplitter::handle {{ background: {PANEL}; }}
 QPushButton {{ padding: 5px 12px; }}
-QPushButton:checked {{ background: {DECODED}; color: {BACKGROUND}; }}
+QPushButton:checked {{ background: {DECODED}; color: {BACKGROUND}; font-weight: 600; border: 0; }}
+QProgressBar {{ border: 1px solid {GRID}; background: {PANEL}; color: {TEXT}; text-align: center; }}
+QProgressBar::chunk {{ background: #1f6c96; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; width: 12px; height: 12px; }}
 QLabel[role="heading"] {{ color: {MUTED}; font-weight: 600; }}
 """
 

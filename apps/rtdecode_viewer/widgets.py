@@ -1,12 +1,18 @@
 """Small things that several panels are made of."""
 
+import time
+from collections.abc import Callable
+
 import pyqtgraph as pg
 from PyQt5.QtCore import Qt
+from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QPushButton,
+    QShortcut,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
@@ -35,6 +41,26 @@ def squeezable(widget: QLabel) -> QLabel:
     """Long text is cut off, and does not widen the window."""
     widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return widget
+
+
+def button(text: str, act: Callable[[], object], keys: str = "", tip: str = "") -> QPushButton:
+    """Its `keys` work while it is visible and enabled."""
+    result = QPushButton(text)
+    result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    result.clicked.connect(lambda: act())
+    if keys:
+        shortcut(result, keys, result.click)
+        result.setToolTip(f"{tip} ({keys})" if tip else keys)
+    return result
+
+
+def shortcut(owner: QWidget, keys: str, act: Callable[[], object]) -> None:
+    QShortcut(QKeySequence(keys), owner).activated.connect(act)
+
+
+def stamped(name: str, suffix: str) -> str:
+    """A file name that no earlier session has used."""
+    return f"{name}-{time.strftime('%Y%m%d-%H%M%S')}{suffix}"
 
 
 def row(*items: QWidget | QLayout | None) -> QHBoxLayout:

@@ -32,21 +32,29 @@ def names_by_position(
     )
 
 
+def places_named(name: str, names: Sequence[str]) -> list[int]:
+    """Letter case counts only where it tells two names apart."""
+    exact = [place for place, other in enumerate(names) if other == name]
+    return exact or [
+        place for place, other in enumerate(names) if other.casefold() == name.casefold()
+    ]
+
+
 def match_channels(wanted: Sequence[str], found: Sequence[str], source: str) -> Array:
     """Where each wanted channel is, by name."""
-    counts = Counter(found)
-    if missing := [name for name in wanted if name not in counts]:
+    places = {name: places_named(name, found) for name in wanted}
+    if missing := [name for name in wanted if not places[name]]:
         raise MismatchError(
             f"{source} lacks the channels {listed(missing)}; it has {listed(found)}. "
             "Check the names, and that the montage is the one that was trained on."
         )
-    if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
+    uses = Counter(place for named in places.values() for place in named)
+    if repeated := [n for n, named in places.items() if len(named) > 1 or uses[named[0]] > 1]:
         raise MismatchError(
             f"{source} has more than one channel named {listed(repeated)}. Give each channel a "
             "name of its own, or leave those out of training with --channels."
         )
-    places = {name: place for place, name in enumerate(found)}
-    return np.array([places[name] for name in wanted], int)
+    return np.array([places[name][0] for name in wanted], int)
 
 
 def require_rate(wanted: float, found: float, source: str) -> None:

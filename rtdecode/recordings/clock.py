@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from rtdecode.arrays import Array
+from rtdecode.errors import RecordingError
 
 STEP_BACK_SECONDS = 0.5  # anything smaller is jitter
 STEP_FORWARD_SECONDS = 3600.0  # anything smaller is a pause
@@ -38,3 +39,12 @@ def interpolate(timestamps: Array, values: Array, at: Array) -> Array:
     result[steps[before] > max(0.25, 3 * np.median(steps))] = np.nan
     result[~np.isfinite(result)] = np.nan
     return result
+
+
+def rate_of(timestamps: Array, source: str) -> float:
+    """The sampling rate, which neither gaps nor rounded timestamps throw off."""
+    steps = np.diff(timestamps)
+    usual = steps[(steps >= 0) & (steps <= 2.5 * np.quantile(steps, 0.9))] if len(steps) else steps
+    if not usual.sum() > 0:
+        raise RecordingError(f"The times in {source} do not advance. Restore it from a copy.")
+    return round(float(1 / usual.mean()), 2)

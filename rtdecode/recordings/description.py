@@ -27,7 +27,13 @@ _OTHER_TYPES = re.compile(
     r"acc.*|gyro.*|position.*|digital|analog|counter|sync.*|audio|gsr|temp.*|ref|bio",
     re.IGNORECASE,
 )
-_TRIGGER_LABELS = re.compile(r"(trigger|trig|trg|status|sti|stim|marker|event|sync)[\W_]*\d*", re.I)
+# Many files call every channel EEG, so a label or a unit has to give these away.
+_OTHER_LABELS = re.compile(
+    r"(trigger|trig|trg|status|sti|stim|marker|events?|sync|aux|e[mock]g|[hv]eog|mov|force|grip|"
+    r"acc|gyro|ergo|glove|finger|pos|position|cursor)(?![a-z]).*|.+[_ .:-][xyz]",
+    re.IGNORECASE,
+)
+_OTHER_UNITS = re.compile(r"n|newtons?|k?g|deg(rees?)?|°|rad(ians?)?|%|.*/s.*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,8 @@ class Channel:
 
     @property
     def could_be_brain(self) -> bool:
-        return not (_OTHER_TYPES.fullmatch(self.type) or _TRIGGER_LABELS.fullmatch(self.label))
+        by_name = _OTHER_TYPES.fullmatch(self.type) or _OTHER_LABELS.fullmatch(self.label)
+        return not (by_name or _OTHER_UNITS.fullmatch(self.unit) or millimetres_per(self.unit))
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,9 @@ class Output:
     target: Target
     columns: list[int]
     scale: Array
+
+    def values(self, samples: Array) -> Array:
+        return np.asarray(samples[..., self.columns] * self.scale)
 
 
 @dataclass(frozen=True)
@@ -144,9 +154,12 @@ class Description:
             i for i, c in enumerate(self.channels) if not (beside_inputs and c.could_be_brain)
         ]
         axes: dict[str, list[tuple[str, int]]] = {}
+        spellings: dict[str, str] = {}
         for i in columns:
             if found := self._marker_and_axis(self.channels[i]):
-                axes.setdefault(found[0], []).append((found[1], i))
+                axes.setdefault(spellings.setdefault(found[0].casefold(), found[0]), []).append(
+                    (found[1], i)
+                )
         outputs = []
         for name, found_axes in axes.items():
             if sorted(axis for axis, _ in found_axes) == ["x", "y", "z"]:
@@ -170,9 +183,10 @@ class Description:
         return None
 
     def _marker(self, name: str, columns: list[int]) -> Output:
-        factors = [millimetres_per(self.channels[i].unit) for i in columns]
+        units = [self.channels[i].unit for i in columns]
+        factors = [millimetres_per(unit or max(units)) for unit in units]
         if None in factors:
-            return Output(Target(name, True, self.channels[columns[0]].unit), columns, np.ones(3))
+            return Output(Target(name, True, max(units)), columns, np.ones(3))
         return Output(Target(name, True, "mm"), columns, np.array(factors))
 
 

@@ -1,68 +1,115 @@
-"""Reading the food-tracking sessions of neurotycho.org."""
+"""Reading the food-tracking sessions of neurotycho.org: a folder or a zip, of .mat or CSV files."""
 
 import re
+import zipfile
+import zlib
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import numpy as np
 
 from rtdecode.arrays import Array
 from rtdecode.errors import RecordingError
+from rtdecode.limits import MAX_UNZIPPED_BYTES
+from rtdecode.recordings import clock
 from rtdecode.recordings.channels import listed
+from rtdecode.recordings.matlab import read_variables
+from rtdecode.recordings.motion import table_tracks, time_column
 from rtdecode.recordings.recording import Recording, Track
+from rtdecode.recordings.table import read_table
 from rtdecode.targets import Target
 
 SIX_MARKERS = ("LSHO", "LELB", "LWRI", "RSHO", "RELB", "RWRI")
+ECOG_FILE = re.compile(r"ecog_ch(\d+)\.mat|ecog\.csv", re.IGNORECASE)
 
 
-def read_neurotycho(folder: Path) -> Recording:
-    sessions = sorted({file.parent for file in folder.glob("ECoG_ch*.mat")}) or sorted(
-        {file.parent for file in folder.glob("*/ECoG_ch*.mat")}
+def find_sessions(folder: Traversable, depth: int = 2) -> list[Traversable]:
+    """The folder itself if it holds a session, or else those inside it that do."""
+    entries = sorted(folder.iterdir(), key=lambda entry: entry.name)
+    if any(ECOG_FILE.fullmatch(entry.name) for entry in entries):
+        return [folder]
+    inside = [entry for entry in entries if depth and entry.is_dir() and entry.name[0] not in "._"]
+    return [session for entry in inside for session in find_sessions(entry, depth - 1)]
+
+
+def read_neurotycho_zip(path: Path) -> Recording:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if (
+                size := sum(member.file_size for member in archive.infolist())
+            ) > MAX_UNZIPPED_BYTES:
+                raise RecordingError(
+                    f"{path} unpacks to {size:,} bytes. Unpack one session from it."
+                )
+            sessions = find_sessions(zipfile.Path(archive))
+            if len(sessions) != 1:
+                raise RecordingError(
+                    f"{path} holds {len(sessions)} NeuroTycho sessions, and one is needed. "
+                    "Unpack it, and name the recording."
+                )
+            return read_neurotycho(sessions[0], path.name)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise RecordingError(f"{path} cannot be unpacked ({error}). Download it again.") from error
+
+
+def read_neurotycho(session: Traversable, name: str) -> Recording:
+    files = {entry.name.lower(): entry for entry in session.iterdir()}
+    numbers = sorted(int(m[1]) for m in map(ECOG_FILE.fullmatch, files) if m and m[1])
+    if numbers:
+        timestamps, samples = _mat_ecog(files, numbers, name)
+        channels = [f"ch{n}" for n in numbers]
+    else:
+        table = read_table(files["ecog.csv"])
+        timestamps, samples = time_column(table, 0, files["ecog.csv"]), table.values[:, 1:]
+        channels = [
+            re.sub(r"(?i)^(ecog)?(data)?_?ch_?(?=\d+$)", "ch", label) or f"ch{n}"
+            for n, label in enumerate(table.names[1:], start=1)
+        ]
+    tracks: tuple[Track, ...] = ()
+    if "motion.mat" in files:
+        tracks = _markers(files["motion.mat"])
+    elif "motion.csv" in files:
+        tracks = table_tracks(files["motion.csv"], None, None)
+    absent = [
+        f"ch{n}" for n in sorted(set(range(1, min(max(numbers, default=0), 1024))) - set(numbers))
+    ]
+    return Recording(
+        name=name,
+        rate=clock.rate_of(timestamps, name),
+        channels=tuple(channels),
+        timestamps=timestamps,
+        samples=samples,
+        columns=np.arange(len(channels)),
+        scale=np.ones(len(channels), np.float32),
+        tracks=tracks,
+        notes=(f"There are no files for {listed(absent)}.",) * bool(absent),
     )
-    if len(sessions) != 1:
-        raise RecordingError(
-            f"{folder} holds several sessions. Name one: {listed([str(s) for s in sessions])}."
-            if sessions
-            else f"{folder} has no files ECoG_ch1.mat, ECoG_ch2.mat and so on. "
-            "Name a NeuroTycho session's folder, or a recording's file."
-        )
-    session = sessions[0]
-    numbers = sorted(
-        int(found[1])
-        for file in session.iterdir()
-        if (found := re.fullmatch(r"ECoG_ch(\d+)\.mat", file.name))
-    )
-    timestamps = _variable(session / "ECoG_time.mat", "ECoGTime").ravel().astype(np.float64)
-    signals = [_variable(session / f"ECoG_ch{n}.mat", f"ECoGData_ch{n}").ravel() for n in numbers]
+
+
+def _mat_ecog(files: dict[str, Traversable], numbers: list[int], name: str) -> tuple[Array, Array]:
+    if "ecog_time.mat" not in files:
+        raise RecordingError(f"In {name}, ECoG_time.mat is missing. Download the session again.")
+    timestamps = _variable(files["ecog_time.mat"], "ECoGTime").astype(np.float64)
+    signals = [_variable(files[f"ecog_ch{n}.mat"], f"ECoGData_ch{n}") for n in numbers]
     for n, signal in zip(numbers, signals, strict=True):
         if len(signal) != len(timestamps):
             raise RecordingError(
-                f"In {session}, ECoG_ch{n}.mat has {len(signal)} samples and ECoG_time.mat has "
+                f"In {name}, ECoG_ch{n}.mat has {len(signal)} samples and ECoG_time.mat has "
                 f"{len(timestamps)}. Download the session again."
             )
-    if len(timestamps) < 2 or not np.median(np.diff(timestamps)) > 0:
-        raise RecordingError(f"The times in {session} do not advance. Download it again.")
-    return Recording(
-        name=folder.resolve().name,
-        rate=round(1 / float(np.median(np.diff(timestamps))), 3),
-        channels=tuple(f"ch{n}" for n in numbers),
-        timestamps=timestamps,
-        samples=np.array(signals).T,
-        columns=np.arange(len(numbers)),
-        scale=np.ones(len(numbers), np.float32),
-        tracks=_markers(session / "Motion.mat"),
-    )
+    return timestamps, np.array(signals).T
 
 
-def _markers(file: Path) -> tuple[Track, ...]:
+def _markers(file: Traversable) -> tuple[Track, ...]:
     """The order of the markers is documented only where there are six. Others are numbered."""
-    if not file.exists():
-        return ()
-    timestamps = _variable(file, "MotionTime").ravel().astype(np.float64)
-    paths = _variable(file, "MotionData").ravel()
+    timestamps, paths = (
+        _variable(file, "MotionTime").astype(np.float64),
+        _variable(file, "MotionData"),
+    )
     if any(np.shape(path) != (len(timestamps), 3) for path in paths):
         raise RecordingError(
-            f"MotionData in {file} is not a cell array with a ({len(timestamps)}, 3) matrix for "
-            "each marker. Download the session again."
+            f"MotionData in {file.name} is not a cell array with a ({len(timestamps)}, 3) matrix "
+            "for each marker. Download the session again."
         )
     names = SIX_MARKERS if len(paths) == 6 else [f"marker{n + 1}" for n in range(len(paths))]
     return tuple(
@@ -71,14 +118,7 @@ def _markers(file: Path) -> tuple[Track, ...]:
     )
 
 
-def _variable(file: Path, name: str) -> Array:
-    from scipy.io import loadmat
-
-    if not file.exists():
-        raise RecordingError(f"{file} is missing. Download the whole session again.")
-    try:
-        return np.asarray(loadmat(file, variable_names=[name])[name])
-    except Exception as error:  # loadmat raises whatever its parsing meets
-        raise RecordingError(
-            f"{file} is damaged, or lacks the variable {name} ({error}). Download it again."
-        ) from error
+def _variable(file: Traversable, name: str) -> Array:
+    if name not in (variables := read_variables(file)):
+        raise RecordingError(f"{file.name} lacks the variable {name}. Download it again.")
+    return variables[name].ravel()

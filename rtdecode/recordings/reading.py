@@ -1,27 +1,115 @@
-"""Opening a recording by its path."""
+"""Opening a recording by its path, whatever its kind."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from rtdecode.errors import RecordingError
+from rtdecode.errors import InputError, RecordingError
 from rtdecode.files import PathLike
-from rtdecode.recordings.neurotycho import read_neurotycho
+from rtdecode.recordings import mne_raw, neurotycho
+from rtdecode.recordings.channels import RATE_MATCH, listed
+from rtdecode.recordings.matlab import read_matlab
+from rtdecode.recordings.motion import read_motion
+from rtdecode.recordings.nwb import read_nwb
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.xdf import read_xdf
 from rtdecode.recordings.xdf_writer import MAGIC
 
+_FORMATS = "XDF, NeuroTycho, BIDS-iEEG, BrainVision, EDF, BDF, FIF, NWB and MATLAB"
 
-def read_recording(path: PathLike, stream: str | None = None) -> Recording:
-    """An XDF file or a NeuroTycho folder. `stream` picks among several ECoG streams."""
-    path = Path(path)
+
+def read_recording(
+    source: PathLike | Any,
+    *,
+    stream: str | None = None,
+    rate: float | None = None,
+    motion: PathLike | None = None,
+    motion_offset: float = 0.0,
+    motion_rate: float | None = None,
+    motion_unit: str | None = None,
+    markers: Sequence[str] | None = None,
+) -> Recording:
+    """Open a file, a folder or an MNE `Raw`.
+
+    stream : which stream, series or variable is the ECoG, where several could be
+    rate : the sampling rate, for a file that does not give it
+    motion : a CSV, TSV or C3D file of movement, which takes the place of the recording's own
+    motion_offset : seconds to add to that file's times, to put them on the ECoG's clock
+    motion_rate, motion_unit : for a motion file that gives no times, or no unit of length
+    markers : new names for all the 3-D markers, in order
+    """
+    if isinstance(source, str | os.PathLike):
+        recording = _read_path(Path(source), stream, rate)
+    elif hasattr(source, "get_channel_types") and hasattr(source, "n_times"):
+        recording = mne_raw.from_mne(source, "MNE Raw", {})
+    else:
+        raise InputError("Pass a path or an MNE Raw. For arrays, use recording_from_arrays.")
+    if rate is not None and not abs(rate - recording.rate) <= RATE_MATCH * rate:
+        raise InputError(f"{recording.name} is at {recording.rate:g} Hz. Leave out --rate.")
+    if motion is not None:
+        tracks = read_motion(Path(motion), motion_offset, motion_rate, motion_unit)
+        recording = replace(recording, tracks=tracks)
+    elif motion_offset or motion_rate or motion_unit:
+        raise InputError("The --motion-... options describe a file. Name it with --motion.")
+    return recording if markers is None else _renamed(recording, markers)
+
+
+def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:
+    name = path.name.lower()
     if not path.exists():
         raise RecordingError(
             f"There is no recording at {path}. Check the path, or run `rtdecode simulate`."
         )
-    if path.is_dir():
-        return read_neurotycho(path)
+    if name.endswith((".eeg", ".vmrk")) and path.with_suffix(".vhdr").exists():
+        return mne_raw.read_with_mne(path.with_suffix(".vhdr"))
+    if name.endswith(mne_raw.SUFFIXES):
+        return mne_raw.read_with_mne(path)
+    if path.is_dir() or neurotycho.ECOG_FILE.fullmatch(name):
+        return _read_folder(path if path.is_dir() else path.parent, stream, rate)
+    if name.endswith(".nwb"):
+        return read_nwb(path, stream)
+    if name.endswith(".mat"):
+        return read_matlab(path, stream, rate)
+    if name.endswith(".zip"):
+        return neurotycho.read_neurotycho_zip(path)
     with path.open("rb") as file:
         if file.read(len(MAGIC)) == MAGIC:
             return read_xdf(path, stream)
+    if name.endswith(".xdf"):
+        raise RecordingError(f"{path} is empty or damaged: it does not begin as XDF. Restore it.")
     raise RecordingError(
-        f"{path} is not a recording that rtdecode reads. Pass an XDF file or a NeuroTycho folder."
+        f"{path} is not a recording of a kind that rtdecode reads: {_FORMATS}. "
+        "A table or C3D file of movement goes with one of those, as --motion."
     )
+
+
+def _read_folder(folder: Path, stream: str | None, rate: float | None) -> Recording:
+    sessions, runs = neurotycho.find_sessions(folder), mne_raw.find_bids_runs(folder)
+    if len(sessions) + len(runs) > 1:
+        choices = listed([str(path) for path in (*sessions, *runs)], 16)
+        raise RecordingError(f"{folder} holds several recordings. Name one of them: {choices}.")
+    if sessions:
+        return neurotycho.read_neurotycho(sessions[0], folder.resolve().name)
+    if runs:
+        return _read_path(runs[0], stream, rate)
+    raise RecordingError(
+        f"{folder} is neither a NeuroTycho session (it has no ECoG_ch1.mat or ECoG.csv) nor a "
+        "BIDS-iEEG data set. Name a recording's file."
+    )
+
+
+def _renamed(recording: Recording, names: Sequence[str]) -> Recording:
+    own = [track.target.name for track in recording.tracks if track.target.is_marker]
+    if len(own) != len(names) or len(set(names)) < len(names):
+        raise InputError(
+            f"{recording.name} has {len(own)} markers: {listed(own, 24)}. "
+            "Give --markers a different name for each, in that order."
+        )
+    new = dict(zip(own, names, strict=True))
+    tracks = (
+        replace(t, target=replace(t.target, name=new.get(t.target.name, t.target.name)))
+        for t in recording.tracks
+    )
+    return replace(recording, tracks=tuple(tracks))

@@ -1,7 +1,9 @@
 """One type for every recording, whatever file it came from."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -11,7 +13,7 @@ from rtdecode.arrays import Array, row_blocks
 from rtdecode.errors import InputError, RecordingError
 from rtdecode.progress import Progress, no_progress
 from rtdecode.recordings import clock
-from rtdecode.recordings.channels import listed, match_channels, to_microvolts
+from rtdecode.recordings.channels import listed, match_channels, places_named, to_microvolts
 from rtdecode.targets import Goal, Target
 
 
@@ -23,11 +25,15 @@ class Samples(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """A target as recorded, on its own timestamps. `values` is (n, 3) or (n, 1); NaN is unseen."""
+    """A target as recorded, on its own timestamps. `values` is (n, 3) or (n, 1); NaN is unseen.
+
+    `is_movement` marks a single channel that is known to be movement, and not a trigger, say.
+    """
 
     target: Target
     timestamps: Array
     values: Array
+    is_movement: bool = False
 
     @property
     def unseen(self) -> float:
@@ -41,7 +47,7 @@ class Recording:
 
     Channel i is column `columns[i]` of `samples`, times `scale[i]` in microvolts, from row
     `first_row` on. `named` is false if the channels' names are made up. `notes` are things that
-    the user should be told.
+    the user should be told. `left_out` says why some channels are not inputs by default.
     """
 
     name: str
@@ -55,11 +61,17 @@ class Recording:
     named: bool = True
     simulated: bool = False
     notes: tuple[str, ...] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)
     first_row: int = 0
 
     def __post_init__(self) -> None:
         if len(self.timestamps) == 0:
             raise RecordingError(f"{self.name} holds no ECoG samples. Check that it was recording.")
+        if not self.channels:
+            raise RecordingError(
+                f"{self.name} has only trigger, movement and other auxiliary channels where its "
+                "ECoG should be. Check their types and names, or pick another with --stream."
+            )
         for timestamps in (self.timestamps, *(track.timestamps for track in self.tracks)):
             if not np.isfinite(timestamps).all():
                 raise RecordingError(f"{self.name} has timestamps that are NaN. Restore the file.")
@@ -68,13 +80,27 @@ class Recording:
     def targets(self) -> tuple[str, ...]:
         return tuple(track.target.name for track in self.tracks)
 
+    @property
+    def default_channels(self) -> tuple[str, ...]:
+        return tuple(name for name in self.channels if name not in self.left_out)
+
+    @property
+    def default_targets(self) -> tuple[str, ...]:
+        """Every marker, or with none, the channels that are known to be movement."""
+        markers = tuple(track.target.name for track in self.tracks if track.target.is_marker)
+        return markers or tuple(track.target.name for track in self.tracks if track.is_movement)
+
     @cached_property
     def seconds(self) -> float:
         return float(clock.elapsed(self.timestamps)[-1] + 1 / self.rate)
 
-    def blocks(self, progress: Progress = no_progress) -> Iterator[tuple[Array, Array]]:
-        """(samples in µV, timestamps), a few megabytes at a time: what `Decoder.push` takes."""
-        for rows in row_blocks(len(self.timestamps), int(self.columns.max()) + 1):
+    def blocks(
+        self, progress: Progress = no_progress, seconds: float | None = None
+    ) -> Iterator[tuple[Array, Array]]:
+        """(samples in µV, timestamps), for `Decoder.push`: a few megabytes or `seconds` at a time."""
+        n_rows, step = len(self.timestamps), math.ceil((seconds or 0) * self.rate)
+        timed = [slice(i, min(i + step, n_rows)) for i in range(0, n_rows, step)] if step else []
+        for rows in timed or row_blocks(n_rows, int(self.columns.max()) + 1):
             raw = self.samples[self.first_row + rows.start : self.first_row + rows.stop]
             yield to_microvolts(raw, self.columns, self.scale), self.timestamps[rows]
             progress(rows.stop / len(self.timestamps))
@@ -83,7 +109,10 @@ class Recording:
         """With these channels, in this order."""
         places = match_channels(channels, self.channels, self.name)
         return replace(
-            self, channels=tuple(channels), columns=self.columns[places], scale=self.scale[places]
+            self,
+            channels=tuple(self.channels[place] for place in places),
+            columns=self.columns[places],
+            scale=self.scale[places],
         )
 
     def crop(self, start: float | None = None, stop: float | None = None) -> Self:
@@ -105,7 +134,7 @@ class Recording:
             paired = clock.segments(track.timestamps)
             if len(paired) == len(stretches):
                 rows = slice(paired[kept[0]].start, paired[kept[-1]].stop)
-                track = Track(track.target, track.timestamps[rows], track.values[rows])
+                track = replace(track, timestamps=track.timestamps[rows], values=track.values[rows])
             tracks.append(track)
         timestamps = self.timestamps[first:last]
         return replace(
@@ -114,12 +143,12 @@ class Recording:
 
     def track(self, name: str) -> Track:
         """A recorded target by name. An ECoG channel can serve as one too."""
-        found = [track for track in self.tracks if track.target.name == name]
+        found = [self.tracks[i] for i in places_named(name, self.targets)]
         if len(found) > 1:
             raise RecordingError(f"{self.name} has several targets named {name}. Rename them.")
         if found:
             return found[0]
-        if name not in self.channels:
+        if not places_named(name, self.channels):
             raise RecordingError(
                 f"{self.name} has no target {name}. "
                 + (
@@ -128,12 +157,13 @@ class Recording:
                     else "It holds no movement, so it can only be decoded and replayed."
                 )
             )
-        values = np.vstack([samples for samples, _ in self.pick([name]).blocks()])
-        return Track(Target(name, is_marker=False), self.timestamps, values)
+        channel = self.pick([name])
+        values = np.vstack([samples for samples, _ in channel.blocks()])
+        return Track(Target(channel.channels[0], is_marker=False), self.timestamps, values)
 
     def with_tracks(self, names: Sequence[str]) -> Self:
         """With any ECoG channels among `names` as tracks too, so that they outlast `pick`."""
-        added = [self.track(name) for name in names if name not in self.targets]
+        added = [self.track(name) for name in names if not places_named(name, self.targets)]
         return replace(self, tracks=(*self.tracks, *added))
 
     def positions(self, goal: Goal, rows: Array) -> Array:
@@ -172,3 +202,14 @@ class Recording:
             f"<Recording {self.name}: {len(self.channels)} channels at {self.rate:g} Hz, "
             f"{self.seconds:.1f} s, targets {listed(self.targets)}>"
         )
+
+
+def told_apart(tracks: list[tuple[str, Track]]) -> tuple[Track, ...]:
+    """A name that several streams use gets its stream's name in front."""
+    counts = Counter(track.target.name for _, track in tracks)
+    return tuple(
+        track
+        if counts[track.target.name] == 1
+        else replace(track, target=replace(track.target, name=f"{stream}/{track.target.name}"))
+        for stream, track in tracks
+    )

@@ -27,3 +27,8 @@ def microvolts_per(unit: str) -> float | None:
 def millimetres_per(unit: str) -> float | None:
     found = re.fullmatch(r"(\w*?)m(eters?|etres?)?", unit.strip().casefold())
     return _METRE_PREFIXES.get(found[1]) if found else None
+
+
+def seconds_per(unit: str) -> float | None:
+    found = re.fullmatch(r"(m|milli)?s(ec(ond)?s?)?", unit.strip().casefold())
+    return (1e-3 if found[1] else 1.0) if found else None

@@ -1,6 +1,5 @@
 """Reading XDF files, such as LabRecorder's and our own."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from rtdecode.arrays import Array
 from rtdecode.errors import RecordingError
 from rtdecode.recordings.channels import listed
-from rtdecode.recordings.recording import Recording, Track
+from rtdecode.recordings.recording import Recording, Track, told_apart
 from rtdecode.recordings.xdf_chunks import SamplesOnDisk, StreamIndex, XdfIndex
 
 IN_MEMORY_BYTES = 2**29  # ECoG larger than this stays on disk
@@ -27,11 +26,6 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
     number = _ecog_number(index, numeric, stream)
     ecog = numeric[number]
     inputs = ecog.description.inputs()
-    if not inputs.names:
-        raise RecordingError(
-            f"The stream {ecog.description.name} in {path} has only trigger and auxiliary "
-            "channels. Pick the ECoG with --stream."
-        )
     outputs = {
         n: found.description.outputs(beside_inputs=n == number)
         for n, found in numeric.items()
@@ -67,7 +61,7 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         samples=SamplesOnDisk(path, ecog) if on_disk else loaded[number]["time_series"],
         columns=inputs.columns,
         scale=inputs.scale,
-        tracks=_told_apart(tracks),
+        tracks=told_apart(tracks),
         named=inputs.named,
         simulated=ecog.description.simulated,
     )
@@ -120,14 +114,3 @@ def _load(index: XdfIndex, numbers: list[int], on_chunk: Any) -> dict[int, dict[
             f"{index.path} is damaged inside ({error}). Restore it from a copy."
         ) from error
     return loaded
-
-
-def _told_apart(tracks: list[tuple[str, Track]]) -> tuple[Track, ...]:
-    """A name that several streams use gets its stream's name in front."""
-    counts = Counter(track.target.name for _, track in tracks)
-    return tuple(
-        track
-        if counts[track.target.name] == 1
-        else replace(track, target=replace(track.target, name=f"{stream}/{track.target.name}"))
-        for stream, track in tracks
-    )

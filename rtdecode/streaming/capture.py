@@ -45,6 +45,10 @@ class Capture(ExitStack):
         return time.monotonic() - self._started
 
     @property
+    def is_full(self) -> bool:
+        return self._recorder.failure is not None
+
+    @property
     def summary(self) -> str:
         """How many samples each stream has given, and which are silent."""
         return "; ".join(
@@ -57,7 +61,7 @@ class Capture(ExitStack):
     def run(self, stop: threading.Event, seconds: float | None = None) -> None:
         """Until `stop` is set, `seconds` have passed, or the file can take no more."""
         limit = math.inf if seconds is None else seconds
-        while self.seconds < limit and not self._recorder.failure and not stop.wait(0.02):
+        while self.seconds < limit and not self.is_full and not stop.wait(0.02):
             pass
 
     def _alarm(self, error: RtdecodeError) -> None:

@@ -68,7 +68,7 @@ class RecordedPose:
         return self._pose if self._inlet.silent_seconds < SILENT_SECONDS else None
 
     def update(self, sample: Array) -> None:
-        values = {name: sample[o.columns] * o.scale for name, o in self._outputs.items()}
+        values = {name: o.values(sample) for name, o in self._outputs.items()}
         origin = values.get(self._goal.relative_to, 0)
         self._pose = np.concatenate(
             [values[t.name] - (origin if t.is_marker else 0) for t in self._goal.targets]

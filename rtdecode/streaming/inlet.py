@@ -78,7 +78,7 @@ class Inlet:
         """Samples as soon as `wanted` have arrived, or those there are after `timeout`."""
         inlet = self._connection.inlet
         try:
-            # When a source without a source_id ends, a pull that is still waiting loses its samples.
+            # If a source without a source_id ends, a pull that is still waiting loses its samples.
             if wanted > 1 and self._found.source_id and inlet.samples_available() < wanted:
                 samples, timestamps = inlet.pull_chunk(timeout, wanted, as_numpy=True)
             else:

@@ -20,6 +20,8 @@ from rtdecode.targets import Goal
 CHUNK_SECONDS = 0.01
 LONGEST_PAUSE_SECONDS = 3.0  # a longer pause, or a step of the clock, is played as one second
 
+_BLOCK_SECONDS = 0.25  # read at a time; a longer read would show as a hiccup
+
 
 class Replay:
     """A source for the live loop. Its clock starts at the first pull; `speed` 0 is unpaced.
@@ -75,7 +77,7 @@ class Replay:
 
     def _split(self) -> Iterator[Chunk]:
         size, rest = self.chunk_size, None
-        for block in self.recording.blocks():
+        for block in self.recording.blocks(seconds=_BLOCK_SECONDS):
             samples, timestamps = (
                 map(np.concatenate, zip(rest, block, strict=True)) if rest else block
             )

@@ -8,22 +8,19 @@ from rtdecode.recordings.recording import Recording
 from rtdecode.targets import Goal
 
 
-def default_targets(recording: Recording) -> tuple[str, ...]:
-    """Every marker. Which single channels are movement, only the user knows."""
-    return tuple(track.target.name for track in recording.tracks if track.target.is_marker)
-
-
 def settle_goal(
     recording: Recording, targets: Sequence[str] | None, relative_to: str | None, lead: float
 ) -> Goal:
-    names = targets or [name for name in default_targets(recording) if name != relative_to]
+    relative_to = relative_to and recording.track(relative_to).target.name
+    names = targets or [name for name in recording.default_targets if name != relative_to]
     if not names:
         raise RecordingError(
             f"{recording.name} has no 3-D markers. Pick what to decode with --targets, from "
             f"{listed(recording.targets, 24)}."
             if recording.tracks
             else f"{recording.name} holds no movement to train on: a NeuroTycho folder needs its "
-            "Motion.mat, and an XDF file a motion stream. It can still be decoded and replayed."
+            "Motion.mat, and other kinds a motion stream or --motion FILE. If a channel is the "
+            "movement, name it with --targets."
         )
     if relative_to and not recording.track(relative_to).target.is_marker:
         raise InputError(f"{relative_to} is a single channel. Give --relative-to a 3-D marker.")
@@ -35,13 +32,14 @@ def settle_inputs(
 ) -> list[Recording]:
     """Each recording with the same input channels. A target is never among them."""
     targets = {target.name for target in goal.targets}
+    channels = channels and recordings[0].pick(channels).channels
     if both := sorted(targets.intersection(channels or ())):
         raise InputError(f"{listed(both)} cannot be both target and input. Take it off --channels.")
-    names = channels or [name for name in recordings[0].channels if name not in targets]
+    names = channels or [name for name in recordings[0].default_channels if name not in targets]
     if channels and len(set(channels)) < len(channels):
         raise InputError("A channel is named twice in --channels. Name each once.")
     if not names:
-        raise InputError("Every channel is a target, and none is left as an input.")
+        raise InputError("Every channel is a target or marked bad, and none is left as an input.")
     picked = []
     for recording in recordings:
         require_rate(recordings[0].rate, recording.rate, recording.name)
@@ -58,5 +56,5 @@ def require_overlap(recording: Recording, goal: Goal) -> None:
             raise RecordingError(
                 f"In {recording.name} the ECoG runs from {first:.1f} to {last:.1f} s, and "
                 f"{target.name} from {times.min():.1f} to {times.max():.1f} s. They do not "
-                "overlap: record both on one clock, or with their clock offsets."
+                "overlap: record both on one clock, or for a motion file give --motion-offset."
             )

@@ -80,7 +80,7 @@ def test_help_names_every_method():
         ("info cut.rtd", "cut.rtd is damaged"),
         ("decode m.rtd absent.xdf -o out", "no recording at absent.xdf"),
         ("decode m.rtd m.rtd -o out", "not a recording"),
-        ("decode m.rtd . -o out", "no files ECoG_ch1.mat"),
+        ("decode m.rtd . -o out", "no ECoG_ch1.mat"),
         ("decode m.rtd slow.xdf -o out", "500 Hz, and the model is for 1000 Hz"),
         ("decode m.rtd a.xdf -o out --start 99", "lasts 40.0 s"),
         ("decode m.rtd a.xdf -o absent/out", "no folder absent"),

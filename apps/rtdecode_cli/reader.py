@@ -1,0 +1,96 @@
+"""The options of every command that reads a recording, declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rtdecode.errors import InputError
+from rtdecode_cli.options import names
+from rtdecode_cli.terminal import busy, warn
+
+if TYPE_CHECKING:
+    from rtdecode.recordings.recording import Recording
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+@dataclass
+class Reader:
+    start: Annotated[float | None, _option("S", "Begin this long after the first ECoG sample.")] = (
+        None
+    )
+    stop: Annotated[float | None, _option("S", "End this long after the first ECoG sample.")] = None
+    stream: Annotated[
+        str | None, _option("NAME", "Which stream, series or variable is the ECoG.")
+    ] = None
+    rate: Annotated[float | None, _option("HZ", "The ECoG's rate, if its file gives none.")] = None
+    motion: Annotated[
+        list[Path] | None, _option("FILE", "Movement as CSV, TSV or C3D; one for each recording.")
+    ] = None
+    motion_offset: Annotated[
+        list[float] | None, _option("S", "Added to a motion file's times; one for each.")
+    ] = None
+    motion_rate: Annotated[float | None, _option("HZ", "Its rate, if it has no times.")] = None
+    motion_unit: Annotated[str | None, _option("mm|cm|m", "Its unit, if it names none.")] = None
+    markers: Annotated[str | None, _option("A,B", "New names for all the markers, in order.")] = (
+        None
+    )
+
+    @property
+    def files(self) -> list[Path]:
+        return self.motion or []
+
+    def options(self, i: int = 0) -> dict[str, Any]:
+        """The keywords of `read_recording`, for the i-th recording."""
+        return {
+            "stream": self.stream,
+            "rate": self.rate,
+            "motion": self.motion[i] if self.motion else None,
+            "motion_offset": self.motion_offset[i] if self.motion_offset else 0.0,
+            "motion_rate": self.motion_rate,
+            "motion_unit": self.motion_unit,
+            "markers": names(self.markers),
+        }
+
+    def open(self, path: Path) -> "Recording":
+        return self.open_all([path])[0]
+
+    def open_all(self, paths: Sequence[Path]) -> list["Recording"]:
+        from rtdecode.recordings.reading import read_recording
+
+        for option, values in (("--motion", self.motion), ("--motion-offset", self.motion_offset)):
+            if values and len(values) != len(paths):
+                raise InputError(f"Give {option} once for each recording, in their order.")
+        recordings = []
+        for i, path in enumerate(paths):
+            with busy(f"Reading {path.name}"):
+                recording = read_recording(path, **self.options(i))
+            for note in recording.notes:
+                warn(note)
+            recordings.append(recording.crop(self.start, self.stop))
+        return recordings
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `Reader` in place of a command's parameter `reader`."""
+    own = dict(inspect.signature(command).parameters)
+    if not own.pop("reader", None):
+        return command
+    shared = inspect.signature(Reader).parameters
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        reader = Reader(**{name: arguments.pop(name) for name in shared})
+        command(**arguments, reader=reader)
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | dict(shared)).values()]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
+    return wrapper

@@ -1,0 +1,63 @@
+"""A recording made from plain arrays."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rtdecode import limits
+from rtdecode.arrays import Array
+from rtdecode.errors import InputError
+from rtdecode.recordings.channels import default_names
+from rtdecode.recordings.recording import Recording, Track
+from rtdecode.targets import Target
+
+
+def recording_from_arrays(
+    samples: ArrayLike,
+    rate: float,
+    targets: Mapping[str, ArrayLike] | None = None,
+    *,
+    channels: Sequence[str] | None = None,
+    timestamps: ArrayLike | None = None,
+    target_timestamps: ArrayLike | None = None,
+    name: str = "arrays",
+) -> Recording:
+    """`samples` is (n, channels) in microvolts. A target is (m, 3), or (m,); NaN is unseen.
+
+    Timestamps are in seconds, on one clock. By default the ECoG's count from 0, and the targets
+    share them.
+    """
+    ecog = np.asarray(samples)
+    if ecog.ndim != 2 or ecog.dtype.kind not in "iuf" or ecog.shape[0] < ecog.shape[1]:
+        raise InputError(f"The samples have shape {ecog.shape}. Pass numbers, as (n, channels).")
+    limits.require_signal(ecog.shape[1], rate)
+    times = np.arange(len(ecog)) / rate if timestamps is None else np.asarray(timestamps, float)
+    names = default_names(ecog.shape[1]) if channels is None else tuple(map(str, channels))
+    if (len(times), len(names)) != ecog.shape or times.ndim != 1:
+        raise InputError(
+            f"Samples of shape {ecog.shape} need {len(ecog)} timestamps and {ecog.shape[1]} "
+            f"names, not {len(times)} and {len(names)}."
+        )
+    target_times = times if target_timestamps is None else np.asarray(target_timestamps, float)
+    return Recording(
+        name=name,
+        rate=float(rate),
+        channels=names,
+        timestamps=times,
+        samples=ecog,
+        columns=np.arange(len(names)),
+        scale=np.ones(len(names), np.float32),
+        tracks=tuple(_track(*target, target_times) for target in (targets or {}).items()),
+        named=channels is not None,
+    )
+
+
+def _track(name: str, values: ArrayLike, timestamps: Array) -> Track:
+    array, n = np.asarray(values, float), len(timestamps)
+    if array.shape not in ((n,), (n, 1), (n, 3)):
+        raise InputError(
+            f"The target {name} has shape {array.shape}. Pass ({n}, 3) for a marker or ({n},) for "
+            "a single channel, or give its own times as target_timestamps."
+        )
+    return Track(Target(name, array.shape == (n, 3)), timestamps, array.reshape(n, -1), True)

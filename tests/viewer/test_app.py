@@ -1,0 +1,250 @@
+"""The three flows, driven as a user would, with a look at the pixels."""
+
+import os
+import time
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+import pyxdf
+from PyQt5.QtCore import QMimeData, QPoint, QSettings, Qt, QTimer, QUrl
+from PyQt5.QtGui import QDropEvent, QImage
+
+import rtdecode
+from pixels import blue, pixels
+from rtdecode.review import review
+from rtdecode.streaming.discovery import find_stream
+from support import CLI, read_until, unique
+
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+
+
+def children():
+    tasks = Path(f"/proc/{os.getpid()}/task").iterdir()
+    pids = [pid for task in tasks for pid in (task / "children").read_text().split()]
+    return [pid for pid in pids if "worker" in Path(f"/proc/{pid}/cmdline").read_text()]
+
+
+@pytest.fixture
+def app(qapp, qtbot, tmp_path, monkeypatch):
+    from rtdecode_viewer.app import App
+
+    QSettings().clear()
+    window = App()
+    monkeypatch.setattr(
+        window, "ask_where_to_save", lambda _, name: tmp_path / f"saved{Path(name).suffix}"
+    )
+    window.show()
+    qtbot.waitExposed(window)
+    qapp.setActiveWindow(window)
+    yield window
+    window.close()
+    assert not children()
+    window.deleteLater()
+
+
+@pytest.fixture
+def until(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+
+
+@pytest.fixture
+def click(qtbot, until):
+    def click(button):
+        until(button.isEnabled)
+        qtbot.mouseClick(button, Qt.LeftButton)
+
+    return click
+
+
+def state(app):
+    return app.status.values["state"].text()
+
+
+def arm(app):
+    app.dashboard.redraw(everything=True)
+    return blue(app.dashboard.arm.view)
+
+
+def drop(app, *paths):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    app.dropEvent(QDropEvent(QPoint(), Qt.CopyAction, data, Qt.LeftButton, Qt.NoModifier))
+
+
+def test_replay(app, qtbot, until, click, model, model_path, unseen, unseen_path, tmp_path):
+    assert app.pages.currentWidget() is app.welcome
+    drop(app, unseen_path, model_path)
+    replay = app.replay
+    until(lambda: replay.frame > 5)
+    qtbot.keyClick(app, Qt.Key_Space)
+    paused = replay.frame
+    qtbot.wait(100)
+    assert (app.mode, replay.frame) == ("Replay", paused)
+
+    decoded = rtdecode.decode(model, unseen)
+    qtbot.mouseClick(replay.timeline, Qt.LeftButton, pos=replay.timeline.rect().center())
+    middle, pictures = replay.frame, [arm(app)]
+    assert middle == pytest.approx(1000, abs=10)
+    click(replay.forward)
+    qtbot.keyClick(app, Qt.Key_Left, Qt.ShiftModifier)
+    assert replay.frame == middle - 249
+    np.testing.assert_array_equal(
+        app.dashboard.history.position[-1], decoded.position[middle - 249]
+    )
+    pictures.append(arm(app))
+    assert "r = 0." in app.dashboard.traces.running_r.text()
+    qtbot.keyClick(app, Qt.Key_4)
+    pictures.append(arm(app))
+    for before, after in pairwise(pictures):
+        assert after.sum() > 1500
+        assert (before & after).sum() < 0.8 * after.sum()
+
+    qtbot.keyClick(app, Qt.Key_Home)
+    assert "Warming up" in state(app)
+    assert arm(app).sum() < 50  # faded
+
+    replay.seek(1990)
+    qtbot.keyClick(app, Qt.Key_L)
+    replay.speed.setCurrentText("10×")
+    click(replay.play_button)
+    until(lambda: 100 < replay.frame < 1000)
+
+    qtbot.keyClick(app, Qt.Key_P, Qt.ControlModifier)
+    assert QImage(str(tmp_path / "saved.png")).size() == app.size()
+    assert app.recent == [model_path, unseen_path]
+
+
+def test_live(app, qtbot, until, click, amplifier, model_path, unseen, tmp_path):
+    name, live = unique("amp"), app.live
+    wrong = amplifier(name + "-slow", rate=500.0)
+    app.open([model_path])
+    click(live.start_button)
+    until(app.banner.isVisible)
+    assert "500 Hz, and the model is for 1000 Hz" in app.banner.message.text()
+
+    wrong.kill()
+    source = amplifier(name)
+    until(lambda: live.ecog.key == name)
+    live.publish_name.setText(name + "-out")
+    live.publish.setChecked(True)
+    live.record.setChecked(True)
+    click(live.start_button)
+    until(lambda: "OK" in state(app))
+    first = arm(app)
+    assert first.sum() > 1500
+    until(lambda: (first & arm(app)).sum() < 0.7 * first.sum())
+    assert "●" in app.status.values["recording"].text()
+    assert find_stream(name + "-out").type == "MoCap"
+    assert not app.mode_buttons["Replay"].isEnabled()
+
+    source.kill()
+    until(lambda: "Stalled" in state(app))
+    app.close()
+    ecog = pyxdf.load_xdf(tmp_path / "saved.xdf")[0][0]
+    assert int(ecog["footer"]["info"]["sample_count"][0]) == len(ecog["time_series"]) > 1200
+    np.testing.assert_array_equal(ecog["time_series"], unseen.samples[: len(ecog["time_series"])])
+
+
+def test_calibrate(app, until, click, spawn, tmp_path):
+    rtdecode.Simulation(40, 8, 500.0).write_xdf(tmp_path / "rig.xdf")
+    name, page = unique("rig"), app.calibrate
+
+    def start_rig(speed):
+        rig = spawn(*CLI, "replay", "rig.xdf", "--publish", name, "--wait", "--speed", speed)
+        read_until(rig.stderr, "Publishing")
+        return rig
+
+    rig = start_rig(speed=15)
+    click(app.mode_buttons["Calibrate"])
+    until(lambda: (page.ecog.key, page.motion.key) == (name, name + "-motion"))
+    click(page.record_button)
+    until(lambda: "20,000 samples" in page.recorded.text())
+    click(page.record_button)
+    until(lambda: page.recording and rig.poll() is not None)
+
+    click(page.train_button)
+    until(page.progress.value)
+    click(page.train_button)
+    assert (page.training.running, page.score.text()) == (False, "No score yet")
+
+    start_rig(speed=1)
+    ticks, timer = [], QTimer()
+    timer.timeout.connect(lambda: ticks.append(page.training.running))
+    timer.start(10)
+    click(page.train_button)
+    click(page.save_button)
+    assert sum(ticks) > 20  # the window went on handling events
+    saved = rtdecode.load_model(tmp_path / "saved.rtd")
+    assert saved.training.beats_chance
+    assert page.score.text() == f"Held-out r = {saved.training.cv_r:.2f}"
+
+    until(lambda: page.ecog.key == name)
+    click(page.live_button)
+    until(lambda: "OK" in state(app) and arm(app).sum() > 1500)
+    assert np.isfinite(app.dashboard.history.recorded[-1]).all()
+
+
+def test_a_first_start_offers_the_simulator(app, until, click):
+    click(app.welcome.buttons["Decode it live"])
+    until(lambda: "OK" in state(app) and arm(app).sum() > 1500)
+    assert app.dashboard.history.scene.simulated
+
+
+def test_a_bad_file_is_explained_in_the_window(app, until, model_path, tmp_path):
+    (tmp_path / "<b>.xdf").write_text("rubbish")
+    app.open([model_path, tmp_path / "<b>.xdf"])
+    until(app.banner.isVisible)
+    assert "<b>.xdf is empty or damaged" in app.banner.message.text()
+    assert app.banner.message.textFormat() == Qt.PlainText
+    assert app.pages.currentWidget() is app.welcome
+
+
+def test_single_channels_get_traces_and_bad_channels_are_marked(app, calibration, unseen):
+    def with_force(recording):
+        force = recording.track("wrist").values[:, 2]
+        times = recording.track("wrist").timestamps
+        return rtdecode.recording_from_arrays(
+            recording.samples.copy(), 1000, {"grip": force}, target_timestamps=times
+        )
+
+    model, recording = (
+        rtdecode.train(with_force(calibration), "pls", try_baseline=False),
+        with_force(unseen),
+    )
+    recording.samples[3000:, 1] = 0
+    reviewed = review(model, replace(recording, timestamps=recording.timestamps[:6000]))
+    app.receive(reviewed.scene)
+    app.receive(reviewed.update(0, 299))
+    dashboard = app.dashboard
+    dashboard.redraw(everything=True)
+    assert not dashboard.arm.isVisible()
+    assert blue(dashboard.traces).sum() > 300
+    assert "ch2 (flat or clipped)" in dashboard.ecog.masked.text()
+    plot = pixels(dashboard.ecog)[40:]
+    assert (plot[..., 0] - plot[..., 2] > 100).sum() > 100
+
+
+def test_the_layout_is_remembered(app, qtbot):
+    from rtdecode_viewer.app import App
+
+    app.resize(1400, 800)
+    qtbot.wait(50)
+    app.close()
+    again = App()
+    size = again.size()
+    again.close()
+    assert (size.width(), size.height()) == (1400, 800)
+
+
+def test_the_command_opens_it_and_sigterm_closes_it(display, spawn, model_path):
+    view = spawn(*CLI, "view", model_path)
+    workers = Path(f"/proc/{view.pid}/task/{view.pid}/children")
+    while len(pids := workers.read_text().split()) < 2:
+        assert view.poll() is None
+        time.sleep(0.02)
+    view.terminate()
+    assert view.wait(30) == 0
+    assert not any(Path(f"/proc/{pid}").exists() for pid in pids)
