@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rtdecode.recordings.reading import read_recording as read_recording
     from rtdecode.recordings.recording import Recording as Recording
     from rtdecode.regression.auto import AutoKTPLS as AutoKTPLS
+    from rtdecode.regression.glm.estimator import TensorGLM as TensorGLM
     from rtdecode.regression.hopls import HOPLS as HOPLS
     from rtdecode.regression.ktpls import KTPLS as KTPLS
     from rtdecode.simulator import Simulation as Simulation
@@ -39,6 +40,7 @@ _MODULES = {
     "RtdecodeError": "errors",
     "Simulation": "simulator",
     "Status": "frame",
+    "TensorGLM": "regression.glm.estimator",
     "compare": "evaluation.comparison",
     "decode": "offline",
     "evaluate": "evaluation.scoring",

@@ -12,6 +12,7 @@ from rtdecode.features.channels import FAULTS, UNUSABLE
 from rtdecode.features.familiarity import summarise
 from rtdecode.features.stream import FeatureStream, Hop
 from rtdecode.frame import Frame, Status
+from rtdecode.gate import is_open
 from rtdecode.model import Model
 
 MOST_LOST_USAGE = 0.3  # of what the model relies on; with more masked, a frame is not ok
@@ -39,6 +40,7 @@ class Decoder:
         )
         self._recent = self._position.copy()
         self._recent_share = recent_share(model.features.hop_seconds)
+        self._gate_was_open, self._last_good_hop = True, -1
         self._lost_usage = 0.0
         self._lost_decay = math.exp(-2 / model.features.hops_per_window)
         self._masked: tuple[str, ...] = ()
@@ -110,7 +112,13 @@ class Decoder:
         if not confidence > 0:
             return self.hold(hop.time, Status.UNFAMILIAR)
 
-        if self._kept:
+        if gate := self.model.gate:
+            opened = is_open(gate.log_odds.predict_one(hop.tensor)[0], self._gate_was_open)
+            # The first good frame after trouble always gets through: the held pose is stale.
+            resting = not opened and hop.number == self._last_good_hop + 1
+            position = self._position if resting else position
+            self._gate_was_open, self._last_good_hop = opened, hop.number
+        if self._kept and position is not self._position:
             position = self._kept * self._position + (1 - self._kept) * position
         self._position = position
         confidence *= familiarity * (1 - self._lost_usage / MOST_LOST_USAGE)

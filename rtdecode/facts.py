@@ -24,6 +24,7 @@ def model_facts(model: Model) -> dict[str, Any]:
         "relative_to": model.goal.relative_to or None,
         "lead_seconds": model.goal.lead_seconds,
         "smoothing_seconds": model.smoothing_seconds,
+        "gate": model.gate and asdict(model.gate.effect),
         "features": asdict(model.features),
         "training": training,
     }

@@ -10,6 +10,7 @@ from rtdecode.errors import InputError
 from rtdecode.features.calibration import Calibration
 from rtdecode.features.familiarity import Familiarity
 from rtdecode.features.settings import FeatureSettings
+from rtdecode.gate import Gate
 from rtdecode.recordings.channels import match_channels, names_by_position, require_rate
 from rtdecode.regression.predictors import Predictor
 from rtdecode.targets import Goal
@@ -74,6 +75,7 @@ class Model:
     error_model: ErrorModel
     goal: Goal
     predictor: Predictor
+    gate: Gate | None
     mean_pose: Array
     pose_range: Array
     smoothing_seconds: float
@@ -90,6 +92,8 @@ class Model:
             raise InputError("the channels repeat a name, or are not in microvolts")
         if (self.predictor.shape, self.predictor.n_outputs) != (shape, len(self.coordinates)):
             raise InputError("the predictor does not fit the channels, features and targets")
+        if self.gate and self.gate.log_odds.shape != shape:
+            raise InputError("the gate does not fit the channels and features")
         require_array("centre", self.calibration.centre, (n_bands, n_channels))
         require_array("lowest", self.familiarity.lowest, (n_bands,))
         require_array("gain", self.error_model.gain, (len(self.coordinates),))

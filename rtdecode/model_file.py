@@ -10,6 +10,7 @@ import math
 import zipfile
 from dataclasses import fields, is_dataclass
 from pathlib import Path
+from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -21,7 +22,7 @@ from rtdecode.kernels import ChordalKernel, GaussianKernel, LinearKernel, SklKer
 from rtdecode.limits import MAX_MODEL_BYTES
 from rtdecode.model import Model
 from rtdecode.regression.focus import Focused
-from rtdecode.regression.predictors import KernelExpansion, LinearMap, Sum
+from rtdecode.regression.predictors import FactoredMap, KernelExpansion, LinearMap, Sum
 from rtdecode.regression.scaling import Scaled
 
 FORMAT_VERSION = 1
@@ -30,6 +31,7 @@ _HEADER = "rtdecode.json"
 _MAX_HEADER_BYTES = 2**24
 _KINDS: dict[str, type] = {
     "linear map": LinearMap,
+    "factored map": FactoredMap,
     "kernel expansion": KernelExpansion,
     "sum": Sum,
     "scaled": Scaled,
@@ -113,6 +115,8 @@ def _to_json(value: Any, name: str, arrays: dict[str, Array]) -> Any:
 def _from_json(
     value: Any, wanted: Any, archive: zipfile.ZipFile, unread: dict[str, zipfile.ZipInfo]
 ) -> Any:
+    if isinstance(wanted, UnionType):  # always with None
+        return None if value is None else _from_json(value, get_args(wanted)[0], archive, unread)
     if wanted == Array:
         with archive.open(unread.pop(value)) as member:
             array = np.lib.format.read_array(member, allow_pickle=False)

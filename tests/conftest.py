@@ -10,6 +10,8 @@ import pytest
 
 import rtdecode
 from rtdecode.streaming.lsl import LOCAL_ONLY
+
+_SCREENS = []
 from support import CHANNELS, RATE
 
 
@@ -27,18 +29,16 @@ def _private_settings(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def display():
-    """A virtual screen, in DISPLAY from now on."""
+    """A virtual screen, in DISPLAY until this process ends: Qt exits if its screen goes away."""
     if sys.platform != "linux":
-        yield
         return
     if not shutil.which("Xvfb"):
         pytest.skip("Xvfb is not installed; `make setup` says how to get it")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1080x24", "-dpi", "96", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        os.environ["DISPLAY"] = ":" + server.stdout.readline().decode().strip()
-        os.environ["QT_QPA_PLATFORM"] = "xcb"
-        yield
-        server.terminate()
+    script = "Xvfb -displayfd 1 -screen 0 1920x1080x24 -dpi 96 -noreset & read _; kill $!"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    _SCREENS.append(server := subprocess.Popen(["sh", "-c", script], **pipes))
+    os.environ["DISPLAY"] = ":" + server.stdout.readline().decode().strip()
+    os.environ["QT_QPA_PLATFORM"] = "xcb"
 
 
 @pytest.fixture(scope="session")

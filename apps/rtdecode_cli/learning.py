@@ -19,7 +19,7 @@ from rtdecode_cli.options import (
 from rtdecode_cli.reader import Reader
 from rtdecode_cli.terminal import print_json, print_table, progress_bars, say
 
-METHODS = "auto, ktpls-skl, ktpls-chordal, pls, npls, hopls"
+METHODS = "auto, ktpls-skl, ktpls-chordal, pls, npls, hopls, cp, tucker, htucker"
 
 Targets = Annotated[
     str | None, typer.Option(metavar="A,B", help="What to decode. By default, every 3-D marker.")
@@ -61,6 +61,7 @@ def train(
     smooth: Annotated[
         float, typer.Option(metavar="S", help="Smooth the positions, which delays them this long.")
     ] = 0.0,
+    gate: Annotated[bool, typer.Option("--gate", help="Hold the pose still at rest.")] = False,
     baseline: Annotated[
         float | None,
         typer.Option(
@@ -96,6 +97,7 @@ def train(
             lead_seconds=lead,
             smoothing_seconds=smooth,
             features=features,
+            gate=gate,
             try_baseline=baseline is None,
         )
     save_model(model, out, force)

@@ -77,6 +77,8 @@ def print_model(model: "Model") -> None:
         rows.append(["Lead", f"predicts {1000 * goal.lead_seconds:g} ms ahead"])
     if model.smoothing_seconds:
         rows.append(["Smoothing", f"adds a delay of {1000 * model.smoothing_seconds:g} ms"])
+    if model.gate:
+        rows.append(["Gate", f"in cross-validation, {model.gate.effect}"])
     print_table(rows)
     for note in training.notes:
         print(note)
@@ -95,6 +97,8 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     print(f"\nBrackets are 95% intervals. Chance r stays below {evaluation.chance_r:.2f}.")
     print(f"Lag: the decoded movement is {abs(lag):.0f} ms {'ahead' if lag < 0 else 'behind'}.")
     print(f"Frames: {counted(evaluation.decoded.status_counts)}.")
+    if evaluation.gate_effect:
+        print(f"With the gate, {evaluation.gate_effect}.")
     for caveat in evaluation.caveats:
         print(caveat)
 

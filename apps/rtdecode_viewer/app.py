@@ -256,7 +256,7 @@ class App(Shell):
         if not self.workspace.model:
             waiting = self.replay.path if self.mode == "Replay" else None
             purpose = f"replay {waiting.name}" if waiting else "begin"
-            return f"Open a model to {purpose}, or make one under Calibrate. Files can be dropped here."
+            return f"Open a model to {purpose}, or make one under Calibrate."
         if self.mode == "Live":
             return "Choose the ECoG stream above, and press Start."
         return "Open a recording, or drop one here."

@@ -57,7 +57,7 @@ class WelcomePage(QWidget):
             label(),
             label("No hardware? Try the simulator", "title"),
             label(
-                "A simulated subject reaches and rests. Its ECoG comes over LSL, as an amplifier's would.",
+                "A simulated subject reaches and rests. Its ECoG comes over LSL.",
                 wrap=True,
             ),
             row(*(self.buttons[text] for text in simulated)),

@@ -1,7 +1,5 @@
 """Colours, and the application that carries them."""
 
-import sys
-
 from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QColor, QPalette
 from PyQt5.QtWidgets import QApplication
@@ -41,7 +39,7 @@ def application() -> QApplication:
         QApplication.setHighDpiScaleFactorRoundingPolicy(
             Qt.HighDpiScaleFactorRoundingPolicy.PassThrough
         )
-        app = QApplication(sys.argv[:1])
+        app = QApplication(["rtdecode"])
     app.setApplicationName("rtdecode")
     app.setOrganizationName("rtdecode")
     app.setStyle("Fusion")

@@ -7,6 +7,7 @@ import numpy as np
 
 from rtdecode.arrays import Array
 from rtdecode.evaluation.charts import RECORDED_COLOUR, bar_chart, colour, legend, line_chart
+from rtdecode.evaluation.model_charts import factor_charts, usage_charts
 from rtdecode.evaluation.scoring import SCORE_LABELS, Evaluation
 from rtdecode.evaluation.tables import Table, coordinates_table, methods_table
 from rtdecode.files import PathLike, atomic_file
@@ -47,6 +48,7 @@ def write_report(evaluations: Mapping[str, Evaluation], path: PathLike, force: b
         "the r that 95% of time shifts of the targets stay below. Q² is not centred, so an "
         "offset in the coordinates inflates it. Frames that were not ok count as they were "
         "emitted.</p>",
+        f"<p>With the gate, {first.gate_effect}.</p>" if first.gate_effect else "",
         "<h2>Each target</h2>",
         legend(colours),
         *(_scores_by_target(evaluations, score) for score in ("r", "q2")),
@@ -60,8 +62,9 @@ def write_report(evaluations: Mapping[str, Evaluation], path: PathLike, force: b
         ),
         f"<h2>What {escape(name)} relies on</h2>",
         "<p>How much the predictions change when each part of the tensor is taken away.</p>",
-        _usage(first),
+        usage_charts(first.model),
         f"<p>Chosen by cross-validation: {escape('; '.join(first.model.training.choices))}.</p>",
+        *(factor_charts(evaluation.model) for evaluation in evaluations.values()),
     ]
     page = (
         '<!DOCTYPE html><html lang="en"><meta charset="utf-8">'
@@ -121,19 +124,3 @@ def _paths(target: Target, columns: slice, by_colour: Mapping[str, Evaluation]) 
             line_chart(f"The first {PATH_SECONDS:g} s", lines, labels[0], labels[1], (326, 290))
         )
     return "".join(charts)
-
-
-def _usage(evaluation: Evaluation) -> str:
-    model = evaluation.model
-    usage, settings = model.usage, model.features
-    bands = [f"{hz:.0f}" for hz in settings.centres_hz(model.rate)]
-    lags = [f"{-i * settings.bin_seconds + 0.0:.2g}" for i in range(settings.n_bins)][::-1]
-    leading = ", ".join(
-        f"{model.channels[c]} ({usage.channels[c]:.0%})" for c in np.argsort(-usage.channels)[:8]
-    )
-    return (
-        bar_chart("Channels", model.channels, {"share": usage.channels}, "channel", "share", 980)
-        + f"<p>Leading channels: {escape(leading)}.</p>"
-        + bar_chart("Bands", bands, {"share": usage.bands}, "centre, Hz", "share")
-        + bar_chart("Lags", lags, {"share": usage.bins}, "end of the bin, s", "share")
-    )

@@ -1,12 +1,13 @@
 """Scores of decoded against recorded movement, with their uncertainty."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rtdecode.arrays import Array
 from rtdecode.errors import RecordingError
+from rtdecode.gate import GateEffect, measure_effect, recorded_speed
 from rtdecode.model import Model
 from rtdecode.offline import Decoded, decode
 from rtdecode.progress import Progress, no_progress
@@ -54,6 +55,7 @@ class Evaluation:
     scores: dict[str, Score]
     chance_r: float
     lag_seconds: float
+    gate_effect: GateEffect | None
 
     @property
     def r(self) -> float:
@@ -98,6 +100,7 @@ class Evaluation:
             "intervals": {name: plain(score.interval) for name, score in self.scores.items()},
             "chance_r": self.chance_r,
             "lag_seconds": self.lag_seconds,
+            "gate": self.gate_effect and asdict(self.gate_effect),
             "frames": self.decoded.status_counts,
             "trained_on": self.decoded.trained_on,
             "simulated": self.simulated,
@@ -119,6 +122,11 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
             "seen, or they never move. Evaluate on a longer stretch."
         )
     pair = decoded.position[known], recorded[known]
+    effect = None
+    if model.gate:
+        plain = decode(replace(model, gate=None), recording).position[known]
+        moving = recorded_speed(pair[1], hop) > model.gate.least_speed
+        effect = measure_effect(plain, pair[0], moving, hop)
     return Evaluation(
         model,
         recording.name,
@@ -128,6 +136,7 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
         _with_intervals(*pair, block=round(BLOCK_SECONDS / hop)),
         scores.chance_r(*pair),
         _lag(*pair, longest=round(LONGEST_LAG_SECONDS / hop)) * hop,
+        effect,
     )
 
 

@@ -178,7 +178,7 @@ class Description:
         name = channel.marker or (by_label and by_label[1]) or self.name
         if by_type:
             return name, by_type[1].lower()
-        if by_label and channel.type.lower() in ("", "position", "mocap", "misc"):
+        if by_label and channel.type.lower() in ("", "position", "mocap", "misc", *BRAIN_TYPES):
             return name, by_label[2].lower()
         return None
 

@@ -97,7 +97,7 @@ class Recording:
     def blocks(
         self, progress: Progress = no_progress, seconds: float | None = None
     ) -> Iterator[tuple[Array, Array]]:
-        """(samples in µV, timestamps), for `Decoder.push`: a few megabytes or `seconds` at a time."""
+        """(samples in µV, timestamps), a few megabytes or `seconds` at a time."""
         n_rows, step = len(self.timestamps), math.ceil((seconds or 0) * self.rate)
         timed = [slice(i, min(i + step, n_rows)) for i in range(0, n_rows, step)] if step else []
         for rows in timed or row_blocks(n_rows, int(self.columns.max()) + 1):

@@ -87,7 +87,8 @@ def _names_and_units(above: list[list[str]]) -> tuple[list[str], list[str]]:
 
     units = [cell.strip("()[]") for cell in take_if_only(rf"[(\[]?({_UNITS})[)\]]?")]
     names = above[-1] if above else []
-    if len(above) > 1 and [name.casefold() for name in names].count("x") > 1:
+    axes = [c for c, name in enumerate(names) if name.casefold() == "x"]
+    if len(above) > 1 and axes and all(c < len(above[-2]) and above[-2][c] for c in axes):
         marker, names = "", list(names)
         for i, (upper, name) in enumerate(
             zip_longest(above[-2][: len(names)], names, fillvalue="")

@@ -130,6 +130,7 @@ def _fit(
         lambda V: k_nm @ onto_points(V).astype(np.float32),
         Y,
         min(COMPONENT_COUNTS[-1], len(points) - 1),
+        np.float32,
     )
     rotations = onto_points(latents.rotations)
     scores = KernelExpansion(kernel, points, rotations, -k_mean @ rotations)

@@ -1,6 +1,7 @@
 """What our scikit-learn estimators share: tensors in, tensors out, and a stored predictor."""
 
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +34,7 @@ class TensorRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type:
 
     def _training_pair(self, X: ArrayLike, Y: ArrayLike) -> tuple[Array, Array]:
         """X as it is and Y_(1), the targets as a matrix, after checking both."""
-        tensors, targets = _as_samples("X", X, min_ndim=2), _as_samples("Y", Y, min_ndim=1)
+        tensors, targets = as_samples("X", X, min_ndim=2), as_samples("Y", Y, min_ndim=1)
         if len(tensors) != len(targets) or len(tensors) < 2:
             raise InputError(
                 f"X has {len(tensors)} samples and Y has {len(targets)}. "
@@ -44,7 +45,7 @@ class TensorRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type:
 
     def _new_tensors(self, X: ArrayLike) -> Array:
         check_is_fitted(self, "predictor_")
-        tensors = _as_samples("X", X, min_ndim=2)
+        tensors = as_samples("X", X, min_ndim=2)
         if tensors.shape[1:] != self.predictor_.shape:
             raise InputError(
                 f"A sample of X has shape {tensors.shape[1:]}, and the fitted ones had "
@@ -53,12 +54,18 @@ class TensorRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type:
         return tensors
 
 
+def as_blocks(X: Any, n_samples: int) -> tuple[bool, list[Any]]:
+    """Whether X is a list of predictors, and the predictors. A list of samples is one predictor."""
+    several = isinstance(X, list | tuple) and len(X) != n_samples and all(np.ndim(x) > 1 for x in X)
+    return several, list(X) if several else [X]
+
+
 def require_count(name: str, value: object, least: int = 1) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} is {value!r}. Use a whole number, {least} or more.")
 
 
-def _as_samples(name: str, values: ArrayLike, min_ndim: int) -> Array:
+def as_samples(name: str, values: ArrayLike, min_ndim: int) -> Array:
     array = np.asarray(values)
     if array.dtype != np.float32:
         array = array.astype(np.float64, copy=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from rtdecode.arrays import Array, row_blocks
 from rtdecode.errors import InputError
 from rtdecode.kernels import DistanceKernel, Kernel, make_kernel
-from rtdecode.regression.base import TensorRegressor, require_count
+from rtdecode.kernels.blocks import BlockKernel
+from rtdecode.regression.base import TensorRegressor, as_blocks, as_samples, require_count
 from rtdecode.regression.latent import Latents, centred_product, find_latents
 from rtdecode.regression.predictors import KernelExpansion, embed
 
@@ -33,6 +34,8 @@ class KTPLS(TensorRegressor):
         predictions stay in the targets' own space.
     rank : how many singular vectors of each mode the chordal kernel compares
     shrinkage : how far the sKL kernel moves each covariance towards the identity, from 0 to 1
+    combine : where X is a list of tensors of different shapes, whether their kernels are joined
+        by "product" or "mean". `kernel` and `width` may then be lists too.
 
     Attributes
     ----------
@@ -53,7 +56,7 @@ class KTPLS(TensorRegressor):
 
     def __init__(
         self,
-        kernel: str = "skl",
+        kernel: str | Sequence[str] = "skl",
         n_components: int = 10,
         *,
         width: Width = None,
@@ -61,6 +64,7 @@ class KTPLS(TensorRegressor):
         y_width: Width = None,
         rank: int = 3,
         shrinkage: float = 0.1,
+        combine: str = "product",
     ) -> None:
         self.kernel = kernel
         self.n_components = n_components
@@ -69,11 +73,14 @@ class KTPLS(TensorRegressor):
         self.y_width = y_width
         self.rank = rank
         self.shrinkage = shrinkage
+        self.combine = combine
 
-    def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
+    def fit(self, X: Any, Y: ArrayLike) -> Self:
         require_count("n_components", self.n_components)
-        tensors, targets = self._training_pair(X, Y)
-        kernel, points = self._embedded(self.kernel, self.width, tensors)
+        self.is_multi_block_, blocks = as_blocks(X, len(np.atleast_1d(Y)))
+        pairs = [self._training_pair(block, Y) for block in blocks]
+        kernel, points = self._embedded_blocks([tensors for tensors, _ in pairs])
+        targets = pairs[0][1]
         latents, self.scores_ = solve(
             kernel, points, gram(kernel, points), self._psi(targets), self.n_components
         )
@@ -87,6 +94,32 @@ class KTPLS(TensorRegressor):
         """The latent scores t*, (samples, components). For the training samples, T."""
         tensors = self._new_tensors(X)
         return self.scores_.predict(tensors)
+
+    def _new_tensors(self, X: Any) -> Array:
+        if getattr(self, "is_multi_block_", False):
+            blocks = [as_samples("X", x, min_ndim=2) for x in X]
+            if (shapes := [x.shape[1:] for x in blocks]) != self.block_shapes_:
+                raise InputError(
+                    f"X has blocks of {shapes}. Pass a list with {self.block_shapes_}."
+                )
+            X = np.hstack([x.reshape(len(x), -1) for x in blocks])
+        return super()._new_tensors(X)
+
+    def _embedded_blocks(self, blocks: list[Array]) -> tuple[Kernel, Array]:
+        self.block_shapes_ = [x.shape[1:] for x in blocks]
+        names = [self.kernel] * len(blocks) if isinstance(self.kernel, str) else self.kernel
+        several = self.is_multi_block_ and isinstance(self.width, list)
+        widths: Any = self.width if several else [self.width] * len(blocks)
+        if not len(names) == len(widths) == len(blocks) or self.combine not in ("product", "mean"):
+            raise InputError(
+                f"X has {len(blocks)} predictors. Give one kernel and width, or a list with one "
+                'for each, and combine them by "product" or "mean".'
+            )
+        kernels, points = zip(*map(self._embedded, names, widths, blocks), strict=True)
+        if not self.is_multi_block_:
+            return kernels[0], points[0]
+        size = sum(x[0].size for x in blocks)
+        return BlockKernel((size,), kernels, self.combine == "product"), np.hstack(points)
 
     def _embedded(self, name: str, width: Width, tensors: Array) -> tuple[Kernel, Array]:
         kernel = make_kernel(name, tensors.shape[1:], self.rank, self.shrinkage)
@@ -125,7 +158,7 @@ def solve(
 
     Its intercept centres k*, so nothing is left to centre at run time.
     """
-    latents = find_latents(centred_product(K), psi, min(n_components, len(K) - 1))
+    latents = find_latents(centred_product(K), psi, min(n_components, len(K) - 1), K.dtype.type)
     intercept = -K.mean(axis=0, dtype=np.float64) @ latents.rotations
     return latents, KernelExpansion(kernel, points, latents.rotations, intercept)
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rtdecode.arrays import Array
 
-_EXHAUSTED = 1e-13  # of the first eigenvalue: what is left is rounding
+_EXHAUSTED = {np.float64: 1e-13, np.float32: 1e-6}  # of the first eigenvalue: the rest is rounding
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,14 @@ class Latents:
     rotations: Array
 
 
-def find_latents(times_k: Callable[[Array], Array], psi: Array, n_components: int) -> Latents:
+def find_latents(
+    times_k: Callable[[Array], Array], psi: Array, n_components: int, dtype: Any = np.float64
+) -> Latents:
     """Solve eq. 6 for one component after another, or for as many as the data hold.
 
     `times_k(V)` is K_X V for a centred K_X, and `psi` is centred with K_Y = ΨΨᵀ. Writing u = Ψc
     turns K_X K_Y t = λt into the small problem (ΨᵀK_XΨ) c = λc. Only Ψ is deflated, and nothing
-    needs K_X to be positive definite.
+    needs K_X to be positive definite. `dtype` is the precision in which `times_k` works.
     """
     T, U, KU = (np.empty((n_components, len(psi))) for _ in range(3))
     psi = np.array(psi, np.float64)
@@ -37,7 +40,7 @@ def find_latents(times_k: Callable[[Array], Array], psi: Array, n_components: in
     while found < n_components:
         eigenvalues, eigenvectors = np.linalg.eigh(psi.T @ k_psi)
         first = first or eigenvalues[-1]
-        if eigenvalues[-1] <= _EXHAUSTED * abs(first):
+        if eigenvalues[-1] <= _EXHAUSTED[dtype] * abs(first):
             break
         c = eigenvectors[:, -1]
         c = c * np.sign(c[np.abs(c).argmax()])
@@ -45,7 +48,7 @@ def find_latents(times_k: Callable[[Array], Array], psi: Array, n_components: in
         t = k_u
         for _ in range(2):  # the second pass removes the rounding of the first
             t = t - (T[:found] @ t) @ T[:found]
-        if np.linalg.norm(t) <= _EXHAUSTED * np.linalg.norm(k_u):
+        if np.linalg.norm(t) <= _EXHAUSTED[np.float64] * np.linalg.norm(k_u):
             break
         t /= np.linalg.norm(t)
         T[found], U[found], KU[found] = t, u / np.linalg.norm(u), k_u / np.linalg.norm(u)

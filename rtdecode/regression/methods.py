@@ -3,6 +3,7 @@
 from rtdecode.errors import InputError
 from rtdecode.regression import paper
 from rtdecode.regression.auto import auto_method
+from rtdecode.regression.glm.decoders import glm_method
 from rtdecode.regression.tuning import Method
 
 METHODS = {
@@ -12,6 +13,9 @@ METHODS = {
     "pls": paper.PLS,
     "npls": paper.NPLS,
     "hopls": paper.HOPLS,
+    "cp": glm_method("cp"),
+    "tucker": glm_method("tucker"),
+    "htucker": glm_method("htucker"),
 }
 
 

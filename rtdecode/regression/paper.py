@@ -1,6 +1,5 @@
 """The paper's two kernels and its three baselines, on the whole tensor, as methods to tune."""
 
-import math
 from collections.abc import Iterable
 from functools import cache, partial
 
@@ -13,7 +12,7 @@ from rtdecode.regression.ktpls import require_room, solve
 from rtdecode.regression.latent import find_latents
 from rtdecode.regression.predictors import KernelExpansion, LinearMap, embed
 from rtdecode.regression.rows import Rows
-from rtdecode.regression.tuning import COMPONENT_COUNTS, Candidates, Family, Method
+from rtdecode.regression.tuning import COMPONENT_COUNTS, Candidates, Family, Method, rows_that_fit
 
 MAX_STORED_POINTS = 6000  # ten minutes at ten rows a second
 CHORDAL_RANKS = (1, 3)
@@ -21,15 +20,10 @@ HOPLS_RANKS = (2, 4, 8)
 
 _COMPONENTS = COMPONENT_COUNTS[-1]
 _MULTILINEAR_COMPONENTS = 25  # each costs a tensor decomposition
-_MAX_VALUES_IN_MEMORY = 2**27
 
 
 def _in_memory(X: Rows) -> Array:
     return X.collect(lambda block: block)
-
-
-def _rows_that_fit(shape: tuple[int, ...]) -> int:
-    return _MAX_VALUES_IN_MEMORY // math.prod(shape)
 
 
 def _pls(X: Rows, Y: Array) -> Candidates:
@@ -37,7 +31,9 @@ def _pls(X: Rows, Y: Array) -> Candidates:
         x = _in_memory(X).reshape(len(X), -1)
         x_mean = x.mean(axis=0)
         x -= x_mean
-        latents = find_latents(lambda V: x @ (x.T @ V.astype(x.dtype)), Y, _most_components(x))
+        latents = find_latents(
+            lambda V: x @ (x.T @ V.astype(x.dtype)), Y, _most_components(x), x.dtype.type
+        )
         weights = x.T @ latents.rotations.astype(x.dtype)
         scores = LinearMap(weights.reshape(*X.shape, -1), -x_mean @ weights)
         return Family(scores, latents.T.T @ Y)
@@ -114,8 +110,8 @@ def _ktpls(name: str, X: Rows, Y: Array, factors: Iterable[Array], rank: int = 3
         yield "width " + ", ".join(f"{f:g}" for f in factor), partial(fit, factor)
 
 
-PLS = Method(_pls, max_rows=_rows_that_fit)
-NPLS = Method(_npls, max_rows=_rows_that_fit)
-HOPLS = Method(_hopls, max_rows=_rows_that_fit)
+PLS = Method(_pls, max_rows=rows_that_fit)
+NPLS = Method(_npls, max_rows=rows_that_fit)
+HOPLS = Method(_hopls, max_rows=rows_that_fit)
 KTPLS_SKL = Method(_skl, max_rows=lambda shape: MAX_STORED_POINTS)
 KTPLS_CHORDAL = Method(_chordal, max_rows=lambda shape: MAX_STORED_POINTS)

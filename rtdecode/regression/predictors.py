@@ -75,6 +75,18 @@ class LinearMap(Remixable):
 
 
 @dataclass(frozen=True, eq=False)
+class FactoredMap(LinearMap):
+    """Low-rank weights with their `factors`, for reading: (outputs, length, rank) for each mode."""
+
+    factors: tuple[Array, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for length, factor in zip(self.shape, self.factors, strict=True):
+            require_array("a factor", factor, (self.n_outputs, length, None))
+
+
+@dataclass(frozen=True, eq=False)
 class KernelExpansion(Remixable):
     """Eq. 8: y_j = Σ_n α_nj k(X, X_n) + intercept_j, over the stored, embedded `points`."""
 

@@ -4,6 +4,7 @@ Folds are contiguous blocks, and rows within a gap of the held-out block are not
 overlapping windows cannot leak. Scales, projections and widths are all fitted inside each fold.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from rtdecode.regression.scores import chance_r, mean_r, moves, standardised
 COMPONENT_COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 25, 30, 40)
 _MIN_TRAINING_ROWS = 10
 _MAX_SCORED_ROWS = 12_000  # neighbouring rows say nearly the same about a setting
+_MAX_VALUES_IN_MEMORY = 2**27
 _MAX_WORKERS = 4  # each holds a fold in memory
 
 Scores = TypeVar("Scores", bound=Remixable, covariant=True)
@@ -52,6 +54,7 @@ class Method:
     candidates: Callable[[Rows, Array], Candidates]
     n_members: int = 1
     max_rows: Callable[[tuple[int, ...]], int] | None = None
+    has_components: bool = True  # if not, a family is used whole
 
 
 @dataclass(frozen=True, order=True)
@@ -70,6 +73,10 @@ class Tuned:
     held_out: Array
     r: float
     chance: float
+
+
+def rows_that_fit(shape: tuple[int, ...]) -> int:
+    return _MAX_VALUES_IN_MEMORY // math.prod(shape)
 
 
 def blocked_folds(n_rows: int, n_folds: int, gap: int) -> list[tuple[Array, Array]]:
@@ -108,7 +115,7 @@ def tune(
             progress(len(trials) / (n_folds + 1))
 
     scored = np.arange(0, len(Y), -(-len(Y) // _MAX_SCORED_ROWS))
-    predictions = _scored_predictions(trials, folds, scored)
+    predictions = _scored_predictions(trials, folds, scored, method.has_components)
     held_out = np.empty_like(Y)
     for trial, (_, test) in zip(trials, folds, strict=True):
         others = ~np.isin(scored, test)
@@ -160,13 +167,13 @@ def _try(method: Method, X: Rows, Y: Array, train: Array, test: Array) -> dict[s
 
 
 def _scored_predictions(
-    trials: list[dict[str, _Trial]], folds: list[tuple[Array, Array]], scored: Array
+    trials: list[dict[str, _Trial]], folds: list[tuple[Array, Array]], scored: Array, nested: bool
 ) -> dict[Choice, Array]:
     rows = [np.flatnonzero(np.isin(test, scored)) for _, test in folds]
     predictions = {}
     for setting in trials[0]:
         found = max(len(trial[setting].loadings) for trial in trials)
-        for count in sorted({min(count, found) for count in COMPONENT_COUNTS}):
+        for count in sorted({min(count, found) if nested else found for count in COMPONENT_COUNTS}):
             blocks = [t[setting].predict(count, r) for t, r in zip(trials, rows, strict=True)]
             predictions[Choice(setting, count)] = np.vstack(blocks, dtype=np.float32)
     return predictions

@@ -23,6 +23,7 @@ from rtdecode.regression.methods import find_method
 from rtdecode.regression.tuning import tune
 from rtdecode.targets import Goal
 from rtdecode.training.examples import Examples, collect_examples
+from rtdecode.training.gating import train_gate
 from rtdecode.training.inputs import settle_goal, settle_inputs
 from rtdecode.training.survey import Survey, survey
 from rtdecode.training.usage import measure_usage
@@ -43,6 +44,7 @@ class Options:
     lead_seconds : how far ahead of its ECoG a frame predicts
     smoothing_seconds : the time constant, and so the delay, of a filter on the positions
     try_baseline : if `features` has no running baseline, add a slow one where that scores better
+    gate : hold the pose still while a second model says that the subject rests
     """
 
     targets: Sequence[str] | None = None
@@ -52,6 +54,7 @@ class Options:
     smoothing_seconds: float = 0.0
     features: FeatureSettings = FeatureSettings()  # noqa: RUF009 (it is immutable)
     try_baseline: bool = True
+    gate: bool = False
 
 
 def train(
@@ -118,7 +121,8 @@ class Trainer:
         training = Training(
             method=method,
             choices=tuple(
-                f"{choice.setting}, {choice.n_components} components"
+                choice.setting
+                + f", {choice.n_components} components" * find_method(method).has_components
                 + (f" ({share:.0%})" if share < 1 else "")
                 for choice, share in tuned.choices.items()
             ),
@@ -134,6 +138,9 @@ class Trainer:
             version=version("rtdecode"),
             date=datetime.date.today().isoformat(),
         )
+        gate = None
+        if self.options.gate:
+            gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
         summaries = examples.X.collect(lambda tensors: np.array([summarise(x) for x in tensors]))
         return Model(
             channels=self.recordings[0].channels,
@@ -147,6 +154,7 @@ class Trainer:
             ),
             goal=self.goal,
             predictor=tuned.predictor,
+            gate=gate,
             mean_pose=examples.Y.mean(axis=0),
             pose_range=np.quantile(examples.Y, [0, 1], axis=0),
             smoothing_seconds=self.options.smoothing_seconds,

@@ -82,9 +82,9 @@ def write_nwb(path, source, names=("ecog",)):
         counts = np.rint(samples * 1000 / gains).astype(np.int32)
         file.add_acquisition(
             pynwb.ecephys.ElectricalSeries(
-                name,
-                counts,
-                electrodes,
+                name=name,
+                data=counts,
+                electrodes=electrodes,
                 channel_conversion=gains,
                 conversion=1e-9,
                 rate=1000.0,
@@ -94,10 +94,15 @@ def write_nwb(path, source, names=("ecog",)):
     position = pynwb.behavior.Position()
     times = 7 + np.arange(6000) / 1000
     position.create_spatial_series(
-        "wrist", wrist - 100, "table", conversion=1e-3, offset=0.1, timestamps=times
+        name="wrist",
+        data=wrist - 100,
+        reference_frame="table",
+        conversion=1e-3,
+        offset=0.1,
+        timestamps=times,
     )
     file.create_processing_module("behavior", "").add(position)
-    file.add_acquisition(pynwb.TimeSeries("force", wrist[:, 0], "N", rate=1000.0))
+    file.add_acquisition(pynwb.TimeSeries(name="force", data=wrist[:, 0], unit="N", rate=1000.0))
     with pynwb.NWBHDF5IO(path, "w") as io:
         io.write(file)
     return path

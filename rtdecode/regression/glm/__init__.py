@@ -1,0 +1,1 @@
+"""Generalised linear models whose coefficient tensor has low rank (Zhou, Li and Zhu, 2013)."""

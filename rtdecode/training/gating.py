@@ -1,0 +1,56 @@
+"""Training the gate: a binomial tensor GLM of moving against resting."""
+
+import numpy as np
+
+from rtdecode.arrays import Array
+from rtdecode.errors import RecordingError
+from rtdecode.gate import Gate, is_open, measure_effect, recorded_speed
+from rtdecode.progress import Progress
+from rtdecode.regression.glm.decoders import fit_maps
+from rtdecode.regression.glm.families import BINOMIAL
+from rtdecode.regression.glm.structures import cp, unfoldings_of
+from rtdecode.regression.predictors import Predictor
+from rtdecode.regression.rows import Rows
+from rtdecode.regression.scaling import Scaled, Scaler
+from rtdecode.regression.tuning import blocked_folds, rows_that_fit
+from rtdecode.training.examples import Examples
+
+RANK, RIDGE = 2, 0.003
+REST_BELOW = 0.15  # of the speed that nineteen moments in twenty stay below
+LEAST_SHARE = 0.05  # of the time, for each of moving and resting
+
+
+def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
+    """`held_out` are the decoder's cross-validated positions, on which the effect is measured."""
+    step = examples.settings.bin_seconds
+    speed = recorded_speed(examples.Y, step)
+    least_speed = REST_BELOW * float(np.quantile(speed, 0.95))
+    moving = speed > least_speed
+    folds = blocked_folds(len(moving), 5, examples.gap)
+    if not all(LEAST_SHARE < moving[train].mean() < 1 - LEAST_SHARE for train, _ in folds):
+        raise RecordingError(
+            f"The subject moves {moving.mean():.0%} of the time, and a gate needs both movement "
+            "and rest throughout the recording. Record with pauses, or leave out --gate."
+        )
+    log_odds = np.empty(len(moving))
+    for done, (train, test) in enumerate(folds, start=1):
+        log_odds[test] = examples.X[test].collect(_fit(examples.X[train], moving[train]).predict)[
+            :, 0
+        ]
+        progress(done / (len(folds) + 1))
+
+    gated, opened = held_out.copy(), True
+    for row in range(1, len(gated)):
+        if not (opened := is_open(log_odds[row], opened)):
+            gated[row] = gated[row - 1]
+    return Gate(
+        _fit(examples.X, moving), least_speed, measure_effect(held_out, gated, moving, step)
+    )
+
+
+def _fit(X: Rows, moving: Array) -> Predictor:
+    kept = np.linspace(0, len(X) - 1, min(len(X), rows_that_fit(X.shape))).astype(int)
+    scaler = Scaler.fit(X[kept])
+    unfoldings, labels = unfoldings_of(X[kept].collect(scaler)), moving[kept, None].astype(float)
+    structure = cp(X.shape, min(RANK, int(np.prod(X.shape)) // max(X.shape)))
+    return Scaled(scaler, fit_maps(unfoldings, labels, structure, BINOMIAL, RIDGE))
