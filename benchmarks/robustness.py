@@ -1,4 +1,4 @@
-"""What failed channels, real clipping and low confidence mean for a model of the hybrid recording."""
+"""Failed channels, real clipping and confidence, with a model of the hybrid recording."""
 
 import tempfile
 from dataclasses import replace
@@ -88,13 +88,9 @@ def real_clipping(model):
     edges = np.flatnonzero(np.diff(decoded.status != "ok", prepend=False, append=False)).reshape(
         -1, 2
     )
-    print(
-        f"Real ECoG: {(decoded.status == 'ok').mean():.1%} of {len(decoded.time)} frames are ok. The rest:"
-    )
+    print(f"Real ECoG: {(decoded.status == 'ok').mean():.1%} of the frames are ok. The rest:")
     for first, last in edges:
-        print(
-            f"  {decoded.time[first]:.1f} to {decoded.time[last - 1]:.1f} s: {decoded.status[first]}"
-        )
+        print(f"{decoded.time[first]:.1f} to {decoded.time[last - 1]:.1f} s", decoded.status[first])
 
 
 def main(folder):

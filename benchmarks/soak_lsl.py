@@ -51,9 +51,7 @@ def main(folder):
 
     ecog, frames = pyxdf.load_xdf(path, dejitter_timestamps=False)[0]
     complete = np.array_equal(ecog["time_series"], np.vstack(sent))
-    print(
-        f"Sent {sum(map(len, sent)):,} samples, recorded {len(ecog['time_series']):,}; equal: {complete}."
-    )
+    print(f"Sent {sum(map(len, sent)):,} samples, and recorded exactly those: {complete}.")
     status = np.array(list(rtdecode.Status))[frames["time_series"][:, -2].astype(int)]
     emitted, again = status != "stalled", rtdecode.decode(model, rtdecode.read_recording(path))
     at = np.searchsorted(again.time, frames["time_stamps"][emitted] - 1e-4)

@@ -1,4 +1,4 @@
-"""The tensor GLM: rank recovery, speed beside tensorly, and its structures and penalties compared."""
+"""The tensor GLM: rank recovery, speed beside tensorly, and structures and penalties compared."""
 
 import argparse
 import time

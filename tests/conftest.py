@@ -10,9 +10,9 @@ import pytest
 
 import rtdecode
 from rtdecode.streaming.lsl import LOCAL_ONLY
+from support import CHANNELS, RATE
 
 _SCREENS = []
-from support import CHANNELS, RATE
 
 
 @pytest.fixture(scope="session", autouse=True)

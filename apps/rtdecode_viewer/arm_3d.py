@@ -73,7 +73,7 @@ class Arm3D(gl.GLViewWidget):
         if skeleton := self._skeleton:
             elevation, azimuth = CAMERAS[camera]
             centre = skeleton.bounds.mean(axis=0) - (0, 0, 0.09 * skeleton.size)
-            distance = 0.62 * skeleton.size / np.tan(np.radians(_FIELD_OF_VIEW / 2))
+            distance = 0.58 * skeleton.size / np.tan(np.radians(_FIELD_OF_VIEW / 2))
             self.setCameraPosition(pg.Vector(*centre), distance, elevation, azimuth)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

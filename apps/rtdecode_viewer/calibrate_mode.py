@@ -45,7 +45,7 @@ class CalibratePage(QWidget):
         self._trained: Trained | None = None
 
         form = QFormLayout()
-        form.setVerticalSpacing(9)
+        form.setVerticalSpacing(11)
         form.addRow(label("1  Record", "title"))
         form.addRow("ECoG", self.ecog)
         form.addRow("Motion", self.motion)

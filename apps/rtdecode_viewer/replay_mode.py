@@ -79,8 +79,13 @@ class ReplayControls(QWidget):
 
     def unload(self) -> None:
         self.job.cancel()
-        self.pause()
+        if self.review:
+            self._shell.status.set_source("–", simulated=False)
+            self._shell.status.set_idle("Idle")
         self.review = None
+        self.timeline.setValue(0)
+        self.clock.clear()
+        self.pause()
 
     def present(self) -> None:
         """Put the recording back on the dashboard."""

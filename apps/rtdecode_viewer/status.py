@@ -53,7 +53,9 @@ class StatusBar(QFrame):
     def redraw(self, history: History) -> None:
         if update := history.newest:
             latency = update.latency_seconds
-            known = latency is not None and abs(latency) < 60
+            known = (
+                latency is not None and abs(latency) < 60 and history.status[-1] != Status.STALLED
+            )
             self._show("state", *_STATES[Status(history.status[-1])])
             self._show("confidence", f"{history.confidence[-1]:.0%}")
             self._show("latency", f"{1000 * (latency or 0):.1f} ms" if known else _NOTHING)

@@ -18,10 +18,10 @@ BAD = "#ff6b6b"
 
 _STYLE = f"""
 QFrame#header {{ background: {PANEL}; }}
-QLabel[role="title"] {{ font: 600 20px; padding-top: 8px; }}
+QLabel[role="title"] {{ font: 600 20px; }}
 QSplitter::handle {{ background: {PANEL}; }}
 QPushButton {{ padding: 5px 12px; }}
-QPushButton:checked {{ background: {DECODED}; color: {BACKGROUND}; font-weight: 600; border: 0; }}
+QPushButton:checked {{ background: {DECODED}; color: {BACKGROUND}; border: 0; }}
 QProgressBar {{ border: 1px solid {GRID}; background: {PANEL}; color: {TEXT}; text-align: center; }}
 QProgressBar::chunk {{ background: #1f6c96; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; width: 12px; height: 12px; }}
@@ -47,7 +47,7 @@ def application() -> QApplication:
     role = QPalette.ColorRole
     for text in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(text, QColor(TEXT))
-        palette.setColor(QPalette.ColorGroup.Disabled, text, QColor("#667284"))
+        palette.setColor(QPalette.ColorGroup.Disabled, text, QColor("#7d899b"))
     palette.setColor(role.Base, QColor(PANEL))
     palette.setColor(role.PlaceholderText, QColor(MUTED))
     palette.setColor(role.Highlight, QColor(DECODED))

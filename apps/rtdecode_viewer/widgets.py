@@ -93,7 +93,7 @@ def quiet_plot(plot: pg.PlotItem) -> pg.PlotItem:
 def canvas() -> pg.GraphicsLayoutWidget:
     widget = pg.GraphicsLayoutWidget()
     widget.setBackground(theme.BACKGROUND)
-    widget.ci.setContentsMargins(0, 0, 6, 0)
+    widget.ci.setContentsMargins(0, 6, 6, 0)
     widget.ci.setSpacing(4)
     return widget
 

@@ -105,7 +105,7 @@ class Trainer:
         if options.try_baseline and not options.features.baseline_seconds:
             slow = replace(options.features, baseline_seconds=BASELINE_SECONDS)
             steadied = examples_with(slow, "Computing features with a running baseline")
-            progress = stages("Choosing between them")
+            progress = stages("Testing whether the baseline helps")
             plain_r, steadied_r = (
                 tune(quick_method(), e.X, e.Y, e.gap, progress=part(progress, i, 2)).r
                 for i, e in enumerate((examples, steadied))
