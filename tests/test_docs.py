@@ -1,0 +1,48 @@
+"""The manual's examples run."""
+
+import doctest
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rtdecode.regression import auto, hopls, ktpls
+from rtdecode.regression.glm import estimator
+
+ROOT = Path(__file__).parent.parent
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    found = re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_sample(tmp_path, monkeypatch):
+    (tmp_path / "recordings").mkdir()
+    shutil.copy(ROOT / "recordings" / "sample.xdf", tmp_path / "recordings")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", ["python.md", "tensor-glm.md"])
+def test_python_examples(page, capsys):
+    for block in blocks(page, "python"):
+        exec(block, {})
+    assert float(capsys.readouterr().out.split()[0]) > 0.5
+
+
+@pytest.mark.parametrize("page", ["formats.md", "training.md"])
+def test_commands(page, cli):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        code, _, errors = cli(*shlex.split(line)[1:])
+        assert code == 0, errors
+
+
+@pytest.mark.parametrize("module", [auto, hopls, ktpls, estimator])
+def test_docstrings(module):
+    result = doctest.testmod(module)
+    assert (result.failed, result.attempted > 0) == (0, True)
