@@ -97,24 +97,38 @@ def shift_motion(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", default=",".join([*METHODS, *PEERS]))
+    parser.add_argument("--tasks", default="fingers1,fingers2,grip,hybrid")
     parser.add_argument("--shifted", action="store_true")
     arguments = parser.parse_args()
 
-    real = real_tasks()
-    tasks = [(real.fingers(1), 20), (real.fingers(2), 20), (real.grip(), 10)]
-    tasks = [shifted(*task) if arguments.shifted else task[0] for task in tasks]
+    real, names = real_tasks(), arguments.tasks.split(",")
+    tasks = {
+        "fingers1": (real.fingers(1), 20),
+        "fingers2": (real.fingers(2), 20),
+        "grip": (real.grip(), 10),
+    }
+    tasks = {name: shifted(*task) if arguments.shifted else task[0] for name, task in tasks.items()}
     rows = []
     with tempfile.TemporaryDirectory() as temporary:
         hybrid = make_hybrid(Path(temporary))
         if arguments.shifted:
             shift_motion(hybrid)
         for method in arguments.methods.split(","):
-            results = [on_arrays(method, *task) for task in tasks] + [on_hybrid(method, hybrid)]
-            cells = [f"{r:.3f}" + f" ({chance:.2f})" * arguments.shifted for r, chance in results]
-            fingers = (results[0][0] + results[1][0]) / 2
-            rows.append([method, *cells[:2], f"{fingers:.3f}", *cells[2:]])
+            results = {
+                n: on_hybrid(method, hybrid) if n == "hybrid" else on_arrays(method, *tasks[n])
+                for n in names
+            }
+            if {"fingers1", "fingers2"} <= set(names):
+                results["fingers, mean"] = np.mean(
+                    [results["fingers1"], results["fingers2"]], axis=0
+                )
+            cells = [
+                f"{r:.3f}" + f" ({chance:.2f})" * arguments.shifted
+                for r, chance in results.values()
+            ]
+            rows.append([method, *cells])
             print(*rows[-1], file=sys.stderr, flush=True)
-    print_table(["Method", "Fingers 1", "Fingers 2", "Fingers, mean", "Grip", "Hybrid"], rows)
+    print_table(["Method", *results], rows)
     if arguments.shifted:
         print("In brackets: the r that 95% of time shifts of the test targets stay below.")
 

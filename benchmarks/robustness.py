@@ -12,6 +12,7 @@ from rtdecode.regression.scores import mean_r
 
 FAULTS = {"dead": 0.0, "railed": 32767.0, "NaN": np.nan}
 RANDOM_DRAWS = 30
+GROUPS = {0.05: "under 5%", 0.15: "5 to 15%", np.inf: "over 15%"}
 
 
 def failed_channels(model, test, clean):
@@ -28,15 +29,7 @@ def failed_channels(model, test, clean):
         ok, known = decoded.status == "ok", ~np.isnan(clean.recorded).any(axis=1)
         loss = clean.r - mean_r(decoded.position[known], clean.recorded[known])
         share = model.usage.channels[channels].sum()
-        group = (
-            "under 5%"
-            if share < 0.05
-            else "5 to 15%"
-            if share < 0.15
-            else "15 to 30%"
-            if share <= 0.3
-            else "over 30%"
-        )
+        group = next(name for limit, name in GROUPS.items() if share <= limit)
         groups.setdefault(group, []).append((share, loss, ok.mean(), decoded.confidence.mean()))
     rows = [
         [
@@ -61,7 +54,7 @@ def failed_channels(model, test, clean):
             ]
         )
     header = [
-        "The four channels' share of the model",
+        "Reliance on the four channels",
         "Runs",
         "Mean loss in r",
         "Worst",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtdecode.confidence import recent_share
-from rtdecode.errors import InputError, MismatchError
+from rtdecode.errors import InputError, MismatchError, require_type
 from rtdecode.features.channels import FAULTS, UNUSABLE
 from rtdecode.features.familiarity import summarise
 from rtdecode.features.stream import FeatureStream, Hop
@@ -15,7 +15,7 @@ from rtdecode.frame import Frame, Status
 from rtdecode.gate import is_open
 from rtdecode.model import Model
 
-MOST_LOST_USAGE = 0.3  # of what the model relies on; with more masked, a frame is not ok
+MOST_LOST_USAGE = 0.15  # summed over the masked channels; it costs about half as much in r
 
 
 class Decoder:
@@ -28,6 +28,7 @@ class Decoder:
     """
 
     def __init__(self, model: Model) -> None:
+        require_type(model, Model, "load_model")
         self.model = model
         self.tensor = np.zeros(model.tensor_shape, np.float32)  # the newest, for display
         self._features = FeatureStream(

@@ -27,3 +27,11 @@ class StreamError(RtdecodeError):
 
 class OutputError(RtdecodeError):
     """A file that cannot be written."""
+
+
+def require_type(value: object, wanted: type, maker: str) -> None:
+    """For the slips that are easy to make from Python, such as a path in place of a model."""
+    if not isinstance(value, wanted):
+        raise InputError(
+            f"A {wanted.__name__} is needed, not {value!r:.60}. Make one with {maker}."
+        )

@@ -29,8 +29,8 @@ class GateEffect:
 
     def __str__(self) -> str:
         return (
-            f"jitter at rest goes from {self.jitter_without:.3g} to {self.jitter_with:.3g} a "
-            f"second, and {self.n_onsets} movement onsets wait "
+            f"jitter at rest goes from {self.jitter_without:.3g} to {self.jitter_with:.3g} "
+            f"units a second, and {self.n_onsets} movement onsets wait "
             f"{1000 * self.onset_delay_seconds:.0f} ms on average"
         )
 

@@ -20,7 +20,8 @@ MAX_SMOOTHING_SECONDS = 5.0
 
 @dataclass(frozen=True, eq=False)
 class Usage:
-    """How much the predictions change without each channel, band and time bin. Each sums to 1."""
+    """The mean squared change in the predictions without each channel, band and time bin, as a
+    share of their variance."""
 
     channels: Array
     bands: Array

@@ -7,7 +7,7 @@ import numpy as np
 
 from rtdecode.arrays import Array
 from rtdecode.decoder import Decoder
-from rtdecode.errors import RecordingError
+from rtdecode.errors import RecordingError, require_type
 from rtdecode.frame import Status
 from rtdecode.model import Model
 from rtdecode.progress import Progress, no_progress
@@ -44,6 +44,8 @@ class Watcher(Protocol):
 
 def inputs_of(model: Model, recording: Recording) -> Recording:
     """The recording with just the model's channels, in the model's order."""
+    require_type(model, Model, "load_model")
+    require_type(recording, Recording, "read_recording")
     places = model.find_channels(
         recording.channels, recording.named, recording.rate, recording.name
     )

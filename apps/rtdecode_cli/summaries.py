@@ -15,7 +15,7 @@ def print_recording(facts: dict[str, Any]) -> None:
 
     def target(name: str) -> str:
         unseen = facts["unseen"][name]
-        details = [facts["target_units"][name], f"{unseen:.0%} unseen" * (unseen >= 0.005)]
+        details = [facts["target_units"][name], f"{unseen:.1%} unseen" * (unseen >= 0.001)]
         return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
 
     suspects = [f"{name} ({why})" for name, why in facts["suspect_channels"].items()]

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rtdecode.errors import InputError
+from rtdecode.errors import InputError, require_type
 from rtdecode.evaluation.scoring import Evaluation, evaluate
 from rtdecode.progress import Stages, no_stages
 from rtdecode.recordings.recording import Recording
 from rtdecode.regression.methods import METHODS, find_method
+from rtdecode.training.inputs import as_names
 from rtdecode.training.trainer import Options, Trainer
 
 TRAINING_SHARE = 2 / 3  # the paper trains on ten minutes and tests on five
@@ -22,11 +23,12 @@ def compare(
     **options: Any,
 ) -> dict[str, Evaluation]:
     """Each method is tuned on the training part alone. Other keywords are as for `train`."""
-    names = list(dict.fromkeys(methods or METHODS))
+    names = list(dict.fromkeys(as_names(methods) or METHODS))
     for name in names:
         find_method(name)
     if not 0 < training_share < 1:
         raise InputError(f"The training share is {training_share:g}. Use one between 0 and 1.")
+    require_type(recording, Recording, "read_recording")
     split = training_share * recording.seconds
     trainer = Trainer.prepare(recording.crop(stop=split), Options(**options), stages)
     test = recording.crop(start=split)

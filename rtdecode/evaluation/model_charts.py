@@ -16,10 +16,10 @@ MOST_FACTORS_DRAWN = 3
 
 
 def usage_charts(model: Model) -> str:
-    usage = model.usage
-    order = np.argsort(-usage.channels)[:8]
-    leading = ", ".join(f"{model.channels[c]} ({usage.channels[c]:.0%})" for c in order)
-    series = [{"share": shares} for shares in (usage.channels, usage.bands, usage.bins)]
+    shares = [part / (part.sum() or 1) for part in vars(model.usage).values()]
+    order = np.argsort(-shares[0])[:8]
+    leading = ", ".join(f"{model.channels[c]} ({shares[0][c]:.0%})" for c in order)
+    series = [{"share": part} for part in shares]
     return _by_mode(model, "", series, "share") + f"<p>Leading channels: {escape(leading)}.</p>"
 
 

@@ -76,6 +76,12 @@ class Evaluation:
             )
         if (ok := (self.decoded.status == "ok").mean()) < 0.8:
             caveats.append(f"Only {ok:.0%} of the frames were ok; the others held their position.")
+        size = np.nanmax(np.abs(self.recorded)) / (np.abs(self.model.pose_range).max() or 1)
+        if not 0.2 < size < 5:
+            caveats.append(
+                f"The recorded values are {size:.2g} times the size of those in training. Check "
+                "their unit; --motion-unit gives one to a file that names none."
+            )
         if self.simulated:
             caveats.append("This is simulated data, which says nothing about a real brain.")
         return caveats
@@ -111,8 +117,8 @@ class Evaluation:
 
 def evaluate(model: Model, recording: Recording, progress: Progress = no_progress) -> Evaluation:
     """Decode `recording`, and score the frames against its movement."""
-    require_overlap(recording, model.goal)
     decoded = decode(model, recording, progress)
+    require_overlap(recording, model.goal)
     recorded = recording.positions(model.goal, decoded.rows)
     known = ~np.isnan(recorded).any(axis=1)
     hop = model.features.hop_seconds

@@ -54,7 +54,7 @@ class FeatureStream:
         self._bank = FilterBank(settings, n_channels, rate)
         self._ring = RingBuffer(_RING_HOPS * settings.hop_end(1, rate), n_channels)
         self._cleaner = Cleaner(settings, n_channels, rate)
-        self._sliding = SlidingTensor(settings, calibration.centre)
+        self._sliding = SlidingTensor(settings, calibration)
         self._n_unusable = int((~calibration.usable).sum())
         self._most_failed = MOST_MASKED * (n_channels - self._n_unusable)
         self._settle_hops = settings.hops_in(SETTLE_SECONDS)
@@ -95,7 +95,9 @@ class FeatureStream:
         if suspicious and status != Status.WARMING_UP:
             status = Status.GAP
 
-        tensor = self._sliding.step(log_power, channels.masked, not (spoiled or suspicious))
+        tensor = self._sliding.step(
+            log_power, channels.masked, n_failed > 0, not (spoiled or suspicious)
+        )
         return Hop(self._hops, time, self._n_samples, tensor, status, n_failed)
 
     def _spoil(self, trouble: Status, settle_hops: int) -> None:

@@ -9,6 +9,7 @@ from rtdecode import limits
 from rtdecode.arrays import Array
 from rtdecode.errors import InputError
 from rtdecode.recordings.channels import default_names
+from rtdecode.recordings.clock import rate_of
 from rtdecode.recordings.recording import Recording, Track
 from rtdecode.targets import Target
 
@@ -39,6 +40,10 @@ def recording_from_arrays(
             f"Samples of shape {ecog.shape} need {len(ecog)} timestamps and {ecog.shape[1]} "
             f"names, not {len(times)} and {len(names)}."
         )
+    if not 0.5 < rate_of(times, name) / rate < 2:
+        raise InputError(f"The timestamps do not fit a rate of {rate:g} Hz. Give them in seconds.")
+    if not isinstance(targets, Mapping | None):
+        raise InputError('Give each target a name, as in {"wrist": positions}.')
     target_times = times if target_timestamps is None else np.asarray(target_timestamps, float)
     return Recording(
         name=name,

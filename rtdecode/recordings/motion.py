@@ -11,6 +11,7 @@ import numpy as np
 from rtdecode.arrays import Array
 from rtdecode.errors import InputError, RecordingError
 from rtdecode.recordings.channels import listed
+from rtdecode.recordings.clock import rate_of
 from rtdecode.recordings.description import Channel, Description
 from rtdecode.recordings.extras import import_extra
 from rtdecode.recordings.recording import Track
@@ -18,7 +19,10 @@ from rtdecode.recordings.table import Table, read_table
 from rtdecode.recordings.units import millimetres_per, seconds_per
 
 _TIME = re.compile(r"t|secs?|seconds|(\w*[_ ]|motion|ecog)?time[_ ]?(stamps?)?", re.IGNORECASE)
-_COUNTER = re.compile(r"(sub ?)?frames?([_ ]?(#|no\.?|number|index))?|sample|index|", re.IGNORECASE)
+_COUNTER = re.compile(
+    r"(sub ?)?frames?([_ ]?(#|no\.?|number|index))?|sample|index|coords|", re.IGNORECASE
+)
+_QUALITY = re.compile(r"(.*[_ ])?(likelihood|confidence|residual)", re.IGNORECASE)
 _LONGEST_STEP_SECONDS = 0.5
 
 
@@ -51,8 +55,11 @@ def table_tracks(file: Traversable, rate: float | None, unit: str | None) -> tup
             "Delete all but one."
         )
     timestamps = time_column(table, times[0], file) if times else _counted_time(table, rate, file)
+    if times and rate and abs(rate_of(timestamps, file.name) / rate - 1) > 0.02:
+        raise InputError(f"The times in {file.name} give another rate. Leave out --motion-rate.")
     names = _with_axes(table.names)
     columns = [c for c, name in enumerate(names) if c not in times and not _COUNTER.fullmatch(name)]
+    columns = [c for c in columns if not _QUALITY.fullmatch(names[c])]
     counts = Counter(names[c].casefold() for c in columns)
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise RecordingError(

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rtdecode.errors import InputError, RecordingError
 from rtdecode.files import PathLike
 from rtdecode.recordings import mne_raw, neurotycho
@@ -13,7 +15,7 @@ from rtdecode.recordings.channels import RATE_MATCH, listed
 from rtdecode.recordings.matlab import read_matlab
 from rtdecode.recordings.motion import read_motion
 from rtdecode.recordings.nwb import read_nwb
-from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.recording import Recording, Track
 from rtdecode.recordings.xdf import read_xdf
 from rtdecode.recordings.xdf_writer import MAGIC
 
@@ -50,9 +52,12 @@ def read_recording(
         raise InputError(f"{recording.name} is at {recording.rate:g} Hz. Leave out --rate.")
     if motion is not None:
         tracks = read_motion(Path(motion), motion_offset, motion_rate, motion_unit)
-        recording = replace(recording, tracks=tracks)
+        recording = replace(
+            recording, tracks=tracks, notes=recording.notes + _coverage(recording, tracks[0])
+        )
     elif motion_offset or motion_rate or motion_unit:
         raise InputError("The --motion-... options describe a file. Name it with --motion.")
+    recording = _without_zeroed_markers(recording)
     return recording if markers is None else _renamed(recording, markers)
 
 
@@ -98,6 +103,35 @@ def _read_folder(folder: Path, stream: str | None, rate: float | None) -> Record
         f"{folder} is neither a NeuroTycho session (it has no ECoG_ch1.mat or ECoG.csv) nor a "
         "BIDS-iEEG data set. Name a recording's file."
     )
+
+
+def _coverage(recording: Recording, track: Track) -> tuple[str, ...]:
+    """A note, if the two files do not seem to be on one clock."""
+    (a, b), (c, d) = recording.timestamps[[0, -1]], track.timestamps[[0, -1]]
+    note = (
+        f"The ECoG runs from {a:.1f} to {b:.1f} s, and the motion file from {c:.1f} to {d:.1f} s. "
+        "If those are not times on one clock, give --motion-offset."
+    )
+    return (note,) * bool(min(b, d) - max(a, c) < 0.95 * min(b - a, d - c))
+
+
+def _without_zeroed_markers(recording: Recording) -> Recording:
+    """Some systems write 0, 0, 0 for an occluded marker. A real one cannot leap to the origin."""
+    tracks, zeroed = [], []
+    for track in recording.tracks:
+        zero = (track.values == 0).all(axis=1)
+        if track.target.is_marker and zero.any() and (~zero[1:] & ~zero[:-1]).any():
+            steps = np.nan_to_num(np.linalg.norm(np.diff(track.values, axis=0), axis=1))
+            leap, largest = (
+                np.median(steps[np.diff(zero)]),
+                np.quantile(steps[~zero[1:] & ~zero[:-1]], 0.99),
+            )
+            if leap > 3 * largest > 0:
+                track = replace(track, values=np.where(zero[:, None], np.nan, track.values))
+                zeroed.append(track.target.name)
+        tracks.append(track)
+    note = f"Leaps to exactly 0, 0, 0 are read as occlusions, in {listed(zeroed)}."
+    return replace(recording, tracks=tuple(tracks), notes=recording.notes + (note,) * bool(zeroed))
 
 
 def _renamed(recording: Recording, names: Sequence[str]) -> Recording:

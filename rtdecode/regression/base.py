@@ -24,9 +24,11 @@ class TensorRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type:
         tensors = self._new_tensors(X)
         return self.predictor_.predict(tensors).reshape(len(tensors), *self.y_shape_)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The mean R² over all entries of the target tensor."""
-        predicted = self.predict(X)
+    def score(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **more: Any
+    ) -> float:
+        """The mean R² over all entries of the target tensor. `more` goes to `predict`."""
+        predicted = self.predict(X, **more)
         flat = (len(predicted), -1)
         return float(
             r2_score(np.reshape(y, flat), predicted.reshape(flat), sample_weight=sample_weight)
@@ -66,9 +68,11 @@ def require_count(name: str, value: object, least: int = 1) -> None:
 
 
 def as_samples(name: str, values: ArrayLike, min_ndim: int) -> Array:
-    array = np.asarray(values)
-    if array.dtype != np.float32:
-        array = array.astype(np.float64, copy=False)
+    try:
+        array = np.asarray(values)
+        array = array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{name} is not an array of numbers ({error}). Recode it.") from error
     if array.ndim < min_ndim or array.size == 0:
         raise InputError(f"{name} has shape {array.shape}. Pass it as (samples, *modes).")
     if not np.isfinite(array.min() + array.max()):

@@ -8,11 +8,18 @@ from rtdecode.recordings.recording import Recording
 from rtdecode.targets import Goal
 
 
+def as_names(names: Sequence[str] | None) -> list[str]:
+    """One name may come on its own."""
+    return [names] if isinstance(names, str) else list(() if names is None else names)
+
+
 def settle_goal(
     recording: Recording, targets: Sequence[str] | None, relative_to: str | None, lead: float
 ) -> Goal:
     relative_to = relative_to and recording.track(relative_to).target.name
     names = targets or [name for name in recording.default_targets if name != relative_to]
+    if not names and relative_to:
+        raise InputError(f"{relative_to} is the only marker. Leave out --relative-to.")
     if not names:
         raise RecordingError(
             f"{recording.name} has no 3-D markers. Pick what to decode with --targets, from "
@@ -44,6 +51,12 @@ def settle_inputs(
     for recording in recordings:
         require_rate(recordings[0].rate, recording.rate, recording.name)
         require_overlap(recording, goal)
+        for target in goal.targets:
+            if (unit := recording.track(target.name).target.unit) != target.unit:
+                raise RecordingError(
+                    f"{target.name} has the unit {target.unit!r} in {recordings[0].name}, and "
+                    f"{unit!r} in {recording.name}. Name it in the header, or with --motion-unit."
+                )
         picked.append(recording.with_tracks(sorted(targets)).pick(names))
     return picked
 

@@ -10,6 +10,7 @@ from rtdecode.errors import RecordingError
 from rtdecode.features.calibration import Calibration
 from rtdecode.features.channels import FAULTS, FLAT, NOT_FINITE
 from rtdecode.features.settings import SETTLE_SECONDS, FeatureSettings
+from rtdecode.features.stand_ins import StandIns
 from rtdecode.features.stream import FeatureStream
 from rtdecode.progress import Progress, no_progress, part
 from rtdecode.recordings.fingerprints import fingerprints
@@ -79,7 +80,9 @@ def survey(
         level = np.where(fault == 0, (log_power - centre).mean(axis=1), 0)
         strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * (fault == 0)
         np.maximum(level_limit, np.quantile(strayed, 0.995, axis=0) + 1, out=level_limit)
-    calibration = Calibration(usable, jump_limit, centre, level_limit)
+    calibration = Calibration(
+        usable, jump_limit, centre, level_limit, StandIns.zeros(*centre.shape)
+    )
     named = {channels[c]: bad[c] for c in sorted(bad)}
     typical_jump = float(np.median(jump[:, usable])) if usable.any() else 0.0
     return Survey(calibration, named, hashes, gaps, typical_jump)

@@ -10,9 +10,10 @@ import numpy as np
 
 from rtdecode.arrays import Array
 from rtdecode.confidence import ErrorModel
-from rtdecode.errors import InputError, RecordingError
+from rtdecode.errors import InputError, RecordingError, require_type
 from rtdecode.features.familiarity import Familiarity, summarise
 from rtdecode.features.settings import FeatureSettings
+from rtdecode.features.stand_ins import StandIns
 from rtdecode.model import Model, Training, require_smoothing
 from rtdecode.progress import Stages, no_stages, part
 from rtdecode.recordings.channels import listed
@@ -24,7 +25,7 @@ from rtdecode.regression.tuning import tune
 from rtdecode.targets import Goal
 from rtdecode.training.examples import Examples, collect_examples
 from rtdecode.training.gating import train_gate
-from rtdecode.training.inputs import settle_goal, settle_inputs
+from rtdecode.training.inputs import as_names, settle_goal, settle_inputs
 from rtdecode.training.survey import Survey, survey
 from rtdecode.training.usage import measure_usage
 
@@ -32,6 +33,7 @@ from rtdecode.training.usage import measure_usage
 BASELINE_SECONDS = 600.0
 _BASELINE_MUST_GAIN = 0.003  # in mean r
 _ENOUGH_SECONDS = 60.0
+_ROWS_FOR_STAND_INS = 6000
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,19 @@ class Trainer:
     def prepare(
         cls, recordings: Recording | Sequence[Recording], options: Options, stages: Stages
     ) -> Self:
-        given = [recordings] if isinstance(recordings, Recording) else list(recordings)
+        given: list[Any] = (
+            list(recordings) if isinstance(recordings, list | tuple) else [recordings]
+        )
         if not given:
             raise InputError("There is no recording to train on. Pass at least one.")
+        for recording in given:
+            require_type(recording, Recording, "read_recording")
+        require_type(options.features, FeatureSettings, "FeatureSettings(...)")
         require_smoothing(options.smoothing_seconds)
-        goal = settle_goal(given[0], options.targets, options.relative_to, options.lead_seconds)
-        picked = settle_inputs(given, options.channels, goal)
+        goal = settle_goal(
+            given[0], as_names(options.targets), options.relative_to, options.lead_seconds
+        )
+        picked = settle_inputs(given, as_names(options.channels), goal)
 
         surveyed = survey(picked, options.features, stages("Checking the channels"))
         if not surveyed.calibration.usable.any():
@@ -142,12 +151,16 @@ class Trainer:
         if self.options.gate:
             gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
         summaries = examples.X.collect(lambda tensors: np.array([summarise(x) for x in tensors]))
+        means = examples.X[:: len(examples.X) // _ROWS_FOR_STAND_INS + 1].collect(
+            lambda x: x.mean(axis=3).mT
+        )
+        stand_ins = StandIns.fit(means)
         return Model(
             channels=self.recordings[0].channels,
             rate=self.recordings[0].rate,
             unit="microvolts",
             features=examples.settings,
-            calibration=self.survey.calibration,
+            calibration=replace(self.survey.calibration, stand_ins=stand_ins),
             familiarity=Familiarity.fit(summaries),
             error_model=ErrorModel.fit(
                 summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
@@ -158,7 +171,9 @@ class Trainer:
             mean_pose=examples.Y.mean(axis=0),
             pose_range=np.quantile(examples.Y, [0, 1], axis=0),
             smoothing_seconds=self.options.smoothing_seconds,
-            usage=measure_usage(tuned.predictor, examples, stages("Measuring what the model uses")),
+            usage=measure_usage(
+                tuned.predictor, examples, stand_ins, stages("Measuring what the model uses")
+            ),
             training=training,
         )
 

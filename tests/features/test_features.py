@@ -8,6 +8,7 @@ from rtdecode.errors import InputError
 from rtdecode.features import filterbank, median
 from rtdecode.features.ring import RingBuffer
 from rtdecode.features.settings import FeatureSettings
+from rtdecode.features.stand_ins import StandIns
 from rtdecode.features.stream import FeatureStream
 
 DEFAULT = FeatureSettings()
@@ -151,3 +152,15 @@ def test_the_sorting_network_finds_numpys_median(n_channels):
     lanes, found = np.zeros((n_channels, median.LANES), np.float32), np.zeros(len(x), np.float32)
     median.medians(x, left_out, median.sorting_network(n_channels), lanes, found)
     np.testing.assert_array_equal(found, np.median(x[:, ~left_out], axis=1))
+
+
+def test_stand_ins_are_the_gaussian_conditional_mean():
+    rng = np.random.default_rng(0)
+    model = StandIns(rng.normal(size=(4, 3, 5)), rng.uniform(0.1, 1, (3, 5)))
+    masked, x = np.array([False, True, False, False, True]), rng.normal(size=(3, 5))
+    loadings, gone = model.loadings.reshape(4, -1), np.tile(masked, 3)
+    covariance = loadings.T @ loadings + np.diag(model.noise.ravel())
+    expected = covariance[gone][:, ~gone] @ np.linalg.solve(
+        covariance[~gone][:, ~gone], x.ravel()[~gone]
+    )
+    np.testing.assert_allclose(model.for_mask(masked)(x).ravel(), expected)

@@ -191,7 +191,7 @@ def test_troubles_get_clear_messages():
         ({"family": "poisson"}, y, "needs targets from 0 to inf"),
         ({"family": "poisson"}, 0 * y, "Every target is 0"),
         ({"rank": 6}, y, r"shape \(6, 5\).*from 1 to 5"),
-        ({"structure": "tucker", "rank": (2, 3)}, y, "from 1 to 2"),
+        ({"structure": "tucker", "rank": (2, 3)}, y, "3 exceeds the product of the others"),
         ({"structure": "tt"}, y, "cp, tucker, htucker"),
         ({"rank": "aic"}, y, "bic, cv"),
         ({"rank": 1.5}, y, "whole number"),
@@ -201,3 +201,11 @@ def test_troubles_get_clear_messages():
     assert (
         TensorGLM(family="binomial", penalty="ridge").fit(X, X[:, 0, 0] > 0.3).coef_.argmax() == 0
     )
+
+
+def test_the_trace_norm_converges_below_full_rank():
+    X, y, z = task("gaussian", (5, 4))
+    trace = TensorGLM("cp", 1, penalty="trace", strength=0.05, tol=1e-10).fit(X, y, z)
+    ridge = TensorGLM("cp", 1, penalty="ridge", strength=0.05, tol=1e-10).fit(X, y, z)
+    np.testing.assert_allclose(trace.coef_, ridge.coef_, atol=1e-3)  # on a matrix they are the same
+    assert 0 < trace.score(X, y, covariates=z) < 1

@@ -93,8 +93,8 @@ def test_bad_channels_are_found_and_never_read(calibration, signal):
 
 
 def test_the_model_relies_on_the_responsive_channels(model):
-    assert model.usage.channels[::3].sum() > 0.8
-    assert model.usage.bands[-3:].sum() > 0.5
+    assert model.usage.channels[::3].sum() > 0.8 * model.usage.channels.sum()
+    assert model.usage.bands[-3:].sum() > 0.5 * model.usage.bands.sum()
 
 
 def test_a_baseline_is_chosen_under_drift_and_keeps_a_posture_held_for_a_minute():
@@ -145,3 +145,20 @@ def test_clocks_that_do_not_overlap_are_refused_with_both_ranges(calibration):
 def test_refusals_name_the_cause(calibration, change, options, message):
     with pytest.raises(rtdecode.RtdecodeError, match=message):
         train(change(calibration), **options)
+
+
+def test_slips_from_python_are_named(calibration, model):
+    assert train(calibration, targets="wrist").targets == ("wrist",)
+    with pytest.raises(InputError, match="read_recording"):
+        train("a.xdf")
+    with pytest.raises(InputError, match="load_model"):
+        rtdecode.evaluate("a.rtd", calibration)
+
+
+def test_a_recording_without_a_unit_is_not_mixed_with_one_that_has(calibration, unseen, model):
+    metres = with_motion(
+        unseen, lambda t: {"target": replace(t.target, unit=""), "values": t.values / 1e3}
+    )
+    with pytest.raises(RecordingError, match="--motion-unit"):
+        train([calibration, metres])
+    assert "--motion-unit" in rtdecode.evaluate(model, metres).caveats[0]

@@ -129,8 +129,8 @@ class TensorGLM(TensorRegressor):
             fit = self._relax(problem, self._structures(data, rank))
         if not fit.converged:
             warnings.warn(
-                f"TensorGLM did not converge in {self.max_sweeps} sweeps. Raise max_sweeps, lower "
-                "the rank, or add a penalty.",
+                f"TensorGLM did not converge in {self.max_sweeps} sweeps. Raise max_sweeps or tol; "
+                "a lower rank or a stronger penalty helps too.",
                 ConvergenceWarning,
                 stacklevel=4,
             )

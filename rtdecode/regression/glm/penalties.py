@@ -82,9 +82,17 @@ class TraceNorm(Penalty):
         units = np.eye(beta.size).reshape(-1, *beta.shape)
         jacobian = unfoldings_of(np.array([structure.tensor([*before, u, *after]) for u in units]))
         Q = np.zeros_like(H)
-        for J, (values, vectors) in zip(jacobian, _spectra(structure.tensor(blocks)), strict=True):
-            weighted = ((vectors / np.sqrt(values)).T @ J).reshape(beta.size, -1)
-            Q += self.strength * weighted @ weighted.T
+        for mode, (values, vectors) in enumerate(_spectra(structure.tensor(blocks))):
+            if mode == index:
+                # Weigh the rows instead. W_d would forbid this factor to turn out of its own span.
+                left, sizes, _ = np.linalg.svd(structure.rest(blocks, mode), full_matrices=False)
+                values, vectors = _spectra((beta @ (left * sizes)).T)[0]
+                weighted = left * sizes @ (vectors / np.sqrt(values))
+                Q += np.kron(np.eye(len(beta)), weighted @ weighted.T)
+            else:
+                weighted = ((vectors / np.sqrt(values)).T @ jacobian[mode]).reshape(beta.size, -1)
+                Q += weighted @ weighted.T
+        Q *= self.strength
         return _newton_step(H + Q, g + Q @ beta.ravel())
 
 

@@ -42,7 +42,7 @@ class Structure:
         return [*factors, *(tuple(self.edges[e] for e in part) for part in self.parts)]
 
     def tensor(self, blocks: list[Array]) -> Array:
-        return np.asarray(fold(blocks[0] @ self._rest(blocks, 0), 0, self.shape))
+        return np.asarray(fold(blocks[0] @ self.rest(blocks, 0), 0, self.shape))
 
     def design(self, blocks: list[Array], index: int, unfoldings: Sequence[Array]) -> Array:
         """The matrix whose product with vec(blocks[index]) is ⟨B, X⟩ for each sample.
@@ -51,7 +51,7 @@ class Structure:
         """
         if index < self.order:
             x = unfoldings[index]
-            rest = self._rest(blocks, index).astype(x.dtype)
+            rest = self.rest(blocks, index).astype(x.dtype)
             return np.asarray(x.reshape(-1, x.shape[2]) @ rest.T, np.float64).reshape(len(x), -1)
         n = len(unfoldings[0])
         x = blocks[0].T.astype(unfoldings[0].dtype) @ unfoldings[0]
@@ -66,7 +66,7 @@ class Structure:
     def core(self, blocks: list[Array]) -> Array:
         return np.asarray(np.einsum(*self._operands(blocks), list(range(self.order))))
 
-    def _rest(self, blocks: list[Array], mode: int) -> Array:
+    def rest(self, blocks: list[Array], mode: int) -> Array:
         """The matrix E with B_(mode) = blocks[mode] @ E."""
         factors = blocks[: self.order]
         if self.parts:
@@ -140,7 +140,9 @@ def _mode_ranks(shape: tuple[int, ...], rank: Rank, most: int) -> list[int]:
     if len(rank) != len(shape):
         raise InputError(f"A tensor of shape {shape} needs {len(shape)} ranks, not {tuple(rank)}.")
     for d, (p, r) in enumerate(zip(shape, rank, strict=True)):
-        _require_at_most(r, min(p, _full_rank(rank, [d])), shape)
+        _require_at_most(r, p, shape)
+        if r > _full_rank(rank, [d]):
+            raise RankError(f"In {tuple(rank)}, {r} exceeds the product of the others. Lower it.")
     return list(rank)
 
 
