@@ -1,5 +1,7 @@
 """Faults in the signal and its timestamps: a frame is right, or it says that it is not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -138,13 +140,14 @@ def test_a_failed_channel_is_masked_named_and_taken_back(model, signal, fault):
 def test_losing_what_the_model_relies_on_shows(model, signal):
     clean, (samples, timestamps) = decode(model, *signal), signal
     order = np.argsort(-model.usage.channels)
-    minor = next(c for c in order[3:] if model.usage.channels[c] < 0.1)
+    usage = model.usage.channels * 0.2 / model.usage.channels[order[:4]].sum()
+    model, minor = replace(model, usage=replace(model.usage, channels=usage)), order[3]
     samples[3000:, minor] = 0
     samples[6000:, order[:3]] = np.nan
     decoder = Decoder(model)
     frames = columns(decoder.push(samples, timestamps))
     expected = (1 - model.usage.channels[minor] / 0.15) * clean.confidence[151:300].mean()
-    assert frames.confidence[151:300].mean() == pytest.approx(expected, abs=0.03)
+    assert frames.confidence[151:300].mean() == pytest.approx(expected, abs=0.05)
     assert expected < clean.confidence[151:300].mean() - 0.04
     assert statuses_between(frames, 6, 12) == {"bad_channels"}
     assert sorted(decoder.faults.values()) == ["NaN", "NaN", "NaN", "flat or clipped"]

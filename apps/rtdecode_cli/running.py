@@ -50,16 +50,17 @@ def run_session(
         session.show(window.send)
     say(f"Decoding {session.scene.source}{' (simulated)' * session.scene.simulated}. Ctrl-C stops.")
     loop = session.loop
-    counts: deque[tuple[float, int]] = deque([(time.monotonic(), 0)], maxlen=5)
+    counts: deque[tuple[float, int]] = deque(maxlen=5)
 
     def describe() -> tuple[str, str]:
-        (then, before), now = counts[0], time.monotonic()
-        counts.append((now, loop.n_samples))
+        counts.append((time.monotonic(), loop.n_samples))
+        (then, before), (now, after) = counts[0], counts[-1]
+        rate = f"{(after - before) / (now - then):.0f} Hz" if now > then else "unknown"
         frame, faults = loop.newest, loop.decoder.faults
         masked = listed([f"{name} ({why})" for name, why in faults.items()], 4)
         return (frame.status if frame else "waiting") + f", masked: {masked}" * bool(faults), (
             f"confidence {frame.confidence if frame else 0:.2f}  "
-            f"rate {(loop.n_samples - before) / (now - then):.0f} Hz  "
+            f"rate {rate}  "
             f"latency {_milliseconds(loop.latency(0.5, last=100))}  "
             f"gaps {loop.decoder.gaps}  skipped {loop.n_skipped}"
         )

@@ -74,7 +74,12 @@ def record(
         with busy("Looking for the streams"):
             capture.open(out, stream, force)
         say(f"Recording to {out}. Ctrl-C stops.")
-        line = status_line(lambda: ("recording", f"{capture.seconds:.0f} s  {capture.summary}"))
+        line = status_line(
+            lambda: (
+                "stalled" if capture.silent else "recording",
+                f"{capture.seconds:.0f} s  {capture.summary}",
+            )
+        )
         with stop_on_signal(stop), capture, line:
             capture.run(stop, seconds)
     if capture.alarms:

@@ -73,8 +73,14 @@ class Arm3D(gl.GLViewWidget):
         if skeleton := self._skeleton:
             elevation, azimuth = CAMERAS[camera]
             centre = skeleton.bounds.mean(axis=0) - (0, 0, 0.09 * skeleton.size)
-            distance = 0.58 * skeleton.size / np.tan(np.radians(_FIELD_OF_VIEW / 2))
+            distance = 0.63 * skeleton.size / np.tan(np.radians(_FIELD_OF_VIEW / 2))
             self.setCameraPosition(pg.Vector(*centre), distance, elevation, azimuth)
+
+    def update(self) -> None:
+        """Whatever moves the camera or the arm moves the captions too."""
+        super().update()
+        for captions in self.findChildren(_Captions):
+            captions.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """pyqtgraph's field of view is horizontal; ours is that of the shorter side."""
@@ -148,6 +154,8 @@ class _Captions(QWidget):
                 box = painter.fontMetrics().boundingRect(text).adjusted(-2, 0, 2, 0)
                 x, y = np.clip([1 + point.x(), 1 - point.y()], -1, 3) / 2
                 box.moveCenter(QPoint(round(x * self.width()), round(y * self.height())))
+                if 0 < y < 1 and -0.05 < x < 1.05:
+                    box.moveLeft(int(np.clip(box.left(), 0, self.width() - box.width())))
                 while captions is self.joints and any(map(box.intersects, taken)):
                     box.translate(0, -3)
                 if point.z() < 1 and not any(map(box.intersects, taken)):

@@ -132,7 +132,8 @@ class CalibratePage(QWidget):
     def _receive(self, message: Captured | Notice | Step | Trained) -> None:
         if isinstance(message, Captured):
             self.recorded.setText(message.summary)
-            self._shell.status.set_idle("Calibrating", message.seconds)
+            self._shell.status.set_source(self.ecog.key, message.simulated)
+            self._shell.status.set_idle("Calibrating", message.seconds, message.stalled)
         elif isinstance(message, Notice):
             self._shell.banner.tell(message.text)
         elif isinstance(message, Step):
@@ -143,7 +144,9 @@ class CalibratePage(QWidget):
 
     def _captured(self, path: Path, failure: str | None) -> None:
         if not failure:
+            summary = self.recorded.text()
             self.use_recording(path)
+            self.recorded.setText(f"{self.recorded.text()} ({summary})")
             self._shell.remember(path)
         self._training_ended(failure)
 

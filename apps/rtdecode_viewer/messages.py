@@ -36,6 +36,8 @@ class Streams(NamedTuple):
 class Captured(NamedTuple):
     seconds: float
     summary: str
+    stalled: bool
+    simulated: bool
 
 
 class Trained(NamedTuple):

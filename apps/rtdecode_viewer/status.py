@@ -43,11 +43,13 @@ class StatusBar(QFrame):
         self._captions["source"].setText("SOURCE" + " (SIMULATED)" * simulated)
         self._show("source", name if len(name) <= 24 else f"{name[:11]}…{name[-11:]}")
 
-    def set_idle(self, state: str, recording_seconds: float | None = None) -> None:
+    def set_idle(
+        self, state: str, recording_seconds: float | None = None, stalled: bool = False
+    ) -> None:
         """For when nothing is being decoded."""
         for name in ("confidence", "latency", "skipped"):
             self._show(name, _NOTHING)
-        self._show("state", state, theme.MUTED)
+        self._show("state", *(_STATES[Status.STALLED] if stalled else (state, theme.MUTED)))
         self._show_recording(recording_seconds)
 
     def redraw(self, history: History) -> None:

@@ -113,9 +113,10 @@ def capture(link: Link, path: Path, streams: list[str], lan: bool) -> None:
     lsl.library(lan)
     with Capture(link.warn) as session:
         session.open(path, streams, force=True)  # the file dialog has asked
+        simulated = session.streams[streams[0]][0].description.simulated
         while not link.stop.is_set() and not session.is_full:
             session.run(link.stop, session.seconds + 0.25)
-            link.send(Captured(session.seconds, session.summary))
+            link.send(Captured(session.seconds, session.summary, bool(session.silent), simulated))
 
 
 def train(
@@ -158,6 +159,7 @@ def _described(model: "Model") -> Trained:
 
     training = model.training
     verdict = "" if training.beats_chance else ": no better than chance"
+    verdict = verdict or " (unreliable)" * any("unreliable" in note for note in training.notes)
     details = [
         f"Cross-validated on {training.seconds:.0f} s{' of simulated data' * training.simulated}; "
         f"chance stays below {training.chance_r:.2f}.",

@@ -32,8 +32,10 @@ class Traces(QWidget):
         self._pages: list[list[tuple[int, str]]] = []
         self._curves: list[tuple[int, pg.PlotCurveItem, pg.PlotCurveItem, pg.BarGraphItem]] = []
         self._range = np.zeros((2, 0))
-        shading = key("▒ not ok", theme.CAUTION)
-        header = row(label("MOVEMENT", "heading"), self.chooser, None, shading, self.running_r)
+        self._shading_key = key("▒ shaded: not ok", theme.CAUTION)
+        header = row(
+            label("MOVEMENT", "heading"), self.chooser, None, self._shading_key, self.running_r
+        )
         self.setLayout(column(header, self._canvas, margin=8))
 
     def set_scene(self, scene: Scene) -> None:
@@ -62,6 +64,7 @@ class Traces(QWidget):
         seconds = -history.seconds_ago
         changes = np.diff(history.status != "ok", prepend=False, append=False)
         edges = (np.flatnonzero(changes) - len(seconds) + 0.5) * history.scene.hop_seconds
+        self._shading_key.setVisible(bool(len(edges)))
         for c, recorded, decoded, shading in self._curves:
             recorded.setData(seconds, history.recorded[:, c], connect="finite")
             decoded.setData(seconds, history.position[:, c])

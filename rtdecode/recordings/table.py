@@ -85,7 +85,7 @@ def _names_and_units(above: list[list[str]]) -> tuple[list[str], list[str]]:
         is_it = filled and all(re.fullmatch(pattern, cell, re.IGNORECASE) for cell in filled)
         return above.pop() if is_it else []
 
-    units = [cell.strip("()[]") for cell in take_if_only(rf"[(\[]?({_UNITS})[)\]]?")]
+    units = [cell.strip("()[]-") for cell in take_if_only(rf"[(\[]?({_UNITS}|-|n|deg|%)[)\]]?")]
     names = above[-1] if above else []
     axes = [c for c, name in enumerate(names) if name.casefold() == "x"]
     if len(above) > 1 and axes and all(c < len(above[-2]) and above[-2][c] for c in axes):
@@ -140,7 +140,9 @@ def _body(file: Traversable, rows: Iterator[Row], names: list[str], units: list[
     table = np.frombuffer(values).reshape(len(lines), width)
     names, units = names or [""] * width, units or [""] * width
     for column, (line, cell) in texts.items():
-        if not np.isnan(table[:, column]).all() or re.fullmatch(r"[-+\d\s.,'\u2019]+\w{0,2}", cell):
+        looks_numeric = re.search(r"\d", cell) and not re.search(r"[^\W\d_]{3}|:", cell)
+        is_axis = re.search(r"(^|[\W_])[xyz]$", names[column], re.IGNORECASE)
+        if looks_numeric or is_axis or not np.isnan(table[:, column]).all():
             raise RecordingError(
                 f"In line {line} of {file.name}, {names[column] or f'column {column + 1}'} is "
                 f"{cell!r}, which is not a plain number. Mend it, or leave the cell empty."

@@ -49,13 +49,21 @@ class Capture(ExitStack):
         return self._recorder.failure is not None
 
     @property
+    def silent(self) -> dict[str, float]:
+        """The regular streams that have stalled, and for how many seconds."""
+        return {
+            name: inlet.silent_seconds
+            for name, (inlet, _) in self.streams.items()
+            if inlet.description.rate > 0 and inlet.silent_seconds > 2 * SILENT_SECONDS
+        }
+
+    @property
     def summary(self) -> str:
-        """How many samples each stream has given, and which are silent."""
+        silent = self.silent
         return "; ".join(
             f"{name}: {recorded.n_samples:,} samples"
-            + " (silent)"
-            * (inlet.description.rate > 0 and inlet.silent_seconds > 2 * SILENT_SECONDS)
-            for name, (inlet, recorded) in self.streams.items()
+            + (f", and none for the last {silent[name]:.0f} s" if name in silent else "")
+            for name, (_, recorded) in self.streams.items()
         )
 
     def run(self, stop: threading.Event, seconds: float | None = None) -> None:

@@ -41,13 +41,23 @@ def find_streams(seconds: float = 1.0) -> list[Found]:
     return sorted(found, key=lambda stream: (stream.name, stream.source_id))
 
 
-def find_stream(name: str, seconds: float = SEARCH_SECONDS) -> Found:
-    """The one stream of that name. Among namesakes, "NAME#ID" picks one."""
+def require_unused(name: str | None, streams: list[Found] | None = None) -> None:
+    """Before publishing: subscribers to a namesake could slip over to ours without a sign."""
+    if name and any(s.name == name for s in streams or find_streams(_ROUND_SECONDS)):
+        raise StreamError(f"A stream named {name} exists. Stop it, or publish under another name.")
+
+
+def find_stream(name: str, seconds: float = SEARCH_SECONDS, unused: str | None = None) -> Found:
+    """The one stream of that name. Among namesakes, "NAME#ID" picks one.
+
+    The same search makes sure that no stream has the name `unused`.
+    """
     deadline = time.monotonic() + seconds
     while True:
         streams = find_streams(_ROUND_SECONDS)
         matches = [stream for stream in streams if stream.answers_to(name)]
         if len(matches) == 1:
+            require_unused(unused, streams)
             return matches[0]
         if matches:
             ids = [s.source_id for s in matches]

@@ -159,13 +159,25 @@ class Inlet:
 
     def _adopt(self, connection: _Connection, found: Found) -> None:
         old, new = self.description, Description.from_xml(connection.xml)
-        if (new.channels, new.rate, new.format) != (old.channels, old.rate, old.format):
+        if changes := _changes(old, new):
             raise MismatchError(
-                f"The stream {old.name} came back with other channels, units or rate: it had "
-                f"{len(old.channels)} channels at {old.rate:g} Hz, and now has {len(new.channels)} "
-                f"at {new.rate:g} Hz. Restore the source's settings, and start again."
+                f"The stream {old.name} came back with other channels, units or rate: "
+                f"{changes[0]}. Restore the source's settings, and start again."
             )
         self._former.add(self._connection.uid)
         self._connection, self._found = connection, found
         self.reconnections += 1
         self._offset_due = 0.0
+
+
+def _changes(old: Description, new: Description) -> list[str]:
+    facts: list[tuple[str, object, object]] = [
+        ("the channel count", len(old.channels), len(new.channels)),
+        ("the rate", old.rate, new.rate),
+        ("the number format", old.format, new.format),
+    ]
+    for n, (was, now) in enumerate(zip(old.channels, new.channels, strict=False), start=1):
+        facts += [
+            (f"channel {n}'s {key}", value, vars(now)[key]) for key, value in vars(was).items()
+        ]
+    return [f"{what} was {was!r}, and is {now!r}" for what, was, now in facts if was != now]

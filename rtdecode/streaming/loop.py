@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from rtdecode.arrays import Array
 from rtdecode.decoder import Decoder
 from rtdecode.frame import Frame
-from rtdecode.streaming.sources import Source
+from rtdecode.streaming.sources import STALE_SECONDS, Source
 
 _LATENCIES_KEPT = 30_000
 
@@ -69,7 +69,14 @@ class LiveLoop:
             self.n_samples += len(chunk.timestamps)
             self.on_samples(chunk.samples)
             frames = self.decoder.push(chunk.samples, chunk.timestamps)
-            fresh = [frame for frame in frames if frame.time >= chunk.stale_before]
+            # Nor does time go back to before a stalled frame, unless the clock itself has stepped.
+            overtaken = self._stalled_at - 2 * STALE_SECONDS, self._stalled_at
+            fresh = [
+                frame
+                for frame in frames
+                if frame.time >= chunk.stale_before
+                and not overtaken[0] < frame.time <= overtaken[1]
+            ]
             self.n_skipped += len(frames) - len(fresh)
             if fresh:
                 self._send(fresh)

@@ -13,6 +13,7 @@ from rtdecode.recordings import clock
 from rtdecode.recordings.description import Description, ecog_channels, motion_channels
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming import lsl
+from rtdecode.streaming.discovery import require_unused
 from rtdecode.streaming.outlet import Outlet
 from rtdecode.streaming.sources import Chunk
 from rtdecode.targets import Goal
@@ -97,6 +98,7 @@ class RecordingPublisher:
 
     def __init__(self, replay: Replay, name: str) -> None:
         self.replay, recording = replay, replay.recording
+        require_unused(name)
         self.started_at = 0.0
         simulated, targets = recording.simulated, tuple(t.target for t in recording.tracks)
         self._poses = replay.poses(Goal(targets)) if targets else None

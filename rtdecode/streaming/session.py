@@ -11,12 +11,12 @@ from typing import Self
 from rtdecode.arrays import Array
 from rtdecode.decoder import Decoder, compile_kernels
 from rtdecode.display import Scene, Update
-from rtdecode.errors import InputError, OutputError, RtdecodeError
+from rtdecode.errors import OutputError, RtdecodeError
 from rtdecode.model import Model
 from rtdecode.offline import inputs_of
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming.background import FrameLog
-from rtdecode.streaming.discovery import find_stream
+from rtdecode.streaming.discovery import find_stream, require_unused
 from rtdecode.streaming.feed import Feed
 from rtdecode.streaming.follower import Follower, RecordedPose
 from rtdecode.streaming.inlet import Inlet
@@ -59,9 +59,7 @@ class Session(ExitStack):
 
     def live(self, stream: str, motion: str | None = None) -> Self:
         model, outputs = self._model, self._outputs
-        if outputs.publish and outputs.publish in (stream, motion):
-            raise InputError(f"{outputs.publish} is the name of a source. Publish under another.")
-        found = find_stream(stream)
+        found = find_stream(stream, unused=outputs.publish)
         motion_inlet = self.enter_context(closing(Inlet(find_stream(motion)))) if motion else None
         pose = RecordedPose(motion_inlet, model.goal) if motion_inlet else None
         inlet = self.enter_context(closing(Inlet(found)))
@@ -88,6 +86,7 @@ class Session(ExitStack):
 
     def replay(self, recording: Recording, speed: float) -> Self:
         model = self._model
+        require_unused(self._outputs.publish)
         source = Replay(inputs_of(model, recording), speed)
         self.loop = LiveLoop(source, Decoder(model))
         self.scene = Scene.of(model, recording.name, recording.simulated)

@@ -55,6 +55,7 @@ def test_tables_as_people_save_them(tmp_path, variant):
         (CLEAN.replace("0.01", "10").replace("0.02", "20"), r"time \(ms\)"),
         (CLEAN.replace("time", "frame"), "--motion-rate"),
         (CLEAN.replace("wrist_y", "wrist_x"), "several columns named wrist_x"),
+        (CLEAN.replace("-2", "(2)").replace(",5,", ",(5),"), r"wrist_y is '\(2\)'"),
         (BODY, "no header"),
         (CLEAN.split("\n")[0], "no rows of numbers"),
         (CLEAN.encode("utf-16"), "not UTF-8"),

@@ -127,6 +127,11 @@ def test_published_frames_are_mocap_and_carry_the_time_of_their_ecog(model, ampl
     amplifier(name := unique("amp"))
     with decoding(model, name, publish=name + "-out") as (_, frames):
         subscriber = Inlet(find_stream(name + "-out"))
+        with (
+            pytest.raises(StreamError, match="exists"),
+            decoding(model, name, publish=name + "-out"),
+        ):
+            pass
         wait_until(lambda: frames.count_of("ok") > 10)
     samples, timestamps = subscriber.pull(1.0)
     description = subscriber.description
@@ -160,6 +165,7 @@ def test_a_source_that_returns_is_resumed(model, amplifier, tmp_path, ids):
         before = len(frames)
         amplifier(name, source_id=ids[1])
         wait_until(lambda: Frames(frames[before:]).count_of("ok"))
+    assert np.diff([frame.time for frame in frames]).min() > 0
     stalled = next(i for i in range(60, before) if frames[i].status == "stalled")
     np.testing.assert_array_equal(frames[stalled].position, frames[stalled - 1].position)
     assert "gap" in assert_replay_equals_live(model, tmp_path / "a.xdf")

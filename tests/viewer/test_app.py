@@ -161,7 +161,7 @@ def test_calibrate(app, until, click, spawn, tmp_path):
     click(app.mode_buttons["Calibrate"])
     until(lambda: (page.ecog.key, page.motion.key) == (name, name + "-motion"))
     click(page.record_button)
-    until(lambda: "20,000 samples" in page.recorded.text())
+    until(lambda: "20,000 samples" in page.recorded.text() and "Stalled" in state(app))
     click(page.record_button)
     until(lambda: page.recording and rig.poll() is not None)
 
@@ -179,7 +179,7 @@ def test_calibrate(app, until, click, spawn, tmp_path):
     assert sum(ticks) > 20  # the window went on handling events
     saved = rtdecode.load_model(tmp_path / "saved.rtd")
     assert saved.training.beats_chance
-    assert page.score.text() == f"Held-out r = {saved.training.cv_r:.2f}"
+    assert page.score.text().startswith(f"Held-out r = {saved.training.cv_r:.2f}")
 
     until(lambda: page.ecog.key == name)
     click(page.live_button)
