@@ -77,7 +77,7 @@ def main():
                     name,
                     f"{training:.0f}",
                     f"{memory:.1f}",
-                    f"{seconds / decoding:.0f}",
+                    f"{seconds / decoding:.3g}",
                     f"{load:.1%}",
                 ]
             )

@@ -91,18 +91,34 @@ class SamplesOnDisk:
     def __init__(self, path: Path, stream: StreamIndex) -> None:
         self._path, self._stream = path, stream
         self._starts = np.cumsum([0, *stream.counts])
+        self._first_row, self._parsed = 0, np.empty((0, len(stream.description.channels)), "i1")
 
     def __getitem__(self, rows: slice) -> Array:
+        """What is left of the last chunk is kept, so that reading on parses nothing twice."""
         first = int(np.searchsorted(self._starts, rows.start, "right")) - 1
-        last = int(np.searchsorted(self._starts, rows.stop))
+        end = self._first_row + len(self._parsed)
+        if not self._first_row <= rows.start < end:
+            self._first_row = end = int(self._starts[first])
+            self._parsed = self._parsed[:0]
+        if rows.stop > end:
+            dropped = min(rows.start - self._first_row, len(self._parsed))
+            more = self._parse(*np.searchsorted(self._starts, [end, rows.stop]))
+            self._first_row, self._parsed = (
+                self._first_row + dropped,
+                np.vstack([self._parsed[dropped:], more]),
+            )
+        return self._parsed[rows.start - self._first_row : rows.stop - self._first_row]
+
+    def _parse(self, first: int, last: int) -> Array:
         parts = [MAGIC]
         with self._path.open("rb") as file:
             for start, stop in [self._stream.header, *self._stream.chunks[first:last]]:
                 file.seek(start)
                 parts.append(file.read(stop - start))
-        values = _load(io.BytesIO(b"".join(parts)), synchronize_clocks=False)[0]["time_series"]
-        block: Array = values[rows.start - self._starts[first] : rows.stop - self._starts[first]]
-        return block
+        values: Array = _load(io.BytesIO(b"".join(parts)), synchronize_clocks=False)[0][
+            "time_series"
+        ]
+        return values
 
 
 def _load(file: BinaryIO, **options: Any) -> list[dict[str, Any]]:

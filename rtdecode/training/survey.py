@@ -81,7 +81,7 @@ def survey(
         strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * (fault == 0)
         np.maximum(level_limit, np.quantile(strayed, 0.995, axis=0) + 1, out=level_limit)
     calibration = Calibration(
-        usable, jump_limit, centre, level_limit, StandIns.zeros(*centre.shape)
+        usable, jump_limit, centre, level_limit, StandIns.zeros(settings.n_bands, len(channels))
     )
     named = {channels[c]: bad[c] for c in sorted(bad)}
     typical_jump = float(np.median(jump[:, usable])) if usable.any() else 0.0

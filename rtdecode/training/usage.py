@@ -29,7 +29,7 @@ def measure_usage(
 
     def stand_in(axis: int, i: int) -> Array:
         if axis > 1:
-            return mean.take(i, axis - 1)
+            return np.asarray(mean.take(i, axis - 1))
         return stand_ins.for_mask(np.arange(shape[0]) == i)(X.transpose(0, 3, 2, 1))[..., 0].mT
 
     def changes(axis: int) -> Array:

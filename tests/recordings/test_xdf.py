@@ -143,3 +143,15 @@ def test_the_formats_own_samples(data, name, shape):
     recording = read_recording(data / "xdf" / f"{name}.xdf")
     assert samples_of(recording).shape == shape
     assert (np.diff(recording.timestamps) > -0.5).all()
+
+
+def test_samples_on_disk_can_be_read_in_any_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(xdf, "IN_MEMORY_BYTES", 0)
+    samples = read_recording(
+        write_xdf(tmp_path / "a.xdf", (ECOG, VALUES, TIMES), chunk=130)
+    ).samples
+    rng, start = np.random.default_rng(0), 0
+    for _ in range(200):
+        stop = min(start + rng.integers(1, 300), 2000)
+        np.testing.assert_array_equal(samples[start:stop], VALUES[start:stop], strict=True)
+        start = stop % 2000 if rng.random() < 0.7 else rng.integers(2000)
