@@ -135,3 +135,22 @@ def test_low_confidence_goes_with_large_errors_on_unseen_data(model):
     errors = np.linalg.norm(evaluation.decoded.position - evaluation.recorded, axis=1)[ok]
     low, _, _, high = np.array_split(errors[np.argsort(evaluation.decoded.confidence[ok])], 4)
     assert low.mean() > 1.3 * high.mean()
+
+
+def test_nothing_is_compiled_once_samples_arrive(model_path, unseen_path, spawn):
+    code = f"""
+import gc, numba, rtdecode
+from rtdecode.decoder import compile_kernels
+def compiled():
+    kernels = [o for o in gc.get_objects() if isinstance(o, numba.core.dispatcher.Dispatcher)]
+    return sum(len(kernel.signatures) for kernel in kernels)
+model = rtdecode.load_model({str(model_path)!r})
+samples, timestamps = next(rtdecode.read_recording({str(unseen_path)!r}).blocks())
+samples[3000:4000, 1] = 0
+compile_kernels(model)
+before = compiled()
+rtdecode.Decoder(model).push(samples, timestamps)
+print(before, compiled())
+"""
+    before, after = map(int, spawn("-c", code).communicate()[0].split())
+    assert before == after > 5

@@ -117,7 +117,7 @@ def _paths(target: Target, columns: slice, by_colour: Mapping[str, Evaluation]) 
         lines = [(seconds, values[:, axis], stroke) for values, stroke in tracks]
         charts.append(line_chart(name, lines, "seconds", target.unit, (980, 170)))
     for a, b in [(0, 1), (0, 2), (1, 2)] * target.is_marker:
-        shown = slice(round(PATH_SECONDS / hop))
+        shown = slice(0, round(PATH_SECONDS / hop), first.model.features.hops_per_bin)
         lines = [(values[shown, a], values[shown, b], stroke) for values, stroke in tracks]
         labels = [f"{'xyz'[axis]} {target.unit}" for axis in (a, b)]
         charts.append(
