@@ -14,7 +14,7 @@ import rtdecode
 
 HOURS, RATE, CHANNELS = 8, 1000, 64
 EPISODE = 20 * RATE
-FLAT_NOTICE = 10  # samples: a flat channel is known for one only after this many
+NOTICE = 10  # samples: one value in the normal range cannot show that a channel is dead or noisy
 
 
 def inject(kind, samples, timestamps, rng):
@@ -32,14 +32,20 @@ def inject(kind, samples, timestamps, rng):
         timestamps[start:] += rng.choice([-100, -1, 3, 200_000])
         return samples, timestamps, start, start, None
     if kind == "gain":
-        samples[rows] *= rng.choice([1e-6, 1e3])
-        return samples, timestamps, start, start + length - 1, everywhere
+        samples[rows] *= (gain := rng.choice([1e-6, 1e3]))
+        return samples, timestamps, start + NOTICE * (gain < 1), start + length - 1, everywhere
     if kind == "spike":
         rows, length = slice(start, start + 1), 1
     values = {"NaN": np.nan, "infinite": np.inf, "dead": 0, "railed": 32767, "spike": -30_000}
     shape = (length, len(channels))
     samples[rows, channels] = rng.normal(0, 2000, shape) if kind == "noise" else values[kind]
-    return samples, timestamps, start + FLAT_NOTICE * (kind == "dead"), start + length - 1, channels
+    return (
+        samples,
+        timestamps,
+        start + NOTICE * (kind in ("dead", "noise")),
+        start + length - 1,
+        channels,
+    )
 
 
 def main():

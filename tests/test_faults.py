@@ -161,3 +161,9 @@ def test_one_bad_sample_on_all_channels_spoils_one_window(model, signal, value):
     assert statuses_between(frames, 5.005, 6.2) == {"artefact"}
     assert statuses_between(frames, 6.5, 12) == {"ok"}
     assert distance(frames, clean, slice(450, None)) < 0.01
+
+
+def test_a_signal_that_all_but_vanishes_is_flagged_within_a_hop(model, signal):
+    samples, timestamps = signal
+    samples[5000:] *= 1e-6
+    assert statuses_between(decode(model, samples, timestamps), 5, 12) == {"artefact"}

@@ -8,7 +8,7 @@ import numpy as np
 from rtdecode.arrays import Array, require_array
 from rtdecode.features.stand_ins import StandIns
 
-_NO_LIMIT = 1e30
+NO_LIMIT = np.float32(1e30)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,6 @@ class Calibration:
     @classmethod
     def neutral(cls, n_channels: int, n_bands: int) -> Self:
         """No expectations: features are plain log power, and only flat or NaN channels fail."""
-        limits = np.full(n_channels, _NO_LIMIT, np.float32)
+        limits = np.full(n_channels, NO_LIMIT, np.float32)
         centre = np.zeros((n_bands, n_channels), np.float32)
         return cls(np.ones(n_channels, bool), limits, centre, limits, StandIns.zeros(*centre.shape))

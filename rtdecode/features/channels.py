@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rtdecode.arrays import Array
-from rtdecode.features.calibration import Calibration
+from rtdecode.features.calibration import NO_LIMIT, Calibration
 from rtdecode.features.cleaning import LARGEST_SAMPLE, MIN_REFERENCE_CHANNELS
 from rtdecode.features.settings import SETTLE_SECONDS, FeatureSettings
 from rtdecode.jit import compiled
@@ -18,8 +18,11 @@ FLAT_SAMPLES = 8  # a coarsely digitised signal repeats a value a few times by c
 
 _COMMON_JUMP_ALLOWANCE = 3  # times the limit, for a jump on many channels: the reference removes it
 
-# Rows of the state: a channel's last sample, its current and longest flat run, its invalid samples.
-_LAST, _RUN, _LONGEST, _INVALID = range(4)
+_STILL_SHARE = 1e-4  # of the jump limit; a step this small is no step
+
+# Rows of the state: a channel's last sample, the step that counts as none, its current and its
+# longest flat run, and its invalid samples.
+_LAST, _STILL, _RUN, _LONGEST, _INVALID = range(5)
 
 
 class ChannelWatch:
@@ -38,8 +41,10 @@ class ChannelWatch:
         self._flat_samples = max(FLAT_SAMPLES, math.ceil(FLAT_SECONDS * rate))
         self._recovery_hops = settings.hops_in(SETTLE_SECONDS) + settings.hops_per_bin
         self._hops_left = np.zeros(n_channels, np.int32)
-        self._state = np.zeros((4, n_channels), np.float32)
+        self._state = np.zeros((5, n_channels), np.float32)
         self._state[_LAST] = np.nan
+        limit = calibration.jump_limit
+        self._state[_STILL] = np.where(limit < NO_LIMIT, _STILL_SHARE * limit, 0)
         self._levels = np.empty((2, n_channels), np.float32)
 
     def check_samples(self, block: Array) -> None:
@@ -68,7 +73,10 @@ def _measure(block: Array, state: Array, jump: Array) -> None:
             step = abs(block[i, c] - state[_LAST, c])
             jump[c] = max(jump[c], step if step < LARGEST_SAMPLE else zero)
         for c in range(len(jump)):
-            run = state[_RUN, c] * np.float32(block[i, c] == state[_LAST, c]) + one
+            run = (
+                state[_RUN, c] * np.float32(abs(block[i, c] - state[_LAST, c]) <= state[_STILL, c])
+                + one
+            )
             state[_RUN, c], state[_LONGEST, c] = run, max(state[_LONGEST, c], run)
         for c in range(len(jump)):
             state[_INVALID, c] += zero if abs(block[i, c]) < LARGEST_SAMPLE / 2 else one
