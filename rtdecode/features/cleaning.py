@@ -12,7 +12,7 @@ import numpy as np
 from rtdecode.arrays import Array
 from rtdecode.features.median import LANES, medians, sorting_network
 from rtdecode.features.settings import REFERENCES, FeatureSettings
-from rtdecode.jit import compiled
+from rtdecode.jit import compiled, inlined
 
 NOTCH_WIDTH_HZ = 2.0
 MIN_REFERENCE_CHANNELS = 4  # with fewer, the reference is mostly the signal itself
@@ -120,7 +120,7 @@ def _difference(block: Array, faulty: Array, previous: Array, out: Array) -> Non
             out[i, c] = step if (abs(step) < LARGEST_SAMPLE) & ~faulty[c] else np.float32(0)
 
 
-@compiled
+@inlined
 def _biquads(x: Array, sections: Array, state: Array) -> None:
     """Filter in place with second-order sections, in transposed direct form II."""
     for s in range(len(sections)):
@@ -135,7 +135,7 @@ def _biquads(x: Array, sections: Array, state: Array) -> None:
                 x[i, c] = filtered
 
 
-@compiled
+@inlined
 def _rereference(
     x: Array, faulty: Array, masked: Array, by_median: bool, network: Array, lanes: Array
 ) -> None:

@@ -56,7 +56,7 @@ class FilterBank:
         return np.log(self._log_power, out=self._log_power)
 
 
-@compiled
+@inlined
 def _filter(x: Array, bands: Array, state: Array, energy: Array) -> None:
     """Vectorised across channels. Several samples a pass keep the state in registers meanwhile."""
     energy[:] = 0

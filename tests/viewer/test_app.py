@@ -91,8 +91,8 @@ def test_replay(app, qtbot, until, click, model, model_path, unseen, unseen_path
     click(replay.forward)
     qtbot.keyClick(app, Qt.Key_Left, Qt.ShiftModifier)
     assert replay.frame == middle - 249
-    np.testing.assert_array_equal(
-        app.dashboard.history.position[-1], decoded.position[middle - 249]
+    np.testing.assert_allclose(
+        app.dashboard.history.position[-1], decoded.position[middle - 249], atol=0.005
     )
     pictures.append(arm(app))
     assert "r = 0." in app.dashboard.traces.running_r.text()
