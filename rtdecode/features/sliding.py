@@ -27,16 +27,16 @@ class SlidingTensor:
             lambda mask: calibration.stand_ins.for_mask(np.frombuffer(mask, bool))
         )
 
-    def step(self, log_power: Array, masked: Array, any_failed: bool, adapt: bool) -> Array:
+    def step(self, log_power: Array, masked: Array, stand_in: bool, adapt: bool) -> Array:
         """Add a bin, and return a view that stays valid until the next call.
 
-        Masked channels get stand-ins if `any_failed`, or else 0. The baseline moves if `adapt`.
+        Masked channels get stand-ins if `stand_in`, or else 0. The baseline moves if `adapt`.
         """
         turn, phase = divmod(self._hops, len(self._rings))
         self._hops += 1
         ring, slot = self._rings[phase], turn % self._n_bins
         _add_bin(log_power, masked, self._baseline, self._step if adapt else 0.0, ring, slot)
-        if any_failed:
+        if stand_in:
             ring[slot :: self._n_bins, :, masked] = self._stand_in(masked.tobytes())(ring[slot])
         window: Array = ring[slot + 1 : slot + 1 + self._n_bins]
         return window.T

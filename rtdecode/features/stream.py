@@ -96,7 +96,10 @@ class FeatureStream:
             status = Status.GAP
 
         tensor = self._sliding.step(
-            log_power, channels.masked, n_failed > 0, not (spoiled or suspicious)
+            log_power,
+            channels.masked,
+            0 < n_failed <= self._most_failed,
+            not (spoiled or suspicious),
         )
         return Hop(self._hops, time, self._n_samples, tensor, status, n_failed)
 
