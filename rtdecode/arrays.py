@@ -27,3 +27,8 @@ def row_blocks(n_rows: int, values_per_row: int) -> list[slice]:
     """Slices of about two million values each, for work on arrays too large to copy whole."""
     step = max(1, 2**21 // max(values_per_row, 1))
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+
+def evenly_spaced(n_rows: int, most: int) -> Array:
+    """The places of at most `most` rows, spread from the first to the last."""
+    return np.linspace(0, n_rows - 1, min(n_rows, most)).astype(int)

@@ -26,7 +26,6 @@ class Scene:
     bands_hz: Array
     window_seconds: float
     hop_seconds: float
-    lead_seconds: float
 
     @classmethod
     def of(cls, model: "Model", source: str, simulated: bool) -> Self:
@@ -42,7 +41,6 @@ class Scene:
             model.features.centres_hz(model.rate),
             model.features.window_seconds,
             model.features.hop_seconds,
-            model.goal.lead_seconds,
         )
 
 

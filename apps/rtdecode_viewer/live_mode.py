@@ -23,7 +23,7 @@ class LiveControls(QWidget):
         self.start_button.setMinimumWidth(100)
         self._workspace, self._shell = workspace, workspace.shell
         self._recording: Path | None = None
-        self._starts_by_itself = False
+        self._awaited: tuple[str, str] | None = None
 
         self._settings = (self.ecog, self.motion, self.publish, self.publish_name, self.record)
         layout = row(
@@ -43,11 +43,11 @@ class LiveControls(QWidget):
         """Start as soon as these streams are there."""
         self.ecog.want(ecog)
         self.motion.want(motion)
-        self._starts_by_itself, self._awaited = True, (ecog, motion)
+        self._awaited = (ecog, motion)
         self._refresh()
 
     def toggle(self) -> None:
-        self._starts_by_itself = False
+        self._awaited = None
         if self.job.running:
             self.job.stop()
             return
@@ -92,5 +92,5 @@ class LiveControls(QWidget):
             widget.setEnabled(not running)
         self.start_button.setText("■ Stop" if running else "▶ Start")
         self.start_button.setEnabled(running or ready)
-        if self._starts_by_itself and ready and (self.ecog.key, self.motion.key) == self._awaited:
+        if ready and (self.ecog.key, self.motion.key) == self._awaited:
             self.toggle()

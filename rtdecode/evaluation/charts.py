@@ -1,4 +1,4 @@
-"""Three kinds of chart as inline SVG. All text passes through `escape`."""
+"""Bar and line charts as inline SVG. All text passes through `escape`."""
 
 from collections.abc import Mapping, Sequence
 from html import escape

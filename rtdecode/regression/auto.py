@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from rtdecode.arrays import Array, row_blocks
+from rtdecode.arrays import Array, evenly_spaced, row_blocks
 from rtdecode.kernels import GaussianKernel, Kernel, LinearKernel
 from rtdecode.regression.base import TensorRegressor, require_count
 from rtdecode.regression.focus import Focus, Focused
@@ -108,7 +108,7 @@ def _fit(
 ) -> Family[Focused]:
     """KTPLS on all n rows, with K ≈ K_nm K_mm⁻¹ K_mn for m evenly spaced points (Nyström)."""
     rows = focused().reshape(len(Y), -1)
-    points = rows[np.linspace(0, len(rows) - 1, min(max_points, len(rows))).astype(int)]
+    points = rows[evenly_spaced(len(rows), max_points)]
     kernel: Kernel = LinearKernel(focus.focused_shape)
     if factor is not None:
         kernel = GaussianKernel(kernel.shape, np.ones(1)).with_typical_widths(points, factor)

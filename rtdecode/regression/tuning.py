@@ -15,7 +15,7 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
-from rtdecode.arrays import Array
+from rtdecode.arrays import Array, evenly_spaced
 from rtdecode.errors import InputError
 from rtdecode.progress import Progress, no_progress
 from rtdecode.regression.predictors import Predictor, Remixable, Sum
@@ -146,7 +146,7 @@ class _Trial:
 def _prepared(method: Method, X: Rows, Y: Array) -> tuple[Scaler, Candidates, Array, Array]:
     """The scaler, the method's candidates, and the mean and deviation of the targets."""
     if method.max_rows and len(X) > (most := method.max_rows(X.shape)):
-        kept = np.linspace(0, len(X) - 1, most).astype(int)
+        kept = evenly_spaced(len(X), most)
         X, Y = X[kept], Y[kept]
     scaler = Scaler.fit(X)
     candidates = method.candidates(X.through(scaler), standardised(Y))

@@ -55,7 +55,6 @@ class Inlet:
             ) from error
         self.description = Description.from_xml(self.xml)
         self.offset = 0.0
-        self.reconnections = 0
         self.tap: Tap | None = None
         self._found = found
         self._former: set[str] = set()
@@ -166,7 +165,6 @@ class Inlet:
             )
         self._former.add(self._connection.uid)
         self._connection, self._found = connection, found
-        self.reconnections += 1
         self._offset_due = 0.0
 
 

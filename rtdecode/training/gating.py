@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode.arrays import Array, evenly_spaced
 from rtdecode.errors import RecordingError
 from rtdecode.gate import Gate, is_open, measure_effect, recorded_speed
 from rtdecode.progress import Progress
@@ -49,7 +49,7 @@ def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
 
 
 def _fit(X: Rows, moving: Array) -> Predictor:
-    kept = np.linspace(0, len(X) - 1, min(len(X), rows_that_fit(X.shape))).astype(int)
+    kept = evenly_spaced(len(X), rows_that_fit(X.shape))
     scaler = Scaler.fit(X[kept])
     unfoldings, labels = unfoldings_of(X[kept].collect(scaler)), moving[kept, None].astype(float)
     structure = cp(X.shape, min(RANK, int(np.prod(X.shape)) // max(X.shape)))

@@ -18,7 +18,7 @@ from rtdecode.regression.tuning import Candidates, Family, Method, rows_that_fit
 RANKS = (1, 3)
 RIDGES = (0.001, 0.01)
 
-_SWEEPS, _TOLERANCE = 6, 1e-3  # beyond these, the held-out score no longer moves
+_SWEEPS, _TOLERANCE = 6, 1e-3  # few and loose, since tuning fits many candidates
 
 
 def glm_method(name: str) -> Method:
