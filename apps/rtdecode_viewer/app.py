@@ -264,9 +264,9 @@ class App(Shell):
 
 def main(paths: list[Path], options: dict[str, Any], lan: bool) -> None:
     application = theme.application()
-    window = App(lan)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
-    window.show()
-    window.open(paths, options)
-    application.exec()
+    with App(lan) as window:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: QTimer.singleShot(0, application.closeAllWindows))
+        window.show()
+        window.open(paths, options)
+        application.exec()

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
+from PyQt5 import sip
 from PyQt5.QtCore import QSettings, Qt, pyqtSignal
 from PyQt5.QtGui import QCloseEvent, QKeySequence, QPixmap
 from PyQt5.QtWidgets import QAction, QFileDialog, QMainWindow, QMenu, QStackedWidget, QWidget
@@ -19,7 +21,11 @@ RECENT_FILES = 10
 
 
 class Shell(QMainWindow):
-    """`pages` holds the dashboard, and whatever else a subclass shows in its place."""
+    """`pages` holds the dashboard, and whatever else a subclass shows in its place.
+
+    Use it in a `with` block, which ends by destroying it. Python's garbage collector would strip
+    the plots of their attributes while Qt still lays them out, and that aborts the process.
+    """
 
     cancelled = pyqtSignal()
 
@@ -50,6 +56,13 @@ class Shell(QMainWindow):
         self.restoreGeometry(self.settings.value("layout/window", b""))
         for name, splitter in self.dashboard.splitters.items():
             splitter.restoreState(self.settings.value(f"layout/{name}", b""))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+        sip.delete(self)
 
     def receive(self, message: Scene | Update) -> None:
         if isinstance(message, Scene):

@@ -1,5 +1,6 @@
 """The three flows, driven as a user would, with a look at the pixels."""
 
+import gc
 import os
 import time
 from dataclasses import replace
@@ -7,8 +8,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pyqtgraph as pg
 import pytest
 import pyxdf
+from PyQt5 import sip
 from PyQt5.QtCore import QMimeData, QPoint, QSettings, Qt, QTimer, QUrl
 from PyQt5.QtGui import QDropEvent, QImage
 
@@ -32,17 +35,15 @@ def app(qapp, qtbot, tmp_path, monkeypatch):
     from rtdecode_viewer.app import App
 
     QSettings().clear()
-    window = App()
     monkeypatch.setattr(
-        window, "ask_where_to_save", lambda _, name: tmp_path / f"saved{Path(name).suffix}"
+        App, "ask_where_to_save", lambda _, __, name: tmp_path / f"saved{Path(name).suffix}"
     )
-    window.show()
-    qtbot.waitExposed(window)
-    qapp.setActiveWindow(window)
-    yield window
-    window.close()
+    with App() as window:
+        with qtbot.waitExposed(window):
+            window.show()
+        qapp.setActiveWindow(window)
+        yield window
     assert not children()
-    window.deleteLater()
 
 
 @pytest.fixture
@@ -233,10 +234,30 @@ def test_the_layout_is_remembered(app, qtbot):
     app.resize(1400, 800)
     qtbot.wait(50)
     app.close()
-    again = App()
-    size = again.size()
-    again.close()
-    assert (size.width(), size.height()) == (1400, 800)
+    with App() as again:
+        again.show()
+        assert (again.width(), again.height()) == (1400, 800)
+
+
+def test_no_plot_is_left_to_the_garbage_collector(qapp, model, unseen):
+    from rtdecode_viewer.shell import Shell
+
+    def plots():
+        return sum(isinstance(o, pg.PlotItem) and not sip.isdeleted(o) for o in gc.get_objects())
+
+    scene = review(model, unseen.crop(stop=2)).scene
+    gc.disable()
+    try:
+        with Shell() as window:
+            window.receive(scene)
+            shown = plots()
+            for page in (0, 1, 2):
+                window.dashboard.traces.chooser.setCurrentIndex(page)
+                window.receive(scene)
+            assert plots() == shown > 0
+        assert plots() == 0
+    finally:
+        gc.enable()
 
 
 def test_the_command_opens_it_and_sigterm_closes_it(display, spawn, model_path):
