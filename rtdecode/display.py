@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
+
 from rtdecode.arrays import Array
 from rtdecode.targets import Target
 
@@ -37,7 +39,7 @@ class Scene:
             model.pose_range,
             model.channels,
             frozenset(name for name, is_usable in usable if not is_usable),
-            model.rate / ecog_stride(model.rate),
+            model.rate / Thinning(model.rate).stride,
             model.features.centres_hz(model.rate),
             model.features.window_seconds,
             model.features.hop_seconds,
@@ -103,5 +105,19 @@ class Review:
         )
 
 
-def ecog_stride(rate: float) -> int:
-    return max(1, int(rate / ECOG_RATE_HZ))
+class Thinning:
+    """Keeps every `stride`-th sample of a signal that comes in chunks."""
+
+    def __init__(self, rate: float) -> None:
+        self.stride = max(1, int(rate / ECOG_RATE_HZ))
+        self._seen = 0
+
+    def __call__(self, samples: Array) -> Array:
+        first, self._seen = -self._seen % self.stride, self._seen + len(samples)
+        return samples[first :: self.stride].copy()
+
+
+def round_step(span: float, most: int) -> float:
+    """The least of 1, 2, 5, 10, 20, ... that covers `span` in at most `most` steps."""
+    steps = 10 ** np.floor(np.log10(span / most)) * np.array([1, 2, 5, 10])
+    return float(steps[span / steps <= most][0])

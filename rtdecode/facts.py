@@ -1,7 +1,9 @@
 """What there is to know about a recording or a model, as plain values for JSON or a table."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
+
+import numpy as np
 
 from rtdecode.errors import RtdecodeError
 from rtdecode.features.settings import FeatureSettings
@@ -48,18 +50,12 @@ def recording_facts(recording: Recording, progress: Progress = no_progress) -> d
         "suspect_channels": {},
         "notes": list(recording.notes),
     }
+    inputs = np.flatnonzero([name not in recording.left_out for name in recording.channels])
     try:
-        surveyed = survey([_default_inputs(recording)], FeatureSettings(), progress)
+        surveyed = survey([recording.pick_places(inputs)], FeatureSettings(), progress)
     except RtdecodeError as error:
         facts["notes"].append(f"The signal was not checked. {error}")
     else:
         facts |= {"gaps": surveyed.gaps, "suspect_channels": surveyed.bad_channels}
         facts["notes"] += surveyed.notes
     return facts
-
-
-def _default_inputs(recording: Recording) -> Recording:
-    """By place, since their names may repeat."""
-    kept = [name not in recording.left_out for name in recording.channels]
-    columns, scale = recording.columns[kept], recording.scale[kept]
-    return replace(recording, channels=recording.default_channels, columns=columns, scale=scale)

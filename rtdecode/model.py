@@ -16,6 +16,7 @@ from rtdecode.regression.predictors import Predictor
 from rtdecode.targets import Goal
 
 MAX_SMOOTHING_SECONDS = 5.0
+RELIABLE_SECONDS = 60.0  # of training data
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,10 @@ class Training:
     @property
     def beats_chance(self) -> bool:
         return self.cv_r > self.chance_r
+
+    @property
+    def is_reliable(self) -> bool:
+        return self.seconds >= RELIABLE_SECONDS
 
 
 @dataclass(frozen=True, eq=False, repr=False)

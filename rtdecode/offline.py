@@ -49,12 +49,7 @@ def inputs_of(model: Model, recording: Recording) -> Recording:
     places = model.find_channels(
         recording.channels, recording.named, recording.rate, recording.name
     )
-    return replace(
-        recording,
-        channels=model.channels,
-        columns=recording.columns[places],
-        scale=recording.scale[places],
-    )
+    return replace(recording.pick_places(places), channels=model.channels)
 
 
 def decode(

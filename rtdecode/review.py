@@ -1,13 +1,10 @@
 """Decoding a whole recording ahead of time, so that a window can seek in it freely."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from rtdecode.arrays import Array
 from rtdecode.decoder import Decoder
-from rtdecode.display import Review, Scene, ecog_stride
-from rtdecode.errors import RecordingError
+from rtdecode.display import Review, Scene, Thinning
 from rtdecode.model import Model
 from rtdecode.offline import decode
 from rtdecode.progress import Progress, no_progress
@@ -18,18 +15,15 @@ def review(model: Model, recording: Recording, progress: Progress = no_progress)
     """The frames are those of `decode`."""
     keeper = _Keeper(model)
     decoded = decode(model, recording, progress, keeper)
-    recorded = np.full_like(decoded.position, np.nan)
-    with suppress(RecordingError):  # a recording without the model's targets can still be watched
-        recorded = recording.positions(model.goal, decoded.rows)
     return Review(
         Scene.of(model, recording.name, recording.simulated),
         decoded.time,
         decoded.position,
         decoded.status,
         decoded.confidence,
-        recorded,
+        recording.positions_if_known(model.goal, decoded.rows),
         np.concatenate(keeper.ecog),
-        decoded.rows // keeper.stride + 1,
+        decoded.rows // keeper.thinned.stride + 1,
         np.array(keeper.bins),
         model.features.hops_per_bin,
         keeper.faults,
@@ -40,16 +34,15 @@ class _Keeper:
     """Keeps thinned ECoG, a tensor's newest bin for every bin's worth of frames, and the faults."""
 
     def __init__(self, model: Model) -> None:
-        self.stride = ecog_stride(model.rate)
+        self.thinned = Thinning(model.rate)
         self.ecog: list[Array] = []
         self.bins = [np.zeros(model.tensor_shape[:2], np.float16)] * model.features.n_bins
         self.faults: dict[int, dict[str, str]] = {}
         self._hops_per_bin = model.features.hops_per_bin
-        self._n_samples = self._n_frames = 0
+        self._n_frames = 0
 
     def see_samples(self, samples: Array) -> None:
-        self.ecog.append(samples[-self._n_samples % self.stride :: self.stride].copy())
-        self._n_samples += len(samples)
+        self.ecog.append(self.thinned(samples))
 
     def see_frame(self, decoder: Decoder) -> None:
         if faults := decoder.faults:

@@ -17,6 +17,7 @@ from PyQt5.QtWidgets import QWidget
 from pyqtgraph.opengl.shaders import FragmentShader, ShaderProgram, VertexShader
 
 from rtdecode.arrays import Array
+from rtdecode.display import round_step
 from rtdecode_viewer import theme
 from rtdecode_viewer.skeleton import Pose, Skeleton
 
@@ -104,8 +105,7 @@ class Arm3D(gl.GLViewWidget):
 
     def _add_floor(self, skeleton: Skeleton) -> None:
         """A grid beneath the workspace, with a labelled axis along two edges and up one corner."""
-        steps = 10 ** np.floor(np.log10(skeleton.size / 12)) * np.array([1, 2, 5, 10])
-        step = steps[skeleton.size / steps <= 12][0]
+        step = round_step(skeleton.size, 12)
         low = np.floor(skeleton.bounds[0] / step - 0.05) * step
         high = np.ceil(skeleton.bounds[1] / step + 0.05) * step
         ticks = [np.arange(a, b + step / 2, step) + 0.0 for a, b in zip(low, high, strict=True)]

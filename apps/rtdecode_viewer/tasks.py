@@ -159,7 +159,7 @@ def _described(model: "Model") -> Trained:
 
     training = model.training
     verdict = "" if training.beats_chance else ": no better than chance"
-    verdict = verdict or " (unreliable)" * any("unreliable" in note for note in training.notes)
+    verdict = verdict or " (unreliable)" * (not training.is_reliable)
     details = [
         f"Cross-validated on {training.seconds:.0f} s{' of simulated data' * training.simulated}; "
         f"chance stays below {training.chance_r:.2f}.",

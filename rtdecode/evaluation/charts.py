@@ -6,6 +6,7 @@ from html import escape
 import numpy as np
 
 from rtdecode.arrays import Array
+from rtdecode.display import round_step
 
 COLOURS = (
     "#0072b2",
@@ -135,9 +136,7 @@ def _padded(bounds: Array, share: float) -> Array:
 
 def _ticks(bounds: Array) -> list[float]:
     """Up to six round numbers."""
-    span = bounds[1] - bounds[0]
-    steps = 10 ** np.floor(np.log10(span / 6)) * np.array([1, 2, 5, 10])
-    step = steps[span / steps <= 6][0]
+    step = round_step(bounds[1] - bounds[0], 6)
     return [
         k * step for k in range(int(np.ceil(bounds[0] / step)), int(np.floor(bounds[1] / step)) + 1)
     ]

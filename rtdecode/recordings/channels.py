@@ -1,6 +1,6 @@
 """Picking a model's channels out of a recording or a stream."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -42,7 +42,10 @@ def places_named(name: str, names: Sequence[str]) -> list[int]:
 
 def match_channels(wanted: Sequence[str], found: Sequence[str], source: str) -> Array:
     """Where each wanted channel is, by name."""
-    places = {name: places_named(name, found) for name in wanted}
+    exact = defaultdict(list)
+    for place, name in enumerate(found):
+        exact[name].append(place)
+    places = {name: exact[name] or places_named(name, found) for name in wanted}
     if missing := [name for name in wanted if not places[name]]:
         raise MismatchError(
             f"{source} lacks the channels {listed(missing)}; it has {listed(found)}. "

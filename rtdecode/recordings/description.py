@@ -59,6 +59,13 @@ class Inputs:
     scale: Array
     unknown_units: tuple[str, ...]
 
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"The unit {unit!r} is unknown, and is read as microvolts."
+            for unit in self.unknown_units
+        ]
+
 
 @dataclass(frozen=True)
 class Output:

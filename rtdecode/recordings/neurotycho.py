@@ -89,8 +89,8 @@ def read_neurotycho(session: Traversable, name: str) -> Recording:
 def _mat_ecog(files: dict[str, Traversable], numbers: list[int], name: str) -> tuple[Array, Array]:
     if "ecog_time.mat" not in files:
         raise RecordingError(f"In {name}, ECoG_time.mat is missing. Download the session again.")
-    timestamps = _variable(files["ecog_time.mat"], "ECoGTime").astype(np.float64)
-    signals = [_variable(files[f"ecog_ch{n}.mat"], f"ECoGData_ch{n}") for n in numbers]
+    timestamps = _variables(files["ecog_time.mat"], "ECoGTime")[0].astype(np.float64)
+    signals = [_variables(files[f"ecog_ch{n}.mat"], f"ECoGData_ch{n}")[0] for n in numbers]
     for n, signal in zip(numbers, signals, strict=True):
         if len(signal) != len(timestamps):
             raise RecordingError(
@@ -102,10 +102,8 @@ def _mat_ecog(files: dict[str, Traversable], numbers: list[int], name: str) -> t
 
 def _markers(file: Traversable) -> tuple[Track, ...]:
     """The order of the markers is documented only where there are six. Others are numbered."""
-    timestamps, paths = (
-        _variable(file, "MotionTime").astype(np.float64),
-        _variable(file, "MotionData"),
-    )
+    timestamps, paths = _variables(file, "MotionTime", "MotionData")
+    timestamps = timestamps.astype(np.float64)
     if any(np.shape(path) != (len(timestamps), 3) for path in paths):
         raise RecordingError(
             f"MotionData in {file.name} is not a cell array with a ({len(timestamps)}, 3) matrix "
@@ -118,7 +116,8 @@ def _markers(file: Traversable) -> tuple[Track, ...]:
     )
 
 
-def _variable(file: Traversable, name: str) -> Array:
-    if name not in (variables := read_variables(file)):
-        raise RecordingError(f"{file.name} lacks the variable {name}. Download it again.")
-    return variables[name].ravel()
+def _variables(file: Traversable, *names: str) -> list[Array]:
+    variables = read_variables(file)
+    if missing := [name for name in names if name not in variables]:
+        raise RecordingError(f"{file.name} lacks the variable {missing[0]}. Download it again.")
+    return [variables[name].ravel() for name in names]

@@ -107,7 +107,10 @@ class Recording:
 
     def pick(self, channels: Sequence[str]) -> Self:
         """With these channels, in this order."""
-        places = match_channels(channels, self.channels, self.name)
+        return self.pick_places(match_channels(channels, self.channels, self.name))
+
+    def pick_places(self, places: Array) -> Self:
+        """The same by place, which serves where names repeat or are made up."""
         return replace(
             self,
             channels=tuple(self.channels[place] for place in places),
@@ -180,6 +183,13 @@ class Recording:
                 )
             positions.append(self._aligned(track, rows, goal) - (origin if target.is_marker else 0))
         return np.hstack(positions)
+
+    def positions_if_known(self, goal: Goal, rows: Array) -> Array:
+        """All NaN if it lacks these targets: such a recording can still be watched."""
+        try:
+            return self.positions(goal, rows)
+        except RecordingError:
+            return np.full((len(rows), len(goal.coordinates)), np.nan)
 
     def _aligned(self, track: Track, rows: Array, goal: Goal) -> Array:
         """By timestamps. Where both clocks step back, their stretches are paired in order."""

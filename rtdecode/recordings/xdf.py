@@ -50,9 +50,7 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
             track = Track(output.target, loaded[n]["time_stamps"], values)
             tracks.append((numeric[n].description.name, track))
 
-    notes = [
-        f"The unit {unit!r} is unknown, and is read as microvolts." for unit in inputs.unknown_units
-    ]
+    notes = inputs.notes
     recording = Recording(
         name=path.name,
         rate=ecog.description.rate,

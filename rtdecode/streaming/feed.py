@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from rtdecode.arrays import Array
-from rtdecode.display import Update, ecog_stride
+from rtdecode.display import Thinning, Update
 from rtdecode.frame import Frame
 from rtdecode.streaming.loop import LiveLoop
 
@@ -36,7 +36,7 @@ class Feed:
         self._recorded, self._annotate = recorded, annotate
         self._frames: deque[tuple[Sequence[Frame], Array | None]] = deque(maxlen=_BACKLOG)
         self._samples: deque[Array] = deque(maxlen=_BACKLOG)
-        self._phase = 0
+        self._thinned = Thinning(loop.decoder.model.rate)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         loop.sinks.append(self)
@@ -69,10 +69,8 @@ class Feed:
         sent = [self._frames.popleft() for _ in range(len(self._frames))]
         frames = [frame for batch, _ in sent for frame in batch]
         unknown = np.full(len(model.coordinates), np.nan)
-        stride, ecog = ecog_stride(model.rate), [np.empty((0, len(model.channels)), np.float32)]
-        for samples in [self._samples.popleft() for _ in range(len(self._samples))]:
-            ecog.append(samples[self._phase :: stride])
-            self._phase = (self._phase - len(samples)) % stride
+        ecog = [np.empty((0, len(model.channels)), np.float32)]
+        ecog += [self._thinned(self._samples.popleft()) for _ in range(len(self._samples))]
         latency = loop.latency(0.5, last=50)
         return Update(
             time=np.array([frame.time for frame in frames]),

@@ -66,10 +66,11 @@ class Replay:
     def stall_time(self) -> None:
         return None
 
-    def poses(self, goal: Goal) -> Array:
-        """The recorded pose at the end of each chunk."""
+    @property
+    def chunk_ends(self) -> Array:
+        """Each chunk's last row."""
         ends = np.arange(0, len(self.timeline), self.chunk_size) + self.chunk_size
-        return self.recording.positions(goal, np.minimum(ends, len(self.timeline)) - 1)
+        return np.asarray(np.minimum(ends, len(self.timeline)) - 1)
 
     @property
     def chunk_number(self) -> int:
@@ -101,7 +102,7 @@ class RecordingPublisher:
         require_unused(name)
         self.started_at = 0.0
         simulated, targets = recording.simulated, tuple(t.target for t in recording.tracks)
-        self._poses = replay.poses(Goal(targets)) if targets else None
+        self._poses = recording.positions(Goal(targets), replay.chunk_ends) if targets else None
         channels = ecog_channels(recording.channels, recording.named)
         self.ecog = Outlet(Description(name, "ECoG", recording.rate, channels, simulated=simulated))
         self.motion = None

@@ -64,9 +64,7 @@ class Session(ExitStack):
         pose = RecordedPose(motion_inlet, model.goal) if motion_inlet else None
         inlet = self.enter_context(closing(Inlet(found)))
         source = LslSource(inlet, model)
-        self.notes += [
-            f"The unit {u!r} is unknown, and is read as microvolts." for u in source.unknown_units
-        ]
+        self.notes += source.notes
         self.loop = LiveLoop(source, Decoder(model))
         self.scene = Scene.of(model, inlet.description.name, inlet.description.simulated)
         self._open_sinks()
@@ -90,9 +88,8 @@ class Session(ExitStack):
         source = Replay(inputs_of(model, recording), speed)
         self.loop = LiveLoop(source, Decoder(model))
         self.scene = Scene.of(model, recording.name, recording.simulated)
-        if set(model.targets) <= set(recording.targets):
-            poses = source.poses(model.goal)
-            self._recorded = lambda: poses[source.chunk_number]
+        poses = recording.positions_if_known(model.goal, source.chunk_ends)
+        self._recorded = lambda: poses[source.chunk_number]
         self._open_sinks()
         return self
 

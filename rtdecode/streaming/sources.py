@@ -54,7 +54,7 @@ class LslSource:
             raise MismatchError(f"{source} carries text. Name the ECoG: see `rtdecode streams`.")
         inputs = description.inputs()
         places = model.find_channels(inputs.names, inputs.named, description.rate, source)
-        self.unknown_units = inputs.unknown_units
+        self.notes = inputs.notes
         self._inlet = inlet
         self._columns, self._scale = inputs.columns[places], inputs.scale[places]
         in_order = self._columns.tolist() == list(range(len(description.channels)))

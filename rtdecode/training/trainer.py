@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from rtdecode.errors import InputError, RecordingError, require_type
 from rtdecode.features.familiarity import Familiarity, summarise
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.features.stand_ins import StandIns
-from rtdecode.model import Model, Training, require_smoothing
+from rtdecode.model import RELIABLE_SECONDS, Model, Training, require_smoothing
 from rtdecode.progress import Stages, no_stages, part
 from rtdecode.recordings.channels import listed
 from rtdecode.recordings.fingerprints import seen_share
@@ -32,7 +33,6 @@ from rtdecode.training.usage import measure_usage
 # Slow enough that a posture held for a minute keeps nine tenths of its size.
 BASELINE_SECONDS = 600.0
 _BASELINE_MUST_GAIN = 0.003  # in mean r
-_ENOUGH_SECONDS = 60.0
 _ROWS_FOR_STAND_INS = 6000
 
 
@@ -150,11 +150,7 @@ class Trainer:
         gate = None
         if self.options.gate:
             gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
-        summaries = examples.X.collect(lambda tensors: np.array([summarise(x) for x in tensors]))
-        means = examples.X[:: len(examples.X) // _ROWS_FOR_STAND_INS + 1].collect(
-            lambda x: x.mean(axis=3).mT
-        )
-        stand_ins = StandIns.fit(means)
+        summaries, stand_ins = self._summaries, self._stand_ins
         return Model(
             channels=self.recordings[0].channels,
             rate=self.recordings[0].rate,
@@ -177,9 +173,19 @@ class Trainer:
             training=training,
         )
 
+    @cached_property
+    def _summaries(self) -> Array:
+        return self.examples.X.collect(lambda tensors: np.array([summarise(x) for x in tensors]))
+
+    @cached_property
+    def _stand_ins(self) -> StandIns:
+        X = self.examples.X
+        spaced = X[:: len(X) // _ROWS_FOR_STAND_INS + 1]
+        return StandIns.fit(spaced.collect(lambda tensors: tensors.mean(axis=3).mT))
+
     def _notes(self) -> tuple[str, ...]:
-        notes = self.survey.notes
-        if self.examples.seconds < _ENOUGH_SECONDS:
+        notes = list(self.survey.notes)
+        if self.examples.seconds < RELIABLE_SECONDS:
             notes.append(
                 f"Only {self.examples.seconds:.0f} s were trained on, so both the model and its "
                 "score are unreliable. Record five to ten minutes for real use."

@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -6,6 +7,7 @@ import pytest
 
 from rtdecode.streaming import replay, sources
 from rtdecode.streaming.replay import Replay
+from rtdecode.streaming.session import Outputs, Session
 from support import CLI, assert_same_frames, read_csv, read_until, unique
 
 
@@ -56,6 +58,19 @@ def test_every_speed_gives_the_frames_of_decode(cli, model_path, unseen_path, tm
         == 0
     )
     assert (tmp_path / "a.csv").read_text() == (tmp_path / "decoded.csv").read_text()
+
+
+@pytest.mark.parametrize(("rename", "known"), [(str.upper, True), ("other_{}".format, False)])
+def test_the_recorded_pose_is_shown_if_evaluate_would_find_it(model, unseen, rename, known):
+    tracks = [
+        replace(t, target=replace(t.target, name=rename(t.target.name))) for t in unseen.tracks
+    ]
+    updates = []
+    with Session(model, Outputs(), pytest.fail) as session:
+        session.replay(replace(unseen, tracks=tuple(tracks)).crop(stop=2), speed=0)
+        session.show(updates.append)
+        session.run(threading.Event())
+    assert np.isfinite(updates[-1].recorded[-1]).all() == known
 
 
 def test_published_ecog_decodes_live_as_it_does_offline(
