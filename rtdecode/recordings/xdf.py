@@ -1,5 +1,6 @@
 """Reading XDF files, such as LabRecorder's and our own."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from rtdecode.arrays import Array
 from rtdecode.errors import RecordingError
 from rtdecode.recordings.channels import listed
 from rtdecode.recordings.recording import Recording, Track, told_apart
-from rtdecode.recordings.xdf_chunks import SamplesOnDisk, StreamIndex, XdfIndex
+from rtdecode.recordings.xdf_chunks import StreamIndex, XdfIndex
+from rtdecode.recordings.xdf_samples import SamplesOnDisk
 
 IN_MEMORY_BYTES = 2**29  # ECoG larger than this stays on disk
 
@@ -31,23 +33,28 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         for n, found in numeric.items()
         if n == number or not found.description.is_brain
     }
-    on_disk = sum(stop - start for start, stop in ecog.chunks) > IN_MEMORY_BYTES
+    try:
+        samples = SamplesOnDisk(path, ecog)
+        loaded = _load(index, list(outputs), number, samples.timestamps)
+    except Exception as error:  # pyxdf raises whatever its parsing meets
+        raise RecordingError(
+            f"{path} is damaged inside ({error}). Restore it from a copy."
+        ) from error
+    shape = len(loaded[number]["time_stamps"]), len(ecog.description.channels)
+    on_disk = math.prod(shape) * samples.dtype.itemsize > IN_MEMORY_BYTES
+    beside = sorted({column for output in outputs[number] for column in output.columns})
+    held = samples.load(shape[0], beside if on_disk else range(shape[1]))
 
-    def drop_inputs(values: Array, stamps: Array, header: Any, n: int) -> tuple[Array, Array, Any]:
-        if n == number:
-            values = np.delete(values, inputs.columns, axis=1)
-        return values, stamps, header
-
-    loaded = _load(index, list(outputs), drop_inputs if on_disk else None)
     tracks = []
     for n, found_outputs in outputs.items():
         for output in found_outputs:
             columns = np.array(output.columns)
-            if on_disk and n == number:
-                columns -= np.searchsorted(inputs.columns, columns)
+            if n == number:
+                raw = held[:, np.searchsorted(beside, columns) if on_disk else columns]
+            else:
+                raw = loaded[n]["time_series"][:, columns]
             with np.errstate(all="ignore"):
-                values = loaded[n]["time_series"][:, columns] * output.scale
-            track = Track(output.target, loaded[n]["time_stamps"], values)
+                track = Track(output.target, loaded[n]["time_stamps"], raw * output.scale)
             tracks.append((numeric[n].description.name, track))
 
     notes = inputs.notes
@@ -56,7 +63,7 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         rate=ecog.description.rate,
         channels=inputs.names,
         timestamps=loaded[number]["time_stamps"],
-        samples=SamplesOnDisk(path, ecog) if on_disk else loaded[number]["time_series"],
+        samples=samples if on_disk else held,
         columns=inputs.columns,
         scale=inputs.scale,
         tracks=told_apart(tracks),
@@ -99,16 +106,24 @@ def _ecog_number(index: XdfIndex, numeric: dict[int, StreamIndex], name: str | N
     )
 
 
-def _load(index: XdfIndex, numbers: list[int], on_chunk: Any) -> dict[int, dict[str, Any]]:
-    try:
-        streams = index.load(select_streams=numbers, on_chunk=on_chunk)
-        loaded = {stream["info"]["stream_id"]: stream for stream in streams}
-        for n in numbers:
-            # pyxdf skips what it cannot parse, and may drop one last sample that it distrusts.
-            if len(loaded[n]["time_stamps"]) < index.streams[n].n_samples - 1:
-                raise ValueError("some chunks do not hold what they declare")
-    except Exception as error:  # pyxdf raises whatever its parsing meets
-        raise RecordingError(
-            f"{index.path} is damaged inside ({error}). Restore it from a copy."
-        ) from error
+def _load(
+    index: XdfIndex, numbers: list[int], ecog: int, timestamps: Array
+) -> dict[int, dict[str, Any]]:
+    """pyxdf reads the other streams, and synchronises their clocks and the ECoG's `timestamps`."""
+    import pyxdf
+
+    def fill_in(values: Array, stamps: Array, header: Any, n: int) -> tuple[Array, Array, Any]:
+        if n == ecog:
+            return np.empty((len(timestamps), 0)), timestamps, header
+        return values, stamps, header
+
+    with np.errstate(all="ignore"):  # removing jitter would also hide lost samples
+        streams, _ = pyxdf.load_xdf(
+            index.excerpt(numbers, hollow=ecog), on_chunk=fill_in, dejitter_timestamps=False
+        )
+    loaded = {stream["info"]["stream_id"]: stream for stream in streams}
+    for n in numbers:
+        # pyxdf skips what it cannot parse, and may drop one last sample that it distrusts.
+        if len(loaded[n]["time_stamps"]) < index.streams[n].n_samples - 1:
+            raise ValueError("some chunks do not hold what they declare")
     return loaded

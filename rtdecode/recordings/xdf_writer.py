@@ -72,6 +72,9 @@ class XdfWriter:
         state.last = float(timestamps[-1])
         state.count += len(samples)
 
+    def write_no_samples(self, stream: int) -> None:
+        self._chunk(Tag.SAMPLES, struct.pack("<I", stream), _length(0))
+
     def write_clock_offset(self, stream: int, time: float, offset: float) -> None:
         """At `time` on the stream's clock, adding `offset` gave the recorder's clock."""
         self._chunk(Tag.CLOCK_OFFSET, struct.pack("<Idd", stream, time, offset))

@@ -1,3 +1,6 @@
+import struct
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import pyxdf
@@ -5,7 +8,8 @@ import pyxdf
 from rtdecode import read_recording
 from rtdecode.errors import RecordingError
 from rtdecode.recordings import xdf
-from rtdecode.recordings.description import Channel, Description, ecog_channels
+from rtdecode.recordings.description import FORMATS, Channel, Description, ecog_channels
+from rtdecode.recordings.xdf_writer import XdfWriter
 from support import write_xdf
 
 TIMES = 50 + np.arange(2000) / 1000
@@ -138,9 +142,52 @@ def test_seeded_damage_gives_a_recording_or_our_error(tmp_path):
     assert 50 < refused < 350
 
 
+def assert_read_as_pyxdf_does(path):
+    recording = read_recording(path)
+    streams = pyxdf.load_xdf(path, dejitter_timestamps=False)[0]
+    (stream,) = [s for s in streams if s["info"]["type"] == ["EEG"]]
+    np.testing.assert_array_equal(recording.samples[0 : 10**6], stream["time_series"], strict=True)
+    np.testing.assert_allclose(recording.timestamps, stream["time_stamps"], rtol=0, atol=1e-7)
+    return recording
+
+
+def labrecorder_chunk(values, times, stamped):
+    rows = [
+        (struct.pack("<Bd", 8, time) if has_stamp else b"\0") + row.tobytes()
+        for row, time, has_stamp in zip(values, times, stamped, strict=True)
+    ]
+    body = struct.pack("<HIBI", 3, 1, 4, len(rows)) + b"".join(rows)
+    return struct.pack("<BI", 4, len(body)) + body
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+@pytest.mark.parametrize(("seed", "format"), list(enumerate(FORMATS)))
+def test_samples_with_and_without_timestamps_are_read_as_pyxdf_does(
+    tmp_path, monkeypatch, seed, format, on_disk
+):
+    monkeypatch.setattr(xdf, "IN_MEMORY_BYTES", 0 if on_disk else 2**30)
+    rng, values = np.random.default_rng(seed), VALUES.astype(int).astype(FORMATS[format])
+    stamped = rng.random(len(values)) < seed / 5
+    with (tmp_path / "a.xdf").open("wb") as file:
+        writer = XdfWriter(file)
+        writer.add_stream(replace(ECOG, format=format))
+        for rows in np.split(np.arange(len(values)), np.sort(rng.integers(2000, size=20))):
+            file.write(labrecorder_chunk(values[rows], TIMES[rows], stamped[rows]))
+            writer.write_clock_offset(1, 50 + file.tell() / 1e4, 3 + rng.normal(0, 1e-4))
+    assert_read_as_pyxdf_does(tmp_path / "a.xdf")
+
+
+def test_a_damaged_timestamp_flag_is_refused(tmp_path):
+    path = write_xdf(tmp_path / "a.xdf", (ECOG, VALUES, TIMES))
+    sample = struct.pack("<d", TIMES[-1])
+    path.write_bytes(path.read_bytes().replace(b"\x08" + sample, b"\0" + sample))
+    with pytest.raises(RecordingError, match="damaged inside"):
+        read_recording(path)
+
+
 @pytest.mark.parametrize(("name", "shape"), [("minimal", (9, 3)), ("clock_resets", (27815, 8))])
 def test_the_formats_own_samples(data, name, shape):
-    recording = read_recording(data / "xdf" / f"{name}.xdf")
+    recording = assert_read_as_pyxdf_does(data / "xdf" / f"{name}.xdf")
     assert samples_of(recording).shape == shape
     assert (np.diff(recording.timestamps) > -0.5).all()
 
