@@ -97,7 +97,7 @@ def vector_instructions():
         filterbank._filter: (f2, f2, f3, f2),
         channels._measure: (f2, f2, f1),
     }
-    outer = [sliding._add_bin, scaling._scale, focus._focus, flat._gaussian_exponents]
+    outer = [sliding._add_bin, scaling._scale, focus._focus, flat._exponents]
     for kernel, signature in (inner | {k: k.signatures[-1] for k in outer}).items():
         fresh = numba.jit(**kernel.targetoptions)(kernel.py_func)  # cached code cannot be inspected
         fresh.compile(signature)

@@ -18,7 +18,12 @@ import numpy as np
 from rtdecode.arrays import Array
 from rtdecode.errors import ModelError
 from rtdecode.files import PathLike, atomic_file
-from rtdecode.kernels import ChordalKernel, GaussianKernel, LinearKernel, SklKernel
+from rtdecode.kernels import (
+    ChordalKernel,
+    ExponentialKernel,
+    LinearKernel,
+    SklKernel,
+)
 from rtdecode.limits import MAX_MODEL_BYTES
 from rtdecode.model import Model
 from rtdecode.regression.focus import Focused
@@ -37,7 +42,7 @@ _KINDS: dict[str, type] = {
     "scaled": Scaled,
     "focused": Focused,
     "linear kernel": LinearKernel,
-    "gaussian kernel": GaussianKernel,
+    "exponential kernel": ExponentialKernel,
     "chordal kernel": ChordalKernel,
     "skl kernel": SklKernel,
 }

@@ -1,17 +1,18 @@
-"""The four kernels for tensors in section 3.1 of the KTPLS paper."""
+"""The four kernels for tensors in section 3.1 of the KTPLS paper, and an exponential one."""
 
 import numpy as np
 
 from rtdecode.errors import InputError
 from rtdecode.kernels.base import DistanceKernel, Kernel
 from rtdecode.kernels.chordal import ChordalKernel
-from rtdecode.kernels.flat import GaussianKernel, LinearKernel
+from rtdecode.kernels.flat import ExponentialKernel, GaussianKernel, LinearKernel
 from rtdecode.kernels.skl import SklKernel
 
 __all__ = [
     "KERNELS",
     "ChordalKernel",
     "DistanceKernel",
+    "ExponentialKernel",
     "GaussianKernel",
     "Kernel",
     "LinearKernel",
@@ -19,7 +20,7 @@ __all__ = [
     "make_kernel",
 ]
 
-KERNELS = ("linear", "gaussian", "chordal", "skl")
+KERNELS = ("linear", "gaussian", "chordal", "skl", "exponential")
 
 
 def make_kernel(name: str, shape: tuple[int, ...], rank: int = 3, shrinkage: float = 0.1) -> Kernel:
@@ -30,6 +31,8 @@ def make_kernel(name: str, shape: tuple[int, ...], rank: int = 3, shrinkage: flo
         return LinearKernel(shape)
     if name == "gaussian":
         return GaussianKernel(shape, np.ones(1))
+    if name == "exponential":
+        return ExponentialKernel(shape, np.ones(1))
     if sum(length > 1 for length in shape) < 2:
         raise InputError(
             f"The {name} kernel compares matrices or higher tensors, and a sample has shape "

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Kernel(ABC):
     """
 
     shape: tuple[int, ...]
+    points_order: ClassVar[Literal["C", "F"]] = "C"  # the layout in which `vector` copies nothing
 
     def __post_init__(self) -> None:
         if not self.shape or min(self.shape) < 1:

@@ -1,12 +1,15 @@
-"""The two kernels that treat a tensor as one long vector."""
+"""The kernels that treat a tensor as one long vector."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from rtdecode.arrays import Array
-from rtdecode.jit import compiled
+from rtdecode.jit import compiled, inlined
 from rtdecode.kernels.base import DistanceKernel, Kernel
+
+_PASS = 4  # values added before a sum goes back to memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +27,10 @@ class LinearKernel(Kernel):
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianKernel(DistanceKernel):
-    """k = exp(−‖X − X′‖² / 2σ²)."""
+class _EuclideanKernel(DistanceKernel):
+    """D = ‖X − X′‖²."""
+
+    points_order = "F"
 
     def distances(self, a: Array, b: Array) -> Array:
         centre = b.mean(axis=0)
@@ -35,10 +40,31 @@ class GaussianKernel(DistanceKernel):
         squares += np.einsum("ij,ij->i", b, b)
         return np.maximum(squares, 0, out=squares)[None]
 
-    def vector(self, points: Array, query: Array) -> Array:
-        k = np.empty(len(points))
-        _gaussian_exponents(points, query, self.rates[0], k)
+    def _vector(self, points: Array, query: Array, root: bool) -> Array:
+        k = np.empty(len(points), points.dtype)
+        _exponents(np.ascontiguousarray(points.T), query, self.rates.item(), root, k)
         return np.exp(k, out=k)
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianKernel(_EuclideanKernel):
+    """k = exp(−‖X − X′‖² / 2σ²)."""
+
+    def vector(self, points: Array, query: Array) -> Array:
+        return self._vector(points, query, root=False)
+
+
+@dataclass(frozen=True, eq=False)
+class ExponentialKernel(_EuclideanKernel):
+    """k = exp(−‖X − X′‖ / √2σ). It is not in the paper. Its sharp peak suits sudden movements."""
+
+    def from_distances(self, distances: Array) -> Array:
+        k: Array = np.sqrt(distances[0])
+        k *= -math.sqrt(self.rates[0])
+        return np.exp(k, out=k)
+
+    def vector(self, points: Array, query: Array) -> Array:
+        return self._vector(points, query, root=True)
 
 
 @compiled
@@ -51,10 +77,24 @@ def _inner_products(points: Array, query: Array, out: Array) -> None:
 
 
 @compiled
-def _gaussian_exponents(points: Array, query: Array, rate: float, out: Array) -> None:
-    for n in range(len(points)):
-        total = points.dtype.type(0)
-        for i in range(len(query)):
-            difference = points[n, i] - query[i]
+def _exponents(by_value: Array, query: Array, rate: float, root: bool, out: Array) -> None:
+    """Vectorised across the points, which are many, where a focused tensor has few values."""
+    out[:] = 0
+    whole = len(query) - len(query) % _PASS
+    for start in range(0, whole, _PASS):
+        _add_squares(by_value, query, start, _PASS, out)
+    for start in range(whole, len(query)):
+        _add_squares(by_value, query, start, 1, out)
+    factor = out.dtype.type(rate)
+    for n in range(len(out)):
+        out[n] = -(np.sqrt(factor * out[n]) if root else factor * out[n])
+
+
+@inlined
+def _add_squares(by_value: Array, query: Array, start: int, count: int, out: Array) -> None:
+    for n in range(len(out)):
+        total = out[n]
+        for i in range(count):
+            difference = by_value[np.uint64(start + i), n] - query[np.uint64(start + i)]
             total += difference * difference
-        out[n] = -rate * total
+        out[n] = total

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from rtdecode.arrays import Array, evenly_spaced, row_blocks
-from rtdecode.kernels import GaussianKernel, Kernel, LinearKernel
+from rtdecode.kernels import ExponentialKernel, Kernel, LinearKernel
 from rtdecode.regression.base import TensorRegressor, require_count
 from rtdecode.regression.focus import Focus, Focused
 from rtdecode.regression.latent import find_latents
@@ -83,12 +83,16 @@ class AutoKTPLS(TensorRegressor):
 
 
 def auto_method(max_points: int = STORED_POINTS) -> Method:
-    return Method(partial(_candidates, RIDGE_STRENGTHS, WIDTH_FACTORS, max_points), N_MEMBERS)
+    return _method(RIDGE_STRENGTHS, WIDTH_FACTORS, max_points)
 
 
 def quick_method() -> Method:
     """A coarse, cheap search, for comparing ways of computing the features."""
-    return Method(partial(_candidates, RIDGE_STRENGTHS[1::2], WIDTH_FACTORS[-1:], 128), N_MEMBERS)
+    return _method(RIDGE_STRENGTHS[1::2], WIDTH_FACTORS[-1:], 128)
+
+
+def _method(strengths: Sequence[float], factors: Sequence[float], max_points: int) -> Method:
+    return Method(partial(_candidates, strengths, factors, max_points), N_MEMBERS, bent=True)
 
 
 def _candidates(
@@ -100,7 +104,7 @@ def _candidates(
         if name.startswith("projection"):
             yield f"{name}, linear kernel", partial(fit, None)
         for factor in factors:
-            yield f"{name}, gaussian kernel (width {factor:g})", partial(fit, factor)
+            yield f"{name}, exponential kernel (width {factor:g})", partial(fit, factor)
 
 
 def _fit(
@@ -111,7 +115,7 @@ def _fit(
     points = rows[evenly_spaced(len(rows), max_points)]
     kernel: Kernel = LinearKernel(focus.focused_shape)
     if factor is not None:
-        kernel = GaussianKernel(kernel.shape, np.ones(1)).with_typical_widths(points, factor)
+        kernel = ExponentialKernel(kernel.shape, np.ones(1)).with_typical_widths(points, factor)
 
     k_mm = kernel.matrix(points.astype(np.float64), points.astype(np.float64))
     k_mm.flat[:: len(points) + 1] += _JITTER * (k_mm.diagonal().mean() or 1)

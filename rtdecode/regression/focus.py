@@ -39,13 +39,12 @@ class Focus:
         return len(self.temporal), len(self.spatial)
 
     def __call__(self, X: Array) -> Array:
-        picked = by_lag(X).take(self.features, axis=2)
-        traces = picked.reshape(-1, len(self.features)) @ self.spatial.T
-        focused: Array = self.temporal @ traces.reshape(len(X), -1, len(self.spatial))
-        return focused
+        picked = (self.temporal @ by_lag(X)).take(self.features, axis=2)
+        traces: Array = picked.reshape(-1, len(self.features)) @ self.spatial.T
+        return traces.reshape(len(X), *self.focused_shape)
 
     def one(self, x: Array) -> Array:
-        focused = np.zeros(self.focused_shape, np.float32)
+        focused = np.empty(self.focused_shape, np.float32)
         _focus(x.T.reshape(self.shape[-1], -1), self.features, self.spatial, self.temporal, focused)
         return focused
 
@@ -81,16 +80,18 @@ class Focused(Remixable):
 
 @compiled
 def _focus(x: Array, features: Array, spatial: Array, temporal: Array, out: Array) -> None:
-    picked = np.empty(len(features), np.float32)
-    traces = np.empty(len(spatial), np.float32)
-    for lag in range(len(x)):
+    """Lags first, which leaves fewer rows to pick from."""
+    mixed, picked = np.empty(x.shape[1], np.float32), np.empty(len(features), np.float32)
+    for row in range(len(temporal)):
+        mixed[:] = 0
+        for lag in range(len(x)):
+            weight = temporal[row, lag]
+            for f in range(len(mixed)):
+                mixed[f] += weight * x[lag, f]
         for f in range(len(features)):
-            picked[f] = x[lag, np.uint64(features[f])]
+            picked[f] = mixed[np.uint64(features[f])]
         for trace in range(len(spatial)):
             total = np.float32(0)
             for f in range(len(picked)):
                 total += spatial[trace, f] * picked[f]
-            traces[trace] = total
-        for row in range(len(temporal)):
-            for trace in range(len(traces)):
-                out[row, trace] += temporal[row, lag] * traces[trace]
+            out[row, trace] = total

@@ -26,7 +26,7 @@ class KTPLS(TensorRegressor):
 
     Parameters
     ----------
-    kernel : "skl" (eq. 11), "chordal" (eq. 9), "gaussian" or "linear"
+    kernel : "skl" (eq. 11), "chordal" (eq. 9), "gaussian", "exponential" or "linear"
     n_components : the number R of latent vectors; fewer are found if the data hold no more
     width : σ; for "skl", one number or one for each mode. By default a typical pair of training
         samples has k = 1/e.

@@ -118,7 +118,13 @@ class KernelExpansion(Remixable):
 
     def predict_one(self, x: Array) -> Array:
         query = np.ascontiguousarray(self.kernel.embed(x[None])[0], self.points.dtype)
-        return _weighted_sum(self.kernel.vector(self.points, query), self._alpha_t, self.intercept)
+        y = np.empty(len(self.intercept))
+        _weighted_sum(self.kernel.vector(self._points, query), self._alpha_t, self.intercept, y)
+        return y
+
+    @cached_property
+    def _points(self) -> Array:
+        return np.asarray(self.points, order=self.kernel.points_order)
 
     @cached_property
     def _alpha_t(self) -> Array:
@@ -162,11 +168,9 @@ def embed(kernel: Kernel, X: Array, dtype: np.dtype[np.floating]) -> Array:
 
 
 @compiled
-def _weighted_sum(k_star: Array, alpha_t: Array, intercept: Array) -> Array:
-    y = np.empty(len(intercept))
+def _weighted_sum(k_star: Array, alpha_t: Array, intercept: Array, y: Array) -> None:
     for j in range(len(y)):
         total = 0.0
         for n in range(len(k_star)):
             total += alpha_t[j, n] * k_star[n]
         y[j] = total + intercept[j]
-    return y

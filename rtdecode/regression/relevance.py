@@ -9,18 +9,21 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import linalg
+from scipy.sparse.linalg import LinearOperator, cg
 
 from rtdecode.arrays import Array
 from rtdecode.regression.focus import Focus
 from rtdecode.regression.rows import Rows, by_lag
+from rtdecode.regression.scores import standardised
 
-MAX_RIDGE_FEATURES = 1024  # the ridge fits cost the cube of this
+MAX_RIDGE_FEATURES = 1024  # the ridge fits cost the square of this
 MAX_RIDGE_TARGETS = 16  # more targets are replaced by their principal components
+MAX_SPEEDS = 6
 PICKED_FEATURES = 24
 REWEIGHTINGS = 3
 
 _NEGLIGIBLE_PRIOR = 0.003  # of the mean prior variance
+_TOLERANCE, _MOST_STEPS = 1e-4, 500
 _LAG_SMOOTHING = 1.0  # standard deviation, in lags
 _WEAKEST_DIRECTION = 0.2  # of the strongest
 
@@ -33,7 +36,7 @@ def find_foci(X: Rows, Y: Array, strengths: Sequence[float]) -> Iterator[tuple[s
       to trust. It can subtract noise that channels share, which no weighting can.
     - "selection": the features that this fit leans on most, weighted by that.
     """
-    Y = _with_speed(_leading_components(Y))
+    Y = np.hstack([_leading_components(Y, MAX_RIDGE_TARGETS), _speeds(Y)], dtype=np.float32)
     covariance = sum(np.tensordot(by_lag(x), Y[rows], (0, 0)) for rows, x in X.blocks())
     relevance = np.square(covariance / len(Y))  # (lags, features, targets)
     profile = _lag_profile(relevance.sum(axis=(1, 2)))
@@ -76,7 +79,7 @@ class _Ridge:
         features = np.sort(np.argsort(-promise, kind="stable")[:MAX_RIDGE_FEATURES])
         Z = X.collect(lambda x: (profile @ by_lag(x))[:, features])
         Z -= Z.mean(axis=0)
-        xx, xy = (Z.T @ Z).astype(np.float64) / len(Z), (Z.T @ Y).astype(np.float64) / len(Z)
+        xx, xy = Z.T @ Z / len(Z), Z.T @ Y / len(Z)
         deviations = np.sqrt(np.diag(xx)) + 1e-6
         correlations = xx / np.outer(deviations, deviations)
         return cls(modes, features, deviations, correlations, xy / deviations[:, None])
@@ -89,14 +92,25 @@ class _Ridge:
             effects[self.features] = weights**2
             priors = _prior(effects, self.modes)[self.features]
             priors /= priors.mean(axis=0)
-            weights = np.zeros_like(self.xy)
-            for target, prior in enumerate(priors.T):
-                free = np.flatnonzero(prior > _NEGLIGIBLE_PRIOR)
-                system = self.xx.take(free, 0).take(free, 1)
-                system.flat[:: len(free) + 1] += strength / prior[free]
-                factor = np.linalg.cholesky(system), True
-                weights[free, target] = linalg.cho_solve(factor, self.xy[free, target])
+            weights = self.solve(np.where(priors > _NEGLIGIBLE_PRIOR, priors, 0) / strength)
         return weights
+
+    def solve(self, variances: Array) -> Array:
+        """(XᵀX + diag(1 / variances))⁻¹ XᵀY, with other variances for each target.
+
+        Conjugate gradients serve all targets with one matrix product a step, where a factorisation
+        serves one. Running out of steps only shrinks the weights a little more.
+        """
+        root = np.sqrt(variances / (1 + variances), dtype=np.float32)  # gives a unit diagonal
+        ridge = np.asarray(1 / (1 + variances), np.float32)
+
+        def times(flat: Array) -> Array:
+            v = flat.reshape(root.shape)
+            return np.ravel(root * (self.xx @ (root * v)) + ridge * v)
+
+        system = LinearOperator((root.size, root.size), times, dtype=np.float32)
+        solution, _ = cg(system, np.ravel(root * self.xy), rtol=_TOLERANCE, maxiter=_MOST_STEPS)
+        return np.asarray(root * solution.reshape(root.shape), np.float64)
 
 
 def _prior(effects: Array, modes: tuple[int, ...]) -> Array:
@@ -133,15 +147,13 @@ def _temporal_map(profile: Array) -> Array:
     return np.asarray(strengths[kept, None] * directions[kept], np.float32)
 
 
-def _leading_components(Y: Array) -> Array:
-    if Y.shape[1] <= MAX_RIDGE_TARGETS:
+def _leading_components(Y: Array, most: int) -> Array:
+    if Y.shape[1] <= most:
         return Y
-    components: Array = Y @ np.linalg.eigh(Y.T @ Y).eigenvectors[:, -MAX_RIDGE_TARGETS:]
+    components: Array = Y @ np.linalg.eigh(Y.T @ Y).eigenvectors[:, -most:]
     return components / (components.std() or 1)
 
 
-def _with_speed(Y: Array) -> Array:
-    """Y and the root of its speed, to which motor cortex responds whatever the direction."""
-    speed = np.sqrt(np.linalg.norm(np.gradient(Y, axis=0), axis=1))
-    speed = (speed - speed.mean()) / (speed.std() or 1)
-    return np.column_stack([Y, speed]).astype(np.float32)
+def _speeds(Y: Array) -> Array:
+    """The root of each target's speed, to which motor cortex responds whatever the direction."""
+    return standardised(np.sqrt(np.abs(np.gradient(_leading_components(Y, MAX_SPEEDS), axis=0))))

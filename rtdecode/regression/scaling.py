@@ -19,31 +19,43 @@ class Scaler:
     """z = clip((x − mean) · gain), in float32. Features are in the order of `by_lag`.
 
     All lags of a feature share one mean and one gain. A constant feature has gain 0.
+    If `bent`, z becomes clip(z + z²/8): a rise counts for more than a fall, as it does in
+    amplitude and not in log power. That curve is flat just where the clipping starts.
     """
 
     mean: Array
     gain: Array
+    bent: bool
 
     def __post_init__(self) -> None:
         require_array("mean", self.mean, (None,))
         require_array("gain", self.gain, self.mean.shape)
 
     @classmethod
-    def fit(cls, X: Rows) -> Self:
-        origin = by_lag(X.fetch(X.index[:1]))[0, 0].astype(np.float64)
+    def fit(cls, X: Rows, bent: bool = False) -> Self:
+        first = by_lag(X.fetch(X.index[:1]))[0, 0]
+        origin = first.astype(np.float64)
         sums = np.zeros((2, len(origin)))
         for _, block in X.blocks():
             _add_moments(_flat(block), origin, sums)
         shift, square = sums / (len(X) * X.shape[-1])
         deviation = np.sqrt(np.maximum(square - shift**2, 0))
         gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
-        return cls(origin + shift, gain)
+        # Single precision doubles the speed, and costs nothing where the features have no more.
+        precision = np.result_type(first, np.float32)
+        return cls((origin + shift).astype(precision), gain.astype(precision), bent)
 
     def __call__(self, X: Array) -> Array:
         flat = _flat(X)
         z = np.empty(flat.shape, np.float32)
-        _scale(flat, self.mean, self.gain, z)
+        _scale(flat, self.mean, self.gain, self.bent, z)
         return from_lags(z.reshape(len(X), -1), X.shape[1:])
+
+    def one(self, x: Array) -> Array:
+        by_lags = np.ascontiguousarray(x.T)
+        z = np.empty(by_lags.shape, np.float32)
+        _scale(by_lags.reshape(len(z), -1), self.mean, self.gain, self.bent, z.reshape(len(z), -1))
+        return z.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +82,7 @@ class Scaled(Predictor):
         return np.vstack([self.inner.predict(self.scaler(X[rows])) for rows in blocks])
 
     def predict_one(self, x: Array) -> Array:
-        return self.inner.predict_one(self.scaler(x[None])[0])
+        return self.inner.predict_one(self.scaler.one(x))
 
 
 def _flat(X: Array) -> Array:
@@ -87,7 +99,9 @@ def _add_moments(x: Array, origin: Array, sums: Array) -> None:
 
 
 @compiled
-def _scale(x: Array, mean: Array, gain: Array, out: Array) -> None:
+def _scale(x: Array, mean: Array, gain: Array, bent: bool, out: Array) -> None:
+    bend = np.float32(bent / (2 * CLIP))
     for i in range(len(x)):
         for f in range(len(mean)):
-            out[i, f] = min(max(np.float32((x[i, f] - mean[f]) * gain[f]), -CLIP), CLIP)
+            z = min(max(np.float32((x[i, f] - mean[f]) * gain[f]), -CLIP), CLIP)
+            out[i, f] = min(z + bend * z * z, CLIP)

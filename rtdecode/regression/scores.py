@@ -10,6 +10,7 @@ from rtdecode.arrays import Array
 
 def pearson_r(predicted: Array, recorded: Array) -> Array:
     """A prediction that never moves has r = 0."""
+    predicted, recorded = np.asfortranarray(predicted), np.asfortranarray(recorded)  # for speed
     p, y = predicted - predicted.mean(axis=0), recorded - recorded.mean(axis=0)
     scale = np.sqrt((p * p).sum(axis=0) * (y * y).sum(axis=0))
     r = np.divide(

@@ -55,6 +55,7 @@ class Method:
     n_members: int = 1
     max_rows: Callable[[tuple[int, ...]], int] | None = None
     has_components: bool = True  # if not, a family is used whole
+    bent: bool = False  # see Scaler
 
 
 @dataclass(frozen=True, order=True)
@@ -148,7 +149,7 @@ def _prepared(method: Method, X: Rows, Y: Array) -> tuple[Scaler, Candidates, Ar
     if method.max_rows and len(X) > (most := method.max_rows(X.shape)):
         kept = evenly_spaced(len(X), most)
         X, Y = X[kept], Y[kept]
-    scaler = Scaler.fit(X)
+    scaler = Scaler.fit(X, method.bent)
     candidates = method.candidates(X.through(scaler), standardised(Y))
     return scaler, candidates, Y.mean(axis=0), Y.std(axis=0)
 

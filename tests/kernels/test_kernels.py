@@ -67,6 +67,8 @@ def test_flat_kernels():
     compare(make_kernel("linear", (3, 4)), X, lambda a, b: np.sum(a * b))
     gaussian = replace(make_kernel("gaussian", (3, 4)), widths=np.array([3.0]))
     compare(gaussian, X, lambda a, b: np.exp(-np.sum((a - b) ** 2) / 18))
+    exponential = replace(make_kernel("exponential", (3, 4)), widths=np.array([3.0]))
+    compare(exponential, X, lambda a, b: np.exp(-np.linalg.norm(a - b) / np.sqrt(18)))
 
 
 @pytest.mark.parametrize("name", KERNELS)

@@ -6,7 +6,7 @@ from tensorly.regression import CP_PLSR
 
 from rtdecode import KTPLS, AutoKTPLS
 from rtdecode.errors import InputError
-from rtdecode.regression import auto, paper, scores
+from rtdecode.regression import auto, paper, relevance, scores
 from rtdecode.regression.focus import Focus
 from rtdecode.regression.methods import METHODS
 from rtdecode.regression.rows import Rows
@@ -80,7 +80,7 @@ def test_storing_every_point_is_exact_ktpls():
     focus = Focus(X.shape[1:], np.arange(30), np.eye(30, dtype="f4"), np.eye(4, dtype="f4"))
     family = auto._fit(focus, lambda: focus(x), y, max_points=150, factor=1.0)
     found = family.scores.predict(x)[:, :5] @ family.loadings[:5]
-    np.testing.assert_allclose(found, KTPLS("gaussian", 5).fit(x, y).predict(x), atol=5e-3)
+    np.testing.assert_allclose(found, KTPLS("exponential", 5).fit(x, y).predict(x), atol=5e-3)
 
 
 def test_npls_predicts_as_tensorly_does():
@@ -99,6 +99,25 @@ def test_the_scaler_is_a_clipped_z_score():
     deviation = np.maximum(X.std(axis=(0, 3), keepdims=True), 1e-9)
     expected = np.clip((X - X.mean(axis=(0, 3), keepdims=True)) / deviation, -4, 4)
     np.testing.assert_allclose(Scaler.fit(Rows.of(X))(X), expected, atol=1e-5)
+
+
+def test_a_bent_scaler_keeps_the_order_and_favours_rises():
+    X = np.random.default_rng(0).standard_t(3, (500, 3, 2, 4)).astype(np.float32)
+    z, scaler = Scaler.fit(Rows.of(X))(X), Scaler.fit(Rows.of(X), bent=True)
+    np.testing.assert_allclose(scaler(X), np.minimum(z + z**2 / 8, 4), atol=1e-5)
+    assert np.diff(scaler(X).ravel()[z.argsort(axis=None)]).min() > -1e-6
+    np.testing.assert_array_equal(scaler.one(X[7]), scaler(X)[7])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ridge_fits_are_those_of_a_direct_solution(seed):
+    rng = np.random.default_rng(seed)
+    Z = scores.standardised(rng.normal(size=(300, 40)) + 2 * rng.normal(size=(300, 1)))
+    xx, xy = Z.T @ Z / 300, Z.T @ rng.normal(size=(300, 3)) / 300
+    variances = np.exp(rng.uniform(-8, 5, xy.shape))
+    ridge = relevance._Ridge((40,), np.arange(40), np.ones(40), xx.astype("f4"), xy.astype("f4"))
+    for found, v, b in zip(ridge.solve(variances).T, variances.T, xy.T, strict=True):
+        np.testing.assert_allclose(found, np.linalg.solve(xx + np.diag(1 / v), b), atol=2e-4)
 
 
 def test_the_search_can_be_handed_to_other_processes():
