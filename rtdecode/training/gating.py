@@ -8,7 +8,7 @@ from rtdecode.gate import Gate, is_open, measure_effect, recorded_speed
 from rtdecode.progress import Progress
 from rtdecode.regression.glm.decoders import fit_maps
 from rtdecode.regression.glm.families import BINOMIAL
-from rtdecode.regression.glm.structures import cp, unfoldings_of
+from rtdecode.regression.glm.structures import cp
 from rtdecode.regression.predictors import Predictor
 from rtdecode.regression.rows import Rows
 from rtdecode.regression.scaling import Scaled, Scaler
@@ -51,6 +51,6 @@ def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
 def _fit(X: Rows, moving: Array) -> Predictor:
     kept = evenly_spaced(len(X), rows_that_fit(X.shape))
     scaler = Scaler.fit(X[kept])
-    unfoldings, labels = unfoldings_of(X[kept].collect(scaler)), moving[kept, None].astype(float)
+    tensors, labels = X[kept].collect(scaler), moving[kept, None].astype(float)
     structure = cp(X.shape, min(RANK, int(np.prod(X.shape)) // max(X.shape)))
-    return Scaled(scaler, fit_maps(unfoldings, labels, structure, BINOMIAL, RIDGE))
+    return Scaled(scaler, fit_maps(tensors, labels, structure, BINOMIAL, RIDGE))

@@ -10,7 +10,7 @@ from rtdecode import KTPLS, TensorGLM
 from rtdecode.errors import InputError
 from rtdecode.regression.glm.families import FAMILIES
 from rtdecode.regression.glm.penalties import _shrink
-from rtdecode.regression.glm.structures import STRUCTURES, cp, htucker, tucker, unfoldings_of
+from rtdecode.regression.glm.structures import STRUCTURES, cp, htucker, tucker
 
 
 def task(family, shape, n=400, seed=0):
@@ -102,8 +102,9 @@ def test_the_objective_never_gets_worse(family, structure, penalty, power):
 def test_designs_are_the_jacobian_and_its_rank_is_the_parameter_count(name, shape):
     structure, size = STRUCTURES[name](shape, 2), np.prod(shape)
     blocks = [np.random.default_rng(i).normal(size=s) for i, s in enumerate(structure.block_shapes)]
-    units = unfoldings_of(np.eye(size).reshape(size, *shape))
-    designs = [structure.design(blocks, i, units) for i in range(len(blocks))]
+    units = np.eye(size).reshape(size, *shape)
+    reduced = structure.reduced(blocks, units)
+    designs = [structure.design(blocks, i, reduced if i else units) for i in range(len(blocks))]
     for design, block in zip(designs, blocks, strict=True):
         np.testing.assert_allclose(design @ block.ravel(), structure.tensor(blocks).ravel())
     assert np.linalg.matrix_rank(np.hstack(designs)) == structure.n_parameters

@@ -1,6 +1,5 @@
 """Tensor GLMs as methods for `train`: a low-rank map for each coordinate, and the gate's model."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,7 @@ from rtdecode.arrays import Array
 from rtdecode.regression.glm.families import GAUSSIAN, Distribution
 from rtdecode.regression.glm.penalties import PowerPenalty
 from rtdecode.regression.glm.relaxation import Fit, Problem, relax
-from rtdecode.regression.glm.structures import STRUCTURES, RankError, Structure, unfoldings_of
+from rtdecode.regression.glm.structures import STRUCTURES, RankError, Structure
 from rtdecode.regression.predictors import FactoredMap
 from rtdecode.regression.rows import Rows
 from rtdecode.regression.tuning import Candidates, Family, Method, rows_that_fit
@@ -26,11 +25,11 @@ def glm_method(name: str) -> Method:
 
 
 def fit_maps(
-    unfoldings: Sequence[Array], Y: Array, structure: Structure, family: Distribution, ridge: float
+    X: Array, Y: Array, structure: Structure, family: Distribution, ridge: float
 ) -> FactoredMap:
-    """The linear predictor η for each column of Y, from tensors that are about centred."""
+    """The linear predictor η for each column of Y, from tensors in C order, about centred."""
     ones, rng = np.ones((len(Y), 1)), np.random.default_rng(0)
-    problems = [Problem([unfoldings], ones, y, family, PowerPenalty(ridge)) for y in Y.T]
+    problems = [Problem([X], ones, y, family, PowerPenalty(ridge)) for y in Y.T]
     fits = [relax(problem, [structure], 1, _SWEEPS, _TOLERANCE, rng) for problem in problems]
     return FactoredMap(
         np.stack([fit.tensors[0] for fit in fits], axis=-1).astype(np.float32),
@@ -40,10 +39,10 @@ def fit_maps(
 
 
 def _candidates(name: str, X: Rows, Y: Array) -> Candidates:
-    unfoldings = unfoldings_of(X.collect(lambda block: block))
+    tensors = X.collect(lambda block: block)
 
     def fit(structure: Structure, ridge: float) -> Family[FactoredMap]:
-        return Family(fit_maps(unfoldings, Y, structure, GAUSSIAN, ridge), np.eye(Y.shape[1]))
+        return Family(fit_maps(tensors, Y, structure, GAUSSIAN, ridge), np.eye(Y.shape[1]))
 
     for rank in RANKS:
         try:

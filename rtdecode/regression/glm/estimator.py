@@ -18,7 +18,7 @@ from rtdecode.regression.base import TensorRegressor, as_blocks, as_samples, req
 from rtdecode.regression.glm.families import FAMILIES
 from rtdecode.regression.glm.penalties import NO_PENALTY, Penalty, PowerPenalty, TraceNorm
 from rtdecode.regression.glm.relaxation import Fit, Problem, SeparationError, bic, relax
-from rtdecode.regression.glm.structures import STRUCTURES, Rank, RankError, Structure, unfoldings_of
+from rtdecode.regression.glm.structures import STRUCTURES, Rank, RankError, Structure
 from rtdecode.regression.tuning import blocked_folds
 
 T = TypeVar("T")
@@ -181,7 +181,7 @@ class TensorGLM(TensorRegressor):
         return total / len(y)
 
     def _problem(self, data: "_Data", y: Array) -> Problem:
-        return Problem(data.unfoldings, data.Z, y, FAMILIES[self.family], self._penalty())
+        return Problem(data.centred, data.Z, y, FAMILIES[self.family], self._penalty())
 
     def _relax(self, problem: Problem, structures: Sequence[Structure]) -> Fit:
         rng = np.random.default_rng(self.random_state)
@@ -225,8 +225,8 @@ class _Data:
         return _Data([x[rows] for x in self.blocks], self.Z[rows])
 
     @cached_property
-    def unfoldings(self) -> list[list[Array]]:
-        return [unfoldings_of(x - x.mean(axis=0)) for x in self.blocks]
+    def centred(self) -> list[Array]:
+        return [np.subtract(x, x.mean(axis=0), order="C") for x in self.blocks]
 
     def uncentred(self, fit: Fit) -> tuple[list[Array], Array]:
         free = fit.free.copy()

@@ -10,7 +10,8 @@ from tensorly import unfold
 
 from rtdecode.arrays import Array
 from rtdecode.jit import compiled
-from rtdecode.regression.glm.structures import Structure, unfoldings_of
+from rtdecode.kernels.base import unfold as unfold_samples
+from rtdecode.regression.glm.structures import Structure
 
 _DAMPING = 1e-11  # of the mean curvature; a block has directions that do not change B
 _SMOOTHING = 1e-4  # singular values below this count as about this
@@ -80,7 +81,7 @@ class TraceNorm(Penalty):
     ) -> Array:
         beta, before, after = blocks[index], blocks[:index], blocks[index + 1 :]
         units = np.eye(beta.size).reshape(-1, *beta.shape)
-        jacobian = unfoldings_of(np.array([structure.tensor([*before, u, *after]) for u in units]))
+        jacobian = np.array([structure.tensor([*before, u, *after]) for u in units])
         Q = np.zeros_like(H)
         for mode, (values, vectors) in enumerate(_spectra(structure.tensor(blocks))):
             if mode == index:
@@ -90,7 +91,8 @@ class TraceNorm(Penalty):
                 weighted = left * sizes @ (vectors / np.sqrt(values))
                 Q += np.kron(np.eye(len(beta)), weighted @ weighted.T)
             else:
-                weighted = ((vectors / np.sqrt(values)).T @ jacobian[mode]).reshape(beta.size, -1)
+                weighted = (vectors / np.sqrt(values)).T @ unfold_samples(jacobian, mode)
+                weighted = weighted.reshape(beta.size, -1)
                 Q += weighted @ weighted.T
         Q *= self.strength
         return _newton_step(H + Q, g + Q @ beta.ravel())

@@ -27,9 +27,9 @@ class SeparationError(InputError):
 
 @dataclass(frozen=True)
 class Problem:
-    """`terms[t]` holds the unfoldings of the centred X_t, and `Z` is a column of ones, then z."""
+    """`terms[t]` is the centred X_t in C order, and `Z` is a column of ones, then z."""
 
-    terms: Sequence[Sequence[Array]]
+    terms: Sequence[Array]
     Z: Array
     y: Array
     family: Distribution
@@ -89,15 +89,15 @@ def _start(
     spread = (float(residual.std()) or 1.0) if family is GAUSSIAN else 1.0
     fit = Fit(structures, [], free, np.zeros((len(structures), len(y))))
     ridges = []
-    for t, (structure, unfoldings) in enumerate(zip(structures, problem.terms, strict=True)):
+    for t, (structure, X) in enumerate(zip(structures, problem.terms, strict=True)):
         blocks = [rng.normal(size=shape) for shape in structure.block_shapes]
         if informed:
-            gradient = np.tensordot(residual.astype(unfoldings[0].dtype), unfoldings[0], 1)
+            gradient = np.tensordot(residual.astype(X.dtype), X, 1)
             for d in range(structure.order):
-                matrix = unfold(gradient.reshape(structure.shape), d)
+                matrix = unfold(gradient, d)
                 leading = np.linalg.eigh(matrix @ matrix.T).eigenvectors[:, ::-1]
                 blocks[d][:, : len(leading)] = leading[:, : structure.edges[d]]
-        eta = structure.design(blocks, 0, unfoldings) @ blocks[0].ravel()
+        eta = structure.design(blocks, 0, X) @ blocks[0].ravel()
         scale = 0.3 * spread / (eta.std() or 1)
         blocks[0] *= scale
         fit.by_term[t] = eta * scale
@@ -127,18 +127,20 @@ def _run(problem: Problem, fit: Fit, max_sweeps: int, tol: float) -> None:
 
 def _sweep(problem: Problem, fit: Fit) -> float:
     for t, structure in enumerate(fit.structures):
-        for index in range(len(fit.blocks[t])):
-            _update(problem, fit, t, structure, index)
+        _update(problem, fit, t, 0, problem.terms[t])
+        reduced = structure.reduced(fit.blocks[t], problem.terms[t])
+        for index in range(1, len(fit.blocks[t])):
+            _update(problem, fit, t, index, reduced)
         fit.blocks[t] = problem.penalty.balance(fit.blocks[t])
     penalties = sum(map(problem.penalty.value, fit.structures, fit.blocks))
     return float(problem.family.loss(problem.y, fit.eta(problem)).mean() + penalties)
 
 
-def _update(problem: Problem, fit: Fit, t: int, structure: Structure, index: int) -> None:
+def _update(problem: Problem, fit: Fit, t: int, index: int, X: Array) -> None:
     """One block, together with α and γ. Those are not penalised, so they are solved out first."""
     family, penalty, Z, y = problem.family, problem.penalty, problem.Z, problem.y
-    blocks, eta = fit.blocks[t], fit.eta(problem)
-    design, mean = structure.design(blocks, index, problem.terms[t]), family.mean(eta)
+    structure, blocks, eta = fit.structures[t], fit.blocks[t], fit.eta(problem)
+    design, mean = structure.design(blocks, index, X), family.mean(eta)
     root = np.sqrt((family.variance(mean) + 1e-12) / len(y))
     A, F, slope = design * root[:, None], Z * root[:, None], (mean - y) / len(y) / root
     free_inverse = np.linalg.pinv(F.T @ F, hermitian=True)

@@ -15,6 +15,7 @@ from tensorly.tenalg import khatri_rao, multi_mode_dot
 
 from rtdecode.arrays import Array
 from rtdecode.errors import InputError
+from rtdecode.jit import compiled
 from rtdecode.kernels.base import unfold as unfold_samples
 
 Rank = int | Sequence[int]
@@ -44,24 +45,28 @@ class Structure:
     def tensor(self, blocks: list[Array]) -> Array:
         return np.asarray(fold(blocks[0] @ self.rest(blocks, 0), 0, self.shape))
 
-    def design(self, blocks: list[Array], index: int, unfoldings: Sequence[Array]) -> Array:
+    def design(self, blocks: list[Array], index: int, X: Array) -> Array:
         """The matrix whose product with vec(blocks[index]) is ⟨B, X⟩ for each sample.
 
-        `unfoldings[d]` is X as (samples, p_d, the other modes).
+        Beyond index 0, X must be `reduced`. So a sweep reads the whole of X twice, at any order.
         """
+        if index:
+            blocks = [np.eye(self.edges[0]), *blocks[1:]]
         if index < self.order:
-            x = unfoldings[index]
-            rest = self.rest(blocks, index).astype(x.dtype)
-            return np.asarray(x.reshape(-1, x.shape[2]) @ rest.T, np.float64).reshape(len(x), -1)
-        n = len(unfoldings[0])
-        x = blocks[0].T.astype(unfoldings[0].dtype) @ unfoldings[0]
-        x = x.reshape(n, self.edges[0], *self.shape[1:])
-        x = multi_mode_dot(x, blocks[1 : self.order], range(2, self.order + 1), transpose=True)
+            x = np.ascontiguousarray(unfold_samples(X, index))
+            rest = np.ascontiguousarray(self.rest(blocks, index), x.dtype)
+            return _inner_products(x.reshape(-1, x.shape[2]), rest).reshape(len(x), -1)
+        x = multi_mode_dot(X, blocks[1 : self.order], range(2, self.order + 1), transpose=True)
         samples, part = len(self.edges), self.parts[index - self.order]
         operands = [x, [samples, *range(self.order)], *self._operands(blocks, without=index)]
-        return np.asarray(
-            np.einsum(*operands, [samples, *part], optimize=True), np.float64
-        ).reshape(n, -1)
+        design = np.einsum(*operands, [samples, *part], optimize=True)
+        return np.asarray(design, np.float64).reshape(len(X), -1)
+
+    def reduced(self, blocks: list[Array], X: Array) -> Array:
+        """X times the first factor, along the first mode."""
+        factor = np.ascontiguousarray(blocks[0], X.dtype)
+        rows = _weighted_rows(X.reshape(len(X), len(factor), -1), factor)
+        return rows.reshape(len(X), -1, *self.shape[1:])
 
     def core(self, blocks: list[Array]) -> Array:
         return np.asarray(np.einsum(*self._operands(blocks), list(range(self.order))))
@@ -172,5 +177,30 @@ def _require_at_most(rank: int, most: int, shape: tuple[int, ...]) -> None:
         )
 
 
-def unfoldings_of(X: Array) -> list[Array]:
-    return [np.ascontiguousarray(unfold_samples(X, mode)) for mode in range(X.ndim - 1)]
+# At low ranks BLAS takes several times as long over these two products as reading X does.
+
+
+@compiled
+def _weighted_rows(X: Array, factor: Array) -> Array:
+    """factorᵀ @ X, for each sample."""
+    sums = np.zeros((len(X), factor.shape[1], X.shape[2]), X.dtype)
+    for n in range(len(X)):
+        for r in range(factor.shape[1]):
+            for i in range(len(factor)):
+                weight = factor[i, r]
+                for j in range(X.shape[2]):
+                    sums[n, r, j] += weight * X[n, i, j]
+    return sums
+
+
+@compiled
+def _inner_products(many: Array, few: Array) -> Array:
+    """many @ fewᵀ."""
+    products = np.empty((len(many), len(few)))
+    for i in range(len(many)):
+        for r in range(len(few)):
+            total = many.dtype.type(0)
+            for j in range(many.shape[1]):
+                total += many[i, j] * few[r, j]
+            products[i, r] = total
+    return products
