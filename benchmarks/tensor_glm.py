@@ -60,9 +60,6 @@ def beside_tensorly():
             CPRegressor(2, random_state=seed, verbose=0).fit(X, y).weight_tensor_
         ),
         "`TensorGLM` tucker": lambda X, y, seed: TensorGLM("tucker", 2).fit(X, y).coef_,
-        "`TensorGLM` tucker, one start": lambda X, y, seed: (
-            TensorGLM("tucker", 2, n_starts=1).fit(X, y).coef_
-        ),
         "`TuckerRegressor`": lambda X, y, seed: (
             TuckerRegressor([2, 2], random_state=seed, verbose=0).fit(X, y).weight_tensor_
         ),

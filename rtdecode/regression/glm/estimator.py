@@ -39,6 +39,7 @@ class TensorGLM(TensorRegressor):
     penalty : `None`; "ridge", "lasso" or "power", on the factors; or "trace", on B's unfoldings
     strength : the penalty's weight, against minus the mean log-likelihood
     power : the exponent of the "power" penalty, above 0 and at most 2
+    n_starts : the most starts; they end early once the best two have found the same B
     gap : rows left out beside each of the five contiguous folds of "cv"
 
     Attributes

@@ -19,6 +19,7 @@ from rtdecode.regression.glm.structures import Structure
 
 _EASING_SWEEPS = 8
 _TRIAL_SWEEPS = 6
+_SAME_OPTIMUM = 0.02  # the relative distance between two tensors
 
 
 class SeparationError(InputError):
@@ -67,13 +68,20 @@ def relax(
     tol: float,
     rng: np.random.Generator,
 ) -> Fit:
-    """Each start gets a few sweeps, and the best is run to its end."""
-    fits = [_start(problem, structures, rng, informed=i == 0) for i in range(n_starts)]
-    for fit in fits:
+    """Each start gets a few sweeps, until the best two agree. The best is run to its end."""
+    fits: list[Fit] = []
+    for i in range(n_starts):
+        fits.append(fit := _start(problem, structures, rng, informed=i == 0))
         _run(problem, fit, min(_TRIAL_SWEEPS, max_sweeps), tol)
-    best = min(fits, key=lambda fit: fit.objective[-1])
-    _run(problem, best, max_sweeps, tol)
-    return best
+        fits.sort(key=lambda fit: fit.objective[-1])
+        if i and all(map(_alike, fits[0].tensors, fits[1].tensors)):
+            break
+    _run(problem, fits[0], max_sweeps, tol)
+    return fits[0]
+
+
+def _alike(B: Array, other: Array) -> bool:
+    return bool(np.linalg.norm(B - other) <= _SAME_OPTIMUM * np.linalg.norm(B))
 
 
 def _start(
