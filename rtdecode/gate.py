@@ -7,6 +7,7 @@ import numpy as np
 from rtdecode.arrays import Array
 from rtdecode.errors import InputError
 from rtdecode.regression.predictors import Predictor
+from rtdecode.targets import Goal
 
 # On the log-odds of moving. It shuts later than it opens, so that it does not chatter.
 OPENS_ABOVE, SHUTS_BELOW = 0.0, -1.0
@@ -27,10 +28,12 @@ class GateEffect:
     onset_delay_seconds: float
     n_onsets: int
 
-    def __str__(self) -> str:
+    def described(self, goal: Goal) -> str:
+        units = {target.unit for target in goal.targets}
+        unit = units.pop() if len(units) == 1 else ""
         return (
             f"jitter at rest goes from {self.jitter_without:.3g} to {self.jitter_with:.3g} "
-            f"units a second, and {self.n_onsets} movement onsets wait "
+            f"{unit or 'units'} a second, and {self.n_onsets} movement onsets wait "
             f"{1000 * self.onset_delay_seconds:.0f} ms on average"
         )
 

@@ -16,7 +16,11 @@ from rtdecode_viewer.app import App
 def main(folder, width=1280, height=720):
     application = theme.application()
     QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(folder))
-    app = App()
+    with App() as app:
+        take_pictures(application, app, folder, width, height)
+
+
+def take_pictures(application, app, folder, width, height):
     app.ask_where_to_save = lambda title, name: folder / name
     app.resize(int(width), int(height))
     app.show()
@@ -41,6 +45,9 @@ def main(folder, width=1280, height=720):
     until(lambda: app.replay.review)
     app.replay.step(1500)
     picture("replay")
+    for camera in app.dashboard.arm.cameras[::-1]:
+        camera.click()
+        picture(f"camera-{camera.text().lower()}")
     app.replay.seek(30)
     picture("warming-up")
     app.simulate("Calibrate")
@@ -61,7 +68,6 @@ def main(folder, width=1280, height=720):
     picture("stopped", state("Stopped"))
     app.open([folder / "absent.xdf"])
     picture("error", lambda: "no recording" in app.banner.message.text())
-    app.close()
 
 
 if __name__ == "__main__":

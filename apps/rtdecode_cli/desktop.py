@@ -7,6 +7,7 @@ import typer
 
 from rtdecode_cli.options import Lan
 from rtdecode_cli.reader import Reader
+from rtdecode_cli.terminal import ending_signals
 
 
 def view(
@@ -26,4 +27,5 @@ def view(
     from rtdecode_viewer.app import main
 
     paths = [path for path in (model_path, recording_path) if path]
-    main(paths, reader.options() | {"start": reader.start, "stop": reader.stop}, lan)
+    options = reader.options() | {"start": reader.start, "stop": reader.stop}
+    main(paths, options, lan, ending_signals())

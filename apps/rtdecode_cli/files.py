@@ -47,7 +47,7 @@ def info(
     from rtdecode.facts import model_facts, recording_facts
     from rtdecode.model_file import is_model_file, load_model
 
-    if is_model_file(path):
+    if is_model_file(path) or (path.suffix == ".rtd" and not path.exists()):
         model = load_model(path)
         if json:
             print_json(model_facts(model))

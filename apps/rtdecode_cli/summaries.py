@@ -78,7 +78,7 @@ def print_model(model: "Model") -> None:
     if model.smoothing_seconds:
         rows.append(["Smoothing", f"adds a delay of {1000 * model.smoothing_seconds:g} ms"])
     if model.gate:
-        rows.append(["Gate", f"in cross-validation, {model.gate.effect}"])
+        rows.append(["Gate", f"in cross-validation, {model.gate.effect.described(model.goal)}"])
     print_table(rows)
     for note in training.notes:
         print(note)
@@ -98,7 +98,7 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     print(f"Lag: the decoded movement is {abs(lag):.0f} ms {'ahead' if lag < 0 else 'behind'}.")
     print(f"Frames: {counted(evaluation.decoded.status_counts)}.")
     if evaluation.gate_effect:
-        print(f"With the gate, {evaluation.gate_effect}.")
+        print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.goal)}.")
     for caveat in evaluation.caveats:
         print(caveat)
 

@@ -103,13 +103,18 @@ def status_line(describe: Callable[[], tuple[str, str]]) -> Iterator[None]:
             thread.join()
 
 
-@contextmanager
-def stop_on_signal(stop: threading.Event) -> Iterator[None]:
-    """Ctrl-C, SIGTERM and a closed terminal ask the work to finish, rather than cut it off."""
+def ending_signals() -> list[int]:
+    """Ctrl-C, SIGTERM and a closed terminal. One that is ignored, as under nohup, stays so."""
     numbers = [
         getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
     ]
-    numbers = [n for n in numbers if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
+    return [n for n in numbers if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
+
+
+@contextmanager
+def stop_on_signal(stop: threading.Event) -> Iterator[None]:
+    """The `ending_signals` ask the work to finish, rather than cut it off."""
+    numbers = ending_signals()
 
     def ask_to_stop(*_: object) -> None:
         # The interrupted code may hold the event's lock, so another thread has to set it.

@@ -18,7 +18,7 @@ from rtdecode_viewer.messages import Step, Trained
 from rtdecode_viewer.pages import WelcomePage
 from rtdecode_viewer.replay_mode import ReplayControls
 from rtdecode_viewer.shell import Shell
-from rtdecode_viewer.widgets import button, label, row, squeezable
+from rtdecode_viewer.widgets import Squeezable, button, label, row
 from rtdecode_viewer.workspace import Workspace
 
 MODES = ("Live", "Replay", "Calibrate")
@@ -53,6 +53,7 @@ class App(Shell):
         self.body.insertWidget(2, self.replay)
         self._add_menus()
         self.workspace.changed.connect(self._refresh)
+        self.workspace.model_replaced.connect(self._forget_results)
         self.cancelled.connect(self._refresh)
         self.set_mode("Live")
 
@@ -62,11 +63,10 @@ class App(Shell):
 
     def set_mode(self, mode: str) -> None:
         if not self.busy and mode != self.mode:
-            self.mode, self.dashboard.history = mode, None
+            self.mode = mode
             self.replay.pause()
             self.replay.job.cancel()
-            self.status.set_source("–", simulated=False)
-            self.status.set_idle("Idle")
+            self.clear()
             if mode == "Replay":
                 self.replay.present()
         self._refresh()
@@ -120,7 +120,13 @@ class App(Shell):
     def dropEvent(self, event: QDropEvent) -> None:
         self.open([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
 
+    def may_close(self) -> bool:
+        return self.calibrate.offer_to_save()
+
     def closeEvent(self, event: QCloseEvent | None) -> None:
+        if event and event.spontaneous() and not self.may_close():
+            event.ignore()
+            return
         super().closeEvent(event)
         self.hide()
         self.replay.unload()
@@ -149,16 +155,26 @@ class App(Shell):
                 self.workspace.use_model(path, path.name, described[0])
                 if not described[0].beats_chance:
                     self.banner.tell(f"{path.name}: {described[0].headline}.")
-                self.replay.unload()
             else:
                 self.set_mode("Replay")
                 self.replay.path, self.replay.options = path, options
             if rest:
                 self.open(rest, options)
             elif self.mode == "Replay" and self.replay.path:
-                self.dashboard.history = None
                 self.replay.load(self.replay.path, self.replay.options)
         self._refresh()
+
+    def _forget_results(self) -> None:
+        """No picture may show one model's arm under another's name."""
+        self.replay.unload()
+        self.clear()
+
+    def _choose_mode(self, mode: str) -> None:
+        self.banner.hide()
+        self.set_mode(mode)
+        replay = self.replay
+        if self.mode == "Replay" and replay.path and not (replay.review or replay.job.running):
+            replay.load(replay.path, replay.options)
 
     def _go_live(self, ecog: str, motion: str) -> None:
         self.set_mode("Live")
@@ -166,23 +182,23 @@ class App(Shell):
             self.live.start_on(ecog, motion)
 
     def _ask_for_model(self) -> None:
-        self._ask_to_open("Open a model")
+        self._ask_to_open("Open a model", "Models (*.rtd);;All files (*)")
 
     def _ask_for_recording(self) -> None:
         self._ask_to_open("Open a recording (for a NeuroTycho folder, any ECoG_ch file in it)")
 
-    def _ask_to_open(self, title: str) -> None:
-        if path := self.ask_what_to_open(title):
+    def _ask_to_open(self, title: str, kinds: str = "") -> None:
+        if path := self.ask_what_to_open(title, kinds):
             self.open([path])
 
     def _header(self) -> QFrame:
         self.mode_buttons = {
-            mode: button(mode, partial(self.set_mode, mode), f"Ctrl+{n}")
+            mode: button(mode, partial(self._choose_mode, mode), f"Ctrl+{n}")
             for n, mode in enumerate(MODES, start=1)
         }
         for each in self.mode_buttons.values():
             each.setCheckable(True)
-        self.model_label = squeezable(label())
+        self.model_label = Squeezable()
         self._model_button = button("Open a model…", self._ask_for_model)
         layout = row(
             *self.mode_buttons.values(),
@@ -262,11 +278,12 @@ class App(Shell):
         return "Open a recording, or drop one here."
 
 
-def main(paths: list[Path], options: dict[str, Any], lan: bool) -> None:
+def main(paths: list[Path], options: dict[str, Any], lan: bool, signals: list[int]) -> None:
+    """Any of `signals` closes the window as the user would, but without a question."""
     application = theme.application()
     with App(lan) as window:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: QTimer.singleShot(0, application.closeAllWindows))
+        for number in signals:
+            signal.signal(number, lambda *_: QTimer.singleShot(0, application.quit))
         window.show()
         window.open(paths, options)
         application.exec()

@@ -24,6 +24,7 @@ from rtdecode_viewer.skeleton import Pose, Skeleton
 CAMERAS = {"Orbit": (20, -52), "Front": (0, 0), "Side": (0, -90), "Top": (90, -90)}  # degrees
 
 _FIELD_OF_VIEW = 30.0
+_END_ON = 0.95  # the cosine between an axis and the line of sight
 _JOINT_RADIUS, _BONE_RADIUS = 0.024, 0.015  # of the workspace's diagonal
 
 # Light from beside the camera, so that no side of the arm that can be seen is dark.
@@ -117,14 +118,14 @@ class Arm3D(gl.GLViewWidget):
         self.addItem(grid)
         corners = [low, np.array([high[0], *low[1:]]), low]
         outwards = np.array([[0, -1, 0], [1, 0, 0], [-1, -1, 0]]) * 0.035 * skeleton.size
-        names, numbers = [], []
+        self._captions.axes = []
         for axis, (corner, outward) in enumerate(zip(corners, outwards, strict=True)):
             along = np.arange(3) == axis
             name = "xyz"[axis] + f" ({skeleton.unit})" * bool(skeleton.unit)
-            names.append((name, np.where(along, high, corner + outward)))
+            captions = [(name, np.where(along, high, corner + outward))]
             for tick in ticks[axis][1:-1][:: 1 + len(ticks[axis]) // 7]:
-                numbers.append((f"{tick:g}", np.where(along, tick, corner + outward)))
-        self._captions.axes = names + numbers
+                captions.append((f"{tick:g}", np.where(along, tick, corner + outward)))
+            self._captions.axes.append(captions)
 
 
 class _Captions(QWidget):
@@ -133,7 +134,7 @@ class _Captions(QWidget):
     def __init__(self, view: gl.GLViewWidget) -> None:
         super().__init__(view)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.axes: list[tuple[str, Array]] = []
+        self.axes: list[list[tuple[str, Array]]] = []  # of each, its name and then its numbers
         self.joints: list[tuple[str, Array]] = []
         self._view = view
 
@@ -142,9 +143,13 @@ class _Captions(QWidget):
         to_screen = self._view.projectionMatrix(viewport, viewport) * self._view.viewMatrix()
         painter, font = QPainter(self), self.font()
         taken: list[QRect] = []
+        # An axis that points at the eye has its numbers where another's would be read.
+        sight = (self._view.cameraPosition() - self._view.opts["center"]).normalized()
+        axes = [axis for i, axis in enumerate(self.axes) if abs(sight[i]) < _END_ON]
+        names, numbers = [axis[0] for axis in axes], [c for axis in axes for c in axis[1:]]
         for captions, colour, pixels in (
             (self.joints, theme.TEXT, 15),
-            (self.axes, theme.MUTED, 12),
+            (names + numbers, theme.MUTED, 12),
         ):
             font.setPixelSize(pixels)
             painter.setFont(font)

@@ -1,12 +1,13 @@
 """Calibration: record ECoG and motion, train on them, and go live."""
 
 import uuid
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PyQt5.QtCore import pyqtSignal
-from PyQt5.QtWidgets import QFormLayout, QLineEdit, QWidget
+from PyQt5.QtWidgets import QFormLayout, QLineEdit, QMessageBox, QWidget
 
 from rtdecode.errors import RtdecodeError
 from rtdecode.files import atomic_file
@@ -17,6 +18,16 @@ from rtdecode_viewer.pages import StepBar, centred
 from rtdecode_viewer.reading_options import ask_reading_options
 from rtdecode_viewer.widgets import button, label, row, stamped
 from rtdecode_viewer.workspace import StreamChooser, Workspace
+
+
+@dataclass
+class _Result:
+    """A model that was trained here. `path` is our own copy, and `saved` the user's."""
+
+    path: Path
+    trained: Trained
+    suggested_name: str
+    saved: Path | None = None
 
 
 class CalibratePage(QWidget):
@@ -30,9 +41,7 @@ class CalibratePage(QWidget):
         self.record_button = button("", self.toggle_recording, "Ctrl+R")
         self.train_button = button("", self.toggle_training, "Ctrl+T")
         self.save_button = button("Save model…", self.save, "Ctrl+S")
-        self.live_button = button(
-            "▶ Go live", lambda: self.go_live.emit(self.ecog.key, self.motion.key)
-        )
+        self.live_button = button("▶ Go live", self._go_live)
         self.targets = QLineEdit()
         self.targets.setPlaceholderText("Every marker; or names, separated by commas")
         self.recorded = label("Five to ten minutes of varied movement is a good start.", wrap=True)
@@ -41,8 +50,7 @@ class CalibratePage(QWidget):
         self._options_button = button("Reading options…", self._ask_options)
         self._workspace, self._shell = workspace, workspace.shell
         self._options: dict[str, Any] = {}
-        self._model: Path | None = None
-        self._trained: Trained | None = None
+        self._result: _Result | None = None
 
         form = QFormLayout()
         form.setVerticalSpacing(11)
@@ -61,7 +69,7 @@ class CalibratePage(QWidget):
         self.setLayout(centred(form))
         workspace.changed.connect(self._refresh)
         self.ecog.currentIndexChanged.connect(self._refresh)
-        self._show_result(None)
+        self._refresh()
 
     @property
     def busy(self) -> bool:
@@ -94,32 +102,51 @@ class CalibratePage(QWidget):
             return
         self._shell.banner.hide()
         self._shell.status.set_idle("Training")
-        self._show_result(None)
-        self._model = self._workspace.scratch / f"{uuid.uuid4().hex}.rtd"
+        assert self.recording
+        model = self._workspace.scratch / f"{uuid.uuid4().hex}.rtd"
         self.progress.show_step(Step("Starting", 0))
         self.training.start(
             "train",
-            self._receive,
+            partial(self._receive_training, model, f"{self.recording.stem}.rtd"),
             self._training_ended,
             recording=self.recording,
             options=self._options,
             targets=[name.strip() for name in self.targets.text().split(",") if name.strip()],
-            model=self._model,
+            model=model,
         )
         self._workspace.changed.emit()
 
     def save(self) -> None:
-        assert self._model and self._trained and self.recording  # noqa: PT018
-        if path := self._shell.ask_where_to_save("Save the model", f"{self.recording.stem}.rtd"):
+        result = self._result
+        assert result
+        if path := self._shell.ask_where_to_save("Save the model", result.suggested_name):
             try:
                 with atomic_file(path, force=True) as file:  # the dialog has asked
-                    file.write(self._model.read_bytes())
+                    file.write(result.path.read_bytes())
             except RtdecodeError as error:
                 self._shell.banner.tell(str(error))
                 return
+            result.saved = path
             self._shell.remember(path)
             self._shell.banner.tell(f"Saved {path}.", trouble=False)
-            self._workspace.use_model(path, path.name, self._trained)
+            if self._workspace.model == result.path:
+                self._use(result)
+
+    def offer_to_save(self) -> bool:
+        """False if a model is still unsaved, and the user wants to keep it."""
+        if not (result := self._result) or result.saved:
+            return True
+        answers = QMessageBox.StandardButton
+        answer = QMessageBox.question(
+            self._shell,
+            "rtdecode",
+            "Save the model that you trained?",
+            answers.Save | answers.Discard | answers.Cancel,
+            answers.Save,
+        )
+        if answer == answers.Save:
+            self.save()
+        return bool(answer == answers.Discard or result.saved)
 
     def _ask_for_recording(self) -> None:
         if path := self._shell.ask_what_to_open("Train on"):
@@ -129,18 +156,32 @@ class CalibratePage(QWidget):
     def _ask_options(self) -> None:
         self._options = ask_reading_options(self, self._options) or self._options
 
-    def _receive(self, message: Captured | Notice | Step | Trained) -> None:
+    def _receive(self, message: Captured | Notice | Step) -> None:
         if isinstance(message, Captured):
             self.recorded.setText(message.summary)
             self._shell.status.set_source(self.ecog.key, message.simulated)
             self._shell.status.set_idle("Calibrating", message.seconds, message.stalled)
         elif isinstance(message, Notice):
             self._shell.banner.tell(message.text)
-        elif isinstance(message, Step):
+        else:
             self.progress.show_step(message)
-        elif self._model:
-            self._show_result(message)
-            self._workspace.use_model(self._model, "not saved yet", message)
+
+    def _receive_training(self, model: Path, name: str, message: Notice | Step | Trained) -> None:
+        if isinstance(message, Trained):
+            self._result = _Result(model, message, name)
+            self._use(self._result)
+        else:
+            self._receive(message)
+
+    def _use(self, result: _Result) -> None:
+        name = result.saved.name if result.saved else "not saved yet"
+        self._workspace.use_model(result.path, name, result.trained)
+
+    def _go_live(self) -> None:
+        """With the model whose score is on show, whichever has been opened since."""
+        assert self._result
+        self._use(self._result)
+        self.go_live.emit(self.ecog.key, self.motion.key)
 
     def _captured(self, path: Path, failure: str | None) -> None:
         if not failure:
@@ -155,13 +196,14 @@ class CalibratePage(QWidget):
         self._workspace.report(failure)
         self._workspace.changed.emit()
 
-    def _show_result(self, trained: Trained | None) -> None:
-        self._trained = trained
-        colour = theme.MUTED if not trained else theme.GOOD if trained.beats_chance else theme.BAD
+    def _show_score(self, trained: Trained | None) -> None:
+        colour = theme.MUTED
+        if trained:
+            colour = theme.GOOD if trained.is_reliable else theme.CAUTION
+            colour = colour if trained.beats_chance else theme.BAD
         self.score.setStyleSheet(f"color: {colour}; font: 600 20px;")
         self.score.setText(trained.headline if trained else "No score yet")
         self.details.setText(trained.details if trained else "")
-        self._refresh()
 
     def _refresh(self) -> None:
         capturing, training = self.capture.running, self.training.running
@@ -174,4 +216,5 @@ class CalibratePage(QWidget):
         self._options_button.setEnabled(self.recording is not None and not self.busy)
         self.progress.setVisible(training)
         for widget in (self.save_button, self.live_button):
-            widget.setEnabled(bool(self._trained and self.recording) and not self.busy)
+            widget.setEnabled(self._result is not None and not self.busy)
+        self._show_score(self._result.trained if self._result and not training else None)

@@ -46,3 +46,4 @@ class Trained(NamedTuple):
     headline: str
     details: str
     beats_chance: bool
+    is_reliable: bool

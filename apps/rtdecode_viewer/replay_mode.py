@@ -69,6 +69,7 @@ class ReplayControls(QWidget):
 
     def load(self, path: Path, options: dict[str, Any]) -> None:
         self.unload()
+        self._shell.clear()
         self.path, self.options = path, options
         if model := self._workspace.model:
             self._shell.show_waiting(f"Opening {path.name}", self.job.cancel)
@@ -79,9 +80,6 @@ class ReplayControls(QWidget):
 
     def unload(self) -> None:
         self.job.cancel()
-        if self.review:
-            self._shell.status.set_source("–", simulated=False)
-            self._shell.status.set_idle("Idle")
         self.review = None
         self.timeline.setValue(0)
         self.clock.clear()

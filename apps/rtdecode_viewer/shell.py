@@ -49,7 +49,7 @@ class Shell(QMainWindow):
 
         self.file_menu, self.view_menu = self.add_menu("&File"), self.add_menu("&View")
         self.add_action(self.file_menu, "Save &picture…", "Ctrl+P", self._ask_to_save_picture)
-        self.add_action(self.file_menu, "&Quit", "Ctrl+Q", self.close)
+        self.add_action(self.file_menu, "&Quit", "Ctrl+Q", self.quit)
         self.add_action(self.view_menu, "&Full screen", "F11", self._toggle_full_screen)
 
         self.resize(1280, 720)
@@ -75,6 +75,21 @@ class Shell(QMainWindow):
         if message.alarm != self._alarm:
             self._alarm = message.alarm
             self.banner.tell(message.alarm)
+
+    def clear(self) -> None:
+        """Forget what the dashboard shows."""
+        self.dashboard.history = None
+        self.status.set_source("–", simulated=False)
+        self.status.set_idle("Idle")
+        self.setWindowTitle("rtdecode")
+
+    def may_close(self) -> bool:
+        """Asked when the user closes the window, and not when the program does."""
+        return True
+
+    def quit(self) -> None:
+        if self.may_close():
+            self.close()
 
     def show_waiting(self, title: str, cancel: Callable[[], None]) -> None:
         def cancel_and_tell() -> None:
@@ -116,13 +131,14 @@ class Shell(QMainWindow):
         menu.insertAction(menu.actions()[0] if first else None, action)
         return action
 
-    def ask_what_to_open(self, title: str) -> Path | None:
-        chosen = QFileDialog.getOpenFileName(self, title, self.settings.value("folder", ""))[0]
+    def ask_what_to_open(self, title: str, kinds: str = "") -> Path | None:
+        folder = self.settings.value("folder", str(Path.cwd()))
+        chosen = QFileDialog.getOpenFileName(self, title, folder, kinds)[0]
         return Path(chosen) if chosen else None
 
     def ask_where_to_save(self, title: str, name: str) -> Path | None:
         """The dialog adds the suffix before it asks about replacing a file."""
-        suffix, folder = Path(name).suffix, self.settings.value("folder", str(Path.home()))
+        suffix, folder = Path(name).suffix, self.settings.value("folder", str(Path.cwd()))
         dialog = QFileDialog(self, title, str(Path(folder) / name), f"*{suffix}")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)

@@ -11,7 +11,7 @@ from rtdecode.display import Scene
 from rtdecode.recordings.channels import listed
 from rtdecode_viewer import theme
 from rtdecode_viewer.history import ECOG_SECONDS, History
-from rtdecode_viewer.widgets import canvas, column, key, label, quiet_plot, row, squeezable
+from rtdecode_viewer.widgets import Squeezable, canvas, column, label, quiet_plot, row
 
 CHANNELS_SHOWN = 8
 TENSOR_RANGE_DB = 10.0
@@ -22,7 +22,8 @@ class EcogPanel(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.masked = squeezable(key("", theme.BAD))
+        self.masked = Squeezable()
+        self.masked.setStyleSheet(f"color: {theme.BAD}; font-weight: 600;")
         self.scroll_bar = QScrollBar(Qt.Orientation.Vertical)
         self.scroll_bar.setPageStep(CHANNELS_SHOWN)
         self._scale = label()
@@ -50,9 +51,9 @@ class EcogPanel(QWidget):
         scene, first = history.scene, self.scroll_bar.value()
         faults = history.newest.faults if history.newest else {}
         faults = faults | dict.fromkeys(sorted(scene.unusable), "bad in training")
-        named = listed([f"{name} ({why})" for name, why in faults.items()], 3)
+        named = listed([f"{name} ({why})" for name, why in faults.items()], 64)
         self.masked.setText(f"✕ {len(faults)} masked: {named}" if faults else "")
-        self.masked.setToolTip("<qt>" + escape(listed(list(faults), 64)))
+        self.masked.setToolTip("<qt>" + escape(named))
         names = scene.channels[first : first + CHANNELS_SHOWN]
         ticks = [(-i, "✕ " * (name in faults) + name[-8:]) for i, name in enumerate(names)]
         if ticks != self._ticks:

@@ -5,7 +5,7 @@ from PyQt5.QtWidgets import QFrame, QGridLayout
 from rtdecode.frame import Status
 from rtdecode_viewer import theme
 from rtdecode_viewer.history import History
-from rtdecode_viewer.widgets import label, squeezable
+from rtdecode_viewer.widgets import Squeezable
 
 # Each has a word and a sign, so that colour is never the only signal.
 _STATES = {
@@ -25,8 +25,8 @@ class StatusBar(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setStyleSheet(f"background: {theme.PANEL};")
-        self.values = {name: squeezable(label(_NOTHING)) for name in _WIDTHS}
-        self._captions = {name: squeezable(label(name.upper(), "heading")) for name in _WIDTHS}
+        self.values = {name: Squeezable(_NOTHING) for name in _WIDTHS}
+        self._captions = {name: Squeezable(name.upper(), "heading") for name in _WIDTHS}
         self._colours: dict[str, str] = {}
         grid = QGridLayout(self)
         grid.setContentsMargins(14, 8, 14, 8)

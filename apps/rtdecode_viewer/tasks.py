@@ -3,10 +3,11 @@
 They import what they need as they start, so that a quick task is not slowed by the others.
 """
 
+import itertools
 import secrets
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,15 +32,18 @@ class Link:
 
     send: Callable[[object], None]
     stop: threading.Event
+    _numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     def warn(self, text: str) -> None:
         self.send(Notice(text))
 
     def stage(self, name: str) -> Progress:
+        title = f"Step {next(self._numbers)}: {name}"
+
         def progress(fraction: float) -> None:
             if self.stop.is_set():
                 raise Cancelled
-            self.send(Step(name, fraction))
+            self.send(Step(title, fraction))
 
         progress(0)
         return progress
@@ -167,6 +171,5 @@ def _described(model: "Model") -> Trained:
         *[f"Bad channels: {listed(training.bad_channels)}."] * bool(training.bad_channels),
         *training.notes,
     ]
-    return Trained(
-        f"Held-out r = {training.cv_r:.2f}{verdict}", " ".join(details), training.beats_chance
-    )
+    headline = f"Held-out r = {training.cv_r:.2f}{verdict}"
+    return Trained(headline, " ".join(details), training.beats_chance, training.is_reliable)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pyqtgraph as pg
 from PyQt5.QtCore import Qt
-from PyQt5.QtGui import QKeySequence
+from PyQt5.QtGui import QKeySequence, QPainter, QPaintEvent
 from PyQt5.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -37,10 +37,19 @@ def key(text: str, colour: str) -> QLabel:
     return result
 
 
-def squeezable(widget: QLabel) -> QLabel:
-    """Long text is cut off, and does not widen the window."""
-    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-    return widget
+class Squeezable(QLabel):
+    """One line of plain text. If it is too long it ends in "…", and does not widen the window."""
+
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__(text)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        box = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, box.width())
+        QPainter(self).drawText(box, self.alignment(), text)
 
 
 def button(text: str, act: Callable[[], object], keys: str = "", tip: str = "") -> QPushButton:

@@ -15,6 +15,7 @@ class Workspace(QObject):
     """`scratch` is a private folder for models that are not saved yet, and simulated data."""
 
     changed = pyqtSignal()
+    model_replaced = pyqtSignal()
     streams_changed = pyqtSignal()
 
     def __init__(self, shell: Shell, lan: bool) -> None:
@@ -29,7 +30,10 @@ class Workspace(QObject):
         self._watcher = Job(self)
 
     def use_model(self, path: Path, name: str, described: Trained) -> None:
-        self.model, self.model_name, self.described = path, name, described
+        before, self.described = self.described, described
+        self.model, self.model_name = path, name
+        if described is not before:  # the same one again has only got another name
+            self.model_replaced.emit()
         self.changed.emit()
 
     def watch_streams(self, wanted: bool) -> None:

@@ -39,6 +39,7 @@ def write_report(evaluations: Mapping[str, Evaluation], path: PathLike, force: b
     colours = {method: colour(i) for i, method in enumerate(evaluations)}
     title = f"Decoding {first.recording}"
     caveats = first.data_caveats if others else first.caveats
+    gate = first.gate_effect and first.gate_effect.described(first.model.goal)
     sections = [
         f"<h1>{escape(title)}</h1>",
         *(f'<p class="caveat">{escape(caveat)}</p>' for caveat in caveats),
@@ -48,13 +49,14 @@ def write_report(evaluations: Mapping[str, Evaluation], path: PathLike, force: b
         "the r that 95% of time shifts of the targets stay below. Q² is not centred, so an "
         "offset in the coordinates inflates it. Frames that were not ok count as they were "
         "emitted.</p>",
-        f"<p>With the gate, {first.gate_effect}.</p>" if first.gate_effect else "",
+        f"<p>With the gate, {escape(gate)}.</p>" if gate else "",
         "<h2>Each target</h2>",
         legend(colours),
         *(_scores_by_target(evaluations, score) for score in ("r", "q2")),
         f"<h3>Each coordinate: {escape(name)}</h3>",
         _table(coordinates_table(first)),
         "<h2>Decoded against recorded</h2>",
+        "<p>The first method, and the best of the others.</p>" * (len(others) > 1),
         legend({"recorded": RECORDED_COLOUR} | {method: colours[method] for method in drawn}),
         *(
             _paths(target, columns, {colours[method]: e for method, e in drawn.items()})
@@ -120,7 +122,6 @@ def _paths(target: Target, columns: slice, by_colour: Mapping[str, Evaluation]) 
         shown = slice(0, round(PATH_SECONDS / hop), first.model.features.hops_per_bin)
         lines = [(values[shown, a], values[shown, b], stroke) for values, stroke in tracks]
         labels = [f"{'xyz'[axis]} {target.unit}" for axis in (a, b)]
-        charts.append(
-            line_chart(f"The first {PATH_SECONDS:g} s", lines, labels[0], labels[1], (326, 290))
-        )
+        title = f"The first {min(PATH_SECONDS, len(seconds) * hop):.0f} s"
+        charts.append(line_chart(title, lines, labels[0], labels[1], (326, 290)))
     return "".join(charts)

@@ -27,6 +27,7 @@ RESAMPLES = 500
 LONGEST_LAG_SECONDS = 1.0
 LEAST_SECONDS = 3.0
 
+_LEAST_BLOCKS = 5
 _MOST_ROWS_RESAMPLED = 3000
 
 
@@ -81,6 +82,12 @@ class Evaluation:
             caveats.append(
                 f"The recorded values are {size:.2g} times the size of those in training. Check "
                 "their unit; --motion-unit gives one to a file that names none."
+            )
+        seconds = (~np.isnan(self.recorded).any(axis=1)).sum() * self.model.features.hop_seconds
+        if seconds < _LEAST_BLOCKS * BLOCK_SECONDS:
+            caveats.append(
+                f"Only {seconds:.0f} s were scored, so the intervals may be too narrow. Evaluate "
+                "on a minute or more."
             )
         if self.simulated:
             caveats.append("This is simulated data, which says nothing about a real brain.")
@@ -149,7 +156,7 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
 def _with_intervals(predicted: Array, recorded: Array, block: int) -> dict[str, Score]:
     """A circular block bootstrap: frames a moment apart are nearly the same observation."""
     n, rng = len(recorded), np.random.default_rng(0)
-    block = max(1, min(block, n // 5))
+    block = max(1, min(block, n // _LEAST_BLOCKS))
     within = np.arange(0, block, -(-n // _MOST_ROWS_RESAMPLED))
     resampled = np.empty((len(SCORES), RESAMPLES, recorded.shape[1]))
     for i in range(RESAMPLES):

@@ -64,7 +64,7 @@ def require_rate(wanted: float, found: float, source: str) -> None:
     if not abs(found - wanted) <= RATE_MATCH * wanted:
         raise MismatchError(
             f"{source} is sampled at {found:g} Hz, and the model is for {wanted:g} Hz. "
-            f"Set the amplifier to {wanted:g} Hz, or train a model at {found:g} Hz."
+            f"Use ECoG that is sampled at {wanted:g} Hz, or train a model at {found:g} Hz."
         )
 
 

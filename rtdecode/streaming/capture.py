@@ -13,6 +13,7 @@ from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.follower import Follower
 from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
 from rtdecode.streaming.recorder import RecordedStream, Recorder
+from rtdecode.streaming.vitals import Vitals
 
 
 class Capture(ExitStack):
@@ -22,6 +23,7 @@ class Capture(ExitStack):
         super().__init__()
         self.alarms: list[RtdecodeError] = []
         self.streams: dict[str, tuple[Inlet, RecordedStream]] = {}
+        self._vitals: dict[str, Vitals] = {}
         self._on_alarm = on_alarm
         self._started = time.monotonic()
 
@@ -35,8 +37,9 @@ class Capture(ExitStack):
         for name, inlet in zip(names, inlets, strict=True):
             self.streams[name] = inlet, self._recorder.add_inlet(inlet)
         self._recorder.start()
-        for inlet in inlets:
-            self.callback(Follower(inlet, self._alarm).close)
+        for name, inlet in zip(names, inlets, strict=True):
+            vitals = self._vitals[name] = Vitals(inlet.description)
+            self.callback(Follower(inlet, self._alarm, vitals.update).close)
         self._started = time.monotonic()
         return self
 
@@ -63,6 +66,7 @@ class Capture(ExitStack):
         return "; ".join(
             f"{name}: {recorded.n_samples:,} samples"
             + (f", and none for the last {silent[name]:.0f} s" if name in silent else "")
+            + "".join(f", with {trouble}" for trouble in self._vitals[name].troubles)
             for name, (_, recorded) in self.streams.items()
         )
 

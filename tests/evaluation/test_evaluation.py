@@ -58,6 +58,7 @@ def test_frames_that_were_not_ok_count(model, unseen):
     broken = rtdecode.evaluate(model, replace(unseen, samples=samples))
     assert broken.r < rtdecode.evaluate(model, unseen).r - 0.2
     assert any("of the frames were ok" in caveat for caveat in broken.caveats)
+    assert any("intervals may be too narrow" in caveat for caveat in broken.caveats)
 
 
 def test_training_data_is_recognised_by_its_content(model, calibration, unseen):

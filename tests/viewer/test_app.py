@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import time
 from dataclasses import replace
 from itertools import pairwise
@@ -14,6 +15,7 @@ import pyxdf
 from PyQt5 import sip
 from PyQt5.QtCore import QMimeData, QPoint, QSettings, Qt, QTimer, QUrl
 from PyQt5.QtGui import QDropEvent, QImage
+from PyQt5.QtWidgets import QMessageBox
 
 import rtdecode
 from pixels import blue, pixels
@@ -188,6 +190,38 @@ def test_calibrate(app, until, click, spawn, tmp_path):
     assert np.isfinite(app.dashboard.history.recorded[-1]).all()
 
 
+def test_a_trained_model_is_neither_swapped_nor_lost(
+    app, qtbot, until, click, amplifier, model_path, tmp_path, monkeypatch
+):
+    rtdecode.Simulation(15, 8, 1000.0).write_xdf(tmp_path / "short.xdf")
+    amplifier(name := unique("amp"))
+    page = app.calibrate
+    click(app.mode_buttons["Calibrate"])
+    page.use_recording(tmp_path / "short.xdf")
+    click(page.train_button)
+    until(lambda: page.live_button.isEnabled() and page.ecog.key == name)
+
+    app.open([model_path])
+    until(lambda: app.workspace.model == model_path)
+    click(page.live_button)
+    until(lambda: app.dashboard.history)
+    assert len(app.dashboard.history.scene.channels) == 8
+    click(app.live.start_button)
+    until(lambda: not app.busy)
+    app.open([model_path])
+    until(lambda: app.workspace.model == model_path)
+    assert (app.pages.currentWidget(), app.windowTitle()) == (app.welcome, "rtdecode")
+
+    answers = [QMessageBox.Save, QMessageBox.Cancel, QMessageBox.Cancel]
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: answers.pop())
+    app.windowHandle().close()  # as the window manager does
+    qtbot.keyClick(app, Qt.Key_Q, Qt.ControlModifier)
+    assert (app.isVisible(), len(answers)) == (True, 1)
+    qtbot.keyClick(app, Qt.Key_Q, Qt.ControlModifier)
+    assert not app.isVisible()
+    assert len(rtdecode.load_model(tmp_path / "saved.rtd").channels) == 8
+
+
 def test_a_first_start_offers_the_simulator(app, until, click):
     click(app.welcome.buttons["Decode it live"])
     until(lambda: "OK" in state(app) and arm(app).sum() > 1500)
@@ -260,12 +294,13 @@ def test_no_plot_is_left_to_the_garbage_collector(qapp, model, unseen):
         gc.enable()
 
 
-def test_the_command_opens_it_and_sigterm_closes_it(display, spawn, model_path):
-    view = spawn(*CLI, "view", model_path)
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_the_command_opens_it_and_a_signal_closes_it(display, spawn, model_path, ending):
+    view = spawn(*CLI, "view", model_path, prefix=["env", "--default-signal"])  # even under nohup
     workers = Path(f"/proc/{view.pid}/task/{view.pid}/children")
     while len(pids := workers.read_text().split()) < 2:
         assert view.poll() is None
         time.sleep(0.02)
-    view.terminate()
+    view.send_signal(ending)
     assert view.wait(30) == 0
     assert not any(Path(f"/proc/{pid}").exists() for pid in pids)
