@@ -1,5 +1,6 @@
-"""The array type of our annotations, and two helpers for arrays of any kind."""
+"""The array type of our annotations, and helpers for arrays of any kind."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,13 @@ def require_array(name: str, value: Array, shape: tuple[int | None, ...], kind: 
         raise InputError(f"{name} has the wrong type, {value.dtype}")
     if not np.isfinite(value).all():
         raise InputError(f"{name} holds NaN or infinite values")
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """float32 that starts on a 64-byte cache line. Vectors across two lines are slow."""
+    size = math.prod(shape)
+    roomy = np.zeros(size + 16, np.float32)
+    return roomy[-roomy.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def row_blocks(n_rows: int, values_per_row: int) -> list[slice]:

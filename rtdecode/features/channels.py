@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode.arrays import Array, aligned_zeros
 from rtdecode.features.calibration import NO_LIMIT, Calibration
 from rtdecode.features.cleaning import LARGEST_SAMPLE, MIN_REFERENCE_CHANNELS
 from rtdecode.features.settings import SETTLE_SECONDS, FeatureSettings
@@ -36,12 +36,12 @@ class ChannelWatch:
         self.faulty = np.zeros(n_channels, bool)
         self.masked = np.zeros(n_channels, bool)
         self.fault = np.zeros(n_channels, np.int8)
-        self.jump = np.zeros(n_channels, np.float32)
+        self.jump = aligned_zeros(n_channels)
         self._calibration = calibration
         self._flat_samples = max(FLAT_SAMPLES, math.ceil(FLAT_SECONDS * rate))
         self._recovery_hops = settings.hops_in(SETTLE_SECONDS) + settings.hops_per_bin
         self._hops_left = np.zeros(n_channels, np.int32)
-        self._state = np.zeros((5, n_channels), np.float32)
+        self._state = aligned_zeros(5, n_channels)
         self._state[_LAST] = np.nan
         limit = calibration.jump_limit
         self._state[_STILL] = np.where(limit < NO_LIMIT, _STILL_SHARE * limit, 0)

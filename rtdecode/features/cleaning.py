@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode.arrays import Array, aligned_zeros
 from rtdecode.features.median import LANES, medians, sorting_network
 from rtdecode.features.settings import REFERENCES, FeatureSettings
 from rtdecode.jit import compiled, inlined
@@ -34,13 +34,13 @@ class Cleaner:
         self._decimation = settings.decimation(rate)
         notches = _notch_sections(settings, rate / self._decimation)
         self._sections = np.vstack([_anti_alias_sections(self._decimation), notches])
-        self._state = np.zeros((len(self._sections), 2, n_channels), np.float32)
+        self._state = aligned_zeros(len(self._sections), 2, n_channels)
         enough = n_channels >= MIN_REFERENCE_CHANNELS
         self._reference = REFERENCES.index(settings.reference) if enough else _NONE
         self._previous = np.full(n_channels, np.nan, np.float32)
-        self._work = np.empty((settings.hop_end(1, rate) + 1, n_channels), np.float32)
+        self._work = aligned_zeros(settings.hop_end(1, rate) + 1, n_channels)
         self._network = sorting_network(n_channels)
-        self._lanes = np.zeros((n_channels, LANES), np.float32)
+        self._lanes = aligned_zeros(n_channels, LANES)
         self._next_kept = self._decimation - 1
 
     def step(self, block: Array, faulty: Array, masked: Array) -> Array:

@@ -6,7 +6,7 @@ pole at the band's centre. It is a causal relative of the Morlet wavelet, and |z
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode.arrays import Array, aligned_zeros
 from rtdecode.features.cleaning import TINY
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.jit import compiled, inlined
@@ -39,10 +39,10 @@ class FilterBank:
     def __init__(self, settings: FeatureSettings, n_channels: int, rate: float) -> None:
         poles, gains = design(settings, rate)
         self._bands = np.column_stack([poles.real, poles.imag, gains]).astype(np.float32)
-        self._state = np.zeros((len(poles), 2 * ORDER, n_channels), np.float32)
-        self._energy = np.zeros((settings.hops_per_bin, len(poles), n_channels), np.float32)
+        self._state = aligned_zeros(len(poles), 2 * ORDER, n_channels)
+        self._energy = aligned_zeros(settings.hops_per_bin, len(poles), n_channels)
         self._samples = [0] * settings.hops_per_bin
-        self._log_power = np.empty((len(poles), n_channels), np.float32)
+        self._log_power = aligned_zeros(len(poles), n_channels)
         self._slot = 0
 
     def step(self, clean: Array) -> Array:

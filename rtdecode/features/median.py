@@ -51,4 +51,4 @@ def _sort(lanes: Array, network: Array) -> None:
         for i in range(np.uint64(LANES)):
             a, b = lanes[low + i], lanes[high + i]
             lanes[low + i] = a if a < b else b
-            lanes[high + i] = b if a < b else a
+            lanes[high + i] = a if a > b else b

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode.arrays import Array, aligned_zeros
 
 
 class RingBuffer:
@@ -11,7 +11,7 @@ class RingBuffer:
     def __init__(self, capacity: int, n_channels: int) -> None:
         self.waiting = 0
         self._capacity = capacity
-        self._samples = np.zeros((capacity, n_channels), np.float32)
+        self._samples = aligned_zeros(capacity, n_channels)
         self._timestamps = np.zeros(capacity)
         self._unwrapped = np.zeros_like(self._samples)
         self._oldest = 0

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode.arrays import Array, aligned_zeros
 from rtdecode.features.calibration import Calibration
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.jit import compiled
@@ -19,7 +19,7 @@ class SlidingTensor:
 
     def __init__(self, settings: FeatureSettings, calibration: Calibration) -> None:
         self._n_bins, shape = settings.n_bins, calibration.centre.shape
-        self._rings = np.zeros((settings.hops_per_bin, 2 * self._n_bins, *shape), np.float32)
+        self._rings = aligned_zeros(settings.hops_per_bin, 2 * self._n_bins, *shape)
         self._baseline = calibration.centre.astype(np.float64)
         self._step = settings.hop_seconds / (settings.baseline_seconds or np.inf)
         self._hops = 0
