@@ -1,7 +1,6 @@
 import io
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -136,16 +135,3 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(model, tmp_path, mon
     with pytest.raises(OutputError, match="No space left"):
         save_model(model, path, force=True)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
-
-
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("stored/*.rtd")), ids=lambda p: p.name
-)
-def test_files_of_each_released_format_decode_as_they_did(path):
-    frames = rtdecode.decode(
-        load_model(path), rtdecode.read_recording(path.with_name("recording.xdf"))
-    )
-    assert frames.status[-1] == "ok"
-    np.testing.assert_allclose(
-        frames.position[::10], np.loadtxt(path.with_suffix(".txt")), atol=0.1
-    )

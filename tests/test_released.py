@@ -1,0 +1,68 @@
+"""Files that a release wrote open, and decode as they did then. See released/write_format1.py."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import pyxdf
+
+import released_input
+import rtdecode
+from support import decode
+
+FORMAT_1 = Path(__file__).parent / "released" / "format1"
+with_faults = cache(released_input.with_faults)
+
+
+def stored(pattern):
+    paths = sorted(FORMAT_1.glob(pattern))
+    assert paths
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.stem}")
+
+
+@stored("*khz/*.rtd")
+@pytest.mark.parametrize("saved_again", [False, True], ids=["as it is", "saved again"])
+def test_positions_status_and_confidence_on_input_with_faults(path, saved_again, tmp_path):
+    model = rtdecode.load_model(path)
+    if saved_again:
+        rtdecode.save_model(model, tmp_path / "again.rtd")
+        model = rtdecode.load_model(tmp_path / "again.rtd")
+    frames = decode(model, *with_faults(model.rate))
+    with np.load(path.with_suffix(".npz")) as then:
+        np.testing.assert_array_equal(frames.status, then["status"])
+        np.testing.assert_allclose(frames.position, then["position"], atol=0.02, rtol=0)
+        np.testing.assert_allclose(frames.confidence, then["confidence"], atol=0.001, rtol=0)
+
+
+def test_the_stored_frames_have_every_status_that_samples_could_cause():
+    found = set()
+    for path in FORMAT_1.glob("*/*.npz"):
+        with np.load(path) as then:
+            found.update(then["status"])
+    assert found == {"ok", "warming_up", "gap", "artefact", "bad_channels", "unfamiliar"}
+
+
+@stored("100hz/*.rtd")
+def test_positions_at_a_low_rate(path):
+    recording = rtdecode.read_recording(path.with_name("recording.xdf"))
+    frames = rtdecode.decode(rtdecode.load_model(path), recording)
+    assert frames.status[-1] == "ok"
+    np.testing.assert_allclose(
+        frames.position[::10], np.loadtxt(path.with_suffix(".txt")), atol=0.1
+    )
+
+
+def test_a_live_recording_opens_whole_and_gives_the_frames_that_were_emitted():
+    recording = rtdecode.read_recording(FORMAT_1 / "live.xdf")
+    assert (len(recording.timestamps), recording.targets) == (4800, ("wrist",))
+    assert (recording.simulated, recording.notes) == (True, ())
+
+    streams = pyxdf.load_xdf(FORMAT_1 / "live.xdf", dejitter_timestamps=False)[0]
+    emitted = next(s for s in streams if s["info"]["name"] == ["rtdecode"])["time_series"]
+    status = np.array(list(rtdecode.Status))[emitted[:, -2].astype(int)]
+    emitted, status = emitted[status != "stalled"], status[status != "stalled"]
+    frames = rtdecode.decode(rtdecode.load_model(FORMAT_1 / "1khz" / "default.rtd"), recording)
+    np.testing.assert_array_equal(frames.status, status)
+    np.testing.assert_allclose(frames.position, emitted[:, :-2], atol=0.02, rtol=0)
+    np.testing.assert_allclose(frames.confidence, emitted[:, -1], atol=0.001, rtol=0)
