@@ -1,9 +1,14 @@
 """How this package compiles its inner loops."""
 
+import hashlib
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -14,18 +19,42 @@ _OPTIONS = {"fastmath": _FASTMATH, "error_model": "numpy", "nogil": True}
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile with numba, on one thread, keeping the machine code on disk where possible."""
-    try:
-        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # a read-only install and no writable home: compile in every process
-        dispatcher = numba.njit(**_OPTIONS)(function)
+    """Compile with numba, on one thread, and keep the machine code on disk where possible."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written to, so every process compiles
+        dispatcher._cache = _PackageCache(function)
     return cast(Callable[P, R], dispatcher)
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
-    """Paste into the compiled caller, so that a constant argument can unroll a loop.
+    """Compile as part of each caller, so that a constant argument can unroll a loop.
 
-    It also leaves one copy of the arithmetic. A compiled function that another calls has two,
-    which round differently, and a process with a cold cache runs the other one.
+    Use it for floating-point helpers of `compiled` functions. A helper that is compiled on its own
+    can round differently with a cold cache than with a warm one.
     """
     return cast(Callable[P, R], numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def compiled_sources() -> list[Path]:
+    """This file, and those that import it. Compiled code may take constants from these alone."""
+    package = Path(__file__).parents[__name__.count(".") - 1]
+    importing = f"from {__name__} import".encode()
+    users = [path for path in sorted(package.rglob("*.py")) if importing in path.read_bytes()]
+    return [Path(__file__), *users]
+
+
+class _PackageCache(FunctionCache):  # type: ignore[misc]
+    """Goes stale when any compiled source changes.
+
+    numba's own cache watches the function's file alone, although the machine code also holds
+    the functions and constants that it uses from other files.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, _digest())
+
+
+@cache
+def _digest() -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in compiled_sources())).hexdigest()
