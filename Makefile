@@ -16,6 +16,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 setup: .venv/.installed-dev
 	@scripts/system-packages $(QT_PACKAGES) xvfb xauth iproute2

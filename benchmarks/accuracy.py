@@ -17,12 +17,12 @@ from sklearn.linear_model import Ridge
 
 import rtdecode
 from common import make_hybrid, print_table, real_tasks, run_cli
-from rtdecode.progress import no_progress, no_stages
-from rtdecode.regression.methods import METHODS
-from rtdecode.regression.rows import Rows
-from rtdecode.regression.scaling import Scaler
-from rtdecode.regression.scores import chance_r, mean_r
-from rtdecode.regression.tuning import blocked_folds, tune
+from rtdecode._core.progress import no_progress, no_stages
+from rtdecode._core.rows import Rows
+from rtdecode._core.scores import chance_r, mean_r
+from rtdecode.estimators.methods import METHODS
+from rtdecode.estimators.tuning import blocked_folds, tune
+from rtdecode.predictors.scaling import Scaler
 from rtdecode.training.examples import collect_examples
 from rtdecode.training.trainer import Options, Trainer
 
@@ -70,9 +70,9 @@ def on_hybrid(method, folder):
     if method in PEERS:
         recording = rtdecode.read_recording(folder)
         trainer = Trainer.prepare(recording.crop(stop=600), Options(HYBRID_TARGETS), no_stages)
-        train, calibration = trainer.examples, trainer.survey.calibration
+        train, alignment = trainer.examples, trainer.survey.alignment
         test = collect_examples(
-            [recording.crop(start=600)], train.settings, calibration, trainer.goal, no_progress
+            [recording.crop(start=600)], train.recipe, alignment, trainer.target_spec, no_progress
         )
         return on_arrays(method, train.X.collect(np.copy), train.Y, test.X.collect(np.copy), test.Y)
     model, targets = folder / f"{method}.rtd", ",".join(HYBRID_TARGETS)

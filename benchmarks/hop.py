@@ -13,22 +13,24 @@ from threadpoolctl import threadpool_limits
 
 import rtdecode
 from common import milliseconds, print_table, timed, usual_model
-from rtdecode.features import channels, cleaning, filterbank, median, sliding
-from rtdecode.features.stream import FeatureStream
+from rtdecode.decoding.front_end import FrontEnd
+from rtdecode.features import cleaning, filterbank, median, sliding
+from rtdecode.features.design import FilterDesign
 from rtdecode.kernels import flat
-from rtdecode.regression import focus, scaling
+from rtdecode.predictors import projection, scaling
+from rtdecode.quality import channel_faults
 
 RATE, HOP, ROUNDS = 1000.0, 20, 5
-CENTRES = rtdecode.FeatureSettings().centres_hz(RATE)
+CENTRES = np.array(FilterDesign.of(rtdecode.FeatureSettings(), 64, RATE).centres_hz)
 
 
 def our_features(model):
-    stream = FeatureStream(model.features, 64, RATE, model.calibration)
+    stream = FrontEnd(model.recipe, model.alignment)
     return lambda hop: list(stream.push(*hop))
 
 
 def our_bank(model):
-    bank = filterbank.FilterBank(model.features, 64, RATE)
+    bank = filterbank.FilterBank(model.recipe.filters, 64, RATE, model.features.hops_per_bin)
     return lambda hop: bank.step(hop[0])
 
 
@@ -95,9 +97,9 @@ def vector_instructions():
         cleaning._biquads: (f2, f2, f3),
         median._sort: (f1, numba.uint32[:, ::1]),
         filterbank._filter: (f2, f2, f3, f2),
-        channels._measure: (f2, f2, f1),
+        channel_faults._measure: (f2, f2, f1),
     }
-    outer = [sliding._add_bin, scaling._scale, focus._focus, flat._exponents]
+    outer = [sliding._add_bin, scaling._scale, projection._project, flat._exponents]
     for kernel, signature in (inner | {k: k.signatures[-1] for k in outer}).items():
         fresh = numba.jit(**kernel.targetoptions)(kernel.py_func)  # cached code cannot be inspected
         fresh.compile(signature)

@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_limits
 from common import milliseconds, print_table, timed
 from rtdecode.kernels import make_kernel
 from rtdecode.kernels.base import unfold
-from rtdecode.regression.predictors import embed
+from rtdecode.predictors.expansion import embed
 
 POINTS, SHAPE, ROUNDS = 6000, (64, 10, 10), 10
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import rtdecode
 from common import data_folder, make_hybrid, print_table
-from rtdecode.regression.scores import mean_r
+from rtdecode._core.scores import mean_r
 
 FAULTS = {"dead": 0.0, "railed": 32767.0, "NaN": np.nan}
 RANDOM_DRAWS = 30
@@ -17,7 +17,7 @@ GROUPS = {0.05: "under 5%", 0.15: "5 to 15%", np.inf: "over 15%"}
 
 def failed_channels(model, test, clean):
     samples = np.vstack([block for block, _ in test.blocks()])
-    rng, by_usage = np.random.default_rng(0), np.argsort(-model.usage.channels)
+    rng, by_usage = np.random.default_rng(0), np.argsort(-model.mapping.importance.channels)
     cases = [(rng.choice(64, 4, replace=False), list(FAULTS)[i % 3]) for i in range(RANDOM_DRAWS)]
     cases += [(by_usage[first : first + 4], fault) for first in (0, 2, 4) for fault in FAULTS]
     groups = {}
@@ -28,7 +28,7 @@ def failed_channels(model, test, clean):
         assert len(decoded.time) == len(clean.recorded)
         ok, known = decoded.status == "ok", ~np.isnan(clean.recorded).any(axis=1)
         loss = clean.r - mean_r(decoded.position[known], clean.recorded[known])
-        share = model.usage.channels[channels].sum()
+        share = model.mapping.importance.channels[channels].sum()
         group = next(name for limit, name in GROUPS.items() if share <= limit)
         groups.setdefault(group, []).append((share, loss, ok.mean(), decoded.confidence.mean()))
     rows = [

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import rtdecode
 from common import CLI, print_table, run_cli, timed
-from rtdecode.progress import no_stages
+from rtdecode._core.progress import no_stages
 from rtdecode.training.trainer import Options, Trainer
 
 SIZES = {  # channels, rate, seconds

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from common import print_table, real_tasks
 from rtdecode import TensorGLM
-from rtdecode.regression.scores import mean_r, standardised
+from rtdecode._core.scores import mean_r, standardised
 
 STRENGTHS = {None: [0], "ridge": [0.003, 0.03], "lasso": [0.001, 0.01], "trace": [0.003, 0.03]}
 

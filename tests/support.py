@@ -3,13 +3,14 @@
 import csv
 import time
 import uuid
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 from scipy.io import savemat
 
 import rtdecode
-from rtdecode.recordings.xdf_writer import XdfWriter
+from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
 
 CHANNELS, RATE = 24, 1000.0
 CLI = ("-m", "rtdecode_cli")
@@ -91,3 +92,11 @@ def write_neurotycho(folder, samples, timestamps, paths, motion_times):
         cells[i, 0] = path
     savemat(folder / "Motion.mat", {"MotionData": cells, "MotionTime": motion_times[None]})
     return folder
+
+
+def changed(whole, path, **changes):
+    """A copy with other values in the part at `path`, such as "mapping.importance"."""
+    name, _, rest = path.partition(".")
+    part = getattr(whole, name)
+    part = changed(part, rest, **changes) if rest else replace(part, **changes)
+    return replace(whole, **{name: part})

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from rtdecode.regression import auto, hopls, ktpls
-from rtdecode.regression.glm import estimator
+from rtdecode.estimators import auto, hopls, ktpls
+from rtdecode.estimators.glm import estimator
 
 ROOT = Path(__file__).parent.parent
 

@@ -8,7 +8,7 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 import rtdecode
-from rtdecode.jit import compiled_sources
+from rtdecode._core.jit import compiled_sources
 
 PACKAGE = Path(rtdecode.__file__).parent
 
@@ -16,7 +16,7 @@ PACKAGE = Path(rtdecode.__file__).parent
 def test_a_change_to_a_function_in_another_file_reaches_its_cached_caller(spawn, tmp_path):
     copy = tmp_path / "rtdecode"
     shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    header = "from rtdecode.jit import compiled\n"
+    header = "from rtdecode._core.jit import compiled\n"
     (copy / "outer.py").write_text(
         f"{header}from rtdecode.inner import inner\n@compiled\ndef outer(): return inner()"
     )

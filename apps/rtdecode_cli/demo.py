@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rtdecode.errors import OutputError
-from rtdecode.files import atomic_file
+from rtdecode._core.errors import OutputError
+from rtdecode._core.files import atomic_file
 from rtdecode_cli.options import Force, check_outputs
 from rtdecode_cli.running import open_window, run_session
 from rtdecode_cli.terminal import busy, progress_bars, say, warn
 
 if TYPE_CHECKING:
-    from rtdecode.frame import Frame
-    from rtdecode.model import Model
+    from rtdecode._core.frame import Frame
+    from rtdecode.model.model import Model
     from rtdecode.streaming.replay import RecordingPublisher
 
 TRAINING_SECONDS = 120
@@ -36,7 +36,7 @@ def demo(
 ) -> None:
     """Simulate, train, and decode unseen data live over LSL."""
     check_outputs([screenshot], [], force)
-    from rtdecode.simulator import Simulation
+    from rtdecode.simulation.subject import Simulation
     from rtdecode.streaming import lsl
     from rtdecode.streaming.replay import RecordingPublisher, Replay
     from rtdecode.streaming.session import Outputs, Session
@@ -87,7 +87,7 @@ def _print_accuracy(frames: list["Frame"], model: "Model", amplifier: "Recording
     """From the first ok frame on, whatever the status of the later ones."""
     import numpy as np
 
-    from rtdecode.regression import scores
+    from rtdecode._core import scores
 
     frames = frames[next((i for i, f in enumerate(frames) if f.status == "ok"), len(frames)) :]
     if len(frames) < 2:
@@ -96,7 +96,7 @@ def _print_accuracy(frames: list["Frame"], model: "Model", amplifier: "Recording
     recording = amplifier.replay.recording
     rows = np.rint((np.array([f.time for f in frames]) - amplifier.started_at) * model.rate)
     recorded = recording.positions(
-        model.goal, rows.astype(int).clip(0, len(recording.timestamps) - 1)
+        model.target_spec, rows.astype(int).clip(0, len(recording.timestamps) - 1)
     )
     decoded = np.array([frame.position for frame in frames])
     print(

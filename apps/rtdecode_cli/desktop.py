@@ -18,7 +18,7 @@ def view(
     reader: Reader,
 ) -> None:
     """Open the desktop app, to calibrate, decode and review."""
-    from rtdecode_viewer.launcher import WindowError, require_working_qt
+    from rtdecode_viewer.processes.launcher import WindowError, require_working_qt
 
     try:
         require_working_qt()

@@ -29,7 +29,7 @@ def simulate(
 ) -> None:
     """Write a simulated recording of ECoG and arm movement."""
     check_outputs([out], [], force)
-    from rtdecode.simulator import Simulation
+    from rtdecode.simulation.subject import Simulation
 
     simulation = Simulation(seconds, channels, rate, seed)
     with progress_bars() as stages:
@@ -44,24 +44,25 @@ def info(
     reader: Reader,
 ) -> None:
     """Describe a recording or a model."""
-    from rtdecode.facts import model_facts, recording_facts
-    from rtdecode.model_file import is_model_file, load_model
+    from rtdecode.model.file import is_model_file, load_model
+    from rtdecode.model.summary import model_summary
+    from rtdecode.training.recording_summary import recording_summary
 
     if is_model_file(path) or (path.suffix == ".rtd" and not path.exists()):
         model = load_model(path)
         if json:
-            print_json(model_facts(model))
+            print_json(model_summary(model))
         else:
             summaries.print_model(model)
         return
     recording = reader.open(path)
     with progress_bars() as stages:
-        facts = recording_facts(recording, stages("Checking the channels"))
+        summary = recording_summary(recording, stages("Checking the channels"))
     if json:
-        print_json(facts)
+        print_json(summary)
     else:
-        summaries.print_recording(facts)
-    for note in facts["notes"][len(recording.notes) :]:
+        summaries.print_recording(summary)
+    for note in summary["notes"][len(recording.notes) :]:
         warn(note)
 
 
@@ -75,9 +76,9 @@ def decode(
 ) -> None:
     """Decode a recording into a CSV file."""
     check_outputs([out], [model_path, recording_path, *reader.files], force)
-    from rtdecode import offline
-    from rtdecode.frame_csv import write_csv
-    from rtdecode.model_file import load_model
+    from rtdecode.decoding import offline
+    from rtdecode.decoding.frame_csv import write_csv
+    from rtdecode.model.file import load_model
 
     model = load_model(model_path)
     recording = reader.open(recording_path)

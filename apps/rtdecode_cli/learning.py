@@ -79,7 +79,7 @@ def train(
     """Train a model on one or more recordings."""
     check_outputs([out], [*recording_paths, *reader.files], force)
     from rtdecode.features.settings import FeatureSettings
-    from rtdecode.model_file import save_model
+    from rtdecode.model.file import save_model
     from rtdecode.training import trainer
 
     features = FeatureSettings(
@@ -118,7 +118,7 @@ def evaluate(
     check_outputs([report], [model_path, recording_path, *reader.files], force)
     from rtdecode.evaluation import scoring
     from rtdecode.evaluation.report import write_report
-    from rtdecode.model_file import load_model
+    from rtdecode.model.file import load_model
 
     model = load_model(model_path)
     recording = reader.open(recording_path)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rtdecode.errors import RtdecodeError
+from rtdecode._core.errors import RtdecodeError
 from rtdecode_cli import demo, desktop, files, learning, streaming
 from rtdecode_cli.reader import with_reading_options
 

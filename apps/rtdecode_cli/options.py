@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rtdecode.errors import OutputError
-from rtdecode.files import require_writable
+from rtdecode._core.errors import OutputError
+from rtdecode._core.files import require_writable
 
 
 def _positive(seconds: float | None) -> float | None:

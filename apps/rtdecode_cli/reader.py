@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rtdecode.errors import InputError
+from rtdecode._core.errors import InputError
 from rtdecode_cli.options import names
 from rtdecode_cli.terminal import busy, warn
 

@@ -14,12 +14,12 @@ from rtdecode_cli.terminal import say, status_line, stop_on_signal, warn
 if TYPE_CHECKING:
     from rtdecode.streaming.loop import LiveLoop
     from rtdecode.streaming.session import Session
-    from rtdecode_viewer.launcher import Window
+    from rtdecode_viewer.processes.launcher import Window
 
 
 def open_window(stop: threading.Event, hidden: bool = False) -> "Window | None":
     """Closing the window sets `stop`. If it cannot open, or crashes, decoding goes on without."""
-    from rtdecode_viewer.launcher import Window, WindowError
+    from rtdecode_viewer.processes.launcher import Window, WindowError
 
     def ended(crash: str | None) -> None:
         if crash is None:
@@ -41,7 +41,7 @@ def run_session(
     session: "Session", window: "Window | None", stop: threading.Event, seconds: float | None
 ) -> None:
     """Run to the end and close, even on Ctrl-C, and then say what happened."""
-    from rtdecode.recordings.channels import listed
+    from rtdecode._core.words import listed
 
     for note in session.notes:
         warn(note)

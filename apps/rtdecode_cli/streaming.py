@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rtdecode.errors import InputError
+from rtdecode._core.errors import InputError
 from rtdecode_cli.options import (
     Force,
     Lan,
@@ -119,7 +119,7 @@ def replay(
     if wait and model_path:
         raise InputError("--wait is for publishing the ECoG. Leave out either it or --model.")
     check_outputs([out], filter(None, [recording_path, model_path, *reader.files]), force)
-    from rtdecode.model_file import load_model
+    from rtdecode.model.file import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs, Session
 
@@ -159,7 +159,7 @@ def live(
 ) -> None:
     """Decode an LSL stream."""
     check_outputs([out, record], [model_path], force)
-    from rtdecode.model_file import load_model
+    from rtdecode.model.file import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs, Session
 

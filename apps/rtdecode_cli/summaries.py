@@ -7,44 +7,44 @@ from rtdecode_cli.terminal import print_table
 
 if TYPE_CHECKING:
     from rtdecode.evaluation.scoring import Evaluation
-    from rtdecode.model import Model
+    from rtdecode.model.model import Model
 
 
-def print_recording(facts: dict[str, Any]) -> None:
-    from rtdecode.recordings.channels import listed
+def print_recording(summary: dict[str, Any]) -> None:
+    from rtdecode._core.words import listed
 
     def target(name: str) -> str:
-        unseen = facts["unseen"][name]
-        details = [facts["target_units"][name], f"{unseen:.1%} unseen" * (unseen >= 0.001)]
+        unseen = summary["unseen"][name]
+        details = [summary["target_units"][name], f"{unseen:.1%} unseen" * (unseen >= 0.001)]
         return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
 
-    suspects = [f"{name} ({why})" for name, why in facts["suspect_channels"].items()]
+    suspects = [f"{name} ({why})" for name, why in summary["suspect_channels"].items()]
     print_table(
         [
-            ["Recording", facts["name"] + " (simulated)" * facts["simulated"]],
-            ["Duration", f"{facts['seconds']:.1f} s at {facts['rate']:g} Hz"],
-            ["Inputs", f"{len(facts['channels'])} channels: {listed(facts['channels'], 12)}"],
+            ["Recording", summary["name"] + " (simulated)" * summary["simulated"]],
+            ["Duration", f"{summary['seconds']:.1f} s at {summary['rate']:g} Hz"],
+            ["Inputs", f"{len(summary['channels'])} channels: {listed(summary['channels'], 12)}"],
             [
                 "Left out",
-                listed([f"{name} ({why})" for name, why in facts["left_out"].items()], 24),
+                listed([f"{name} ({why})" for name, why in summary["left_out"].items()], 24),
             ],
             ["Suspect channels", listed(suspects, 24)],
-            ["Gaps", "not checked" if facts["gaps"] is None else str(facts["gaps"])],
-            ["Targets", listed([target(name) for name in facts["targets"]], 24)],
+            ["Gaps", "not checked" if summary["gaps"] is None else str(summary["gaps"])],
+            ["Targets", listed([target(name) for name in summary["targets"]], 24)],
             [
                 "Decoded by default",
-                listed(facts["default_targets"], 24)
-                + "; pick with --targets" * (not facts["default_targets"]),
+                listed(summary["default_targets"], 24)
+                + "; pick with --targets" * (not summary["default_targets"]),
             ],
         ]
     )
 
 
 def print_model(model: "Model") -> None:
-    from rtdecode.recordings.channels import listed
+    from rtdecode._core.words import listed
 
-    training, features, goal = model.training, model.features, model.goal
-    centres = features.centres_hz(model.rate)
+    training, features, target_spec = model.training, model.features, model.target_spec
+    centres = model.recipe.filters.centres_hz
     baseline = f"{features.baseline_seconds:g} s" if features.baseline_seconds else "no"
     rows = [
         [
@@ -55,7 +55,7 @@ def print_model(model: "Model") -> None:
         [
             "Targets",
             listed(model.targets, 24)
-            + f", relative to {goal.relative_to}" * bool(goal.relative_to),
+            + f", relative to {target_spec.relative_to}" * bool(target_spec.relative_to),
         ],
         [
             "Features",
@@ -73,12 +73,17 @@ def print_model(model: "Model") -> None:
         ],
         ["Cross-validated r", f"{training.cv_r:.2f} (chance stays below {training.chance_r:.2f})"],
     ]
-    if goal.lead_seconds:
-        rows.append(["Lead", f"predicts {1000 * goal.lead_seconds:g} ms ahead"])
-    if model.smoothing_seconds:
-        rows.append(["Smoothing", f"adds a delay of {1000 * model.smoothing_seconds:g} ms"])
-    if model.gate:
-        rows.append(["Gate", f"in cross-validation, {model.gate.effect.described(model.goal)}"])
+    if target_spec.lead_seconds:
+        rows.append(["Lead", f"predicts {1000 * target_spec.lead_seconds:g} ms ahead"])
+    if model.output.smoothing_seconds:
+        rows.append(["Smoothing", f"adds a delay of {1000 * model.output.smoothing_seconds:g} ms"])
+    if model.mapping.gate:
+        rows.append(
+            [
+                "Gate",
+                f"in cross-validation, {model.mapping.gate.effect.described(model.target_spec)}",
+            ]
+        )
     print_table(rows)
     for note in training.notes:
         print(note)
@@ -98,7 +103,7 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     print(f"Lag: the decoded movement is {abs(lag):.0f} ms {'ahead' if lag < 0 else 'behind'}.")
     print(f"Frames: {counted(evaluation.decoded.status_counts)}.")
     if evaluation.gate_effect:
-        print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.goal)}.")
+        print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.target_spec)}.")
     for caveat in evaluation.caveats:
         print(caveat)
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from rtdecode.progress import Progress, Stages
+from rtdecode._core.progress import Progress, Stages
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -11,15 +11,15 @@ from PyQt5.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt5.QtWidgets import QFrame
 
 from rtdecode_viewer import theme
-from rtdecode_viewer.calibrate_mode import CalibratePage
-from rtdecode_viewer.jobs import Job
-from rtdecode_viewer.live_mode import LiveControls
-from rtdecode_viewer.messages import Step, Trained
-from rtdecode_viewer.pages import WelcomePage
-from rtdecode_viewer.replay_mode import ReplayControls
+from rtdecode_viewer.modes.calibrate import CalibratePage
+from rtdecode_viewer.modes.live import LiveControls
+from rtdecode_viewer.modes.replay import ReplayControls
+from rtdecode_viewer.modes.workspace import Workspace
+from rtdecode_viewer.panels.pages import WelcomePage
+from rtdecode_viewer.processes.jobs import Job
+from rtdecode_viewer.processes.messages import Step, Trained
 from rtdecode_viewer.shell import Shell
 from rtdecode_viewer.widgets import Squeezable, button, label, row
-from rtdecode_viewer.workspace import Workspace
 
 MODES = ("Live", "Replay", "Calibrate")
 

@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 from PyQt5.QtCore import QBuffer, QTimer
 from PyQt5.QtGui import QCloseEvent
 
-from rtdecode.display import Scene, Update
+from rtdecode.decoding.display import Scene, Update
 from rtdecode_viewer import theme
-from rtdecode_viewer.launcher import READY
+from rtdecode_viewer.processes.launcher import READY
 from rtdecode_viewer.shell import Shell
 
 

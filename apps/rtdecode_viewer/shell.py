@@ -9,12 +9,12 @@ from PyQt5.QtCore import QSettings, Qt, pyqtSignal
 from PyQt5.QtGui import QCloseEvent, QKeySequence, QPixmap
 from PyQt5.QtWidgets import QAction, QFileDialog, QMainWindow, QMenu, QStackedWidget, QWidget
 
-from rtdecode.display import Scene, Update
-from rtdecode_viewer.banner import Banner
-from rtdecode_viewer.dashboard import Dashboard
-from rtdecode_viewer.messages import Step
-from rtdecode_viewer.pages import WaitingPage
-from rtdecode_viewer.status import StatusBar
+from rtdecode.decoding.display import Scene, Update
+from rtdecode_viewer.panels.banner import Banner
+from rtdecode_viewer.panels.dashboard import Dashboard
+from rtdecode_viewer.panels.pages import WaitingPage
+from rtdecode_viewer.panels.status import StatusBar
+from rtdecode_viewer.processes.messages import Step
 from rtdecode_viewer.widgets import column
 
 RECENT_FILES = 10

@@ -5,8 +5,8 @@ from html import escape
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.display import round_step
+from rtdecode._core.arrays import Array
+from rtdecode.decoding.display import round_step
 
 COLOURS = (
     "#0072b2",

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rtdecode.errors import InputError, require_type
+from rtdecode._core.errors import InputError, require_type
+from rtdecode._core.progress import Stages, no_stages
+from rtdecode.estimators.methods import METHODS, find_method
 from rtdecode.evaluation.scoring import Evaluation, evaluate
-from rtdecode.progress import Stages, no_stages
 from rtdecode.recordings.recording import Recording
-from rtdecode.regression.methods import METHODS, find_method
 from rtdecode.training.inputs import as_names
 from rtdecode.training.trainer import Options, Trainer
 

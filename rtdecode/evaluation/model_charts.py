@@ -4,19 +4,19 @@ from html import escape
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode._core.arrays import Array
+from rtdecode._core.scores import moves
 from rtdecode.evaluation.charts import bar_chart, colour, legend
-from rtdecode.model import Model
-from rtdecode.regression.predictors import FactoredMap
-from rtdecode.regression.scaling import Scaled
-from rtdecode.regression.scores import moves
+from rtdecode.model.model import Model
+from rtdecode.predictors.linear import FactoredMap
+from rtdecode.predictors.scaling import Scaled
 
 MOST_COORDINATES_DRAWN = 6
 MOST_FACTORS_DRAWN = 3
 
 
-def usage_charts(model: Model) -> str:
-    shares = [part / (part.sum() or 1) for part in vars(model.usage).values()]
+def importance_charts(model: Model) -> str:
+    shares = [part / (part.sum() or 1) for part in vars(model.mapping.importance).values()]
     order = np.argsort(-shares[0])[:8]
     leading = ", ".join(f"{model.channels[c]} ({shares[0][c]:.0%})" for c in order)
     series = [{"share": part} for part in shares]
@@ -25,7 +25,11 @@ def usage_charts(model: Model) -> str:
 
 def factor_charts(model: Model) -> str:
     """Nothing, unless the model is a tensor GLM."""
-    inner = model.predictor.inner if isinstance(model.predictor, Scaled) else model.predictor
+    inner = (
+        model.mapping.predictor.inner
+        if isinstance(model.mapping.predictor, Scaled)
+        else model.mapping.predictor
+    )
     if not isinstance(inner, FactoredMap):
         return ""
     names = [f"factor {r + 1}" for r in range(min(inner.factors[0].shape[2], MOST_FACTORS_DRAWN))]
@@ -34,7 +38,7 @@ def factor_charts(model: Model) -> str:
         "<p>Each has unit length and weighs standardised features. The first weighs most.</p>",
         legend({name: colour(r) for r, name in enumerate(names)}),
     ]
-    for j in np.flatnonzero(moves(model.pose_range))[:MOST_COORDINATES_DRAWN]:
+    for j in np.flatnonzero(moves(model.mapping.pose_range))[:MOST_COORDINATES_DRAWN]:
         series = [dict(zip(names, factor[j].T, strict=False)) for factor in inner.factors]
         parts.append(_by_mode(model, f" of {model.coordinates[j]}", series, "weight"))
     return "".join(parts)
@@ -42,7 +46,7 @@ def factor_charts(model: Model) -> str:
 
 def _by_mode(model: Model, ending: str, series: list[dict[str, Array]], y_label: str) -> str:
     settings = model.features
-    bands = [f"{hz:.0f}" for hz in settings.centres_hz(model.rate)]
+    bands = [f"{hz:.0f}" for hz in model.recipe.filters.centres_hz]
     lags = [f"{-i * settings.bin_seconds + 0.0:.2g}" for i in range(settings.n_bins)][::-1]
     return (
         bar_chart(f"Channels{ending}", model.channels, series[0], "channel", y_label, 980)

@@ -5,14 +5,14 @@ from html import escape
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode._core.arrays import Array
+from rtdecode._core.files import PathLike, atomic_file
+from rtdecode._core.scores import mean_score, moves
+from rtdecode._core.targets import Target, columns_of
 from rtdecode.evaluation.charts import RECORDED_COLOUR, bar_chart, colour, legend, line_chart
-from rtdecode.evaluation.model_charts import factor_charts, usage_charts
+from rtdecode.evaluation.model_charts import factor_charts, importance_charts
 from rtdecode.evaluation.scoring import SCORE_LABELS, Evaluation
 from rtdecode.evaluation.tables import Table, coordinates_table, methods_table
-from rtdecode.files import PathLike, atomic_file
-from rtdecode.regression.scores import mean_score, moves
-from rtdecode.targets import Target, columns_of
 
 TRACE_SECONDS = 60.0
 PATH_SECONDS = 15.0
@@ -39,7 +39,7 @@ def write_report(evaluations: Mapping[str, Evaluation], path: PathLike, force: b
     colours = {method: colour(i) for i, method in enumerate(evaluations)}
     title = f"Decoding {first.recording}"
     caveats = first.data_caveats if others else first.caveats
-    gate = first.gate_effect and first.gate_effect.described(first.model.goal)
+    gate = first.gate_effect and first.gate_effect.described(first.model.target_spec)
     sections = [
         f"<h1>{escape(title)}</h1>",
         *(f'<p class="caveat">{escape(caveat)}</p>' for caveat in caveats),
@@ -64,7 +64,7 @@ def write_report(evaluations: Mapping[str, Evaluation], path: PathLike, force: b
         ),
         f"<h2>What {escape(name)} relies on</h2>",
         "<p>How much the predictions change when each part of the tensor is taken away.</p>",
-        usage_charts(first.model),
+        importance_charts(first.model),
         f"<p>Chosen by cross-validation: {escape('; '.join(first.model.training.choices))}.</p>",
         *(factor_charts(evaluation.model) for evaluation in evaluations.values()),
     ]
@@ -86,7 +86,11 @@ def _table(table: Table) -> str:
 
 def _moving_targets(evaluation: Evaluation) -> list[tuple[Target, slice]]:
     moving = moves(evaluation.recorded[~np.isnan(evaluation.recorded).any(axis=1)])
-    return [(t, c) for t, c in columns_of(evaluation.model.goal.targets).items() if moving[c].any()]
+    return [
+        (t, c)
+        for t, c in columns_of(evaluation.model.target_spec.targets).items()
+        if moving[c].any()
+    ]
 
 
 def _scores_by_target(evaluations: Mapping[str, Evaluation], score: str) -> str:

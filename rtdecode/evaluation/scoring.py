@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import RecordingError
-from rtdecode.gate import GateEffect, measure_effect, recorded_speed
-from rtdecode.model import Model
-from rtdecode.offline import Decoded, decode
-from rtdecode.progress import Progress, no_progress
+from rtdecode._core import scores
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RecordingError
+from rtdecode._core.progress import Progress, no_progress
+from rtdecode.decoding.offline import Decoded, decode
+from rtdecode.model.gate import GateEffect
+from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
-from rtdecode.regression import scores
+from rtdecode.training.gate_effect import measure_effect, recorded_speed
 from rtdecode.training.inputs import require_overlap
 
 SCORES = {
@@ -77,7 +78,7 @@ class Evaluation:
             )
         if (ok := (self.decoded.status == "ok").mean()) < 0.8:
             caveats.append(f"Only {ok:.0%} of the frames were ok; the others held their position.")
-        size = np.nanmax(np.abs(self.recorded)) / (np.abs(self.model.pose_range).max() or 1)
+        size = np.nanmax(np.abs(self.recorded)) / (np.abs(self.model.mapping.pose_range).max() or 1)
         if not 0.2 < size < 5:
             caveats.append(
                 f"The recorded values are {size:.2g} times the size of those in training. Check "
@@ -125,8 +126,8 @@ class Evaluation:
 def evaluate(model: Model, recording: Recording, progress: Progress = no_progress) -> Evaluation:
     """Decode `recording`, and score the frames against its movement."""
     decoded = decode(model, recording, progress)
-    require_overlap(recording, model.goal)
-    recorded = recording.positions(model.goal, decoded.rows)
+    require_overlap(recording, model.target_spec)
+    recorded = recording.positions(model.target_spec, decoded.rows)
     known = ~np.isnan(recorded).any(axis=1)
     hop = model.features.hop_seconds
     if known.sum() * hop < LEAST_SECONDS or not scores.moves(recorded[known]).any():
@@ -136,9 +137,10 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
         )
     pair = decoded.position[known], recorded[known]
     effect = None
-    if model.gate:
-        plain = decode(replace(model, gate=None), recording).position[known]
-        moving = recorded_speed(pair[1], hop) > model.gate.least_speed
+    if model.output.gate and model.mapping.gate:
+        ungated = replace(model, output=replace(model.output, gate=False))
+        plain = decode(ungated, recording).position[known]
+        moving = recorded_speed(pair[1], hop) > model.mapping.gate.least_speed
         effect = measure_effect(plain, pair[0], moving, hop)
     return Evaluation(
         model,

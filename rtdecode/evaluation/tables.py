@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from rtdecode.arrays import Array
+from rtdecode._core.arrays import Array
 from rtdecode.evaluation.scoring import SCORE_LABELS, Evaluation
 
 Table = list[list[str]]
@@ -33,7 +33,7 @@ def methods_table(evaluations: Mapping[str, Evaluation]) -> Table:
 
 
 def _labels(evaluation: Evaluation) -> list[str]:
-    units = {target.unit for target in evaluation.model.goal.targets}
+    units = {target.unit for target in evaluation.model.target_spec.targets}
     unit = f", {min(units)}" if len(units) == 1 and min(units) else ""
     return [label + unit * (key == "rmse") for key, label in SCORE_LABELS.items()]
 

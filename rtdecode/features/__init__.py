@@ -1,1 +1,1 @@
-"""The causal time-frequency tensor, and the checks on the signal that it is made from."""
+"""The causal time-frequency tensor."""

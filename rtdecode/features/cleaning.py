@@ -9,13 +9,11 @@ import math
 
 import numpy as np
 
-from rtdecode.arrays import Array, aligned_zeros
+from rtdecode._core.arrays import Array, aligned_zeros
+from rtdecode._core.jit import compiled, inlined
+from rtdecode.features.design import FilterDesign
 from rtdecode.features.median import LANES, medians, sorting_network
-from rtdecode.features.settings import REFERENCES, FeatureSettings
-from rtdecode.jit import compiled, inlined
-
-NOTCH_WIDTH_HZ = 2.0
-MIN_REFERENCE_CHANNELS = 4  # with fewer, the reference is mostly the signal itself
+from rtdecode.features.settings import REFERENCES
 
 # Added to the input of recursive filters, so that in silence they settle above the denormals.
 TINY = np.float32(1e-12)
@@ -23,22 +21,21 @@ TINY = np.float32(1e-12)
 LARGEST_SAMPLE = np.float32(1e12)  # µV; its square, filtered, still fits a float32
 
 _MEDIAN, _NONE = REFERENCES.index("median"), REFERENCES.index("none")
-_ANTI_ALIAS_ORDER = 8
-_ANTI_ALIAS_CUTOFF = 0.25  # of the decimated rate
 
 
 class Cleaner:
     """Keeps the filters' state from one block of samples to the next."""
 
-    def __init__(self, settings: FeatureSettings, n_channels: int, rate: float) -> None:
-        self._decimation = settings.decimation(rate)
-        notches = _notch_sections(settings, rate / self._decimation)
-        self._sections = np.vstack([_anti_alias_sections(self._decimation), notches])
+    def __init__(self, design: FilterDesign, n_channels: int, rate: float, longest: int) -> None:
+        """`longest` is the most samples that a hop can have."""
+        self._decimation = design.decimation
+        notches = _notch_sections(design, rate / design.decimation)
+        self._sections = np.vstack([low_pass := _anti_alias_sections(design), notches])
+        self._n_low_pass = len(low_pass)
         self._state = aligned_zeros(len(self._sections), 2, n_channels)
-        enough = n_channels >= MIN_REFERENCE_CHANNELS
-        self._reference = REFERENCES.index(settings.reference) if enough else _NONE
+        self._reference = REFERENCES.index(design.reference)
         self._previous = np.full(n_channels, np.nan, np.float32)
-        self._work = aligned_zeros(settings.hop_end(1, rate) + 1, n_channels)
+        self._work = aligned_zeros(longest, n_channels)
         self._network = sorting_network(n_channels)
         self._lanes = aligned_zeros(n_channels, LANES)
         self._next_kept = self._decimation - 1
@@ -49,8 +46,9 @@ class Cleaner:
         Faulty channels enter as silence, and masked ones have no part in the reference.
         """
         n_kept = _clean(
-            block, faulty, masked, self._previous, self._sections, self._state, self._next_kept,
-            self._decimation, self._reference, self._network, self._lanes, self._work,
+            block, faulty, masked, self._previous, self._sections, self._n_low_pass, self._state,
+            self._next_kept, self._decimation, self._reference, self._network, self._lanes,
+            self._work,
         )  # fmt: skip
         self._next_kept = (self._next_kept - len(block)) % self._decimation
         return self._work[:n_kept]
@@ -60,19 +58,19 @@ class Cleaner:
 # of live decoding. A row is (b0, b1, b2, a1, a2).
 
 
-def _notch_sections(settings: FeatureSettings, rate: float) -> Array:
-    """A notch for each harmonic of the mains that a band can hear."""
-    highest = min(1.5 * settings.high_hz, rate / 2 - NOTCH_WIDTH_HZ)
-    harmonics = {k * hz for hz in settings.mains_hz for k in range(1, int(highest / hz) + 1)}
-    gain = 1 / (1 + math.tan(math.pi * NOTCH_WIDTH_HZ / rate))
-    middles = [-2 * gain * math.cos(2 * math.pi * hz / rate) for hz in sorted(harmonics)]
+def _notch_sections(design: FilterDesign, rate: float) -> Array:
+    gain = 1 / (1 + math.tan(math.pi * design.notch_width_hz / rate))
+    middles = [-2 * gain * math.cos(2 * math.pi * hz / rate) for hz in design.notches_hz]
     return np.array([(gain, m, gain, m, 2 * gain - 1) for m in middles], np.float32).reshape(-1, 5)
 
 
-def _anti_alias_sections(decimation: int) -> Array:
-    """A Butterworth low-pass: about 80 dB down where a frequency would fold into a band."""
-    k = math.tan(math.pi * _ANTI_ALIAS_CUTOFF / decimation)
-    damping = 2 * np.sin(np.pi * np.arange(1, _ANTI_ALIAS_ORDER, 2) / (2 * _ANTI_ALIAS_ORDER))
+def _anti_alias_sections(design: FilterDesign) -> Array:
+    """A Butterworth low-pass, by the bilinear transform."""
+    order, k = (
+        design.anti_alias_order,
+        math.tan(math.pi * design.anti_alias_cutoff / design.decimation),
+    )
+    damping = 2 * np.sin(np.pi * np.arange(1, order, 2) / (2 * order))
     rows = [
         np.array([k * k, 2 * k * k, k * k, 2 * k * k - 2, 1 - d * k + k * k]) / (1 + d * k + k * k)
         for d in damping[::-1]
@@ -87,6 +85,7 @@ def _clean(
     masked: Array,
     previous: Array,
     sections: Array,
+    n_low_pass: int,
     state: Array,
     first_kept: int,
     decimation: int,
@@ -96,16 +95,16 @@ def _clean(
     out: Array,
 ) -> int:
     """Fills the first rows of `out`, and returns how many."""
-    x, low_pass = out[: len(block)], _ANTI_ALIAS_ORDER // 2
+    x = out[: len(block)]
     _difference(block, faulty, previous, x)
     if decimation > 1:
-        _biquads(x, sections[:low_pass], state[:low_pass])
+        _biquads(x, sections[:n_low_pass], state[:n_low_pass])
         kept = range(first_kept, len(block), decimation)
         for i, row in enumerate(kept):
             for c in range(x.shape[1]):
                 x[i, c] = x[row, c]
         x = out[: len(kept)]
-    _biquads(x, sections[low_pass:], state[low_pass:])
+    _biquads(x, sections[n_low_pass:], state[n_low_pass:])
     if reference != _NONE:
         _rereference(x, faulty, masked, reference == _MEDIAN, network, lanes)
     return len(x)
@@ -140,7 +139,8 @@ def _rereference(
     x: Array, faulty: Array, masked: Array, by_median: bool, network: Array, lanes: Array
 ) -> None:
     """Subtract from each sample the median or mean of the sound channels."""
-    # With all channels masked it goes on referencing, or they could never look normal again.
+    # If nearly all channels are masked, all are used. Without a reference their power would be
+    # far from normal, and they would never be unmasked.
     left_out = masked if len(masked) - masked.sum() >= 2 else np.zeros_like(masked)
     common = np.zeros(len(x), np.float32)
     if by_median:

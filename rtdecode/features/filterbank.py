@@ -6,29 +6,26 @@ pole at the band's centre. It is a causal relative of the Morlet wavelet, and |z
 
 import numpy as np
 
-from rtdecode.arrays import Array, aligned_zeros
+from rtdecode._core.arrays import Array, aligned_zeros
+from rtdecode._core.jit import compiled, inlined
 from rtdecode.features.cleaning import TINY
-from rtdecode.features.settings import FeatureSettings
-from rtdecode.jit import compiled, inlined
+from rtdecode.features.design import FilterDesign
 
 ORDER = 4
 POWER_FLOOR = np.float32(1e-20)  # keeps the logarithm of silence finite
 
-_PASS = 4
-_RELATIVE_WIDTH_RANGE = (0.1, 0.7)
+_PASS = 4  # samples filtered before the state goes back to memory
 
 
-def design(settings: FeatureSettings, rate: float) -> tuple[Array, Array]:
+def poles_and_gains(design: FilterDesign, rate: float) -> tuple[Array, Array]:
     """Each band's pole, and the gain on its input, for a signal that was recorded at `rate`.
 
-    Neighbouring bands cross at half power. The gain undoes the first difference at the centre,
-    so that a sine of amplitude A there has power A² / 2.
+    The gain undoes the first difference at the centre, so that a sine of amplitude A there has
+    power A² / 2.
     """
-    centres = settings.centres_hz(rate)
-    spacing = np.log(centres[-1] / centres[0]) / max(len(centres) - 1, 1)
-    half_width_hz = centres * np.clip(spacing, *_RELATIVE_WIDTH_RANGE) / 2
+    centres, half_width_hz = np.array(design.centres_hz), np.array(design.half_widths_hz)
     decay_hz = half_width_hz / np.sqrt(2 ** (1 / ORDER) - 1)
-    poles = np.exp(2 * np.pi * (1j * centres - decay_hz) * settings.decimation(rate) / rate)
+    poles = np.exp(2 * np.pi * (1j * centres - decay_hz) * design.decimation / rate)
     gains = np.sqrt(2) * (1 - np.abs(poles)) ** ORDER / (2 * np.sin(np.pi * centres / rate))
     return poles, gains
 
@@ -36,12 +33,14 @@ def design(settings: FeatureSettings, rate: float) -> tuple[Array, Array]:
 class FilterBank:
     """Turns each hop of clean samples into the log power of the time bin that ends with it."""
 
-    def __init__(self, settings: FeatureSettings, n_channels: int, rate: float) -> None:
-        poles, gains = design(settings, rate)
+    def __init__(
+        self, design: FilterDesign, n_channels: int, rate: float, hops_per_bin: int
+    ) -> None:
+        poles, gains = poles_and_gains(design, rate)
         self._bands = np.column_stack([poles.real, poles.imag, gains]).astype(np.float32)
         self._state = aligned_zeros(len(poles), 2 * ORDER, n_channels)
-        self._energy = aligned_zeros(settings.hops_per_bin, len(poles), n_channels)
-        self._samples = [0] * settings.hops_per_bin
+        self._energy = aligned_zeros(hops_per_bin, len(poles), n_channels)
+        self._samples = [0] * hops_per_bin
         self._log_power = aligned_zeros(len(poles), n_channels)
         self._slot = 0
 

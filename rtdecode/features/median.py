@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.jit import compiled
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import compiled
 
 LANES = 32  # samples sorted side by side
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtdecode.arrays import Array, aligned_zeros
+from rtdecode._core.arrays import Array, aligned_zeros
 
 
 class RingBuffer:

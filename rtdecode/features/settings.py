@@ -3,24 +3,33 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from rtdecode.arrays import Array
-from rtdecode.errors import InputError
+from rtdecode._core.errors import InputError
 
 REFERENCES = ("median", "mean", "none")
-
-SETTLE_SECONDS = 0.24  # how long the filters ring after a disturbance
-_HIGHEST_BAND = 0.4  # of the sampling rate, which leaves the band's skirt room below Nyquist
-_WORKING_RATE_HZ = 1000.0  # faster signals are decimated to no less than this
 
 
 @dataclass(frozen=True)
 class FeatureSettings:
-    """The tensor has `n_bands` bands and `n_bins` time bins, and is renewed at every hop.
+    """The time-frequency tensor: (channels, `n_bands`, `n_bins`), renewed at every hop.
 
-    `mains_hz` are the mains frequencies whose harmonics are notched out. `baseline_seconds` is
-    the time constant of a running mean that is subtracted from each feature; 0 turns it off.
+    Parameters
+    ----------
+    n_bands : int
+        The number of frequency bands, whose centres are evenly spaced in log frequency.
+    low_hz, high_hz : float
+        The lowest and the highest centre. The highest moves down if the rate is too low for it.
+    n_bins : int
+        The number of time bins. A bin must be a whole number of hops.
+    window_seconds : float
+        How much of the past a tensor covers.
+    hop_seconds : float
+        The time from one frame to the next.
+    reference : {"median", "mean", "none"}
+        What is subtracted from all channels. With fewer than four channels nothing is.
+    mains_hz : tuple of float
+        The mains frequencies whose harmonics are removed: 50, 60, both or neither.
+    baseline_seconds : float
+        The time constant of a running mean that is subtracted from each feature; 0 for none.
     """
 
     n_bands: int = 10
@@ -77,16 +86,3 @@ class FeatureSettings:
     def hop_end(self, hop: int, rate: float) -> int:
         """How many samples the first `hop` hops hold. At 512 Hz a hop has 10 or 11 of them."""
         return math.ceil(hop * self.hop_seconds * rate - 1e-6)
-
-    def decimation(self, rate: float) -> int:
-        return max(1, int(rate / max(_WORKING_RATE_HZ, 6 * self.high_hz)))
-
-    def centres_hz(self, rate: float) -> Array:
-        """The bands' centres, evenly spaced in log frequency and squeezed below Nyquist."""
-        highest = min(self.high_hz, _HIGHEST_BAND * rate)
-        if highest < self.low_hz or rate * self.hop_seconds < 1:
-            raise InputError(
-                f"A rate of {rate:g} Hz is too low for a band at {self.low_hz:g} Hz and a hop of "
-                f"{self.hop_seconds:g} s. Lower the band or lengthen the hop."
-            )
-        return np.geomspace(self.low_hz, highest, self.n_bands)

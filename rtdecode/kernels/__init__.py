@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtdecode.errors import InputError
+from rtdecode._core.errors import InputError
 from rtdecode.kernels.base import DistanceKernel, Kernel
 from rtdecode.kernels.chordal import ChordalKernel
 from rtdecode.kernels.flat import ExponentialKernel, GaussianKernel, LinearKernel

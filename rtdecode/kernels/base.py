@@ -8,8 +8,8 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from rtdecode.arrays import Array, require_array
-from rtdecode.errors import InputError
+from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.errors import InputError
 
 _POINTS_FOR_WIDTH = 300  # enough pairs for a steady median
 

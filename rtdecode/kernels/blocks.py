@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError
 from rtdecode.kernels.base import Kernel
 
 
@@ -15,6 +16,11 @@ class BlockKernel(Kernel):
 
     parts: tuple[Kernel, ...]
     multiply: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shape != (sum(math.prod(part.shape) for part in self.parts),):
+            raise InputError(f"the blocks do not add up to the shape {self.shape}")
 
     @property
     def size(self) -> int:

@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import InputError
-from rtdecode.jit import compiled
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError
+from rtdecode._core.jit import compiled
 from rtdecode.kernels.base import DistanceKernel, unfold
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.jit import compiled, inlined
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import compiled, inlined
 from rtdecode.kernels.base import DistanceKernel, Kernel
 
 _PASS = 4  # values added before a sum goes back to memory
@@ -78,7 +78,7 @@ def _inner_products(points: Array, query: Array, out: Array) -> None:
 
 @compiled
 def _exponents(by_value: Array, query: Array, rate: float, root: bool, out: Array) -> None:
-    """Vectorised across the points, which are many, where a focused tensor has few values."""
+    """Vectorised across the points, which are many, where a projected tensor has few values."""
     out[:] = 0
     whole = len(query) - len(query) % _PASS
     for start in range(0, whole, _PASS):

@@ -15,9 +15,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import InputError
-from rtdecode.jit import compiled
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError
+from rtdecode._core.jit import compiled
 from rtdecode.kernels.base import DistanceKernel, difference_products, unfold
 
 _VARIANCE_FLOOR = 1e-30  # a constant tensor still gets an inverse

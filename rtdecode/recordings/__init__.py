@@ -1,1 +1,1 @@
-"""Recordings: one type, and a module for each format."""
+"""One `Recording` type, whatever the format of its file."""

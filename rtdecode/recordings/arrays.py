@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rtdecode import limits
-from rtdecode.arrays import Array
-from rtdecode.errors import InputError
-from rtdecode.recordings.channels import default_names
+from rtdecode._core import limits
+from rtdecode._core.arrays import Array
+from rtdecode._core.channels import default_names
+from rtdecode._core.errors import InputError
+from rtdecode._core.targets import Target
 from rtdecode.recordings.clock import rate_of
 from rtdecode.recordings.recording import Recording, Track
-from rtdecode.targets import Target
 
 
 def recording_from_arrays(

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import RecordingError
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RecordingError
 
 STEP_BACK_SECONDS = 0.5  # anything smaller is jitter
 STEP_FORWARD_SECONDS = 3600.0  # anything smaller is a pause

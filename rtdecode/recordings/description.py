@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.recordings.channels import default_names
+from rtdecode._core.arrays import Array
+from rtdecode._core.channels import default_names
+from rtdecode._core.targets import Target
 from rtdecode.recordings.units import microvolts_per, millimetres_per
-from rtdecode.targets import Target
 
 BRAIN_TYPES = ("ecog", "eeg", "ieeg", "seeg", "lfp", "dbs")
 FORMATS = {

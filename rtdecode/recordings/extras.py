@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from rtdecode.errors import RecordingError
+from rtdecode._core.errors import RecordingError
 
 
 def import_extra(package: str, path: Path) -> Any:

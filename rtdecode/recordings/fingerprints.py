@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from rtdecode.arrays import Array
+from rtdecode._core.arrays import Array
 
 _VALUES_HASHED = 16
 _MIX = np.uint64(0x9E3779B97F4A7C15)

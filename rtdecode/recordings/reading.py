@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from rtdecode.errors import InputError, RecordingError
-from rtdecode.files import PathLike
-from rtdecode.recordings import mne_raw, neurotycho
-from rtdecode.recordings.channels import RATE_MATCH, listed
-from rtdecode.recordings.matlab import read_matlab
-from rtdecode.recordings.motion import read_motion
-from rtdecode.recordings.nwb import read_nwb
+from rtdecode._core.channels import RATE_MATCH
+from rtdecode._core.errors import InputError, RecordingError
+from rtdecode._core.files import PathLike
+from rtdecode._core.words import listed
+from rtdecode.recordings.motion_formats.reading import read_motion
 from rtdecode.recordings.recording import Recording, Track
-from rtdecode.recordings.xdf import read_xdf
-from rtdecode.recordings.xdf_writer import MAGIC
+from rtdecode.recordings.signal_formats import mne_raw, neurotycho
+from rtdecode.recordings.signal_formats.matlab import read_matlab
+from rtdecode.recordings.signal_formats.nwb import read_nwb
+from rtdecode.recordings.signal_formats.xdf import read_xdf
+from rtdecode.recordings.signal_formats.xdf_writer import MAGIC
 
 _FORMATS = "XDF, NeuroTycho, BIDS-iEEG, BrainVision, EDF, BDF, FIF, NWB and MATLAB"
 

@@ -9,12 +9,14 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from rtdecode.arrays import Array, row_blocks
-from rtdecode.errors import InputError, RecordingError
-from rtdecode.progress import Progress, no_progress
+from rtdecode._core.arrays import Array, row_blocks
+from rtdecode._core.channels import match_channels, places_named
+from rtdecode._core.errors import InputError, RecordingError
+from rtdecode._core.progress import Progress, no_progress
+from rtdecode._core.targets import Target, TargetSpec
+from rtdecode._core.words import listed
 from rtdecode.recordings import clock
-from rtdecode.recordings.channels import listed, match_channels, places_named, to_microvolts
-from rtdecode.targets import Goal, Target
+from rtdecode.recordings.units import to_microvolts
 
 
 class Samples(Protocol):
@@ -169,11 +171,15 @@ class Recording:
         added = [self.track(name) for name in names if not places_named(name, self.targets)]
         return replace(self, tracks=(*self.tracks, *added))
 
-    def positions(self, goal: Goal, rows: Array) -> Array:
+    def positions(self, target_spec: TargetSpec, rows: Array) -> Array:
         """What frames at these ECoG samples should hold: (rows, coordinates), NaN if unknown."""
-        origin = self._aligned(self.track(goal.relative_to), rows, goal) if goal.relative_to else 0
+        origin = (
+            self._aligned(self.track(target_spec.relative_to), rows, target_spec)
+            if target_spec.relative_to
+            else 0
+        )
         positions = []
-        for target in goal.targets:
+        for target in target_spec.targets:
             track = self.track(target.name)
             units = {target.unit, track.target.unit} - {""}
             if track.target.is_marker != target.is_marker or len(units) > 1:
@@ -181,17 +187,19 @@ class Recording:
                     f"{target.name} in {self.name} differs in kind or unit from the target of that "
                     "name in training. Use recordings of the same set-up."
                 )
-            positions.append(self._aligned(track, rows, goal) - (origin if target.is_marker else 0))
+            positions.append(
+                self._aligned(track, rows, target_spec) - (origin if target.is_marker else 0)
+            )
         return np.hstack(positions)
 
-    def positions_if_known(self, goal: Goal, rows: Array) -> Array:
+    def positions_if_known(self, target_spec: TargetSpec, rows: Array) -> Array:
         """All NaN if it lacks these targets: such a recording can still be watched."""
         try:
-            return self.positions(goal, rows)
+            return self.positions(target_spec, rows)
         except RecordingError:
-            return np.full((len(rows), len(goal.coordinates)), np.nan)
+            return np.full((len(rows), len(target_spec.coordinates)), np.nan)
 
-    def _aligned(self, track: Track, rows: Array, goal: Goal) -> Array:
+    def _aligned(self, track: Track, rows: Array, target_spec: TargetSpec) -> Array:
         """By timestamps. Where both clocks step back, their stretches are paired in order."""
         ours, theirs = clock.segments(self.timestamps), clock.segments(track.timestamps)
         if len(ours) != len(theirs):
@@ -203,7 +211,7 @@ class Recording:
         values = np.empty((len(rows), track.values.shape[1]))
         for ecog, motion in zip(ours, theirs, strict=True):
             within = (ecog.start <= rows) & (rows < ecog.stop)
-            at = self.timestamps[rows[within]] + goal.lead_seconds
+            at = self.timestamps[rows[within]] + target_spec.lead_seconds
             values[within] = clock.interpolate(track.timestamps[motion], track.values[motion], at)
         return values
 

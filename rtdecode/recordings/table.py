@@ -10,8 +10,8 @@ from itertools import islice, zip_longest
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import RecordingError
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RecordingError
 
 _PRELUDE_LINES = 200
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}

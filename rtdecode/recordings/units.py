@@ -2,6 +2,10 @@
 
 import re
 
+import numpy as np
+
+from rtdecode._core.arrays import Array
+
 _VOLT_PREFIXES = {
     "": 1e6,
     "m": 1e3,
@@ -32,3 +36,10 @@ def millimetres_per(unit: str) -> float | None:
 def seconds_per(unit: str) -> float | None:
     found = re.fullmatch(r"(m|milli)?s(ec(ond)?s?)?", unit.strip().casefold())
     return (1e-3 if found[1] else 1.0) if found else None
+
+
+def to_microvolts(raw: Array, columns: Array, scale: Array) -> Array:
+    """The one conversion for files and streams alike, so that both give the same bits."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        samples: Array = raw.take(columns, axis=1) * scale
+        return samples.astype(np.float32, copy=False)

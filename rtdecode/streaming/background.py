@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from rtdecode.errors import OutputError
-from rtdecode.files import PathLike, cannot_write, growing_file
-from rtdecode.frame import Frame
-from rtdecode.frame_csv import frame_lines, header_line
+from rtdecode._core.errors import OutputError
+from rtdecode._core.files import PathLike, cannot_write, growing_file
+from rtdecode._core.frame import Frame
+from rtdecode.decoding.frame_csv import frame_lines, header_line
 
 FLUSH_SECONDS = 0.25
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from typing import Self
 
-from rtdecode.errors import InputError, RtdecodeError
-from rtdecode.files import PathLike
+from rtdecode._core.errors import InputError, RtdecodeError
+from rtdecode._core.files import PathLike
 from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.follower import Follower
+from rtdecode.streaming.health import StreamHealth
 from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
 from rtdecode.streaming.recorder import RecordedStream, Recorder
-from rtdecode.streaming.vitals import Vitals
 
 
 class Capture(ExitStack):
@@ -23,7 +23,7 @@ class Capture(ExitStack):
         super().__init__()
         self.alarms: list[RtdecodeError] = []
         self.streams: dict[str, tuple[Inlet, RecordedStream]] = {}
-        self._vitals: dict[str, Vitals] = {}
+        self._health: dict[str, StreamHealth] = {}
         self._on_alarm = on_alarm
         self._started = time.monotonic()
 
@@ -38,8 +38,8 @@ class Capture(ExitStack):
             self.streams[name] = inlet, self._recorder.add_inlet(inlet)
         self._recorder.start()
         for name, inlet in zip(names, inlets, strict=True):
-            vitals = self._vitals[name] = Vitals(inlet.description)
-            self.callback(Follower(inlet, self._alarm, vitals.update).close)
+            health = self._health[name] = StreamHealth(inlet.description)
+            self.callback(Follower(inlet, self._alarm, health.update).close)
         self._started = time.monotonic()
         return self
 
@@ -66,7 +66,7 @@ class Capture(ExitStack):
         return "; ".join(
             f"{name}: {recorded.n_samples:,} samples"
             + (f", and none for the last {silent[name]:.0f} s" if name in silent else "")
-            + "".join(f", with {trouble}" for trouble in self._vitals[name].troubles)
+            + "".join(f", with {trouble}" for trouble in self._health[name].troubles)
             for name, (_, recorded) in self.streams.items()
         )
 

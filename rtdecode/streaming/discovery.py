@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from rtdecode.errors import StreamError
-from rtdecode.recordings.channels import listed
+from rtdecode._core.errors import StreamError
+from rtdecode._core.words import listed
 from rtdecode.streaming import lsl
 
 SEARCH_SECONDS = 5.0

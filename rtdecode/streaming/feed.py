@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.display import Thinning, Update
-from rtdecode.frame import Frame
+from rtdecode._core.arrays import Array
+from rtdecode._core.frame import Frame
+from rtdecode.decoding.display import Thinning, Update
 from rtdecode.streaming.loop import LiveLoop
 
 UPDATES_PER_SECOND = 25

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import MismatchError, RtdecodeError
-from rtdecode.recordings.channels import listed
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import MismatchError, RtdecodeError
+from rtdecode._core.targets import TargetSpec
+from rtdecode._core.words import listed
 from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
-from rtdecode.targets import Goal
 
 _REST_SECONDS = 0.02  # between pulls, which leaves the interpreter to the decoding thread
 
@@ -48,20 +48,20 @@ class Follower:
 class RecordedPose:
     """Reads a model's targets off the newest sample of a motion stream."""
 
-    def __init__(self, inlet: Inlet, goal: Goal) -> None:
+    def __init__(self, inlet: Inlet, target_spec: TargetSpec) -> None:
         description = inlet.description
         outputs = (
             {o.target.name: o for o in description.outputs()} if description.is_numeric else {}
         )
-        wanted = [target.name for target in goal.targets] + [goal.relative_to] * bool(
-            goal.relative_to
+        wanted = [target.name for target in target_spec.targets] + [target_spec.relative_to] * bool(
+            target_spec.relative_to
         )
         if missing := [name for name in wanted if name not in outputs]:
             raise MismatchError(
                 f"The stream {description.name} lacks the targets {listed(missing)}; it has "
                 f"{listed(list(outputs))}. Name the stream that the model was trained on."
             )
-        self._inlet, self._outputs, self._goal = inlet, outputs, goal
+        self._inlet, self._outputs, self._target_spec = inlet, outputs, target_spec
         self._pose: Array | None = None
 
     def current(self) -> Array | None:
@@ -69,7 +69,7 @@ class RecordedPose:
 
     def update(self, sample: Array) -> None:
         values = {name: o.values(sample) for name, o in self._outputs.items()}
-        origin = values.get(self._goal.relative_to, 0)
+        origin = values.get(self._target_spec.relative_to, 0)
         self._pose = np.concatenate(
-            [values[t.name] - (origin if t.is_marker else 0) for t in self._goal.targets]
+            [values[t.name] - (origin if t.is_marker else 0) for t in self._target_spec.targets]
         )

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import MismatchError, StreamError
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import MismatchError, StreamError
 from rtdecode.recordings.description import Description
 from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import Found
@@ -169,13 +169,13 @@ class Inlet:
 
 
 def _changes(old: Description, new: Description) -> list[str]:
-    facts: list[tuple[str, object, object]] = [
+    compared: list[tuple[str, object, object]] = [
         ("the channel count", len(old.channels), len(new.channels)),
         ("the rate", old.rate, new.rate),
         ("the number format", old.format, new.format),
     ]
     for n, (was, now) in enumerate(zip(old.channels, new.channels, strict=False), start=1):
-        facts += [
+        compared += [
             (f"channel {n}'s {key}", value, vars(now)[key]) for key, value in vars(was).items()
         ]
-    return [f"{what} was {was!r}, and is {now!r}" for what, was, now in facts if was != now]
+    return [f"{what} was {was!r}, and is {now!r}" for what, was, now in compared if was != now]

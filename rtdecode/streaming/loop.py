@@ -12,9 +12,9 @@ from typing import Protocol
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rtdecode.arrays import Array
-from rtdecode.decoder import Decoder
-from rtdecode.frame import Frame
+from rtdecode._core.arrays import Array
+from rtdecode._core.frame import Frame
+from rtdecode.decoding.decoder import Decoder
 from rtdecode.streaming.sources import STALE_SECONDS, Source
 
 _LATENCIES_KEPT = 30_000

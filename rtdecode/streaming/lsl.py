@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from rtdecode.errors import StreamError
+from rtdecode._core.errors import StreamError
 
 LOCAL_ONLY = """\
 [ports]

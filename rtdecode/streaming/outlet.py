@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from rtdecode.arrays import Array
-from rtdecode.errors import StreamError
-from rtdecode.frame import Frame, Status
-from rtdecode.model import Model
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import StreamError
+from rtdecode._core.frame import Frame, Status
+from rtdecode.model.model import Model
 from rtdecode.recordings.description import Channel, Description, motion_channels
 from rtdecode.streaming import lsl
 
@@ -52,7 +52,7 @@ def frames_description(model: Model, name: str) -> Description:
     """The coordinates as MoCap channels, then the status code and the confidence."""
     codes = ", ".join(f"{code} {status}" for status, code in STATUS_CODES.items())
     channels = (
-        *motion_channels(model.goal.targets),
+        *motion_channels(model.target_spec.targets),
         Channel("status", "Status", codes),
         Channel("confidence", "Confidence", "normalized"),
     )

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import OutputError
-from rtdecode.files import PathLike
-from rtdecode.frame import Frame
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import OutputError
+from rtdecode._core.files import PathLike
+from rtdecode._core.frame import Frame
 from rtdecode.recordings.description import Description
-from rtdecode.recordings.xdf_writer import XdfWriter
+from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
 from rtdecode.streaming.background import FLUSH_SECONDS, BackgroundFile
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.outlet import frame_sample

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import InputError
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError
+from rtdecode._core.targets import TargetSpec
 from rtdecode.recordings import clock
 from rtdecode.recordings.description import Description, ecog_channels, motion_channels
 from rtdecode.recordings.recording import Recording
@@ -16,7 +17,6 @@ from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import require_unused
 from rtdecode.streaming.outlet import Outlet
 from rtdecode.streaming.sources import Chunk
-from rtdecode.targets import Goal
 
 CHUNK_SECONDS = 0.01
 LONGEST_PAUSE_SECONDS = 3.0  # a longer pause, or a step of the clock, is played as one second
@@ -102,7 +102,9 @@ class RecordingPublisher:
         require_unused(name)
         self.started_at = 0.0
         simulated, targets = recording.simulated, tuple(t.target for t in recording.tracks)
-        self._poses = recording.positions(Goal(targets), replay.chunk_ends) if targets else None
+        self._poses = (
+            recording.positions(TargetSpec(targets), replay.chunk_ends) if targets else None
+        )
         channels = ecog_channels(recording.channels, recording.named)
         self.ecog = Outlet(Description(name, "ECoG", recording.rate, channels, simulated=simulated))
         self.motion = None

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from rtdecode.arrays import Array
-from rtdecode.decoder import Decoder, compile_kernels
-from rtdecode.display import Scene, Update
-from rtdecode.errors import OutputError, RtdecodeError
-from rtdecode.model import Model
-from rtdecode.offline import inputs_of
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import OutputError, RtdecodeError
+from rtdecode.decoding.decoder import Decoder, compile_kernels
+from rtdecode.decoding.display import Scene, Update
+from rtdecode.decoding.offline import inputs_of
+from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming.background import FrameLog
 from rtdecode.streaming.discovery import find_stream, require_unused
@@ -61,7 +61,7 @@ class Session(ExitStack):
         model, outputs = self._model, self._outputs
         found = find_stream(stream, unused=outputs.publish)
         motion_inlet = self.enter_context(closing(Inlet(find_stream(motion)))) if motion else None
-        pose = RecordedPose(motion_inlet, model.goal) if motion_inlet else None
+        pose = RecordedPose(motion_inlet, model.target_spec) if motion_inlet else None
         inlet = self.enter_context(closing(Inlet(found)))
         source = LslSource(inlet, model)
         self.notes += source.notes
@@ -88,7 +88,7 @@ class Session(ExitStack):
         source = Replay(inputs_of(model, recording), speed)
         self.loop = LiveLoop(source, Decoder(model))
         self.scene = Scene.of(model, recording.name, recording.simulated)
-        poses = recording.positions_if_known(model.goal, source.chunk_ends)
+        poses = recording.positions_if_known(model.target_spec, source.chunk_ends)
         self._recorded = lambda: poses[source.chunk_number]
         self._open_sinks()
         return self

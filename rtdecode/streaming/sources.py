@@ -3,10 +3,10 @@
 from collections import deque
 from typing import NamedTuple, Protocol
 
-from rtdecode.arrays import Array
-from rtdecode.errors import MismatchError
-from rtdecode.model import Model
-from rtdecode.recordings.channels import to_microvolts
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import MismatchError
+from rtdecode.model.model import Model
+from rtdecode.recordings.units import to_microvolts
 from rtdecode.streaming import lsl
 from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
 
@@ -53,7 +53,9 @@ class LslSource:
         if not description.is_numeric:
             raise MismatchError(f"{source} carries text. Name the ECoG: see `rtdecode streams`.")
         inputs = description.inputs()
-        places = model.find_channels(inputs.names, inputs.named, description.rate, source)
+        places = model.recipe.montage.find_channels(
+            inputs.names, inputs.named, description.rate, source
+        )
         self.notes = inputs.notes
         self._inlet = inlet
         self._columns, self._scale = inputs.columns[places], inputs.scale[places]

@@ -6,16 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import RecordingError
-from rtdecode.features.calibration import Calibration
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RecordingError
+from rtdecode._core.frame import Status
+from rtdecode._core.progress import Progress, part
+from rtdecode._core.rows import Rows
+from rtdecode._core.targets import TargetSpec
+from rtdecode.decoding.front_end import FrontEnd
+from rtdecode.features.alignment import Alignment
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.features.stream import FeatureStream
-from rtdecode.frame import Status
-from rtdecode.progress import Progress, part
+from rtdecode.model.recipe import Recipe
 from rtdecode.recordings.recording import Recording
-from rtdecode.regression.rows import Rows
-from rtdecode.targets import Goal
 
 LEAST_SECONDS = 10.0
 
@@ -24,9 +25,13 @@ LEAST_SECONDS = 10.0
 class Examples:
     """In time order. Only the bins are held; a window of them is put together when it is used."""
 
-    settings: FeatureSettings
+    recipe: Recipe
     X: Rows
     Y: Array
+
+    @property
+    def settings(self) -> FeatureSettings:
+        return self.recipe.features
 
     @property
     def seconds(self) -> float:
@@ -40,18 +45,18 @@ class Examples:
 
 def collect_examples(
     recordings: Sequence[Recording],
-    settings: FeatureSettings,
-    calibration: Calibration,
-    goal: Goal,
+    recipe: Recipe,
+    alignment: Alignment,
+    target_spec: TargetSpec,
     progress: Progress,
 ) -> Examples:
     """Leaves out moments at which the ECoG is in trouble or a target is unseen."""
-    n_channels, rate = len(recordings[0].channels), recordings[0].rate
+    n_channels, rate, settings = len(recipe.montage.channels), recipe.montage.rate, recipe.features
     room = sum(int(len(r.timestamps) / rate / settings.bin_seconds) + 1 for r in recordings)
     bins = np.empty((room, settings.n_bands, n_channels), np.float32)
     n_bins, sound, positions = 0, [], []
     for done, recording in enumerate(recordings):
-        stream = FeatureStream(settings, n_channels, rate, calibration)
+        stream = FrontEnd(recipe, alignment)
         newest_samples = []
         blocks = recording.blocks(part(progress, done, len(recordings)))
         for hop in (hop for block in blocks for hop in stream.push(*block)):
@@ -61,15 +66,15 @@ def collect_examples(
                     sound.append(n_bins)
                     newest_samples.append(hop.n_samples - 1)
                 n_bins += 1
-        positions.append(recording.positions(goal, np.array(newest_samples, int)))
+        positions.append(recording.positions(target_spec, np.array(newest_samples, int)))
 
     Y = np.vstack(positions)
     seen = ~np.isnan(Y).any(axis=1)
     shape = (n_channels, settings.n_bands, settings.n_bins)
     X = Rows(partial(_windows, bins, settings.n_bins), np.array(sound, int)[seen], shape)
-    examples = Examples(settings, X, Y[seen])
+    examples = Examples(recipe, X, Y[seen])
     if examples.seconds < (least := max(LEAST_SECONDS, 10 * settings.window_seconds)):
-        raise RecordingError(_too_little(recordings, goal, Y, settings.bin_seconds, least))
+        raise RecordingError(_too_little(recordings, target_spec, Y, settings.bin_seconds, least))
     return examples
 
 
@@ -78,7 +83,11 @@ def _windows(bins: Array, n_bins: int, newest: Array) -> Array:
 
 
 def _too_little(
-    recordings: Sequence[Recording], goal: Goal, Y: Array, row_seconds: float, least: float
+    recordings: Sequence[Recording],
+    target_spec: TargetSpec,
+    Y: Array,
+    row_seconds: float,
+    least: float,
 ) -> str:
     unseen = np.isnan(Y)
     message = (
@@ -87,6 +96,6 @@ def _too_little(
         f"{least:g} s are needed. "
     )
     if len(Y) * row_seconds >= least:
-        worst = goal.coordinates[unseen.sum(axis=0).argmax()]
+        worst = target_spec.coordinates[unseen.sum(axis=0).argmax()]
         return message + f"Most often unseen is {worst}; leave it out with --targets."
     return message + "Record for some minutes, without gaps and artefacts."

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from rtdecode.arrays import Array, evenly_spaced
-from rtdecode.errors import RecordingError
-from rtdecode.gate import Gate, is_open, measure_effect, recorded_speed
-from rtdecode.progress import Progress
-from rtdecode.regression.glm.decoders import fit_maps
-from rtdecode.regression.glm.families import BINOMIAL
-from rtdecode.regression.glm.structures import cp
-from rtdecode.regression.predictors import Predictor
-from rtdecode.regression.rows import Rows
-from rtdecode.regression.scaling import Scaled, Scaler
-from rtdecode.regression.tuning import blocked_folds, rows_that_fit
+from rtdecode._core.arrays import Array, evenly_spaced
+from rtdecode._core.errors import RecordingError
+from rtdecode._core.progress import Progress
+from rtdecode._core.rows import Rows
+from rtdecode.decoding.output import OutputStage
+from rtdecode.estimators.glm.decoders import fit_maps
+from rtdecode.estimators.glm.families import BINOMIAL
+from rtdecode.estimators.glm.structures import cp
+from rtdecode.estimators.tuning import blocked_folds, rows_that_fit
+from rtdecode.model.gate import Gate
+from rtdecode.model.output_policy import OutputPolicy
+from rtdecode.predictors.base import Predictor
+from rtdecode.predictors.scaling import Scaled, Scaler
 from rtdecode.training.examples import Examples
+from rtdecode.training.gate_effect import measure_effect, recorded_speed
 
 RANK, RIDGE = 2, 0.003
 REST_BELOW = 0.15  # of the speed that nineteen moments in twenty stay below
@@ -39,10 +42,8 @@ def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
         ]
         progress(done / (len(folds) + 1))
 
-    gated, opened = held_out.copy(), True
-    for row in range(1, len(gated)):
-        if not (opened := is_open(log_odds[row], opened)):
-            gated[row] = gated[row - 1]
+    stage, policy = OutputStage(held_out[0], step), OutputPolicy(gate=True)
+    gated = np.array([stage.step(policy, *row) for row in zip(held_out, log_odds, strict=True)])
     return Gate(
         _fit(examples.X, moving), least_speed, measure_effect(held_out, gated, moving, step)
     )

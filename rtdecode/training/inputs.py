@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from rtdecode.errors import InputError, RecordingError
-from rtdecode.recordings.channels import listed, require_rate
+from rtdecode._core.channels import require_rate
+from rtdecode._core.errors import InputError, RecordingError
+from rtdecode._core.targets import TargetSpec
+from rtdecode._core.words import listed
 from rtdecode.recordings.recording import Recording
-from rtdecode.targets import Goal
 
 
 def as_names(names: Sequence[str] | None) -> list[str]:
@@ -13,9 +14,9 @@ def as_names(names: Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(() if names is None else names)
 
 
-def settle_goal(
+def settle_targets(
     recording: Recording, targets: Sequence[str] | None, relative_to: str | None, lead: float
-) -> Goal:
+) -> TargetSpec:
     relative_to = relative_to and recording.track(relative_to).target.name
     names = targets or [name for name in recording.default_targets if name != relative_to]
     if not names and relative_to:
@@ -31,14 +32,16 @@ def settle_goal(
         )
     if relative_to and not recording.track(relative_to).target.is_marker:
         raise InputError(f"{relative_to} is a single channel. Give --relative-to a 3-D marker.")
-    return Goal(tuple(recording.track(name).target for name in names), relative_to or "", lead)
+    return TargetSpec(
+        tuple(recording.track(name).target for name in names), relative_to or "", lead
+    )
 
 
 def settle_inputs(
-    recordings: Sequence[Recording], channels: Sequence[str] | None, goal: Goal
+    recordings: Sequence[Recording], channels: Sequence[str] | None, target_spec: TargetSpec
 ) -> list[Recording]:
     """Each recording with the same input channels. A target is never among them."""
-    targets = {target.name for target in goal.targets}
+    targets = {target.name for target in target_spec.targets}
     channels = channels and recordings[0].pick(channels).channels
     if both := sorted(targets.intersection(channels or ())):
         raise InputError(f"{listed(both)} cannot be both target and input. Take it off --channels.")
@@ -50,8 +53,8 @@ def settle_inputs(
     picked = []
     for recording in recordings:
         require_rate(recordings[0].rate, recording.rate, recording.name)
-        require_overlap(recording, goal)
-        for target in goal.targets:
+        require_overlap(recording, target_spec)
+        for target in target_spec.targets:
             if (unit := recording.track(target.name).target.unit) != target.unit:
                 raise RecordingError(
                     f"{target.name} has the unit {target.unit!r} in {recordings[0].name}, and "
@@ -61,9 +64,9 @@ def settle_inputs(
     return picked
 
 
-def require_overlap(recording: Recording, goal: Goal) -> None:
+def require_overlap(recording: Recording, target_spec: TargetSpec) -> None:
     first, last = recording.timestamps.min(), recording.timestamps.max()
-    for target in goal.targets:
+    for target in target_spec.targets:
         times = recording.track(target.name).timestamps
         if times.max() <= first or last <= times.min():
             raise RecordingError(

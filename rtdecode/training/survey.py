@@ -1,18 +1,17 @@
 """A first pass over the training data: what is normal for each channel, and which are bad."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.errors import RecordingError
-from rtdecode.features.calibration import Calibration
-from rtdecode.features.channels import FAULTS, FLAT, NOT_FINITE
-from rtdecode.features.settings import SETTLE_SECONDS, FeatureSettings
-from rtdecode.features.stand_ins import StandIns
-from rtdecode.features.stream import FeatureStream
-from rtdecode.progress import Progress, no_progress, part
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RecordingError
+from rtdecode._core.progress import Progress, no_progress, part
+from rtdecode.decoding.front_end import FrontEnd
+from rtdecode.features.alignment import Alignment
+from rtdecode.model.recipe import Recipe
+from rtdecode.quality.channel_faults import FAULTS, FLAT, NOT_FINITE
 from rtdecode.recordings.fingerprints import fingerprints
 from rtdecode.recordings.recording import Recording
 
@@ -27,7 +26,7 @@ _HOPS_SAMPLED = 4000
 
 @dataclass(frozen=True)
 class Survey:
-    calibration: Calibration
+    alignment: Alignment
     bad_channels: dict[str, str]  # with what is wrong
     fingerprints: list[Array]  # of each recording
     gaps: int
@@ -36,7 +35,7 @@ class Survey:
     @property
     def notes(self) -> list[str]:
         lowest, highest = PLAUSIBLE_JUMP
-        if lowest <= self.jump <= highest or not self.calibration.usable.any():
+        if lowest <= self.jump <= highest or not self.alignment.usable.any():
             return []
         return [
             f"The amplitude is implausible for ECoG: it commonly steps by {self.jump:.3g} µV "
@@ -46,15 +45,18 @@ class Survey:
 
 
 def survey(
-    recordings: Sequence[Recording], settings: FeatureSettings, progress: Progress = no_progress
+    recordings: Sequence[Recording], recipe: Recipe, progress: Progress = no_progress
 ) -> Survey:
-    """For recordings that have the same channels and rate."""
-    channels, rate = recordings[0].channels, recordings[0].rate
+    """For recordings that have the recipe's channels and rate."""
+    channels, rate, settings = recipe.montage.channels, recipe.montage.rate, recipe.features
     n_hops = sum(len(r.timestamps) for r in recordings) / rate / settings.hop_seconds
-    every, settled = int(n_hops / _HOPS_SAMPLED) + 1, settings.hops_in(2 * SETTLE_SECONDS)
+    every, settled = (
+        int(n_hops / _HOPS_SAMPLED) + 1,
+        settings.hops_in(2 * recipe.filters.settle_seconds),
+    )
     sampled, hashes, gaps = [], [], 0
     for done, recording in enumerate(recordings):
-        stream = FeatureStream(replace(settings, baseline_seconds=0), len(channels), rate)
+        stream = FrontEnd(recipe.with_baseline(0))
         watch, own = stream.channels, []
         for samples, timestamps in recording.blocks(part(progress, done, len(recordings))):
             own.append(fingerprints(samples, rate))
@@ -80,16 +82,14 @@ def survey(
         level = np.where(fault == 0, (log_power - centre).mean(axis=1), 0)
         strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * (fault == 0)
         np.maximum(level_limit, np.quantile(strayed, 0.995, axis=0) + 1, out=level_limit)
-    calibration = Calibration(
-        usable, jump_limit, centre, level_limit, StandIns.zeros(settings.n_bands, len(channels))
-    )
+    alignment = Alignment(usable, jump_limit, centre, level_limit)
     named = {channels[c]: bad[c] for c in sorted(bad)}
     typical_jump = float(np.median(jump[:, usable])) if usable.any() else 0.0
-    return Survey(calibration, named, hashes, gaps, typical_jump)
+    return Survey(alignment, named, hashes, gaps, typical_jump)
 
 
 def _bad_channels(fault: Array, level: Array) -> dict[int, str]:
-    """Moments at which most channels fail are the recording's fault, and count against none."""
+    """A moment at which most channels fail is an artefact, and is not held against any of them."""
     judged = fault[(fault > 0).mean(axis=1) <= 0.5]
     judged = judged if len(judged) > MOST_FAULTY * len(fault) else fault
     bad = {}

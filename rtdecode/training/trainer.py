@@ -2,38 +2,43 @@
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, Self
 
 import numpy as np
 
-from rtdecode.arrays import Array
-from rtdecode.confidence import ErrorModel
-from rtdecode.errors import InputError, RecordingError, require_type
-from rtdecode.features.familiarity import Familiarity, summarise
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError, RecordingError, require_type
+from rtdecode._core.progress import Stages, no_stages, part
+from rtdecode._core.targets import TargetSpec
+from rtdecode._core.words import listed
+from rtdecode.estimators.auto import quick_method
+from rtdecode.estimators.methods import find_method
+from rtdecode.estimators.tuning import Choice, Tuned, tune
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.features.stand_ins import StandIns
-from rtdecode.model import RELIABLE_SECONDS, Model, Training, require_smoothing
-from rtdecode.progress import Stages, no_stages, part
-from rtdecode.recordings.channels import listed
+from rtdecode.model.mapping import Mapping
+from rtdecode.model.model import Model
+from rtdecode.model.output_policy import OutputPolicy
+from rtdecode.model.provenance import RELIABLE_SECONDS, Provenance
+from rtdecode.model.recipe import Montage, Recipe
+from rtdecode.quality.imputation import Imputer
+from rtdecode.quality.novelty import NoveltyDetector, summarise
 from rtdecode.recordings.fingerprints import seen_share
 from rtdecode.recordings.recording import Recording
-from rtdecode.regression.auto import quick_method
-from rtdecode.regression.methods import find_method
-from rtdecode.regression.tuning import tune
-from rtdecode.targets import Goal
+from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples, collect_examples
 from rtdecode.training.gating import train_gate
-from rtdecode.training.inputs import as_names, settle_goal, settle_inputs
+from rtdecode.training.importance import measure_importance
+from rtdecode.training.imputer import fit_imputer
+from rtdecode.training.inputs import as_names, settle_inputs, settle_targets
 from rtdecode.training.survey import Survey, survey
-from rtdecode.training.usage import measure_usage
 
 # Slow enough that a posture held for a minute keeps nine tenths of its size.
 BASELINE_SECONDS = 600.0
 _BASELINE_MUST_GAIN = 0.003  # in mean r
-_ROWS_FOR_STAND_INS = 6000
+_ROWS_FOR_IMPUTER = 6000
 
 
 @dataclass(frozen=True)
@@ -76,9 +81,8 @@ class Trainer:
     """The work that all methods share, done once."""
 
     recordings: list[Recording]
-    unnamed_channels: int
-    options: Options
-    goal: Goal
+    output: OutputPolicy
+    target_spec: TargetSpec
     survey: Survey
     examples: Examples
     fingerprints: Array
@@ -95,24 +99,27 @@ class Trainer:
         for recording in given:
             require_type(recording, Recording, "read_recording")
         require_type(options.features, FeatureSettings, "FeatureSettings(...)")
-        require_smoothing(options.smoothing_seconds)
-        goal = settle_goal(
+        output = OutputPolicy(options.smoothing_seconds, bool(options.gate))
+        target_spec = settle_targets(
             given[0], as_names(options.targets), options.relative_to, options.lead_seconds
         )
-        picked = settle_inputs(given, as_names(options.channels), goal)
+        picked = settle_inputs(given, as_names(options.channels), target_spec)
 
-        surveyed = survey(picked, options.features, stages("Checking the channels"))
-        if not surveyed.calibration.usable.any():
+        n_unnamed = 0 if given[0].named else len(given[0].channels)
+        recipe = Recipe.of(Montage(picked[0].channels, picked[0].rate, n_unnamed), options.features)
+
+        surveyed = survey(picked, recipe, stages("Checking the channels"))
+        if not surveyed.alignment.usable.any():
             faults = listed(sorted(set(surveyed.bad_channels.values())))
             raise RecordingError(f"Every channel is bad ({faults}). Check the amplifier's gain.")
         hashes = _distinct_fingerprints(picked, surveyed.fingerprints)
 
-        def examples_with(settings: FeatureSettings, stage: str) -> Examples:
-            return collect_examples(picked, settings, surveyed.calibration, goal, stages(stage))
+        def examples_with(recipe: Recipe, stage: str) -> Examples:
+            return collect_examples(picked, recipe, surveyed.alignment, target_spec, stages(stage))
 
-        examples = examples_with(options.features, "Computing features")
+        examples = examples_with(recipe, "Computing features")
         if options.try_baseline and not options.features.baseline_seconds:
-            slow = replace(options.features, baseline_seconds=BASELINE_SECONDS)
+            slow = recipe.with_baseline(BASELINE_SECONDS)
             steadied = examples_with(slow, "Computing features with a running baseline")
             progress = stages("Testing whether the baseline helps")
             plain_r, steadied_r = (
@@ -120,57 +127,54 @@ class Trainer:
                 for i, e in enumerate((examples, steadied))
             )
             examples = steadied if steadied_r > plain_r + _BASELINE_MUST_GAIN else examples
-        unnamed = 0 if given[0].named else len(given[0].channels)
-        return cls(picked, unnamed, options, goal, surveyed, examples, hashes)
+        return cls(picked, output, target_spec, surveyed, examples, hashes)
 
     def fit(self, method: str, stages: Stages) -> Model:
         examples = self.examples
         progress = stages(f"Tuning {method}")
         tuned = tune(find_method(method), examples.X, examples.Y, examples.gap, progress=progress)
-        training = Training(
-            method=method,
-            choices=tuple(
-                choice.setting
-                + f", {choice.n_components} components" * find_method(method).has_components
-                + (f" ({share:.0%})" if share < 1 else "")
-                for choice, share in tuned.choices.items()
+        mapping, training = self._mapping(tuned, stages), self._provenance(method, tuned)
+        return Model(examples.recipe, self.survey.alignment, mapping, self.output, training)
+
+    def _mapping(self, tuned: Tuned, stages: Stages) -> Mapping:
+        examples, gate = self.examples, None
+        if self.output.gate:
+            gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
+        progress = stages("Measuring what the model uses")
+        return Mapping(
+            target_spec=self.target_spec,
+            predictor=tuned.predictor,
+            gate=gate,
+            imputer=self._imputer,
+            novelty=NoveltyDetector.fit(self._summaries),
+            error_model=fit_error_model(
+                self._summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
             ),
+            importance=measure_importance(tuned.predictor, examples, self._imputer, progress),
+            mean_pose=examples.Y.mean(axis=0),
+            pose_range=np.quantile(examples.Y, [0, 1], axis=0),
+        )
+
+    def _provenance(self, method: str, tuned: Tuned) -> Provenance:
+        def described(choice: Choice, share: float) -> str:
+            text = choice.setting
+            if find_method(method).has_components:
+                text += f", {choice.n_components} components"
+            return f"{text} ({share:.0%})" if share < 1 else text
+
+        return Provenance(
+            method=method,
+            choices=tuple(described(*chosen) for chosen in tuned.choices.items()),
             cv_r=tuned.r,
             chance_r=tuned.chance,
-            seconds=examples.seconds,
+            seconds=self.examples.seconds,
             recordings=tuple(recording.name for recording in self.recordings),
             simulated=any(recording.simulated for recording in self.recordings),
             bad_channels=tuple(f"{name} ({why})" for name, why in self.survey.bad_channels.items()),
             notes=self._notes(),
-            unnamed_channels=self.unnamed_channels,
             fingerprints=self.fingerprints,
             version=version("rtdecode"),
             date=datetime.date.today().isoformat(),
-        )
-        gate = None
-        if self.options.gate:
-            gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
-        summaries, stand_ins = self._summaries, self._stand_ins
-        return Model(
-            channels=self.recordings[0].channels,
-            rate=self.recordings[0].rate,
-            unit="microvolts",
-            features=examples.settings,
-            calibration=replace(self.survey.calibration, stand_ins=stand_ins),
-            familiarity=Familiarity.fit(summaries),
-            error_model=ErrorModel.fit(
-                summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
-            ),
-            goal=self.goal,
-            predictor=tuned.predictor,
-            gate=gate,
-            mean_pose=examples.Y.mean(axis=0),
-            pose_range=np.quantile(examples.Y, [0, 1], axis=0),
-            smoothing_seconds=self.options.smoothing_seconds,
-            usage=measure_usage(
-                tuned.predictor, examples, stand_ins, stages("Measuring what the model uses")
-            ),
-            training=training,
         )
 
     @cached_property
@@ -178,10 +182,10 @@ class Trainer:
         return self.examples.X.collect(lambda tensors: np.array([summarise(x) for x in tensors]))
 
     @cached_property
-    def _stand_ins(self) -> StandIns:
+    def _imputer(self) -> Imputer:
         X = self.examples.X
-        spaced = X[:: len(X) // _ROWS_FOR_STAND_INS + 1]
-        return StandIns.fit(spaced.collect(lambda tensors: tensors.mean(axis=3).mT))
+        spaced = X[:: len(X) // _ROWS_FOR_IMPUTER + 1]
+        return fit_imputer(spaced.collect(lambda tensors: tensors.mean(axis=3).mT))
 
     def _notes(self) -> tuple[str, ...]:
         notes = list(self.survey.notes)

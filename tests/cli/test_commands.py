@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 
 import rtdecode
-from rtdecode.frame_csv import header_line
-from rtdecode.regression.methods import METHODS
+from rtdecode.decoding.frame_csv import header_line
+from rtdecode.estimators.methods import METHODS
 from rtdecode_cli import learning
 from support import CLI, assert_same_frames, decode, read_csv
 
 
 def test_from_simulate_to_a_report(cli, tmp_path):
     assert cli("simulate", "a.xdf", "--seconds", 60, "--channels", 6, "--rate", 512)[0] == 0
-    facts = json.loads(cli("info", "a.xdf", "--json")[1])
-    assert (facts["rate"], facts["seconds"], len(facts["channels"])) == (512, 60, 6)
-    assert facts["targets"] == ["shoulder", "elbow", "wrist", "hand"]
+    summary = json.loads(cli("info", "a.xdf", "--json")[1])
+    assert (summary["rate"], summary["seconds"], len(summary["channels"])) == (512, 60, 6)
+    assert summary["targets"] == ["shoulder", "elbow", "wrist", "hand"]
     assert "(simulated)" in cli("info", "a.xdf")[1]
 
     options = (

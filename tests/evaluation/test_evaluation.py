@@ -7,9 +7,10 @@ from scipy import signal as dsp
 from sklearn import metrics
 
 import rtdecode
+from rtdecode._core import scores
 from rtdecode.evaluation import scoring
 from rtdecode.evaluation.report import write_report
-from rtdecode.regression import scores
+from support import changed
 
 
 def smooth_noise(rng, shape):
@@ -77,9 +78,11 @@ def test_compare_tests_on_what_it_did_not_train_on(unseen):
 
 def test_the_report_is_self_contained_and_names_stay_text(model, unseen, tmp_path):
     name = '<script src="x">&"'
-    targets = tuple(replace(t, name=name + t.name, unit=name) for t in model.goal.targets)
+    targets = tuple(replace(t, name=name + t.name, unit=name) for t in model.target_spec.targets)
     channels = tuple(name + channel for channel in model.channels)
-    renamed = replace(model, goal=replace(model.goal, targets=targets), channels=channels)
+    renamed = changed(
+        changed(model, "mapping.target_spec", targets=targets), "recipe.montage", channels=channels
+    )
     evaluation = replace(rtdecode.evaluate(model, unseen), model=renamed, recording=name)
     write_report({"auto": evaluation, "other": evaluation}, tmp_path / "report.html", False)
 

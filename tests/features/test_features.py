@@ -4,18 +4,24 @@ import numpy as np
 import pytest
 from scipy import signal as dsp
 
-from rtdecode.errors import InputError
+from rtdecode._core.channels import default_names
+from rtdecode._core.errors import InputError
+from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features import filterbank, median
 from rtdecode.features.ring import RingBuffer
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.features.stand_ins import StandIns
-from rtdecode.features.stream import FeatureStream
+from rtdecode.model.recipe import Montage, Recipe
+from rtdecode.quality.imputation import Imputer
 
 DEFAULT = FeatureSettings()
 
 
+def recipe(n_channels, rate, settings=DEFAULT):
+    return Recipe.of(Montage(default_names(n_channels), rate), settings)
+
+
 def tensors(samples, rate, settings=DEFAULT):
-    stream = FeatureStream(settings, samples.shape[1], rate)
+    stream = FrontEnd(recipe(samples.shape[1], rate, settings))
     hops = stream.push(samples, np.arange(len(samples)) / rate)
     return np.array([hop.tensor.copy() for hop in hops])
 
@@ -24,7 +30,8 @@ def slow_tensor(samples, rate, settings):
     """The last hop's tensor, from whole signals in float64, with filters that SciPy designs."""
     x = np.diff(samples.astype(float), axis=0, prepend=samples[:1])
     index = np.arange(len(x))
-    if (q := settings.decimation(rate)) > 1:
+    design = recipe(x.shape[1], rate, settings).filters
+    if (q := design.decimation) > 1:
         x = dsp.sosfilt(dsp.butter(8, rate / q / 4, fs=rate, output="sos"), x, axis=0)
         x, index = x[q - 1 :: q], index[q - 1 :: q]
     for hz in {k * mains for mains in settings.mains_hz for k in range(1, 5)}:
@@ -34,7 +41,9 @@ def slow_tensor(samples, rate, settings):
         x = x - getattr(np, settings.reference)(x, axis=1, keepdims=True)
     edges = np.ceil(len(samples) - rate + np.arange(11) * rate / 10 - 1e-6)
     tensor = np.empty((x.shape[1], 10, 10))
-    for band, (pole, gain) in enumerate(zip(*filterbank.design(settings, rate), strict=True)):
+    for band, (pole, gain) in enumerate(
+        zip(*filterbank.poles_and_gains(design, rate), strict=True)
+    ):
         z = gain * x
         for _ in range(4):
             z = dsp.lfilter([1], [1, -pole], z, axis=0)
@@ -77,7 +86,9 @@ def sine(hz, rate, amplitude=10.0):
 @pytest.mark.parametrize("rate", [512, 1000, 2048, 30000])
 @pytest.mark.parametrize("band", [0, 3, 7])
 def test_a_sine_has_its_power_in_its_band(rate, band):
-    power = np.exp(tensors(sine(DEFAULT.centres_hz(rate)[band], rate), rate)[-1, 0, :, -1])
+    power = np.exp(
+        tensors(sine(recipe(1, rate).filters.centres_hz[band], rate), rate)[-1, 0, :, -1]
+    )
     assert power.argmax() == band
     assert power[band] == pytest.approx(10**2 / 2, rel=0.05)
 
@@ -94,7 +105,7 @@ def test_decimation_lets_nothing_fold_into_the_bands():
 
 
 def test_bands_fit_below_nyquist():
-    assert DEFAULT.centres_hz(200).tolist()[::9] == [10, 80]
+    assert recipe(1, 200).filters.centres_hz[::9] == (10, 80)
 
 
 def test_the_baseline_is_a_running_mean():
@@ -127,7 +138,7 @@ def test_bad_settings_are_named(changes, message):
 )
 def test_limits(n_channels, rate, message):
     with pytest.raises(InputError, match=message):
-        FeatureStream(DEFAULT, n_channels, rate)
+        recipe(n_channels, rate)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -154,9 +165,9 @@ def test_the_sorting_network_finds_numpys_median(n_channels):
     np.testing.assert_array_equal(found, np.median(x[:, ~left_out], axis=1))
 
 
-def test_stand_ins_are_the_gaussian_conditional_mean():
+def test_imputed_values_are_the_gaussian_conditional_mean():
     rng = np.random.default_rng(0)
-    model = StandIns(rng.normal(size=(4, 3, 5)), rng.uniform(0.1, 1, (3, 5)))
+    model = Imputer(rng.normal(size=(4, 3, 5)), rng.uniform(0.1, 1, (3, 5)))
     masked, x = np.array([False, True, False, False, True]), rng.normal(size=(3, 5))
     loadings, gone = model.loadings.reshape(4, -1), np.tile(masked, 3)
     covariance = loadings.T @ loadings + np.diag(model.noise.ravel())

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rtdecode.errors import InputError
+from rtdecode._core.errors import InputError
 from rtdecode.kernels import KERNELS, make_kernel
 
 

@@ -16,9 +16,9 @@ from scipy.io import savemat
 
 import rtdecode
 from rtdecode import read_recording
-from rtdecode.errors import InputError, RecordingError
-from rtdecode.facts import recording_facts
-from rtdecode.targets import Goal
+from rtdecode._core.errors import InputError, RecordingError
+from rtdecode._core.targets import TargetSpec
+from rtdecode.training.recording_summary import recording_summary
 from support import write_neurotycho
 
 WRIST = ["wrist_x", "wrist_y", "wrist_z"]
@@ -28,7 +28,7 @@ WRIST = ["wrist_x", "wrist_y", "wrist_z"]
 def source(unseen):
     """Six seconds: the recording, its samples, and the wrist at each of them."""
     recording = unseen.crop(stop=6)
-    wrist = recording.positions(Goal((recording.track("wrist").target,)), np.arange(6000))
+    wrist = recording.positions(TargetSpec((recording.track("wrist").target,)), np.arange(6000))
     return recording, unseen.samples[:6000], wrist
 
 
@@ -174,7 +174,7 @@ def test_every_format_gives_the_same_frames_and_movement(written, source, model,
     np.testing.assert_array_equal(found.status, expected.status)
     millimetres = 3 if written is edf else 0.1  # EDF has 16 bits
     np.testing.assert_allclose(found.position, expected.position, atol=millimetres)
-    wrist = recording.positions(Goal((source[0].track("wrist").target,)), np.arange(1, 5999))
+    wrist = recording.positions(TargetSpec((source[0].track("wrist").target,)), np.arange(1, 5999))
     np.testing.assert_allclose(wrist, source[2][1:-1], atol=0.02)
 
 
@@ -246,11 +246,11 @@ def test_arrays_of_the_wrong_shape_are_refused(source):
 def test_info_counts_gaps_and_names_suspect_channels(unseen):
     samples = unseen.samples * 1e6
     samples[:, 3] = 0
-    facts = recording_facts(
+    summary = recording_summary(
         replace(unseen, samples=samples, timestamps=unseen.timestamps + (unseen.timestamps > 9))
     )
-    assert (facts["gaps"], facts["suspect_channels"]) == (1, {"ch4": "flat or clipped"})
-    assert "implausible" in facts["notes"][0]
+    assert (summary["gaps"], summary["suspect_channels"]) == (1, {"ch4": "flat or clipped"})
+    assert "implausible" in summary["notes"][0]
 
 
 def test_real_grip_data_trains_with_an_honest_word(data, cli):
@@ -263,6 +263,6 @@ def test_real_grip_data_trains_with_an_honest_word(data, cli):
 
 @pytest.mark.parametrize("name", ["mne_test.edf", "mne_test.bdf"])
 def test_real_edf_and_bdf_keep_their_status_channel_out(data, cli, name):
-    facts = json.loads(cli("info", data / "edf" / name, "--json")[1])
-    assert (facts["rate"], len(facts["channels"])) == (512, 136)
-    assert "Status" in facts["targets"]
+    summary = json.loads(cli("info", data / "edf" / name, "--json")[1])
+    assert (summary["rate"], len(summary["channels"])) == (512, 136)
+    assert "Status" in summary["targets"]

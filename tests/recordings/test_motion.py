@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from rtdecode import RtdecodeError, read_recording
-from rtdecode.recordings.motion import read_motion
+from rtdecode.recordings.motion_formats.reading import read_motion
 
 CLEAN = "time,wrist_x,wrist_y,wrist_z\n0.0,1.5,-2,1300\n0.01,,,\n0.02,4.5,5,6\n"
 EXPECTED = [[1.5, -2, 1300], [np.nan] * 3, [4.5, 5, 6]]

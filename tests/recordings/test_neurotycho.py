@@ -3,7 +3,7 @@ import pytest
 
 import rtdecode
 from rtdecode import read_recording
-from rtdecode.errors import RecordingError
+from rtdecode._core.errors import RecordingError
 from support import write_neurotycho
 
 TIMES = 7.001 + np.arange(500) / 1000

@@ -3,12 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rtdecode import offline
-from rtdecode.errors import InputError, MismatchError, RecordingError
+from rtdecode._core.channels import default_names
+from rtdecode._core.errors import InputError, MismatchError, RecordingError
+from rtdecode._core.targets import Target, TargetSpec
+from rtdecode.decoding import offline
 from rtdecode.recordings import clock
-from rtdecode.recordings.channels import default_names
 from rtdecode.recordings.recording import Track
-from rtdecode.targets import Goal, Target
+from support import changed
 
 RAMP = Target("ramp", is_marker=False)
 
@@ -20,7 +21,7 @@ def with_ramp(recording, times, values):
 def test_motion_is_aligned_by_its_timestamps_not_its_nominal_rate(unseen):
     times = -3 + np.arange(6000) / 119.88
     rows = np.arange(0, 40_000, 777)
-    found = with_ramp(unseen, times, times).positions(Goal((RAMP,), lead_seconds=0.25), rows)
+    found = with_ramp(unseen, times, times).positions(TargetSpec((RAMP,), lead_seconds=0.25), rows)
     np.testing.assert_allclose(found[:, 0], unseen.timestamps[rows] + 0.25)
 
 
@@ -39,13 +40,13 @@ def test_a_clock_that_steps_back_does_not_mix_up_the_two_passes(unseen):
     recording = replace(
         with_ramp(unseen, stepped(true), true), timestamps=stepped(unseen.timestamps)
     )
-    found = recording.positions(Goal((RAMP,)), np.array([10_000, 25_000]))
+    found = recording.positions(TargetSpec((RAMP,)), np.array([10_000, 25_000]))
     np.testing.assert_allclose(found[:, 0], [10, 25])
-    assert recording.crop(start=26).positions(Goal((RAMP,)), np.array([0])) == pytest.approx(
+    assert recording.crop(start=26).positions(TargetSpec((RAMP,)), np.array([0])) == pytest.approx(
         25, abs=0.01
     )
     with pytest.raises(RecordingError, match="cannot be aligned"):
-        with_ramp(recording, true, true).positions(Goal((RAMP,)), np.array([0]))
+        with_ramp(recording, true, true).positions(TargetSpec((RAMP,)), np.array([0]))
 
 
 def test_cropping_counts_from_the_first_sample_and_shares_none(unseen):
@@ -71,9 +72,9 @@ def test_channels_are_matched_by_name(model, unseen):
 
 
 def test_position_decides_only_without_names_and_with_the_same_count(model):
-    renamed = replace(model, channels=tuple("abcdefghijklmnopqrstuvwx"))
+    renamed = changed(model, "recipe.montage", channels=tuple("abcdefghijklmnopqrstuvwx"))
     assert renamed.find_channels(default_names(24), False, 1000, "it").tolist() == list(range(24))
     with pytest.raises(MismatchError, match="25 channels with no names, and the model has 24"):
-        model.find_channels(default_names(25), False, 1000, "it")
+        model.recipe.montage.find_channels(default_names(25), False, 1000, "it")
     from_wider = replace(model, training=replace(model.training, unnamed_channels=25))
     assert len(from_wider.find_channels(default_names(25), False, 1000, "it")) == 24

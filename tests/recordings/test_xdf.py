@@ -6,10 +6,10 @@ import pytest
 import pyxdf
 
 from rtdecode import read_recording
-from rtdecode.errors import RecordingError
-from rtdecode.recordings import xdf
+from rtdecode._core.errors import RecordingError
 from rtdecode.recordings.description import FORMATS, Channel, Description, ecog_channels
-from rtdecode.recordings.xdf_writer import XdfWriter
+from rtdecode.recordings.signal_formats import xdf
+from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
 from support import write_xdf
 
 TIMES = 50 + np.arange(2000) / 1000

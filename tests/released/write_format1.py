@@ -9,11 +9,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from rtdecode.recordings.xdf_writer import XdfWriter
 
 import released_input
 import rtdecode
 from rtdecode.recordings.description import Description, ecog_channels, motion_channels
-from rtdecode.recordings.xdf_writer import XdfWriter
 
 FOLDER = Path(__file__).with_name("format1")
 CLI = [sys.executable, "-P", "-m", "rtdecode_cli"]

@@ -11,8 +11,8 @@ import pytest
 import pyxdf
 
 import rtdecode
-from rtdecode.errors import MismatchError, StreamError
-from rtdecode.frame import Status
+from rtdecode._core.errors import MismatchError, StreamError
+from rtdecode._core.frame import Status
 from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.inlet import Inlet
@@ -136,7 +136,7 @@ def test_published_frames_are_mocap_and_carry_the_time_of_their_ecog(model, ampl
     samples, timestamps = subscriber.pull(1.0)
     description = subscriber.description
     assert (description.type, description.rate) == ("MoCap", 50)
-    assert [o.target for o in description.outputs()][:4] == list(model.goal.targets)
+    assert [o.target for o in description.outputs()][:4] == list(model.target_spec.targets)
     frame = next(frame for frame in frames if frame.time == timestamps[-1])
     assert samples[-1].tolist() == [
         *frame.position,

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rtdecode.errors import StreamError
+from rtdecode._core.errors import StreamError
 from rtdecode.streaming import lsl
 from rtdecode.streaming.lsl import LOCAL_ONLY
 from support import CLI, unique

@@ -5,12 +5,12 @@ import pytest
 
 import rtdecode
 from rtdecode import Simulation
-from rtdecode.errors import InputError, MismatchError, RecordingError
-from rtdecode.features.stream import FeatureStream
-from rtdecode.progress import no_progress, no_stages
+from rtdecode._core.errors import InputError, MismatchError, RecordingError
+from rtdecode._core.progress import no_progress, no_stages
+from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.training.examples import collect_examples
 from rtdecode.training.trainer import BASELINE_SECONDS, Options, Trainer
-from support import CHANNELS, decode
+from support import CHANNELS, changed, decode
 
 
 def train(recordings, **options):
@@ -25,9 +25,9 @@ def with_motion(recording, change):
 
 def test_training_sees_the_tensors_that_decoding_sees(model, unseen):
     examples = collect_examples(
-        [unseen], model.features, model.calibration, model.goal, no_progress
+        [unseen], model.recipe, model.alignment, model.target_spec, no_progress
     )
-    stream = FeatureStream(model.features, CHANNELS, model.rate, model.calibration)
+    stream = FrontEnd(model.recipe, model.alignment)
     hops = stream.push(unseen.samples, unseen.timestamps)
     live = [hop.tensor.copy() for hop in hops if hop.status == "ok" and hop.number % 5 == 0]
     np.testing.assert_array_equal(examples.X.collect(np.copy), live)
@@ -64,7 +64,7 @@ def test_positions_relative_to_a_marker(calibration):
 
 def test_a_lead_makes_the_output_run_ahead(calibration, unseen):
     model = train(calibration, lead_seconds=0.2)
-    against_the_present = replace(model, goal=replace(model.goal, lead_seconds=0.0))
+    against_the_present = changed(model, "mapping.target_spec", lead_seconds=0.0)
     lags = [
         rtdecode.evaluate(m, unseen).lag_seconds for m in (train(calibration), against_the_present)
     ]
@@ -93,8 +93,10 @@ def test_bad_channels_are_found_and_never_read(calibration, signal):
 
 
 def test_the_model_relies_on_the_responsive_channels(model):
-    assert model.usage.channels[::3].sum() > 0.8 * model.usage.channels.sum()
-    assert model.usage.bands[-3:].sum() > 0.5 * model.usage.bands.sum()
+    assert (
+        model.mapping.importance.channels[::3].sum() > 0.8 * model.mapping.importance.channels.sum()
+    )
+    assert model.mapping.importance.bands[-3:].sum() > 0.5 * model.mapping.importance.bands.sum()
 
 
 def test_a_baseline_is_chosen_under_drift_and_keeps_a_posture_held_for_a_minute():
@@ -107,9 +109,9 @@ def test_a_baseline_is_chosen_under_drift_and_keeps_a_posture_held_for_a_minute(
 
     model = train(steady.crop(stop=300), features=chosen)
     holding = Simulation(62, 8, 200.0, seed=5, hold_seconds=(70, 70)).recording()
-    without = replace(model, features=replace(chosen, baseline_seconds=0))
+    without = changed(model, "recipe.features", baseline_seconds=0)
     kept, full = (
-        rtdecode.decode(m, holding).position[-250:].mean(axis=0) - m.mean_pose
+        rtdecode.decode(m, holding).position[-250:].mean(axis=0) - m.mapping.mean_pose
         for m in (model, without)
     )
     assert np.linalg.norm(full) > 50

@@ -19,7 +19,7 @@ from PyQt5.QtWidgets import QMessageBox
 
 import rtdecode
 from pixels import blue, pixels
-from rtdecode.review import review
+from rtdecode.decoding.review import review
 from rtdecode.streaming.discovery import find_stream
 from support import CLI, read_until, unique
 

@@ -10,7 +10,7 @@ from PyQt5.QtGui import QImage
 
 from pixels import blue
 from rtdecode.streaming.session import Outputs, Session
-from rtdecode_viewer.launcher import Window, WindowError
+from rtdecode_viewer.processes.launcher import Window, WindowError
 from support import CLI, read_csv, read_until, unique, wait_until
 
 

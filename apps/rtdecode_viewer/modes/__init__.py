@@ -1,0 +1,1 @@
+"""Live, Replay and Calibrate: the controls of each, and what they share."""

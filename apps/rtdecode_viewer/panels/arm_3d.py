@@ -1,0 +1,206 @@
+"""The arm in 3-D, with z up."""
+
+import numpy as np
+import pyqtgraph as pg
+import pyqtgraph.opengl as gl
+from PyQt5.QtCore import QPoint, QRect, Qt
+from PyQt5.QtGui import (
+    QColor,
+    QMatrix4x4,
+    QPainter,
+    QPaintEvent,
+    QQuaternion,
+    QResizeEvent,
+    QVector3D,
+)
+from PyQt5.QtWidgets import QWidget
+from pyqtgraph.opengl.shaders import FragmentShader, ShaderProgram, VertexShader
+
+from rtdecode._core.arrays import Array
+from rtdecode.decoding.display import round_step
+from rtdecode_viewer import theme
+from rtdecode_viewer.panels.skeleton import Pose, Skeleton
+
+CAMERAS = {"Orbit": (20, -52), "Front": (0, 0), "Side": (0, -90), "Top": (90, -90)}  # degrees
+
+_FIELD_OF_VIEW = 30.0
+_END_ON = 0.95  # the cosine between an axis and the line of sight
+_JOINT_RADIUS, _BONE_RADIUS = 0.024, 0.015  # of the workspace's diagonal
+
+# Light from beside the camera, so that no side of the arm that can be seen is dark.
+_HEADLIGHT = ShaderProgram(
+    "headlight",
+    [
+        VertexShader("""
+            uniform mat4 u_mvp; uniform mat3 u_normal;
+            attribute vec4 a_position, a_color; attribute vec3 a_normal;
+            varying vec4 lit;
+            void main() {
+                float facing = abs(dot(normalize(u_normal * a_normal), vec3(-0.27, 0.45, 0.85)));
+                lit = vec4(a_color.rgb * (0.4 + 0.65 * facing), a_color.a);
+                gl_Position = u_mvp * a_position;
+            }"""),
+        FragmentShader("""
+            #ifdef GL_ES
+            precision mediump float;
+            #endif
+            varying vec4 lit;
+            void main() { gl_FragColor = lit; }"""),
+    ],
+)
+
+
+class Arm3D(gl.GLViewWidget):
+    """Dragging orbits the camera, and the wheel zooms."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setBackgroundColor(theme.BACKGROUND)
+        self._skeleton: Skeleton | None = None
+        self._captions = _Captions(self)
+
+    def set_skeleton(self, skeleton: Skeleton) -> None:
+        self.clear()
+        self._skeleton = skeleton
+        self._add_floor(skeleton)
+        self._trail = gl.GLLinePlotItem(width=2.5, antialias=True, glOptions="translucent")
+        self.addItem(self._trail)
+        self._decoded = _Body(self, skeleton, 1.0, "opaque")
+        self._recorded = _Body(self, skeleton, 0.75, "additive")
+        self._captions.joints = []
+        self.look("Orbit")
+
+    def look(self, camera: str) -> None:
+        """A preset, from just far enough to see the whole workspace."""
+        if skeleton := self._skeleton:
+            elevation, azimuth = CAMERAS[camera]
+            centre = skeleton.bounds.mean(axis=0) - (0, 0, 0.09 * skeleton.size)
+            distance = 0.63 * skeleton.size / np.tan(np.radians(_FIELD_OF_VIEW / 2))
+            self.setCameraPosition(pg.Vector(*centre), distance, elevation, azimuth)
+
+    def update(self) -> None:
+        """Whatever moves the camera or the arm moves the captions too."""
+        super().update()
+        for captions in self.findChildren(_Captions):
+            captions.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """pyqtgraph's field of view is horizontal; ours is that of the shorter side."""
+        super().resizeEvent(event)
+        self._captions.resize(self.size())
+        stretch = max(1.0, self.width() / max(self.height(), 1))
+        self.opts["fov"] = 2 * np.degrees(
+            np.arctan(stretch * np.tan(np.radians(_FIELD_OF_VIEW / 2)))
+        )
+
+    def show_pose(self, pose: Pose) -> None:
+        if not (skeleton := self._skeleton):
+            return
+        self._decoded.place(pose.decoded, theme.dimmed(theme.DECODED, pose.opacity))
+        self._recorded.place(pose.recorded, theme.faded(theme.RECORDED, 0.13))
+        colours = np.tile(QColor(theme.DECODED).getRgbF(), (len(pose.trail), 1))
+        colours[:, 3] = np.linspace(0, 0.8 * pose.opacity, len(colours))
+        self._trail.setData(pos=pose.trail, color=colours)
+        above = pose.decoded + np.array([0, 0, 2 * _JOINT_RADIUS * skeleton.size])
+        self._captions.joints = list(zip(skeleton.names, above, strict=True))
+
+    def _add_floor(self, skeleton: Skeleton) -> None:
+        """A grid beneath the workspace, with a labelled axis along two edges and up one corner."""
+        step = round_step(skeleton.size, 12)
+        low = np.floor(skeleton.bounds[0] / step - 0.05) * step
+        high = np.ceil(skeleton.bounds[1] / step + 0.05) * step
+        ticks = [np.arange(a, b + step / 2, step) + 0.0 for a, b in zip(low, high, strict=True)]
+        lines = [(x, y, low[2]) for x in ticks[0] for y in (low[1], high[1])]
+        lines += [(x, y, low[2]) for y in ticks[1] for x in (low[0], high[0])]
+        lines += [(low[0], low[1], z) for z in (low[2], high[2])]
+        grid = gl.GLLinePlotItem(pos=np.array(lines), color=QColor(theme.GRID), mode="lines")
+        grid.setGLOptions("opaque")
+        self.addItem(grid)
+        corners = [low, np.array([high[0], *low[1:]]), low]
+        outwards = np.array([[0, -1, 0], [1, 0, 0], [-1, -1, 0]]) * 0.035 * skeleton.size
+        self._captions.axes = []
+        for axis, (corner, outward) in enumerate(zip(corners, outwards, strict=True)):
+            along = np.arange(3) == axis
+            name = "xyz"[axis] + f" ({skeleton.unit})" * bool(skeleton.unit)
+            captions = [(name, np.where(along, high, corner + outward))]
+            for tick in ticks[axis][1:-1][:: 1 + len(ticks[axis]) // 7]:
+                captions.append((f"{tick:g}", np.where(along, tick, corner + outward)))
+            self._captions.axes.append(captions)
+
+
+class _Captions(QWidget):
+    """Text at points of the scene, on a clear sheet above it: OpenGL's own is lost in pictures."""
+
+    def __init__(self, view: gl.GLViewWidget) -> None:
+        super().__init__(view)
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.axes: list[list[tuple[str, Array]]] = []  # of each, its name and then its numbers
+        self.joints: list[tuple[str, Array]] = []
+        self._view = view
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        viewport = self._view.getViewport()
+        to_screen = self._view.projectionMatrix(viewport, viewport) * self._view.viewMatrix()
+        painter, font = QPainter(self), self.font()
+        taken: list[QRect] = []
+        # An axis that points at the eye has its numbers where another's would be read.
+        sight = (self._view.cameraPosition() - self._view.opts["center"]).normalized()
+        axes = [axis for i, axis in enumerate(self.axes) if abs(sight[i]) < _END_ON]
+        names, numbers = [axis[0] for axis in axes], [c for axis in axes for c in axis[1:]]
+        for captions, colour, pixels in (
+            (self.joints, theme.TEXT, 15),
+            (names + numbers, theme.MUTED, 12),
+        ):
+            font.setPixelSize(pixels)
+            painter.setFont(font)
+            painter.setPen(QColor(colour))
+            for text, position in captions:
+                point = to_screen.map(QVector3D(*position))
+                box = painter.fontMetrics().boundingRect(text).adjusted(-2, 0, 2, 0)
+                x, y = np.clip([1 + point.x(), 1 - point.y()], -1, 3) / 2
+                box.moveCenter(QPoint(round(x * self.width()), round(y * self.height())))
+                if 0 < y < 1 and -0.05 < x < 1.05:
+                    box.moveLeft(int(np.clip(box.left(), 0, self.width() - box.width())))
+                while captions is self.joints and any(map(box.intersects, taken)):
+                    box.translate(0, -3)
+                if point.z() < 1 and not any(map(box.intersects, taken)):
+                    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+                    taken.append(box)
+
+
+class _Body:
+    """A ball for each joint, and a cylinder for each bone."""
+
+    def __init__(
+        self, view: gl.GLViewWidget, skeleton: Skeleton, thickness: float, blending: str
+    ) -> None:
+        def mesh(data: gl.MeshData) -> gl.GLMeshItem:
+            item = gl.GLMeshItem(meshdata=data, smooth=True, shader=_HEADLIGHT, glOptions=blending)
+            item.setVisible(False)
+            view.addItem(item)
+            return item
+
+        scale = thickness * skeleton.size
+        ball = gl.MeshData.sphere(10, 16, _JOINT_RADIUS * scale)
+        rod = gl.MeshData.cylinder(1, 16, [_BONE_RADIUS * scale, 0.8 * _BONE_RADIUS * scale])
+        self._joints = [mesh(ball) for _ in skeleton.names]
+        self._bones = {bone: mesh(rod) for bone in skeleton.bones}
+
+    def place(self, joints: Array, colour: QColor) -> None:
+        for i, item in enumerate(self._joints):
+            _place(item, joints[i], joints[i] + (0, 0, 1), colour)
+        for (a, b), item in self._bones.items():
+            _place(item, joints[a], joints[b], colour)
+
+
+def _place(item: gl.GLMeshItem, start: Array, end: Array, colour: QColor) -> None:
+    """Carry the mesh's unit z axis onto the line from `start` to `end`."""
+    length = float(np.linalg.norm(end - start))
+    item.setVisible(length > 0)
+    if length > 0:
+        transform = QMatrix4x4()
+        transform.translate(QVector3D(*start))
+        transform.rotate(QQuaternion.rotationTo(QVector3D(0, 0, 1), QVector3D(*(end - start))))
+        transform.scale(1, 1, length)
+        item.setTransform(transform)
+        item.setColor(colour)

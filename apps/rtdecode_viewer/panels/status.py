@@ -1,0 +1,80 @@
+"""The state of the session, large enough to read from across the room."""
+
+from PyQt5.QtWidgets import QFrame, QGridLayout
+
+from rtdecode._core.frame import Status
+from rtdecode_viewer import theme
+from rtdecode_viewer.panels.history import History
+from rtdecode_viewer.widgets import Squeezable
+
+# Each has a word and a sign, so that colour is never the only signal.
+_STATES = {
+    Status.OK: ("✔ OK", theme.GOOD),
+    Status.WARMING_UP: ("… Warming up", theme.CAUTION),
+    Status.GAP: ("▲ Gap", theme.CAUTION),
+    Status.STALLED: ("■ Stalled", theme.BAD),
+    Status.ARTEFACT: ("▲ Artefact", theme.CAUTION),
+    Status.BAD_CHANNELS: ("✕ Bad channels", theme.BAD),
+    Status.UNFAMILIAR: ("? Unfamiliar", theme.BAD),
+}
+_WIDTHS = {"source": 7, "state": 6, "confidence": 3, "latency": 4, "skipped": 3, "recording": 4}
+_NOTHING = "–"
+
+
+class StatusBar(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setStyleSheet(f"background: {theme.PANEL};")
+        self.values = {name: Squeezable(_NOTHING) for name in _WIDTHS}
+        self._captions = {name: Squeezable(name.upper(), "heading") for name in _WIDTHS}
+        self._colours: dict[str, str] = {}
+        grid = QGridLayout(self)
+        grid.setContentsMargins(14, 8, 14, 8)
+        grid.setHorizontalSpacing(14)
+        grid.setVerticalSpacing(0)
+        for i, (name, width) in enumerate(_WIDTHS.items()):
+            grid.addWidget(self._captions[name], 0, i)
+            grid.addWidget(self.values[name], 1, i)
+            grid.setColumnStretch(i, width)
+        self.set_idle("Idle")
+        self.set_source(_NOTHING, simulated=False)
+
+    def set_source(self, name: str, simulated: bool) -> None:
+        self._captions["source"].setText("SOURCE" + " (SIMULATED)" * simulated)
+        self._show("source", name if len(name) <= 24 else f"{name[:11]}…{name[-11:]}")
+
+    def set_idle(
+        self, state: str, recording_seconds: float | None = None, stalled: bool = False
+    ) -> None:
+        """For when nothing is being decoded."""
+        for name in ("confidence", "latency", "skipped"):
+            self._show(name, _NOTHING)
+        self._show("state", *(_STATES[Status.STALLED] if stalled else (state, theme.MUTED)))
+        self._show_recording(recording_seconds)
+
+    def redraw(self, history: History) -> None:
+        if update := history.newest:
+            latency = update.latency_seconds
+            known = (
+                latency is not None and abs(latency) < 60 and history.status[-1] != Status.STALLED
+            )
+            self._show("state", *_STATES[Status(history.status[-1])])
+            self._show("confidence", f"{history.confidence[-1]:.0%}")
+            self._show("latency", f"{1000 * (latency or 0):.1f} ms" if known else _NOTHING)
+            self._show(
+                "skipped", f"{update.skipped:,}", theme.CAUTION if update.skipped else theme.TEXT
+            )
+            self._show_recording(update.recording_seconds)
+
+    def _show_recording(self, seconds: float | None) -> None:
+        if seconds is None:
+            self._show("recording", "off", theme.MUTED)
+        else:
+            self._show("recording", f"● {int(seconds) // 60}:{int(seconds) % 60:02}", theme.BAD)
+
+    def _show(self, name: str, text: str, colour: str = theme.TEXT) -> None:
+        self.values[name].setText(text)
+        if self._colours.get(name) != colour:
+            self._colours[name] = colour
+            pixels = 20 if name == "source" else 28
+            self.values[name].setStyleSheet(f"color: {colour}; font: 600 {pixels}px;")

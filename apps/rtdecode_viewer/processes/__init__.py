@@ -1,0 +1,1 @@
+"""The work that runs in other processes, and the messages between them."""

@@ -1,0 +1,175 @@
+"""The work behind the window's buttons: thin calls into the library, each run as a `Job`.
+
+They import what they need as they start, so that a quick task is not slowed by the others.
+"""
+
+import itertools
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import rtdecode
+from rtdecode._core.progress import Progress
+from rtdecode_viewer.processes.messages import Captured, Notice, Step, Stream, Streams, Trained
+
+if TYPE_CHECKING:
+    from rtdecode import Model, Recording
+
+SIMULATED_TRAINING_SECONDS = 90
+SIMULATOR_SECONDS = 3600
+
+
+class Cancelled(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Link:
+    """A task's connection to the window."""
+
+    send: Callable[[object], None]
+    stop: threading.Event
+    _numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+
+    def warn(self, text: str) -> None:
+        self.send(Notice(text))
+
+    def stage(self, name: str) -> Progress:
+        title = f"Step {next(self._numbers)}: {name}"
+
+        def progress(fraction: float) -> None:
+            if self.stop.is_set():
+                raise Cancelled
+            self.send(Step(title, fraction))
+
+        progress(0)
+        return progress
+
+
+def inspect(link: Link, path: Path) -> None:
+    """Describes `path` if it is a model, and says nothing if it is anything else."""
+    from rtdecode.model.file import is_model_file
+
+    if is_model_file(path):
+        link.send(_described(rtdecode.load_model(path)))
+
+
+def watch_streams(link: Link, lan: bool) -> None:
+    from rtdecode.recordings.description import BRAIN_TYPES
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.discovery import find_streams
+
+    lsl.library(lan)
+    while not link.stop.is_set():
+        found = find_streams(0.5)
+        names = [stream.name for stream in found]
+        streams = [
+            Stream(
+                s.name if names.count(s.name) == 1 else f"{s.name}#{s.uid}",
+                f"{s.name} ({s.n_channels} channels, {s.rate:g} Hz"
+                + f", {s.host}, {s.source_id}" * (names.count(s.name) > 1)
+                + ")",
+                is_brain=s.type.lower() in BRAIN_TYPES,
+                is_motion=s.type.lower() == "mocap",
+            )
+            for s in found
+        ]
+        link.send(Streams(tuple(streams)))
+        link.stop.wait(0.5)
+
+
+def live(
+    link: Link,
+    model: Path,
+    stream: str,
+    motion: str | None,
+    publish: str | None,
+    record: Path | None,
+    lan: bool,
+) -> None:
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.session import Outputs, Session
+
+    lsl.library(lan)
+    outputs = Outputs(publish, record=record, force=True)  # the file dialog has asked
+    with Session(rtdecode.load_model(model), outputs, link.warn) as session:
+        link.send(session.live(stream, motion).scene)
+        for note in session.notes:
+            link.warn(note)
+        session.show(link.send)
+        session.run(link.stop)
+
+
+def review(link: Link, model: Path, recording: Path, options: dict[str, Any]) -> None:
+    from rtdecode.decoding.review import review
+
+    loaded = rtdecode.load_model(model)
+    link.send(review(loaded, _read(link, recording, options), link.stage("Decoding")))
+
+
+def capture(link: Link, path: Path, streams: list[str], lan: bool) -> None:
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.capture import Capture
+
+    lsl.library(lan)
+    with Capture(link.warn) as session:
+        session.open(path, streams, force=True)  # the file dialog has asked
+        simulated = session.streams[streams[0]][0].description.simulated
+        while not link.stop.is_set() and not session.is_full:
+            session.run(link.stop, session.seconds + 0.25)
+            link.send(Captured(session.seconds, session.summary, bool(session.silent), simulated))
+
+
+def train(
+    link: Link, recording: Path, options: dict[str, Any], targets: list[str], model: Path
+) -> None:
+    trained = rtdecode.train(_read(link, recording, options), targets=targets, stages=link.stage)
+    rtdecode.save_model(trained, model, force=True)
+    link.send(_described(trained))
+
+
+def prepare_simulator(link: Link, model: Path, recording: Path) -> None:
+    """A model of the simulated subject, and a session that it has not seen."""
+    rtdecode.Simulation(60, seed=1).write_xdf(recording, True, link.stage("Simulating"))
+    calibration = rtdecode.Simulation(SIMULATED_TRAINING_SECONDS).recording()
+    trained = rtdecode.train(calibration, stages=link.stage, try_baseline=False)
+    rtdecode.save_model(trained, model, force=True)
+    link.send(_described(trained))
+
+
+def stream_simulator(link: Link, name: str, lan: bool) -> None:
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.replay import RecordingPublisher, Replay
+
+    lsl.library(lan)
+    simulation = rtdecode.Simulation(SIMULATOR_SECONDS, seed=2 + secrets.randbelow(10**6))
+    RecordingPublisher(Replay(simulation.recording(streamed=True)), name).run(link.stop)
+
+
+def _read(link: Link, path: Path, options: dict[str, Any]) -> "Recording":
+    link.stage(f"Reading {path.name}")
+    span = options.pop("start", None), options.pop("stop", None)
+    recording = rtdecode.read_recording(path, **options)
+    for note in recording.notes:
+        link.warn(note)
+    return recording.crop(*span)
+
+
+def _described(model: "Model") -> Trained:
+    from rtdecode._core.words import listed
+
+    training = model.training
+    verdict = "" if training.beats_chance else ": no better than chance"
+    verdict = verdict or " (unreliable)" * (not training.is_reliable)
+    details = [
+        f"Cross-validated on {training.seconds:.0f} s{' of simulated data' * training.simulated}; "
+        f"chance stays below {training.chance_r:.2f}.",
+        f"{len(model.channels)} channels at {model.rate:g} Hz to {listed(model.targets)}.",
+        *[f"Bad channels: {listed(training.bad_channels)}."] * bool(training.bad_channels),
+        *training.notes,
+    ]
+    headline = f"Held-out r = {training.cv_r:.2f}{verdict}"
+    return Trained(headline, " ".join(details), training.beats_chance, training.is_reliable)

@@ -1,0 +1,1 @@
+"""What every other part needs: array types, errors, files, limits and scores."""

@@ -1,0 +1,42 @@
+"""The array type of our annotations, and helpers for arrays of any kind."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtdecode._core.errors import InputError
+
+Array = NDArray[Any]
+
+
+def require_array(name: str, value: Array, shape: tuple[int | None, ...], kind: str = "f") -> None:
+    """Insist on finite values of one dtype kind and a shape, in which `None` is any length."""
+    fits = value.ndim == len(shape) and all(
+        wanted in (None, found) for wanted, found in zip(shape, value.shape, strict=True)
+    )
+    if not fits or value.size == 0:
+        raise InputError(f"{name} has shape {value.shape}, where {shape} is needed")
+    if value.dtype.kind != kind or value.dtype not in (np.float32, np.float64, np.int64, np.bool_):
+        raise InputError(f"{name} has the wrong type, {value.dtype}")
+    if not np.isfinite(value).all():
+        raise InputError(f"{name} holds NaN or infinite values")
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """float32 that starts on a 64-byte cache line. Vectors across two lines are slow."""
+    size = math.prod(shape)
+    roomy = np.zeros(size + 16, np.float32)
+    return roomy[-roomy.ctypes.data % 64 // 4 :][:size].reshape(shape)
+
+
+def row_blocks(n_rows: int, values_per_row: int) -> list[slice]:
+    """Slices of about two million values each, for work on arrays too large to copy whole."""
+    step = max(1, 2**21 // max(values_per_row, 1))
+    return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+
+def evenly_spaced(n_rows: int, most: int) -> Array:
+    """The places of at most `most` rows, spread from the first to the last."""
+    return np.linspace(0, n_rows - 1, min(n_rows, most)).astype(int)

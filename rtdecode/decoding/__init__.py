@@ -1,0 +1,1 @@
+"""Samples to frames: the decoder and its stages."""

@@ -1,0 +1,200 @@
+"""The one path from samples to frames."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rtdecode._core.errors import InputError, MismatchError, require_type
+from rtdecode._core.frame import Frame, Status
+from rtdecode.decoding.confidence import Confidence
+from rtdecode.decoding.front_end import FrontEnd, Hop
+from rtdecode.decoding.output import OutputStage
+from rtdecode.model.model import Model, require_interchangeable
+from rtdecode.quality.channel_faults import FAULTS
+from rtdecode.quality.lost_importance import LostImportance
+from rtdecode.quality.novelty import summarise
+
+_OK = Status.OK  # looking up an enum's member takes a measurable part of a hop
+
+
+class Decoder:
+    """Turns ECoG into frames. It knows no clock, socket or file, and counts hops in samples.
+
+    Frames do not depend on how the samples are chunked, nor on any later sample. A decoder
+    belongs to one thread.
+
+    Parameters
+    ----------
+    model : Model
+
+    Attributes
+    ----------
+    tensor : array of shape (n_channels, n_bands, n_bins)
+        The newest features, which later hops overwrite.
+    """
+
+    def __init__(self, model: Model) -> None:
+        require_type(model, Model, "load_model")
+        self._model = model
+        self.tensor = np.zeros(model.tensor_shape, np.float32)
+        self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping.imputer)
+        self._lost_importance = LostImportance(model.features)
+        self._masked: tuple[str, ...] = ()
+        self._has_decoded = False
+        self._start_at_mean_pose()
+
+    @property
+    def model(self) -> Model:
+        """The model in use."""
+        return self._model
+
+    def set_model(self, model: Model) -> None:
+        """Decode with another model from the next hop on, with no new warm-up.
+
+        The filters, the past window and the last pose are kept.
+
+        Parameters
+        ----------
+        model : Model
+            It must have the channels, rate, features and targets of the present one. Its method,
+            bad channels, running baseline and output policy may differ.
+        """
+        require_type(model, Model, "load_model")
+        require_interchangeable(self._model, model)
+        self._model = model
+        self._front_end.configure(model.recipe, model.alignment, model.mapping.imputer)
+        if not self._has_decoded:
+            self._start_at_mean_pose()
+
+    def push(self, samples: ArrayLike, timestamps: ArrayLike) -> list[Frame]:
+        """Take any number of samples, and return the frames that they complete.
+
+        Parameters
+        ----------
+        samples : array of shape (n, n_channels)
+            In microvolts, in the order of `model.channels`.
+        timestamps : array of shape (n,)
+            In seconds.
+
+        Returns
+        -------
+        list of Frame
+            One for each hop, oldest first.
+        """
+        return [frame for _, frame in self.steps(samples, timestamps)]
+
+    def steps(self, samples: ArrayLike, timestamps: ArrayLike) -> Iterator[tuple[int, Frame]]:
+        """Like `push`, but a frame at a time. Samples are lost unless it is run to its end.
+
+        Parameters
+        ----------
+        samples : array of shape (n, n_channels)
+        timestamps : array of shape (n,)
+
+        Yields
+        ------
+        row : int
+            The frame's newest sample, counted from the first that this decoder was given.
+        frame : Frame
+        """
+        samples, timestamps = np.asarray(samples), np.asarray(timestamps, np.float64)
+        if samples.size == 0 and timestamps.size == 0:
+            return
+        if samples.ndim != 2 or samples.shape[1] != len(self._model.channels):
+            raise MismatchError(
+                f"The samples have shape {samples.shape}, and the model needs "
+                f"(n, {len(self._model.channels)}): a column for each of model.channels."
+            )
+        if timestamps.shape != samples.shape[:1] or not math.isfinite(timestamps.sum()):
+            raise InputError(
+                f"{len(samples)} samples need as many finite timestamps, in seconds, and these "
+                f"have shape {timestamps.shape} or hold NaN."
+            )
+        for hop in self._front_end.push(samples, timestamps):
+            yield hop.n_samples - 1, self._frame(hop)
+
+    def hold(self, time: float, status: Status = Status.STALLED) -> Frame:
+        """Make a frame that repeats the last good position, and change nothing in the decoder.
+
+        Parameters
+        ----------
+        time : float
+        status : Status
+
+        Returns
+        -------
+        Frame
+        """
+        return Frame(time, self._output.position.copy(), status, 0.0, self._masked)
+
+    @property
+    def samples_wanted(self) -> int:
+        """How many more samples the next frame needs."""
+        return self._front_end.samples_wanted
+
+    @property
+    def gaps(self) -> int:
+        """How many times samples were lost or the clock stepped."""
+        return self._front_end.clock.breaks
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """The channels that are masked for the moment, and why."""
+        fault = self._front_end.channels.fault
+        failed = np.flatnonzero((fault > 0) & self._model.alignment.usable)
+        return {self._model.channels[c]: FAULTS[fault[c]] for c in failed}
+
+    def _start_at_mean_pose(self) -> None:
+        start, hop_seconds = self._model.mapping.mean_pose, self._model.features.hop_seconds
+        self._confidence = Confidence(start, hop_seconds)
+        self._output = OutputStage(start, hop_seconds)
+
+    def _frame(self, hop: Hop) -> Frame:
+        """The stages after the front end, in order. Each may end in a frame that is not ok."""
+        mapping, policy, self.tensor = self._model.mapping, self._model.output, hop.tensor
+        intact = self._intact_share(hop)
+        if hop.status is not _OK:
+            return self._held(hop, hop.status)
+        if intact < 0:
+            return self._held(hop, Status.BAD_CHANNELS)
+
+        summary = summarise(hop.tensor)
+        if not (familiarity := mapping.novelty.familiarity(summary)) > 0:
+            return self._held(hop, Status.UNFAMILIAR)
+
+        decoded = mapping.predictor.predict_one(hop.tensor)
+        if not (confidence := self._confidence.step(mapping.error_model, summary, decoded)) > 0:
+            return self._held(hop, Status.UNFAMILIAR)
+
+        gate = mapping.gate if policy.gate else None
+        log_odds = gate.log_odds.predict_one(hop.tensor)[0] if gate else None
+        position = self._output.step(policy, decoded, log_odds)
+        self._has_decoded = True
+        return Frame(
+            hop.time, position.copy(), _OK, confidence * familiarity * intact, self._masked
+        )
+
+    def _intact_share(self, hop: Hop) -> float:
+        """1 with no channel masked, and below 0 once the masked ones matter too much."""
+        self._masked = tuple(self.faults) if hop.n_failed else ()
+        masked = self._front_end.channels.masked if hop.n_failed else None
+        lost = self._lost_importance.step(self._model.mapping.importance.channels, masked)
+        return 1 - lost / self._model.recipe.channel_checks.most_lost_importance
+
+    def _held(self, hop: Hop, status: Status) -> Frame:
+        self._output.hold()
+        return self.hold(hop.time, status)
+
+
+def compile_kernels(model: Model) -> None:
+    """Run all of a model's compiled code once, so that none is compiled while samples wait."""
+    n, mapping = model.features.hop_end(2, model.rate), model.mapping
+    Decoder(model).push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
+    tensor = np.zeros(model.tensor_shape, np.float32, order="F")
+    mapping.novelty.familiarity(summary := summarise(tensor))
+    position = mapping.predictor.predict_one(tensor)
+    Confidence(position, model.features.hop_seconds).step(mapping.error_model, summary, position)
+    if mapping.gate:
+        mapping.gate.log_odds.predict_one(tensor)

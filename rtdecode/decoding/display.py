@@ -1,0 +1,123 @@
+"""What a window needs to know about a decoding session. These pass between processes."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.targets import Target
+
+if TYPE_CHECKING:
+    from rtdecode.model.model import Model
+
+ECOG_RATE_HZ = 250.0  # about as much as a trace on a screen can show
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """What stays the same throughout. `ecog_rate` is that of the samples in an `Update`."""
+
+    source: str
+    simulated: bool
+    targets: tuple[Target, ...]
+    pose_range: Array
+    channels: tuple[str, ...]
+    unusable: frozenset[str]
+    ecog_rate: float
+    bands_hz: Array
+    window_seconds: float
+    hop_seconds: float
+
+    @classmethod
+    def of(cls, model: "Model", source: str, simulated: bool) -> Self:
+        usable = zip(model.channels, model.alignment.usable, strict=True)
+        return cls(
+            source,
+            simulated,
+            model.target_spec.targets,
+            model.mapping.pose_range,
+            model.channels,
+            frozenset(name for name, is_usable in usable if not is_usable),
+            model.rate / Thinning(model.rate).stride,
+            np.array(model.recipe.filters.centres_hz),
+            model.features.window_seconds,
+            model.features.hop_seconds,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """The frames since the last update, as columns, and the state of the session.
+
+    `recorded` is NaN where the real movement is unknown. `ecog` is (samples, channels).
+    """
+
+    time: Array
+    position: Array
+    status: Array
+    confidence: Array
+    recorded: Array
+    ecog: Array
+    tensor: Array | None = None
+    faults: dict[str, str] = field(default_factory=dict)
+    latency_seconds: float | None = None
+    skipped: int = 0
+    recording_seconds: float | None = None
+    alarm: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A decoded recording. Frame i ends at row `ecog_ends[i]` of `ecog`.
+
+    `bins` are the tensors' time bins in order, after one window of zeros.
+    """
+
+    scene: Scene
+    time: Array
+    position: Array
+    status: Array
+    confidence: Array
+    recorded: Array
+    ecog: Array
+    ecog_ends: Array
+    bins: Array
+    hops_per_bin: int
+    faults: dict[int, dict[str, str]]
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def update(self, first: int, last: int) -> Update:
+        """The frames from `first` to `last`, both included."""
+        frames, oldest_bin = slice(first, last + 1), (last + 1) // self.hops_per_bin
+        n_bins = len(self.bins) - len(self) // self.hops_per_bin
+        return Update(
+            self.time[frames],
+            self.position[frames],
+            self.status[frames],
+            self.confidence[frames],
+            self.recorded[frames],
+            self.ecog[self.ecog_ends[first - 1] if first else 0 : self.ecog_ends[last]],
+            self.bins[oldest_bin : oldest_bin + n_bins].transpose(1, 2, 0).astype(float),
+            self.faults.get(last, {}),
+        )
+
+
+class Thinning:
+    """Keeps every `stride`-th sample of a signal that comes in chunks."""
+
+    def __init__(self, rate: float) -> None:
+        self.stride = max(1, int(rate / ECOG_RATE_HZ))
+        self._seen = 0
+
+    def __call__(self, samples: Array) -> Array:
+        first, self._seen = -self._seen % self.stride, self._seen + len(samples)
+        return samples[first :: self.stride].copy()
+
+
+def round_step(span: float, most: int) -> float:
+    """The least of 1, 2, 5, 10, 20, ... that covers `span` in at most `most` steps."""
+    steps = 10 ** np.floor(np.log10(span / most)) * np.array([1, 2, 5, 10])
+    return float(steps[span / steps <= most][0])

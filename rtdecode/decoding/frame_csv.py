@@ -1,0 +1,40 @@
+"""Frames as CSV: time, status, confidence, and a column for each coordinate."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from rtdecode._core.arrays import row_blocks
+from rtdecode._core.files import PathLike, atomic_file
+from rtdecode._core.frame import Frame
+from rtdecode.decoding.offline import Decoded
+
+
+def header_line(coordinates: Sequence[str]) -> bytes:
+    """A name that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    Characters at which a spreadsheet might start a new cell become spaces.
+    """
+    names = [f"'{n}" if n.lstrip().startswith(("=", "+", "-", "@")) else n for n in coordinates]
+    return _lines(
+        [["time", "status", "confidence", *(re.sub(r"[;\t\r\n]", " ", n) for n in names)]]
+    )
+
+
+def frame_lines(frames: Iterable[Frame]) -> bytes:
+    return _lines([f.time, f.status, round(f.confidence, 4), *f.position.tolist()] for f in frames)
+
+
+def write_csv(decoded: Decoded, coordinates: Sequence[str], path: PathLike, force: bool) -> None:
+    with atomic_file(path, force) as file:
+        file.write(header_line(coordinates))
+        for rows in row_blocks(len(decoded.time), 100 * len(coordinates)):
+            columns = decoded.time[rows].tolist(), decoded.position[rows], decoded.status[rows]
+            file.write(frame_lines(map(Frame, *columns, decoded.confidence[rows].tolist())))
+
+
+def _lines(rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()

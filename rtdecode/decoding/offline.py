@@ -1,0 +1,79 @@
+"""Decoding a whole recording, through the same `Decoder` as a live stream."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RecordingError, require_type
+from rtdecode._core.frame import Status
+from rtdecode._core.progress import Progress, no_progress
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.model.model import Model
+from rtdecode.recordings.fingerprints import fingerprints, seen_share
+from rtdecode.recordings.recording import Recording
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """Frames as columns. `rows` are their newest samples, as indices into the recording.
+
+    `trained_on` is the share of the recording that was in the model's training data.
+    """
+
+    time: Array
+    status: Array
+    confidence: Array
+    position: Array
+    rows: Array
+    trained_on: float
+
+    @property
+    def status_counts(self) -> dict[str, int]:
+        counts = {status.value: int((self.status == status).sum()) for status in Status}
+        return {status: count for status, count in counts.items() if count}
+
+
+class Watcher(Protocol):
+    def see_samples(self, samples: Array) -> None: ...
+
+    def see_frame(self, decoder: Decoder) -> None:
+        """Called just after each frame."""
+
+
+def inputs_of(model: Model, recording: Recording) -> Recording:
+    """The recording with just the model's channels, in the model's order."""
+    require_type(model, Model, "load_model")
+    require_type(recording, Recording, "read_recording")
+    places = model.recipe.montage.find_channels(
+        recording.channels, recording.named, recording.rate, recording.name
+    )
+    return replace(recording.pick_places(places), channels=model.channels)
+
+
+def decode(
+    model: Model,
+    recording: Recording,
+    progress: Progress = no_progress,
+    watcher: Watcher | None = None,
+) -> Decoded:
+    """Every frame that `model` gives for `recording`."""
+    decoder = Decoder(model)
+    blocks, hashes = [], []
+    for samples, timestamps in inputs_of(model, recording).blocks(progress):
+        hashes.append(fingerprints(samples, model.rate))
+        if watcher:
+            watcher.see_samples(samples)
+        values = []
+        for row, frame in decoder.steps(samples, timestamps):
+            values.append((frame.time, frame.status.value, frame.confidence, frame.position, row))
+            if watcher:
+                watcher.see_frame(decoder)
+        if values:
+            blocks.append([np.array(column) for column in zip(*values, strict=True)])
+    if not blocks:
+        raise RecordingError(f"{recording.name} is shorter than one hop. Decode a longer stretch.")
+    time, status, confidence, position, rows = map(np.concatenate, zip(*blocks, strict=True))
+    trained_on = seen_share(np.concatenate(hashes), model.training.fingerprints)
+    return Decoded(time, status, confidence, position, rows, trained_on)

@@ -1,0 +1,52 @@
+"""Decoding a whole recording ahead of time, so that a window can seek in it freely."""
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.progress import Progress, no_progress
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.display import Review, Scene, Thinning
+from rtdecode.decoding.offline import decode
+from rtdecode.model.model import Model
+from rtdecode.recordings.recording import Recording
+
+
+def review(model: Model, recording: Recording, progress: Progress = no_progress) -> Review:
+    """The frames are those of `decode`."""
+    keeper = _Keeper(model)
+    decoded = decode(model, recording, progress, keeper)
+    return Review(
+        Scene.of(model, recording.name, recording.simulated),
+        decoded.time,
+        decoded.position,
+        decoded.status,
+        decoded.confidence,
+        recording.positions_if_known(model.target_spec, decoded.rows),
+        np.concatenate(keeper.ecog),
+        decoded.rows // keeper.thinned.stride + 1,
+        np.array(keeper.bins),
+        model.features.hops_per_bin,
+        keeper.faults,
+    )
+
+
+class _Keeper:
+    """Keeps thinned ECoG, a tensor's newest bin for every bin's worth of frames, and the faults."""
+
+    def __init__(self, model: Model) -> None:
+        self.thinned = Thinning(model.rate)
+        self.ecog: list[Array] = []
+        self.bins = [np.zeros(model.tensor_shape[:2], np.float16)] * model.features.n_bins
+        self.faults: dict[int, dict[str, str]] = {}
+        self._hops_per_bin = model.features.hops_per_bin
+        self._n_frames = 0
+
+    def see_samples(self, samples: Array) -> None:
+        self.ecog.append(self.thinned(samples))
+
+    def see_frame(self, decoder: Decoder) -> None:
+        if faults := decoder.faults:
+            self.faults[self._n_frames] = faults
+        self._n_frames += 1
+        if self._n_frames % self._hops_per_bin == 0:
+            self.bins.append(decoder.tensor[..., -1].astype(np.float16))

@@ -1,0 +1,1 @@
+"""Estimators on arrays, and the cross-validation that tunes them."""

@@ -1,0 +1,154 @@
+"""The default decoder: KTPLS on the part of the tensor that predicts movement."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from rtdecode._core.arrays import Array, evenly_spaced, row_blocks
+from rtdecode._core.rows import Rows
+from rtdecode.estimators.base import TensorRegressor, require_count
+from rtdecode.estimators.latent import find_latents
+from rtdecode.estimators.relevance import find_projections
+from rtdecode.estimators.tuning import COMPONENT_COUNTS, Candidates, Family, Method, tune
+from rtdecode.kernels import ExponentialKernel, Kernel, LinearKernel
+from rtdecode.predictors.expansion import KernelExpansion
+from rtdecode.predictors.projection import ProjectedExpansion, Projection
+from rtdecode.predictors.scaling import CURVATURE
+
+STORED_POINTS = 512
+RIDGE_STRENGTHS = (0.03, 0.15, 0.75, 4.0, 20.0)
+WIDTH_FACTORS = (0.7, 1.4)  # of the width at which a typical pair has k = 1/e
+N_MEMBERS = 4
+
+_JITTER = 1e-4  # of the stored points' mean self-similarity
+
+
+class AutoKTPLS(TensorRegressor):
+    """KTPLS that chooses its projection, kernel, width and components by blocked cross-validation.
+
+    Rows must be in time order, and the last mode of X is the lag. It averages the few settings
+    that do best together; each is a kernel expansion over at most `max_points` stored points.
+
+    Parameters
+    ----------
+    max_points : how many training points are stored, however many are fitted
+    n_folds : the number of contiguous blocks
+    gap : rows left out on each side of a held-out block. It must cover the rows whose windows
+        overlap. By default 50, or a tenth of the rows if that is less.
+    n_jobs : folds fitted at once, through joblib. By default one for each core, up to 4.
+
+    Attributes
+    ----------
+    choices_ : each chosen setting, with its share in the average
+    cv_score_, chance_ : the cross-validated mean r, and the level that chance stays below
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(600, 8, 4, 3))
+    >>> y = np.abs(X[:, 2, 1].sum(axis=1) + 2)
+    >>> AutoKTPLS().fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        max_points: int = STORED_POINTS,
+        *,
+        n_folds: int = 5,
+        gap: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_points = max_points
+        self.n_folds = n_folds
+        self.gap = gap
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
+        require_count("max_points", self.max_points, least=2)
+        require_count("n_folds", self.n_folds, least=2)
+        tensors, targets = self._training_pair(_with_lags(X), Y)
+        gap = min(50, len(tensors) // 10) if self.gap is None else self.gap
+        require_count("gap", gap, least=0)
+        method = auto_method(self.max_points)
+        tuned = tune(method, Rows.of(tensors), targets, gap, self.n_folds, self.n_jobs)
+        self.predictor_, self.choices_ = tuned.predictor, tuned.choices
+        self.cv_score_, self.chance_ = tuned.r, tuned.chance
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        return super().predict(_with_lags(X))
+
+
+def auto_method(max_points: int = STORED_POINTS) -> Method:
+    return _method(RIDGE_STRENGTHS, WIDTH_FACTORS, max_points)
+
+
+def quick_method() -> Method:
+    """A coarse, cheap search, for comparing ways of computing the features."""
+    return _method(RIDGE_STRENGTHS[1::2], WIDTH_FACTORS[-1:], 128)
+
+
+def _method(strengths: Sequence[float], factors: Sequence[float], max_points: int) -> Method:
+    return Method(
+        partial(_candidates, strengths, factors, max_points), N_MEMBERS, curvature=CURVATURE
+    )
+
+
+def _candidates(
+    strengths: Sequence[float], factors: Sequence[float], max_points: int, X: Rows, Y: Array
+) -> Candidates:
+    for name, projection in find_projections(X, Y, strengths):
+        projected = cache(partial(X.collect, projection))
+        fit = partial(_fit, projection, projected, Y, max_points)
+        if name.startswith("projection"):
+            yield f"{name}, linear kernel", partial(fit, None)
+        for factor in factors:
+            yield f"{name}, exponential kernel (width {factor:g})", partial(fit, factor)
+
+
+def _fit(
+    projection: Projection,
+    projected: Callable[[], Array],
+    Y: Array,
+    max_points: int,
+    factor: float | None,
+) -> Family[ProjectedExpansion]:
+    """KTPLS on all n rows, with K ≈ K_nm K_mm⁻¹ K_mn for m evenly spaced points (Nyström)."""
+    rows = projected().reshape(len(Y), -1)
+    points = rows[evenly_spaced(len(rows), max_points)]
+    kernel: Kernel = LinearKernel(projection.projected_shape)
+    if factor is not None:
+        kernel = ExponentialKernel(kernel.shape, np.ones(1)).with_typical_widths(points, factor)
+
+    k_mm = kernel.matrix(points.astype(np.float64), points.astype(np.float64))
+    k_mm.flat[:: len(points) + 1] += _JITTER * (k_mm.diagonal().mean() or 1)
+    k_mm_inverse = linalg.cho_solve((np.linalg.cholesky(k_mm), True), np.eye(len(points)))
+    k_nm = np.empty((len(rows), len(points)), np.float32)
+    for block in row_blocks(len(rows), 8 * len(points)):
+        k_nm[block] = kernel.matrix(rows[block], points)
+    k_mean = k_nm.mean(axis=0, dtype=np.float64)
+    k_nm -= k_mean.astype(np.float32)
+
+    def onto_points(V: Array) -> Array:
+        weights: Array = k_mm_inverse @ (k_nm.T @ V.astype(np.float32))
+        return weights
+
+    latents = find_latents(
+        lambda V: k_nm @ onto_points(V).astype(np.float32),
+        Y,
+        min(COMPONENT_COUNTS[-1], len(points) - 1),
+        np.float32,
+    )
+    rotations = onto_points(latents.rotations)
+    scores = KernelExpansion(kernel, points, rotations, -k_mean @ rotations)
+    return Family(ProjectedExpansion(projection, scores), latents.T.T @ Y)
+
+
+def _with_lags(X: ArrayLike) -> Array:
+    """A matrix of plain feature vectors has a single lag."""
+    tensors = np.asarray(X)
+    return tensors[..., None] if tensors.ndim == 2 else tensors

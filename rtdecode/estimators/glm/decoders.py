@@ -1,0 +1,76 @@
+"""Tensor GLMs as methods for `train`: a low-rank map for each coordinate, and the gate's model."""
+
+from functools import partial
+
+import numpy as np
+from tensorly import unfold
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.rows import Rows
+from rtdecode.estimators.glm.families import GAUSSIAN, Distribution
+from rtdecode.estimators.glm.penalties import PowerPenalty
+from rtdecode.estimators.glm.relaxation import Fit, Problem, relax
+from rtdecode.estimators.glm.structures import STRUCTURES, RankError, Structure
+from rtdecode.estimators.tuning import Candidates, Family, Method, rows_that_fit
+from rtdecode.predictors.linear import FactoredMap
+
+RANKS = (1, 3)
+RIDGES = (0.001, 0.01)
+
+_SWEEPS, _TOLERANCE = 6, 1e-3  # few and loose, since tuning fits many candidates
+
+
+def glm_method(name: str) -> Method:
+    return Method(partial(_candidates, name), max_rows=rows_that_fit, has_components=False)
+
+
+def fit_maps(
+    X: Array, Y: Array, structure: Structure, family: Distribution, ridge: float
+) -> FactoredMap:
+    """The linear predictor η for each column of Y, from tensors in C order, about centred."""
+    ones, rng = np.ones((len(Y), 1)), np.random.default_rng(0)
+    problems = [Problem([X], ones, y, family, PowerPenalty(ridge)) for y in Y.T]
+    fits = [relax(problem, [structure], 1, _SWEEPS, _TOLERANCE, rng) for problem in problems]
+    return FactoredMap(
+        np.stack([fit.tensors[0] for fit in fits], axis=-1).astype(np.float32),
+        np.array([fit.free[0] for fit in fits]),
+        tuple(map(np.array, zip(*map(_readable_factors, fits), strict=True))),
+    )
+
+
+def _candidates(name: str, X: Rows, Y: Array) -> Candidates:
+    tensors = X.collect(lambda block: block)
+
+    def fit(structure: Structure, ridge: float) -> Family[FactoredMap]:
+        return Family(fit_maps(tensors, Y, structure, GAUSSIAN, ridge), np.eye(Y.shape[1]))
+
+    for rank in RANKS:
+        try:
+            structure = STRUCTURES[name](X.shape, rank)
+        except RankError:
+            return
+        for ridge in RIDGES:
+            yield f"rank {rank}, ridge {ridge:g}", partial(fit, structure, ridge)
+
+
+def _readable_factors(fit: Fit) -> list[Array]:
+    """Unit columns, the weightiest first. Any basis serves a core, so it gets B's singular vectors.
+
+    Signs are moved to the first mode, where they say whether a channel counts for or against.
+    """
+    structure, blocks, B = fit.structures[0], fit.blocks[0], fit.tensors[0]
+    if structure.parts:
+        vectors = [np.linalg.svd(unfold(B, d), full_matrices=False).U for d in range(B.ndim)]
+        factors = [U[:, :rank] for U, rank in zip(vectors, structure.edges, strict=False)]
+    else:
+        norms = np.array([np.linalg.norm(block, axis=0) for block in blocks]) + 1e-100
+        order = np.argsort(-norms.prod(axis=0))
+        factors = [(block / norm)[:, order] for block, norm in zip(blocks, norms, strict=True)]
+    others = [f * np.sign(f[np.abs(f).argmax(axis=0), range(f.shape[1])]) for f in factors[1:]]
+    signs = []
+    for r, column in enumerate(factors[0].T):
+        weight = B
+        for factor in [column[:, None], *others]:
+            weight = np.tensordot(factor[:, min(r, factor.shape[1] - 1)], weight, 1)
+        signs.append(np.sign(weight) or 1)
+    return [factors[0] * signs, *others]

@@ -1,0 +1,113 @@
+"""Higher-order PLS, eq. 3: each latent vector has a small Tucker block of loadings."""
+
+import math
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from tensorly import tucker_to_tensor
+from tensorly.decomposition import partial_tucker
+
+from rtdecode._core.arrays import Array
+from rtdecode.estimators.base import TensorRegressor, require_count
+from rtdecode.estimators.tuning import Family
+from rtdecode.predictors.linear import LinearMap
+
+
+class HOPLS(TensorRegressor):
+    """Multilinear regression of a tensor Y on a tensor X.
+
+    Parameters
+    ----------
+    n_components : the number of latent vectors
+    rank, y_rank : how many loadings each mode of X and of Y has for each latent vector, at most.
+        `None` is all of them. With `None` for both, this is PLS; with 1, it is close to N-PLS.
+
+    Attributes
+    ----------
+    coef_ : (*modes of X, targets)
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 6, 5))
+    >>> y = X[:, :2, :3].sum(axis=(1, 2))
+    >>> HOPLS(n_components=3, rank=1).fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.95
+    True
+    """
+
+    predictor_: LinearMap
+
+    def __init__(
+        self, n_components: int = 10, *, rank: int | None = 3, y_rank: int | None = None
+    ) -> None:
+        self.n_components = n_components
+        self.rank = rank
+        self.y_rank = y_rank
+
+    def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
+        require_count("n_components", self.n_components)
+        for name, rank in (("rank", self.rank), ("y_rank", self.y_rank)):
+            if rank is not None:
+                require_count(name, rank)
+        tensors, targets = self._training_pair(X, Y)
+        y_mean = targets.mean(axis=0)
+        centred = (targets - y_mean).reshape(len(targets), *(self.y_shape_ or (1,)))
+        family = hopls(tensors, centred, self.n_components, self.rank, self.y_rank)
+        self.predictor_ = family.scores.followed_by(family.loadings, y_mean)
+        self.coef_ = self.predictor_.weights
+        return self
+
+
+def hopls(
+    X: Array, Y: Array, n_components: int, rank: int | None, y_rank: int | None
+) -> Family[LinearMap]:
+    """For centred Y. Each component takes the Tucker model of the residuals' cross-covariance.
+
+    Its factors are P and Q of eq. 3, and t is the direction within P of greatest covariance.
+    The residual E = X − Σ t pᵀ is never formed: it enters only through products.
+    """
+    x_modes, y_modes = X.shape[1:], Y.shape[1:]
+    x_mean = X.mean(axis=0, dtype=np.float64).ravel()
+    x = X.reshape(len(X), -1) - x_mean.astype(X.dtype)
+    F = Y.reshape(len(Y), -1).astype(np.float64)
+    ranks = [min(n, rank or n) for n in x_modes] + [min(n, y_rank or n) for n in y_modes]
+    C = (x.T @ F.astype(x.dtype)).astype(np.float64)  # EᵀF
+    rotations, P = np.zeros((2, n_components, x.shape[1]))
+    T, loadings = np.zeros((n_components, len(x))), np.zeros((n_components, F.shape[1]))
+    at_first = np.linalg.norm(C)
+
+    for r in range(n_components):
+        if np.linalg.norm(C) <= 1e-10 * at_first:
+            break
+        factors = _subspaces(C.reshape(*x_modes, *y_modes), ranks)
+        x_factors, y_factors = factors[: len(x_modes)], factors[len(x_modes) :]
+        within = _projected(C, factors).reshape(C.shape)
+        w = np.linalg.svd(within, full_matrices=False).U[:, 0]
+        rotation = w - (P @ w) @ rotations
+        t = (x @ rotation.astype(x.dtype)).astype(np.float64)
+        rotations[r], t = rotation / np.linalg.norm(t), t / np.linalg.norm(t)
+        e_t, f_t = x.T @ t.astype(x.dtype) - (T @ t) @ P, F.T @ t
+        T[r], P[r], loadings[r] = t, _projected(e_t, x_factors), _projected(f_t, y_factors)
+        C -= np.outer(P[r], f_t - loadings[r]) + np.outer(e_t, loadings[r])
+        F -= np.outer(t, loadings[r])
+
+    weights = rotations.T.reshape(*x_modes, -1).astype(X.dtype)
+    return Family(LinearMap(weights, -rotations @ x_mean), loadings)
+
+
+def _subspaces(tensor: Array, ranks: list[int]) -> list[Array]:
+    """The orthonormal factors of a Tucker model. A mode of full rank keeps the identity."""
+    factors = [np.eye(length) for length in tensor.shape]
+    modes = [mode for mode, rank in enumerate(ranks) if rank < tensor.shape[mode]]
+    if modes:
+        useful = [min(ranks[mode], math.prod(ranks) // ranks[mode]) for mode in modes]
+        (_, found), _ = partial_tucker(tensor, useful, modes, n_iter_max=10)
+        for mode, factor in zip(modes, found, strict=True):
+            factors[mode] = factor
+    return factors
+
+
+def _projected(vector: Array, factors: list[Array]) -> Array:
+    """The part of a vectorised tensor that lies within the factors' subspaces."""
+    tensor = vector.reshape([len(factor) for factor in factors])
+    return np.ravel(tucker_to_tensor((tensor, [factor @ factor.T for factor in factors])))

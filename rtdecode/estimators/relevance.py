@@ -1,0 +1,161 @@
+"""Learning where to projection: which features and lags predict the targets.
+
+The paper's kernels weigh every channel and band alike, so activity that has nothing to do with
+movement dominates their distances. Each projection found here leaves mostly what does.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.rows import Rows, by_lag
+from rtdecode._core.scores import standardised
+from rtdecode.predictors.projection import Projection
+
+MAX_RIDGE_FEATURES = 1024  # the ridge fits cost the square of this
+MAX_RIDGE_TARGETS = 16  # more targets are replaced by their principal components
+MAX_SPEEDS = 6
+PICKED_FEATURES = 24
+REWEIGHTINGS = 3
+
+_NEGLIGIBLE_PRIOR = 0.003  # of the mean prior variance
+_TOLERANCE, _MOST_STEPS = 1e-4, 500
+_LAG_SMOOTHING = 1.0  # standard deviation, in lags
+_WEAKEST_DIRECTION = 0.2  # of the strongest
+
+
+def find_projections(
+    X: Rows, Y: Array, strengths: Sequence[float]
+) -> Iterator[tuple[str, Projection]]:
+    """Named candidates, for scaled X and standardised Y with rows in time order.
+
+    - "correlated": the features that correlate best with the targets, weighted by that.
+    - "projection": a trace for each target, from a ridge fit that learns which channels and bands
+      to trust. It can subtract noise that channels share, which no weighting can.
+    - "selection": the features that this fit leans on most, weighted by that.
+    """
+    Y = np.hstack([_leading_components(Y, MAX_RIDGE_TARGETS), _speeds(Y)], dtype=np.float32)
+    covariance = sum(np.tensordot(by_lag(x), Y[rows], (0, 0)) for rows, x in X.blocks())
+    relevance = np.square(covariance / len(Y))  # (lags, features, targets)
+    profile = _lag_profile(relevance.sum(axis=(1, 2)))
+    temporal = _temporal_map(profile)
+
+    def projection(features: Array, spatial: Array) -> Projection:
+        return Projection(X.shape, features, np.ascontiguousarray(spatial, np.float32), temporal)
+
+    def weighted(features: Array, weights: Array) -> Projection:
+        best = np.sort(np.argsort(-weights, kind="stable")[:PICKED_FEATURES])
+        return projection(features[best], np.diag(weights[best] / (weights.max() or 1)))
+
+    by_feature = np.tensordot(profile, relevance, 1)
+    yield "correlated", weighted(np.arange(len(by_feature)), by_feature.sum(axis=1))
+
+    ridge = _Ridge.of(X, Y, profile, by_feature)
+    for strength in strengths:
+        weights = ridge.fit(strength)
+        importance = np.linalg.norm(weights, axis=1)
+        used = importance >= 1e-3 * importance.max()
+        spatial = (weights / ridge.deviations[:, None])[used].T
+        yield f"projection (ridge {strength:g})", projection(ridge.features[used], spatial)
+        yield f"selection (ridge {strength:g})", weighted(ridge.features, importance)
+
+
+@dataclass(frozen=True)
+class _Ridge:
+    """Ridge regression of each target on the features, averaged over lags and standardised."""
+
+    modes: tuple[int, ...]
+    features: Array
+    deviations: Array
+    xx: Array
+    xy: Array
+
+    @classmethod
+    def of(cls, X: Rows, Y: Array, profile: Array, relevance: Array) -> Self:
+        modes = X.shape[-2::-1]
+        promise = (_prior(relevance, modes) * relevance).sum(axis=1)
+        features = np.sort(np.argsort(-promise, kind="stable")[:MAX_RIDGE_FEATURES])
+        Z = X.collect(lambda x: (profile @ by_lag(x))[:, features])
+        Z -= Z.mean(axis=0)
+        xx, xy = Z.T @ Z / len(Z), Z.T @ Y / len(Z)
+        deviations = np.sqrt(np.diag(xx)) + 1e-6
+        correlations = xx / np.outer(deviations, deviations)
+        return cls(modes, features, deviations, correlations, xy / deviations[:, None])
+
+    def fit(self, strength: float) -> Array:
+        """Weights, (features, targets). Each fit sets the prior variances of the next."""
+        weights = self.xy
+        for _ in range(1 + REWEIGHTINGS):
+            effects = np.zeros((np.prod(self.modes, dtype=int), weights.shape[1]))
+            effects[self.features] = weights**2
+            priors = _prior(effects, self.modes)[self.features]
+            priors /= priors.mean(axis=0)
+            weights = self.solve(np.where(priors > _NEGLIGIBLE_PRIOR, priors, 0) / strength)
+        return weights
+
+    def solve(self, variances: Array) -> Array:
+        """(XᵀX + diag(1 / variances))⁻¹ XᵀY, with other variances for each target.
+
+        Conjugate gradients serve all targets with one matrix product a step, where a factorisation
+        serves one. Running out of steps only shrinks the weights a little more.
+        """
+        root = np.sqrt(variances / (1 + variances), dtype=np.float32)  # gives a unit diagonal
+        ridge = np.asarray(1 / (1 + variances), np.float32)
+
+        def times(flat: Array) -> Array:
+            v = flat.reshape(root.shape)
+            return np.ravel(root * (self.xx @ (root * v)) + ridge * v)
+
+        system = LinearOperator((root.size, root.size), times, dtype=np.float32)
+        solution, _ = cg(system, np.ravel(root * self.xy), rtol=_TOLERANCE, maxiter=_MOST_STEPS)
+        return np.asarray(root * solution.reshape(root.shape), np.float64)
+
+
+def _prior(effects: Array, modes: tuple[int, ...]) -> Array:
+    """A prior variance for each feature and target, from their squared `effects`.
+
+    One feature's effect is a noisy estimate. It is replaced by its channel's mean effect times its
+    band's, and then nudged by how much the feature matters to all targets together.
+    """
+    effects = effects + 1e-14
+    effects = (effects / effects.mean(axis=0)).reshape(*modes, -1)
+    prior = effects.mean(axis=-1, keepdims=True) ** 0.25
+    for mode in range(len(modes)):
+        others = tuple(m for m in range(len(modes)) if m != mode)
+        prior = prior * np.sqrt(effects.mean(axis=others, keepdims=True))
+    return np.broadcast_to(prior, effects.shape).reshape(-1, effects.shape[-1])
+
+
+def _lag_profile(relevance: Array) -> Array:
+    """Weights that sum to 1. Most of the least relevant lag's share is noise common to all."""
+    profile = relevance - 0.8 * relevance.min() + 1e-14
+    return np.asarray(profile / profile.sum(), np.float32)
+
+
+def _temporal_map(profile: Array) -> Array:
+    """Smooth over neighbouring lags, then weigh each lag by the root of its relevance.
+
+    Only the strong directions of that map are kept: the rest add little to any distance.
+    """
+    lags = np.arange(len(profile))
+    smoothing = np.exp(-0.5 * ((lags[:, None] - lags) / _LAG_SMOOTHING) ** 2)
+    smoothing /= smoothing.sum(axis=1, keepdims=True)
+    _, strengths, directions = np.linalg.svd(np.sqrt(profile)[:, None] * smoothing)
+    kept = strengths >= _WEAKEST_DIRECTION * strengths[0]
+    return np.asarray(strengths[kept, None] * directions[kept], np.float32)
+
+
+def _leading_components(Y: Array, most: int) -> Array:
+    if Y.shape[1] <= most:
+        return Y
+    components: Array = Y @ np.linalg.eigh(Y.T @ Y).eigenvectors[:, -most:]
+    return components / (components.std() or 1)
+
+
+def _speeds(Y: Array) -> Array:
+    """The root of each target's speed, to which motor cortex responds whatever the direction."""
+    return standardised(np.sqrt(np.abs(np.gradient(_leading_components(Y, MAX_SPEEDS), axis=0))))

@@ -1,0 +1,219 @@
+"""The cross-validation that tunes every method.
+
+Folds are contiguous blocks, and rows within a gap of the held-out block are not trained on, so
+overlapping windows cannot leak. Scales, projections and widths are all fitted inside each fold.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+import numpy as np
+from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import threadpool_limits
+
+from rtdecode._core.arrays import Array, evenly_spaced
+from rtdecode._core.errors import InputError
+from rtdecode._core.progress import Progress, no_progress
+from rtdecode._core.rows import Rows
+from rtdecode._core.scores import chance_r, mean_r, moves, standardised
+from rtdecode.predictors.base import LinearReadout, Predictor, Sum
+from rtdecode.predictors.scaling import Scaled, Scaler
+
+COMPONENT_COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 25, 30, 40)
+_MIN_TRAINING_ROWS = 10
+_MAX_SCORED_ROWS = 12_000  # neighbouring rows say nearly the same about a setting
+_MAX_VALUES_IN_MEMORY = 2**27
+_MAX_WORKERS = 4  # each holds a fold in memory
+
+Scores = TypeVar("Scores", bound=LinearReadout, covariant=True)
+
+
+@dataclass(frozen=True)
+class Family(Generic[Scores]):
+    """The PLS models with 1, 2, ... components: y = scores[:r] @ loadings[:r]."""
+
+    scores: Scores
+    loadings: Array
+
+
+Candidates = Iterator[tuple[str, Callable[[], Family[LinearReadout]]]]
+
+
+@dataclass(frozen=True)
+class Method:
+    """`candidates(X, Y)` names each setting and says how to fit it, on scaled X and Y.
+
+    The result averages up to `n_members` of them. A method that holds all its rows in memory
+    says with `max_rows(shape)` how many it can take, and gets them evenly spaced.
+    """
+
+    candidates: Callable[[Rows, Array], Candidates]
+    n_members: int = 1
+    max_rows: Callable[[tuple[int, ...]], int] | None = None
+    has_components: bool = True  # if not, a family is used whole
+    curvature: float = 0.0  # of the `Scaler`
+
+
+@dataclass(frozen=True, order=True)
+class Choice:
+    setting: str
+    n_components: int
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """`r` is the mean r of `held_out`, in which each block is predicted by models that were
+    fitted on the other blocks, with the settings that scored best on the other blocks."""
+
+    predictor: Predictor
+    choices: dict[Choice, float]  # with each one's share in the average
+    held_out: Array
+    r: float
+    chance: float
+
+
+def rows_that_fit(shape: tuple[int, ...]) -> int:
+    return _MAX_VALUES_IN_MEMORY // math.prod(shape)
+
+
+def blocked_folds(n_rows: int, n_folds: int, gap: int) -> list[tuple[Array, Array]]:
+    """(training rows, held-out rows) for each contiguous block."""
+    rows = np.arange(n_rows)
+    edges = np.linspace(0, n_rows, n_folds + 1).astype(int)
+    folds = [(rows[(rows < a - gap) | (rows >= b + gap)], rows[a:b]) for a, b in pairwise(edges)]
+    if any(len(train) < _MIN_TRAINING_ROWS or len(test) < 2 for train, test in folds):
+        raise InputError(
+            f"{n_rows} samples are too few for {n_folds} folds with a gap of {gap}. "
+            "Use more data, or fewer folds and a smaller gap."
+        )
+    return folds
+
+
+def tune(
+    method: Method,
+    X: Rows,
+    Y: Array,
+    gap: int,
+    n_folds: int = 5,
+    n_jobs: int | None = None,
+    progress: Progress = no_progress,
+) -> Tuned:
+    """Choose among the method's settings, and fit the choice on all rows."""
+    if not moves(Y).any():
+        raise InputError("The targets never move, so there is nothing to learn. Pick others.")
+    folds = blocked_folds(len(X), n_folds, gap)
+    workers = n_jobs or min(_MAX_WORKERS, cpu_count())
+    trials: list[dict[str, _Trial]] = []
+    progress(0)
+    with threadpool_limits(1 if workers != 1 else None):
+        run = Parallel(workers, prefer="threads", return_as="generator")
+        for trial in run(delayed(_try)(method, X, Y, *fold) for fold in folds):
+            trials.append(trial)
+            progress(len(trials) / (n_folds + 1))
+
+    scored = np.arange(0, len(Y), -(-len(Y) // _MAX_SCORED_ROWS))
+    predictions = _scored_predictions(trials, folds, scored, method.has_components)
+    held_out = np.empty_like(Y)
+    for trial, (_, test) in zip(trials, folds, strict=True):
+        others = ~np.isin(scored, test)
+        choices = _choose(predictions, Y[scored], others, method.n_members)
+        held_out[test] = sum(
+            share * trial[choice.setting].predict(choice.n_components)
+            for choice, share in choices.items()
+        )
+    choices = _choose(predictions, Y[scored], np.ones(len(scored), bool), method.n_members)
+    predictor = _refit(method, X, Y, choices)
+    progress(1)
+    return Tuned(predictor, choices, held_out, mean_r(held_out, Y), chance_r(held_out, Y))
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One setting's latent scores on one held-out block, and the way from them to targets."""
+
+    scores: Array
+    loadings: Array
+    y_mean: Array
+
+    def predict(self, n_components: int, rows: Array | slice = slice(None)) -> Array:
+        y: Array = self.scores[rows, :n_components] @ self.loadings[:n_components] + self.y_mean
+        return y
+
+
+def _prepared(method: Method, X: Rows, Y: Array) -> tuple[Scaler, Candidates, Array, Array]:
+    """The scaler, the method's candidates, and the mean and deviation of the targets."""
+    if method.max_rows and len(X) > (most := method.max_rows(X.shape)):
+        kept = evenly_spaced(len(X), most)
+        X, Y = X[kept], Y[kept]
+    scaler = Scaler.fit(X, method.curvature)
+    candidates = method.candidates(X.through(scaler), standardised(Y))
+    return scaler, candidates, Y.mean(axis=0), Y.std(axis=0)
+
+
+def _try(method: Method, X: Rows, Y: Array, train: Array, test: Array) -> dict[str, _Trial]:
+    scaler, candidates, y_mean, y_deviation = _prepared(method, X[train], Y[train])
+    families = {setting: fit() for setting, fit in candidates}
+    scores: dict[str, list[Array]] = {setting: [] for setting in families}
+    for _, block in X[test].through(scaler).blocks():
+        for setting, family in families.items():
+            scores[setting].append(family.scores.predict(block).astype(np.float32))
+    return {
+        setting: _Trial(np.vstack(scores[setting]), family.loadings * y_deviation, y_mean)
+        for setting, family in families.items()
+    }
+
+
+def _scored_predictions(
+    trials: list[dict[str, _Trial]], folds: list[tuple[Array, Array]], scored: Array, nested: bool
+) -> dict[Choice, Array]:
+    rows = [np.flatnonzero(np.isin(test, scored)) for _, test in folds]
+    predictions = {}
+    for setting in trials[0]:
+        found = max(len(trial[setting].loadings) for trial in trials)
+        for count in sorted({min(count, found) if nested else found for count in COMPONENT_COUNTS}):
+            blocks = [t[setting].predict(count, r) for t, r in zip(trials, rows, strict=True)]
+            predictions[Choice(setting, count)] = np.vstack(blocks, dtype=np.float32)
+    return predictions
+
+
+def _choose(
+    predictions: dict[Choice, Array], Y: Array, rows: Array, n_members: int
+) -> dict[Choice, float]:
+    """Each setting's best count of components, then the settings whose average scores best."""
+    recorded = Y[rows]
+    scores = {c: np.nan_to_num(mean_r(p[rows], recorded)) for c, p in predictions.items()}
+    best_counts: dict[str, Choice] = {}
+    for choice in sorted(scores, key=lambda choice: -scores[choice]):
+        best_counts.setdefault(choice.setting, choice)
+    picked: list[Choice] = []
+    total, best = np.zeros_like(recorded), -np.inf
+    while len(picked) < n_members:
+        scores = {
+            choice: np.nan_to_num(mean_r(total + predictions[choice][rows], recorded))
+            for choice in best_counts.values()
+        }
+        choice = max(scores, key=lambda choice: scores[choice])
+        if scores[choice] <= best:
+            break
+        picked.append(choice)
+        total, best = total + predictions[choice][rows], scores[choice]
+    return {choice: times / len(picked) for choice, times in Counter(picked).items()}
+
+
+def _refit(method: Method, X: Rows, Y: Array, choices: dict[Choice, float]) -> Predictor:
+    scaler, candidates, y_mean, y_deviation = _prepared(method, X, Y)
+    wanted = {choice.setting: choice for choice in choices}
+    members: list[Predictor] = []
+    for setting, fit in candidates:
+        if choice := wanted.pop(setting, None):
+            family = fit()
+            loadings = family.loadings * y_deviation * choices[choice]
+            loadings[choice.n_components :] = 0
+            members.append(family.scores.followed_by(loadings, y_mean * choices[choice]))
+        if not wanted:
+            break
+    return Scaled(scaler, members[0] if len(members) == 1 else Sum(tuple(members)))

@@ -1,0 +1,114 @@
+"""A model on disk: a zip archive of plain .npy arrays, with JSON that says how they fit together.
+
+A file is untrusted. Only the classes of `schema` are built from it, and each checks its values.
+"""
+
+import json
+import math
+import zipfile
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import ModelError, require_type
+from rtdecode._core.files import PathLike, atomic_file
+from rtdecode._core.limits import MAX_MODEL_BYTES
+from rtdecode.model import schema
+from rtdecode.model.conversion import to_running, to_stored
+from rtdecode.model.migrations import migrated
+from rtdecode.model.model import Model
+from rtdecode.model.schema import FORMAT_VERSION
+
+_HEADER = "rtdecode.json"
+_MAX_HEADER_BYTES = 2**24
+
+
+def save_model(model: Model, path: PathLike, force: bool = False) -> None:
+    """Write a model to a file, which is never left half-written.
+
+    Parameters
+    ----------
+    model : Model
+    path : str or path
+        By convention it ends in ".rtd".
+    force : bool
+        Whether a file that exists may be replaced.
+    """
+    require_type(model, Model, "train")
+    arrays: dict[str, Array] = {}
+    header = {
+        "version": FORMAT_VERSION,
+        "model": msgspec.to_builtins(to_stored(model, "model", arrays)),
+    }
+    with atomic_file(path, force) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_HEADER, json.dumps(header, indent=1, allow_nan=False))
+        for name, array in arrays.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.save(member, np.ascontiguousarray(array), allow_pickle=False)
+
+
+def load_model(path: PathLike) -> Model:
+    """Read a model that this or any earlier release wrote.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Model
+    """
+    if not Path(path).exists():
+        raise ModelError(f"There is no model at {path}. Check the path, or train one.")
+    if not is_model_file(path):
+        raise ModelError(f"{path} is not an rtdecode model. Pass the file that training wrote.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _read(archive, path)
+    except ModelError:
+        raise
+    except Exception as error:  # zipfile, json and numpy each fail in many ways
+        raise ModelError(
+            f"The model {path} is damaged ({error}). Restore it from a copy, or train again."
+        ) from error
+
+
+def is_model_file(path: PathLike) -> bool:
+    """By its first bytes, so that a model cut short is still known for one."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return _HEADER.encode() in file.read(64)
+
+
+def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
+    size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_MODEL_BYTES or archive.getinfo(_HEADER).file_size > _MAX_HEADER_BYTES:
+        raise ValueError(f"it unpacks to {size:,} bytes, beyond the limit")
+    header = json.loads(archive.read(_HEADER), parse_float=_finite, parse_constant=_finite)
+    if header["version"] > FORMAT_VERSION:
+        raise ModelError(
+            f"{path} is from a newer rtdecode: it has format {header['version']}, and this release "
+            f"reads up to {FORMAT_VERSION}. Upgrade rtdecode."
+        )
+    unread = {member.filename: member for member in archive.infolist()}
+
+    def read_array(_: type, name: str) -> Array:
+        """Each only once, so that a model cannot be larger than its file."""
+        with archive.open(unread.pop(name)) as member:
+            array = np.lib.format.read_array(member, allow_pickle=False)
+            if member.read(1):  # reading to the end is also what checks the CRC
+                raise ValueError(f"{name} is longer than its shape")
+        return np.ascontiguousarray(array)
+
+    present = migrated(header["model"], header["version"])
+    model: Model = to_running(msgspec.convert(present, schema.Model, dec_hook=read_array))
+    return model
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number

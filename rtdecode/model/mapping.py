@@ -1,0 +1,97 @@
+"""The part of a model that is learned from movement: from a tensor to a pose, and its error."""
+
+from dataclasses import dataclass
+
+from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.errors import InputError
+from rtdecode._core.targets import TargetSpec
+from rtdecode.model.gate import Gate
+from rtdecode.predictors.base import Predictor
+from rtdecode.quality.imputation import Imputer
+from rtdecode.quality.novelty import NoveltyDetector
+
+
+@dataclass(frozen=True, eq=False)
+class Importance:
+    """How much the model relies on each channel, band and time bin.
+
+    Each value is the mean squared change in the predictions without it, over their variance.
+    """
+
+    channels: Array
+    bands: Array
+    bins: Array
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorModel:
+    """A frame's expected error: log e² = weights · cues + intercept, kept within `bounds`.
+
+    e² is the mean over coordinates of the squared error, each multiplied by its `gain`: one over
+    its standard deviation in training. So always predicting the mean pose has e² = 1.
+
+    The cues are each band's level, the decoded pose, and the log of its distance from a running
+    mean with the time constant `recent_seconds`. `floor` is added to that distance, and is also
+    the lowest confidence of a frame that is ok.
+    """
+
+    gain: Array
+    weights: Array
+    intercept: float
+    bounds: Array
+    recent_seconds: float
+    floor: float
+
+
+@dataclass(frozen=True, eq=False)
+class Mapping:
+    """Everything that takes aligned features as its input.
+
+    Attributes
+    ----------
+    target_spec : TargetSpec
+        What is decoded.
+    predictor : Predictor
+        From a tensor to a pose.
+    gate : Gate or None
+        From a tensor to whether the subject moves.
+    imputer : Imputer
+        Fills in the features of masked channels.
+    novelty : NoveltyDetector
+        Recognises tensors that are unlike those of training.
+    error_model : ErrorModel
+    importance : Importance
+    mean_pose : array of shape (n_coordinates,)
+    pose_range : array of shape (2, n_coordinates)
+        Each coordinate's lowest and highest value in training.
+    """
+
+    target_spec: TargetSpec
+    predictor: Predictor
+    gate: Gate | None
+    imputer: Imputer
+    novelty: NoveltyDetector
+    error_model: ErrorModel
+    importance: Importance
+    mean_pose: Array
+    pose_range: Array
+
+    def __post_init__(self) -> None:
+        n_channels, n_bands, n_bins = self.predictor.shape
+        n_coordinates = len(self.target_spec.coordinates)
+        if self.predictor.n_outputs != n_coordinates:
+            raise InputError("the predictor does not fit the targets")
+        if self.gate and self.gate.log_odds.shape != self.predictor.shape:
+            raise InputError("the gate does not fit the channels and features")
+        require_array("the imputer's noise", self.imputer.noise, (n_bands, n_channels))
+        require_array("the lowest levels", self.novelty.lowest, (n_bands,))
+        require_array("the error's gain", self.error_model.gain, (n_coordinates,))
+        require_array(
+            "the error's weights", self.error_model.weights, (n_bands + n_coordinates + 1,)
+        )
+        require_array("the error's bounds", self.error_model.bounds, (2,))
+        require_array("the importance of channels", self.importance.channels, (n_channels,))
+        require_array("the importance of bands", self.importance.bands, (n_bands,))
+        require_array("the importance of bins", self.importance.bins, (n_bins,))
+        require_array("mean_pose", self.mean_pose, (n_coordinates,))
+        require_array("pose_range", self.pose_range, (2, n_coordinates))

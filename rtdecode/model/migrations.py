@@ -1,0 +1,121 @@
+"""From the JSON of each earlier format to that of the next.
+
+The numbers here are the ones that the earlier release had in its code. They must not follow
+today's defaults, or an old model would get other features than it was trained on.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rtdecode.features.settings import FeatureSettings
+from rtdecode.model.schema import FORMAT_VERSION
+
+Json = dict[str, Any]
+
+
+def migrated(model: Json, version: int) -> Json:
+    """The model of a file of that format, in the present one."""
+    for earlier in range(version, FORMAT_VERSION):
+        model = _STEPS[earlier](model)
+    return model
+
+
+def _from_format_1(old: Json) -> Json:
+    if old["unit"] != "microvolts":
+        raise ValueError("the channels are not in microvolts")
+    alignment, training, gate = dict(old["calibration"]), dict(old["training"]), old["gate"]
+    imputer, n_unnamed = alignment.pop("stand_ins"), training.pop("unnamed_channels")
+    return {
+        "recipe": {
+            "montage": {"channels": old["channels"], "rate": old["rate"], "n_unnamed": n_unnamed},
+            "features": old["features"],
+            "filters": _format_1_filters(old["features"], len(old["channels"]), old["rate"]),
+            "channel_checks": _FORMAT_1_CHANNEL_CHECKS,
+            "clock_checks": _FORMAT_1_CLOCK_CHECKS,
+        },
+        "alignment": alignment,
+        "mapping": {
+            "target_spec": old["goal"],
+            "predictor": _format_1_predictor(old["predictor"]),
+            "gate": gate and gate | {"log_odds": _format_1_predictor(gate["log_odds"])},
+            "imputer": imputer,
+            "novelty": old["familiarity"] | {"pattern_margin": 2.0},
+            "error_model": old["error_model"] | {"recent_seconds": 0.25, "floor": 0.01},
+            "importance": old["usage"],
+            "mean_pose": old["mean_pose"],
+            "pose_range": old["pose_range"],
+        },
+        "output": {
+            "smoothing_seconds": old["smoothing_seconds"],
+            "gate": gate is not None,
+            "gate_opens_above": 0.0,
+            "gate_shuts_below": -1.0,
+        },
+        "training": training,
+    }
+
+
+def _format_1_filters(features: Json, n_channels: int, rate: float) -> Json:
+    FeatureSettings(**features)  # refuses sizes that would take long to work through
+    low, high, n_bands = features["low_hz"], features["high_hz"], features["n_bands"]
+    centres = np.geomspace(low, min(high, 0.4 * rate), n_bands)
+    spacing = math.log(centres[-1] / low) / max(n_bands - 1, 1)
+    decimation = max(1, int(rate / max(1000, 6 * high)))
+    top = min(1.5 * high, rate / decimation / 2 - 2)
+    notches = {k * hz for hz in features["mains_hz"] for k in range(1, int(top / hz) + 1)}
+    return {
+        "decimation": decimation,
+        "anti_alias_order": 8,
+        "anti_alias_cutoff": 0.25,
+        "notches_hz": sorted(notches),
+        "notch_width_hz": 2.0,
+        "reference": features["reference"] if n_channels >= 4 else "none",
+        "centres_hz": centres.tolist(),
+        "half_widths_hz": (centres * min(max(spacing, 0.1), 0.7) / 2).tolist(),
+        "settle_seconds": 0.24,
+    }
+
+
+def _format_1_predictor(old: Json) -> Json:
+    match old["kind"]:
+        case "scaled":
+            scaler = dict(old["scaler"])
+            scaler |= {"clip": 4.0, "curvature": 0.125 if scaler.pop("bent") else 0.0}
+            return old | {"scaler": scaler, "inner": _format_1_predictor(old["inner"])}
+        case "sum":
+            return old | {"members": [_format_1_predictor(member) for member in old["members"]]}
+        case "focused":
+            return {
+                "kind": "projected expansion",
+                "projection": old["focus"],
+                "expansion": old["expansion"],
+            }
+    return old
+
+
+_FORMAT_1_CHANNEL_CHECKS = {
+    "flat_seconds": 0.01,
+    "flat_samples": 8,
+    "still_share": 1e-4,
+    "common_jump_share": 0.25,
+    "common_jump_allowance": 3.0,
+    "least_channels_to_compare": 4,
+    "most_masked": 0.25,
+    "most_lost_importance": 0.15,
+}
+_FORMAT_1_CLOCK_CHECKS = {
+    "rate_tolerance": 0.02,
+    "rate_span_seconds": 0.5,
+    "rate_spans": 6,
+    "smallest_gap_seconds": 0.01,
+    "jitter_margin": 1.2,
+    "largest_jitter_seconds": 0.12,
+    "jitter_memory_seconds": 30.0,
+    "confirm_seconds": 0.3,
+    "step_back_seconds": 0.2,
+}
+
+_STEPS: dict[int, Callable[[Json], Json]] = {1: _from_format_1}

@@ -1,0 +1,110 @@
+"""A trained model, made of parts that last for different times and can each be replaced alone."""
+
+from dataclasses import dataclass, replace
+
+from rtdecode._core.arrays import require_array
+from rtdecode._core.errors import InputError, MismatchError
+from rtdecode._core.targets import TargetSpec
+from rtdecode.features.alignment import Alignment
+from rtdecode.features.settings import FeatureSettings
+from rtdecode.model.mapping import Mapping
+from rtdecode.model.output_policy import OutputPolicy
+from rtdecode.model.provenance import Provenance
+from rtdecode.model.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Made by `train`, stored by `save_model` and run by `Decoder`.
+
+    It never changes. `dataclasses.replace` gives a copy with another part.
+
+    Attributes
+    ----------
+    recipe : Recipe
+        The channels, features and checks. They hold for good.
+    alignment : Alignment
+        What the channels normally look like. It holds for a day.
+    mapping : Mapping
+        From features to a pose. It holds until the model learns again.
+    output : OutputPolicy
+        What is done to a pose before it goes out. It holds for a run.
+    training : Provenance
+        How the model was trained, with its cross-validated score `cv_r`.
+    """
+
+    recipe: Recipe
+    alignment: Alignment
+    mapping: Mapping
+    output: OutputPolicy
+    training: Provenance
+
+    def __post_init__(self) -> None:
+        n_channels, n_bands, _ = self.tensor_shape
+        if len(set(self.channels)) < n_channels:
+            raise InputError("two channels have the same name")
+        require_array("centre", self.alignment.centre, (n_bands, n_channels))
+        if self.mapping.predictor.shape != self.tensor_shape:
+            raise InputError("the predictor does not fit the channels and features")
+        if self.output.gate and not self.mapping.gate:
+            raise InputError("This model has no gate. Train one with `gate`.")
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The inputs, in the order in which `Decoder.push` takes them."""
+        return self.recipe.montage.channels
+
+    @property
+    def rate(self) -> float:
+        """The sampling rate, in Hz."""
+        return self.recipe.montage.rate
+
+    @property
+    def features(self) -> FeatureSettings:
+        """The bands, window and hop."""
+        return self.recipe.features
+
+    @property
+    def tensor_shape(self) -> tuple[int, int, int]:
+        """(channels, bands, bins)."""
+        return self.recipe.tensor_shape
+
+    @property
+    def target_spec(self) -> TargetSpec:
+        """The targets with their units, and from where and when they are measured."""
+        return self.mapping.target_spec
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The names of the markers and single channels that are decoded."""
+        return tuple(target.name for target in self.target_spec.targets)
+
+    @property
+    def coordinates(self) -> tuple[str, ...]:
+        """The name of each value in a frame's position."""
+        return self.target_spec.coordinates
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model: {len(self.channels)} channels at {self.rate:g} Hz to "
+            f"{', '.join(self.targets)}, by {self.training.method}>"
+        )
+
+
+def require_interchangeable(present: Model, new: Model) -> None:
+    """Insist that `new` reads the same features and writes the same columns as `present`."""
+
+    def traits(model: Model) -> dict[str, object]:
+        return {
+            "channels": model.channels,
+            "sampling rate": model.rate,
+            "features": (replace(model.features, baseline_seconds=0), model.recipe.filters),
+            "targets": (model.target_spec.targets, model.target_spec.relative_to),
+        }
+
+    ours, theirs = traits(present), traits(new)
+    if differing := [name for name in ours if ours[name] != theirs[name]]:
+        raise MismatchError(
+            f"The new model differs from the running one in its {' and '.join(differing)}, so it "
+            "cannot take over. Start a new Decoder with it."
+        )

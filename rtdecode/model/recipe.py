@@ -1,0 +1,63 @@
+"""The part of a model that never changes: which signal it reads, and how it makes features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.channels import match_channels, names_by_position, require_rate
+from rtdecode._core.limits import require_signal, require_tensor
+from rtdecode.features.design import FilterDesign
+from rtdecode.features.settings import FeatureSettings
+from rtdecode.quality.settings import ChannelChecks, ClockChecks
+
+
+@dataclass(frozen=True)
+class Montage:
+    """The input: named channels, in µV, at `rate` Hz.
+
+    `n_unnamed` is how many channels the training source had if they had no names, or else 0.
+    """
+
+    channels: tuple[str, ...]
+    rate: float
+    n_unnamed: int = 0
+
+    def __post_init__(self) -> None:
+        require_signal(len(self.channels), self.rate)
+
+    def find_channels(self, names: Sequence[str], named: bool, rate: float, source: str) -> Array:
+        """Where these channels are among a source's, which must also have this rate."""
+        require_rate(self.rate, rate, source)
+        if not named:
+            names = names_by_position(self.channels, names, self.n_unnamed, source)
+        return match_channels(self.channels, names, source)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The montage, the features as they were asked for, their filters, and the checks."""
+
+    montage: Montage
+    features: FeatureSettings
+    filters: FilterDesign
+    channel_checks: ChannelChecks
+    clock_checks: ClockChecks
+
+    def __post_init__(self) -> None:
+        n_channels, n_bands, _ = self.tensor_shape
+        require_tensor(n_channels * n_bands * self.features.hops_per_window)
+        self.filters.require_fit(self.features, self.montage.rate)
+
+    @classmethod
+    def of(cls, montage: Montage, features: FeatureSettings) -> Self:
+        """With this release's filters and thresholds."""
+        filters = FilterDesign.of(features, len(montage.channels), montage.rate)
+        return cls(montage, features, filters, ChannelChecks(), ClockChecks())
+
+    @property
+    def tensor_shape(self) -> tuple[int, int, int]:
+        return len(self.montage.channels), self.features.n_bands, self.features.n_bins
+
+    def with_baseline(self, seconds: float) -> Self:
+        return replace(self, features=replace(self.features, baseline_seconds=seconds))

@@ -1,0 +1,1 @@
+"""What runs in a hop: projection, k* and coefficients. Nothing here needs scikit-learn."""

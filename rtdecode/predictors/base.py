@@ -1,0 +1,68 @@
+"""What is left of a fitted estimator: the arrays that turn a tensor into targets.
+
+A model file stores a predictor, and the decoder runs it. Each checks its arrays when it is made,
+so that compiled code never meets an inconsistent one. Nothing here needs scikit-learn.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import reduce
+from typing import Self
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError
+
+
+class Predictor(ABC):
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one input tensor."""
+
+    @property
+    @abstractmethod
+    def n_outputs(self) -> int: ...
+
+    @abstractmethod
+    def predict(self, X: Array) -> Array:
+        """(samples, *shape) to (samples, n_outputs)."""
+
+    def predict_one(self, x: Array) -> Array:
+        """The same for a single tensor, as fast as can be."""
+        y: Array = self.predict(x[None])[0]
+        return y
+
+
+class LinearReadout(Predictor):
+    """A predictor whose last step is linear, so that another linear step can be merged into it."""
+
+    @abstractmethod
+    def followed_by(self, matrix: Array, offset: Array) -> Self:
+        """The predictor of `y @ matrix + offset`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Predictor):
+    """Several predictors added up. An average has its weights folded into the members."""
+
+    members: tuple[Predictor, ...]
+
+    def __post_init__(self) -> None:
+        if len({(member.shape, member.n_outputs) for member in self.members}) != 1:
+            raise InputError("the members of a sum differ in shape")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.members[0].shape
+
+    @property
+    def n_outputs(self) -> int:
+        return self.members[0].n_outputs
+
+    def predict(self, X: Array) -> Array:
+        return reduce(np.add, [member.predict(X) for member in self.members])
+
+    def predict_one(self, x: Array) -> Array:
+        return reduce(np.add, [member.predict_one(x) for member in self.members])

@@ -1,0 +1,100 @@
+"""A large tensor reduced to the few traces that predict movement, for a kernel to compare."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.errors import InputError
+from rtdecode._core.jit import compiled
+from rtdecode._core.rows import by_lag
+from rtdecode.predictors.base import LinearReadout
+from rtdecode.predictors.expansion import KernelExpansion
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """X ×_features `spatial` ×_lags `temporal`, which is a small (rows, traces) tensor.
+
+    Only the listed `features` (in the order of `by_lag`) are read. `spatial` is
+    (traces, features) and `temporal` is (rows, lags).
+    """
+
+    shape: tuple[int, ...]
+    features: Array
+    spatial: Array
+    temporal: Array
+
+    def __post_init__(self) -> None:
+        require_array("features", self.features, (None,), kind="i")
+        require_array("spatial", self.spatial, (None, len(self.features)))
+        require_array("temporal", self.temporal, (None, self.shape[-1]))
+        if not 0 <= self.features.min() <= self.features.max() < math.prod(self.shape[:-1]):
+            raise InputError(f"features point outside a tensor of shape {self.shape}")
+
+    @cached_property
+    def projected_shape(self) -> tuple[int, int]:
+        return len(self.temporal), len(self.spatial)
+
+    def __call__(self, X: Array) -> Array:
+        picked = (self.temporal @ by_lag(X)).take(self.features, axis=2)
+        traces: Array = picked.reshape(-1, len(self.features)) @ self.spatial.T
+        return traces.reshape(len(X), *self.projected_shape)
+
+    def one(self, x: Array) -> Array:
+        projected = np.empty(self.projected_shape, np.float32)
+        _project(
+            x.T.reshape(self.shape[-1], -1), self.features, self.spatial, self.temporal, projected
+        )
+        return projected
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectedExpansion(LinearReadout):
+    """KTPLS on a projected tensor."""
+
+    projection: Projection
+    expansion: KernelExpansion
+
+    def __post_init__(self) -> None:
+        if self.expansion.shape != self.projection.projected_shape:
+            raise InputError(f"a kernel on {self.expansion.shape} does not fit its projection")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.projection.shape
+
+    @property
+    def n_outputs(self) -> int:
+        return self.expansion.n_outputs
+
+    def predict(self, X: Array) -> Array:
+        return self.expansion.predict(self.projection(X))
+
+    def predict_one(self, x: Array) -> Array:
+        return self.expansion.predict_one(self.projection.one(x))
+
+    def followed_by(self, matrix: Array, offset: Array) -> Self:
+        return replace(self, expansion=self.expansion.followed_by(matrix, offset))
+
+
+@compiled
+def _project(x: Array, features: Array, spatial: Array, temporal: Array, out: Array) -> None:
+    """Lags first, which leaves fewer rows to pick from."""
+    mixed, picked = np.empty(x.shape[1], np.float32), np.empty(len(features), np.float32)
+    for row in range(len(temporal)):
+        mixed[:] = 0
+        for lag in range(len(x)):
+            weight = temporal[row, lag]
+            for f in range(len(mixed)):
+                mixed[f] += weight * x[lag, f]
+        for f in range(len(features)):
+            picked[f] = mixed[np.uint64(features[f])]
+        for trace in range(len(spatial)):
+            total = np.float32(0)
+            for f in range(len(picked)):
+                total += spatial[trace, f] * picked[f]
+            out[row, trace] = total

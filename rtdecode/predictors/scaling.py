@@ -1,0 +1,116 @@
+"""Features in standard deviations from their training mean."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rtdecode._core.arrays import Array, require_array, row_blocks
+from rtdecode._core.errors import InputError
+from rtdecode._core.jit import compiled
+from rtdecode._core.rows import Rows, by_lag, from_lags
+from rtdecode.predictors.base import Predictor
+
+CLIP = 4.0  # beyond this many standard deviations lie outliers, not more signal
+CURVATURE = 1 / (2 * CLIP)  # the most at which z + curvature · z² still rises from −CLIP on
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """z = clip((x − mean) · gain), in float32. Features are in the order of `by_lag`.
+
+    All lags of a feature share one mean and one gain. A constant feature has gain 0.
+    Then z becomes clip(z + curvature · z²). With a curvature above 0, a rise in log power counts
+    for more than a fall, as it does in amplitude.
+    """
+
+    mean: Array
+    gain: Array
+    clip: float
+    curvature: float
+
+    def __post_init__(self) -> None:
+        require_array("mean", self.mean, (None,))
+        require_array("gain", self.gain, self.mean.shape)
+
+    @classmethod
+    def fit(cls, X: Rows, curvature: float = 0.0) -> Self:
+        first = by_lag(X.fetch(X.index[:1]))[0, 0]
+        origin = first.astype(np.float64)
+        sums = np.zeros((2, len(origin)))
+        for _, block in X.blocks():
+            _add_moments(_flat(block), origin, sums)
+        shift, square = sums / (len(X) * X.shape[-1])
+        deviation = np.sqrt(np.maximum(square - shift**2, 0))
+        gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+        # Single precision doubles the speed, and costs nothing where the features have no more.
+        precision = np.result_type(first, np.float32)
+        return cls((origin + shift).astype(precision), gain.astype(precision), CLIP, curvature)
+
+    def __call__(self, X: Array) -> Array:
+        flat = _flat(X)
+        z = np.empty(flat.shape, np.float32)
+        _scale(flat, self.mean, self.gain, self.clip, self.curvature, z)
+        return from_lags(z.reshape(len(X), -1), X.shape[1:])
+
+    def one(self, x: Array) -> Array:
+        by_lags = np.ascontiguousarray(x.T)
+        z = np.empty(by_lags.shape, np.float32)
+        _scale(
+            by_lags.reshape(len(z), -1),
+            self.mean,
+            self.gain,
+            self.clip,
+            self.curvature,
+            z.reshape(len(z), -1),
+        )
+        return z.T
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled(Predictor):
+    """A predictor that was fitted on scaled tensors."""
+
+    scaler: Scaler
+    inner: Predictor
+
+    def __post_init__(self) -> None:
+        if len(self.scaler.mean) != np.prod(self.shape[:-1]):
+            raise InputError(f"{len(self.scaler.mean)} scales do not fit a shape of {self.shape}")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.inner.shape
+
+    @property
+    def n_outputs(self) -> int:
+        return self.inner.n_outputs
+
+    def predict(self, X: Array) -> Array:
+        blocks = row_blocks(len(X), X[0].size)
+        return np.vstack([self.inner.predict(self.scaler(X[rows])) for rows in blocks])
+
+    def predict_one(self, x: Array) -> Array:
+        return self.inner.predict_one(self.scaler.one(x))
+
+
+def _flat(X: Array) -> Array:
+    return np.ascontiguousarray(by_lag(X)).reshape(len(X) * X.shape[-1], -1)
+
+
+@compiled
+def _add_moments(x: Array, origin: Array, sums: Array) -> None:
+    for i in range(len(x)):
+        for f in range(len(origin)):
+            difference = x[i, f] - origin[f]
+            sums[0, f] += difference
+            sums[1, f] += difference * difference
+
+
+@compiled
+def _scale(x: Array, mean: Array, gain: Array, clip: float, curvature: float, out: Array) -> None:
+    limit, quadratic = np.float32(clip), np.float32(curvature)
+    for i in range(len(x)):
+        for f in range(len(mean)):
+            z = min(max(np.float32((x[i, f] - mean[f]) * gain[f]), -limit), limit)
+            out[i, f] = min(z + quadratic * z * z, limit)

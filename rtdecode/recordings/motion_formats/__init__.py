@@ -1,0 +1,1 @@
+"""Readers for movement in a file of its own."""

@@ -1,0 +1,1 @@
+"""Readers for the formats that hold ECoG, and the XDF writer."""

@@ -1,0 +1,73 @@
+"""The ECoG's samples in an XDF file, read a block at a time.
+
+pyxdf would hold them all, and takes a Python step for each, which costs as much as decoding it.
+A sample is a flag, an 8-byte timestamp unless the flag is 0, and then its values.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from rtdecode._core.arrays import Array, row_blocks
+from rtdecode._core.jit import compiled
+from rtdecode.recordings.description import FORMATS
+from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex
+
+
+class SamplesOnDisk:
+    """A numeric stream that is read as it is sliced. `timestamps` are on its own clock."""
+
+    def __init__(self, path: Path, stream: StreamIndex) -> None:
+        description = stream.description
+        self.dtype = np.dtype(FORMATS[description.format])
+        self._path, self._width = path, len(description.channels) * self.dtype.itemsize
+        places, stamps, stamped = [], [], []
+        with path.open("rb") as file:
+            for chunk in stream.chunks:
+                file.seek(chunk.samples_start)
+                body = np.frombuffer(file.read(chunk.stop - chunk.samples_start), np.uint8)
+                at, has_stamp = np.empty(chunk.n_samples, np.int64), np.empty(chunk.n_samples, bool)
+                if not _find_values(body, self._width, at, has_stamp):
+                    raise ValueError("a chunk does not hold the samples that it declares")
+                places.append(chunk.samples_start + at)
+                stamps.append(body[at[has_stamp, None] + np.arange(-8, 0)].view("<f8")[:, 0])
+                stamped.append(has_stamp)
+        self._places = np.concatenate(places)
+        self.timestamps = _deduced(
+            np.concatenate(stamps), np.concatenate(stamped), description.rate
+        )
+
+    def __getitem__(self, rows: slice) -> Array:
+        first, last = (places := self._places[rows])[[0, -1]]
+        raw = np.fromfile(self._path, np.uint8, last + self._width - first, offset=first)
+        return np.asarray(sliding_window_view(raw, self._width)[places - first].view(self.dtype))
+
+    def load(self, n_rows: int, columns: Sequence[int]) -> Array:
+        """The first rows of some columns, in memory."""
+        values = np.empty((n_rows, len(columns)), self.dtype)
+        for rows in row_blocks(n_rows if columns else 0, self._width // self.dtype.itemsize):
+            self[rows].take(columns, axis=1, out=values[rows], mode="clip")
+        return values
+
+
+def _deduced(stamps: Array, stamped: Array, rate: float) -> Array:
+    """A sample with no timestamp comes one period after the one before it."""
+    rows = np.arange(len(stamped))
+    since = rows - np.maximum.accumulate(np.where(stamped, rows, -1))
+    with np.errstate(all="ignore"):
+        return np.asarray(np.append(0.0, stamps)[np.cumsum(stamped)] + since / rate)
+
+
+@compiled
+def _find_values(body: Array, width: int, places: Array, stamped: Array) -> bool:
+    """Where each sample's values start, and whether the samples fill `body` exactly."""
+    at = 0
+    for i in range(len(places)):
+        if at >= len(body):
+            return False
+        stamped[i] = body[at] != 0
+        places[i] = at + 1 + 8 * stamped[i]
+        at = places[i] + width
+    return at == len(body)

@@ -1,1 +1,0 @@
-"""Estimators on arrays. Import from the modules: decoding needs few of them, and starts sooner."""

@@ -1,0 +1,1 @@
+"""Simulated data, for trying the product without hardware."""

@@ -1,0 +1,224 @@
+"""A simulated subject: an arm that reaches and rests, and ECoG that follows it.
+
+The link between the two is planted, so results on this data show that a pipeline works, and say
+nothing about a real brain. The seed changes the movement and the noise. The subject, meaning
+which channel responds to what, stays the same, so a model carries over from one seed to another.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import signal
+
+from rtdecode._core import limits
+from rtdecode._core.arrays import Array
+from rtdecode._core.channels import default_names
+from rtdecode._core.errors import InputError
+from rtdecode._core.files import PathLike, atomic_file
+from rtdecode._core.progress import Progress, no_progress
+from rtdecode._core.targets import Target
+from rtdecode.recordings.description import Description, ecog_channels, motion_channels
+from rtdecode.recordings.recording import Recording, Track
+from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
+
+MARKERS = tuple(Target(name, True, "mm") for name in ("shoulder", "elbow", "wrist", "hand"))
+MOTION_RATE_HZ = 120.0
+MAX_SECONDS = 86_400
+
+# Millimetres, with x forward, y to the left and z up.
+_SHOULDER = np.array([0.0, 0.0, 500.0])
+_UPPER_ARM, _FOREARM, _HAND = 300.0, 260.0, 90.0
+_REST = np.array([230.0, 0.0, 240.0])
+_WORKSPACE = np.array([[220.0, -220.0, 260.0], [420.0, 220.0, 620.0]])
+
+_CORTEX_LEADS_SECONDS = 0.12
+_SECONDS_BETWEEN_ARTEFACTS = 45.0
+_MAINS_HZ = 50.0
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """`hold_seconds` is the range of times for which the arm stays where it reached."""
+
+    seconds: float = 300.0
+    n_channels: int = 64
+    rate: float = 1000.0
+    seed: int = 0
+    hold_seconds: tuple[float, float] = (0.2, 1.0)
+
+    def __post_init__(self) -> None:
+        limits.require_signal(self.n_channels, self.rate)
+        if not 1 <= self.seconds <= MAX_SECONDS or self.seed < 0:
+            raise InputError(f"Simulate from 1 to {MAX_SECONDS} seconds, with a seed of 0 or more.")
+
+    def recording(self, streamed: bool = False) -> Recording:
+        """A `streamed` one makes its samples as they are read, which must be once and in order."""
+        blocks = (samples for samples, _ in self.ecog_blocks())
+        times, positions = self.motion
+        return Recording(
+            name=f"simulation {self.seed}",
+            rate=self.rate,
+            channels=default_names(self.n_channels),
+            timestamps=np.arange(round(self.seconds * self.rate)) / self.rate,
+            samples=_Streamed(blocks) if streamed else np.vstack(list(blocks)),
+            columns=np.arange(self.n_channels),
+            scale=np.ones(self.n_channels, np.float32),
+            tracks=tuple(Track(m, times, positions[:, i]) for i, m in enumerate(MARKERS)),
+            simulated=True,
+        )
+
+    def write_xdf(
+        self, path: PathLike, force: bool = False, progress: Progress = no_progress
+    ) -> None:
+        names = ecog_channels(default_names(self.n_channels))
+        times, positions = self.motion
+        with atomic_file(path, force) as file:
+            writer = XdfWriter(file)
+            ecog = writer.add_stream(Description("ECoG", "ECoG", self.rate, names, simulated=True))
+            arm = writer.add_stream(
+                Description(
+                    "arm", "MoCap", MOTION_RATE_HZ, motion_channels(MARKERS), simulated=True
+                )
+            )
+            for stream in (ecog, arm):
+                writer.write_clock_offset(stream, 0.0, 0.0)
+            writer.write_samples(arm, positions.reshape(len(times), -1), times)
+            for samples, timestamps in self.ecog_blocks():
+                writer.write_samples(ecog, samples, timestamps)
+                progress(timestamps[-1] / self.seconds)
+            writer.finish()
+
+    @cached_property
+    def motion(self) -> tuple[Array, Array]:
+        """Timestamps, and positions as (times, markers, xyz)."""
+        times = np.arange(math.ceil(self.seconds * MOTION_RATE_HZ) + 1) / MOTION_RATE_HZ
+        return times, _arm(self._wrist(times)).astype(np.float32)
+
+    def ecog_blocks(self) -> Iterator[tuple[Array, Array]]:
+        """(samples in µV, timestamps), a second at a time."""
+        subject, rng = np.random.default_rng(2013), np.random.default_rng([self.seed, 1])
+        n, rate = self.n_channels, self.rate
+        tuning = subject.normal(size=(7, n)) * np.array([[1, 1, 1, 0.3, 0.3, 0.3, 0.5]]).T
+        tuning /= np.linalg.norm(tuning, axis=0)
+        responsive = np.arange(n) % 3 == 0 if n > 12 else np.ones(n)
+        offset, hum, gain = (
+            subject.normal(0, 300, n),
+            subject.uniform(10, 40, n),
+            subject.lognormal(0, 0.2, n),
+        )
+
+        slow = _Noise(_one_over_f(rate), n + 1, rng)
+        beta = _Noise(_band(13, 30, rate), n, rng)
+        gamma = _Noise(_band(65, 170, rate), n, rng)
+        total, step = round(self.seconds * rate), math.ceil(rate)
+        for start in range(0, total, step):
+            t = np.arange(start, min(start + step, total)) / rate
+            state = self._state(t + _CORTEX_LEADS_SECONDS)
+            background = slow.draw(len(t))
+            local = 50 * background[:, :n] + rng.standard_normal((len(t), n), np.float32)
+            local += 14 * beta.draw(len(t)) * np.exp(-0.3 * responsive * state[:, -1:])
+            local += 6 * gamma.draw(len(t)) * np.exp(0.5 * responsive * np.tanh(state @ tuning))
+            phase = 2 * np.pi * _MAINS_HZ * t[:, None]
+            mains = sum(np.sin(k * phase) / k**2 for k in (1, 2, 3) if k * _MAINS_HZ < rate / 2)
+            samples = gain * local + 150 * background[:, n:] + hum * mains + offset
+            if rng.random() < 1 / _SECONDS_BETWEEN_ARTEFACTS:
+                samples += _artefact(t, n, rng)
+            yield np.ascontiguousarray(samples, np.float32), t
+
+    @cached_property
+    def _reaches(self) -> tuple[Array, Array, Array]:
+        """When each reach starts, how long it takes, and the places before and after each."""
+        rng = np.random.default_rng([self.seed, 0])
+        starts, durations, places = [0.5], [], [_REST]
+        while True:
+            resting = places[-1] is not _REST and rng.random() < 0.3
+            places.append(_REST if resting else rng.uniform(*_WORKSPACE))
+            durations.append(rng.uniform(0.7, 1.3))
+            if starts[-1] > self.seconds + 1:
+                return np.array(starts), np.array(durations), np.array(places)
+            pause = rng.uniform(1, 3) if resting else rng.uniform(*self.hold_seconds)
+            starts.append(starts[-1] + durations[-1] + pause)
+
+    def _wrist(self, t: Array) -> Array:
+        """Straight reaches with minimum jerk."""
+        starts, durations, places = self._reaches
+        reach = np.maximum(np.searchsorted(starts, t) - 1, 0)
+        s = np.clip((t - starts[reach]) / durations[reach], 0, 1)[:, None]
+        wrist: Array = places[reach] + (places[reach + 1] - places[reach]) * s**3 * (
+            10 - 15 * s + 6 * s**2
+        )
+        return wrist
+
+    def _state(self, t: Array) -> Array:
+        """What the cortex responds to: position, velocity and speed, each of about unit size."""
+        wrist = self._wrist(t)
+        velocity = (self._wrist(t + 0.01) - wrist) / 0.01 / 200
+        position = (wrist - _WORKSPACE.mean(axis=0)) / (0.35 * np.ptp(_WORKSPACE, axis=0))
+        return np.column_stack([position, velocity, np.linalg.norm(velocity, axis=1) - 0.5])
+
+
+class _Streamed:
+    def __init__(self, blocks: Iterator[Array]) -> None:
+        self._blocks, self._ahead = blocks, next(blocks)
+
+    def __getitem__(self, rows: slice) -> Array:
+        parts, wanted = [self._ahead], rows.stop - rows.start
+        while sum(map(len, parts)) < wanted:
+            parts.append(next(self._blocks))
+        block, self._ahead = np.split(np.vstack(parts), [wanted])
+        return block
+
+
+class _Noise:
+    """White noise through a filter, scaled to unit variance, drawn a block at a time."""
+
+    def __init__(self, sections: Array, n_channels: int, rng: np.random.Generator) -> None:
+        frequencies = np.concatenate([[0], np.geomspace(1e-6, np.pi, 4000)])
+        power = np.abs(signal.sosfreqz(sections, frequencies)[1]) ** 2
+        self._gain = 1 / np.sqrt(np.trapezoid(power, frequencies) / np.pi)
+        self._sections, self._rng = sections, rng
+        self._state = np.zeros((len(sections), n_channels, 2))
+
+    def draw(self, n: int) -> Array:
+        white = self._rng.standard_normal((self._state.shape[1], n), np.float32)
+        coloured, self._state = signal.sosfilt(self._sections, white, zi=self._state)
+        noise: Array = self._gain * coloured.T
+        return noise
+
+
+def _one_over_f(rate: float) -> Array:
+    """Amplitude falls as 1/f above 2 Hz."""
+    return np.asarray(signal.butter(1, 2.0, fs=rate, output="sos"))
+
+
+def _band(low: float, high: float, rate: float) -> Array:
+    high = min(high, 0.45 * rate)
+    return np.asarray(
+        signal.butter(2, (min(low, high / 2), high), "bandpass", fs=rate, output="sos")
+    )
+
+
+def _artefact(t: Array, n_channels: int, rng: np.random.Generator) -> Array:
+    """A cable bump on all channels, with a burst of muscle noise."""
+    envelope = np.sin(np.pi * np.clip((t - t[0] - rng.uniform(0, 0.6)) / 0.3, 0, 1))[:, None] ** 2
+    bump: Array = rng.uniform(300, 900, n_channels) + rng.normal(0, 25, (len(t), n_channels))
+    return np.asarray(envelope * bump)
+
+
+def _arm(wrist: Array) -> Array:
+    """The four markers. The elbow hangs down and outwards, and the hand levels out a little."""
+
+    def unit(vectors: Array) -> Array:
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+    length = np.linalg.norm(wrist - _SHOULDER, axis=1, keepdims=True)
+    along = unit(wrist - _SHOULDER)
+    hang = np.array([0.0, -0.5, -1.0])
+    forward = (_UPPER_ARM**2 - _FOREARM**2 + length**2) / (2 * length)
+    sideways = np.sqrt(np.maximum(_UPPER_ARM**2 - forward**2, 0))
+    elbow = _SHOULDER + forward * along + sideways * unit(hang - (along @ hang)[:, None] * along)
+    hand = wrist + _HAND * unit(unit(wrist - elbow) + np.array([0.7, 0.0, -0.2]))
+    return np.stack([np.broadcast_to(_SHOULDER, wrist.shape), elbow, wrist, hand], axis=1)

@@ -1,0 +1,145 @@
+import joblib
+import numpy as np
+import pytest
+from scipy import signal as dsp
+from tensorly.regression import CP_PLSR
+
+from rtdecode import KTPLS, AutoKTPLS
+from rtdecode._core import scores
+from rtdecode._core.errors import InputError
+from rtdecode._core.rows import Rows
+from rtdecode.estimators import auto, paper, relevance
+from rtdecode.estimators.methods import METHODS
+from rtdecode.estimators.tuning import Method, blocked_folds, tune
+from rtdecode.predictors.projection import Projection
+from rtdecode.predictors.scaling import CURVATURE, Scaler
+
+
+def task(n, seed=0, n_channels=10):
+    """Overlapping windows of smooth features, two of which drive the targets nonlinearly."""
+    noise = np.random.default_rng(seed).normal(size=(n + 3, n_channels, 3))
+    features = dsp.lfilter([0.6], [1, -0.8], noise, axis=0)
+    X = np.lib.stride_tricks.sliding_window_view(features, 4, axis=0)
+    a, b = X[:, 2, 1, -1], X[:, 7, 0, -1]
+    return X, np.column_stack([np.maximum(a, 0) ** 2, 100 + 5 * np.tanh(2 * b)])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_folds_are_contiguous_and_keep_their_gap(seed):
+    n, n_folds, gap = np.random.default_rng(seed).integers([200, 2, 0], [900, 8, 30])
+    folds = blocked_folds(n, n_folds, gap)
+    assert np.concatenate([test for _, test in folds]).tolist() == list(range(n))
+    for train, test in folds:
+        assert np.abs(train[:, None] - test).min() == gap + 1
+
+
+def test_nothing_is_fitted_on_a_held_out_block():
+    X, Y = task(300)
+    spoiled_x, spoiled_y, test = X.copy(), Y.copy(), blocked_folds(300, 5, 4)[2][1]
+    spoiled_x[test] = 50 * X[test] + 7
+    spoiled_y[test] = -9 * Y[test]
+
+    def fitted_on(x, y):
+        seen = []
+
+        def candidates(rows, targets):
+            seen.append((rows.collect(np.copy), targets))
+            return paper.PLS.candidates(rows, targets)
+
+        tune(Method(candidates), Rows.of(x), y, gap=4, n_jobs=1)
+        return seen
+
+    clean, spoiled = fitted_on(X, Y), fitted_on(spoiled_x, spoiled_y)
+    assert not np.array_equal(clean[1][0], spoiled[1][0])
+    for a, b in zip(clean[2], spoiled[2], strict=True):
+        np.testing.assert_array_equal(a, b)
+
+
+def test_auto_beats_pls_and_the_unfocused_kernel():
+    (X, Y), (X_new, Y_new) = task(900), task(400, seed=1)
+    model = AutoKTPLS(max_points=100).fit(X, Y)
+    r = scores.mean_r(model.predict(X_new), Y_new)
+    for other in (KTPLS("linear"), KTPLS("gaussian"), KTPLS("skl")):
+        assert r > scores.mean_r(other.fit(X, Y).predict(X_new), Y_new) + 0.05
+    assert model.cv_score_ == pytest.approx(r, abs=0.08)
+    inner = model.predictor_.inner
+    assert {len(m.expansion.points) for m in getattr(inner, "members", [inner])} == {100}
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_each_method_predicts_alike_one_by_one_and_is_at_chance_on_shifted_targets(name):
+    X, Y = task(400, n_channels=8)
+    tuned = tune(METHODS[name], Rows.of(X), np.roll(Y, 150, axis=0), gap=10)
+    assert tuned.r < tuned.chance + 0.05
+    one_by_one = [tuned.predictor.predict_one(x) for x in X[:20]]
+    np.testing.assert_allclose(one_by_one, tuned.predictor.predict(X[:20]), atol=0.01)
+
+
+def test_storing_every_point_is_exact_ktpls():
+    X, Y = task(150)
+    x, y = Scaler.fit(Rows.of(X))(X), scores.standardised(Y)
+    focus = Projection(X.shape[1:], np.arange(30), np.eye(30, dtype="f4"), np.eye(4, dtype="f4"))
+    family = auto._fit(focus, lambda: focus(x), y, max_points=150, factor=1.0)
+    found = family.scores.predict(x)[:, :5] @ family.loadings[:5]
+    np.testing.assert_allclose(found, KTPLS("exponential", 5).fit(x, y).predict(x), atol=5e-3)
+
+
+def test_npls_predicts_as_tensorly_does():
+    X, Y = task(200)
+    Y = scores.standardised(Y)
+    ((_, fit),) = paper.NPLS.candidates(Rows.of(X), Y)
+    family = fit()
+    expected = CP_PLSR(4, tol=1e-2, n_iter_max=12).fit(np.array(X), Y).predict(np.array(X))
+    found = family.scores.predict(X)[:, :4] @ family.loadings[:4]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_the_scaler_is_a_clipped_z_score():
+    X = np.random.default_rng(0).standard_t(2, (50, 3, 2, 4)) + 1e4
+    X[:, 0, 0] = 5
+    deviation = np.maximum(X.std(axis=(0, 3), keepdims=True), 1e-9)
+    expected = np.clip((X - X.mean(axis=(0, 3), keepdims=True)) / deviation, -4, 4)
+    np.testing.assert_allclose(Scaler.fit(Rows.of(X))(X), expected, atol=1e-5)
+
+
+def test_a_curved_scaler_keeps_the_order_and_favours_rises():
+    X = np.random.default_rng(0).standard_t(3, (500, 3, 2, 4)).astype(np.float32)
+    z, scaler = Scaler.fit(Rows.of(X))(X), Scaler.fit(Rows.of(X), curvature=CURVATURE)
+    np.testing.assert_allclose(scaler(X), np.minimum(z + z**2 / 8, 4), atol=1e-5)
+    assert np.diff(scaler(X).ravel()[z.argsort(axis=None)]).min() > -1e-6
+    np.testing.assert_array_equal(scaler.one(X[7]), scaler(X)[7])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ridge_fits_are_those_of_a_direct_solution(seed):
+    rng = np.random.default_rng(seed)
+    Z = scores.standardised(rng.normal(size=(300, 40)) + 2 * rng.normal(size=(300, 1)))
+    xx, xy = Z.T @ Z / 300, Z.T @ rng.normal(size=(300, 3)) / 300
+    variances = np.exp(rng.uniform(-8, 5, xy.shape))
+    ridge = relevance._Ridge((40,), np.arange(40), np.ones(40), xx.astype("f4"), xy.astype("f4"))
+    for found, v, b in zip(ridge.solve(variances).T, variances.T, xy.T, strict=True):
+        np.testing.assert_allclose(found, np.linalg.solve(xx + np.diag(1 / v), b), atol=2e-4)
+
+
+def test_the_search_can_be_handed_to_other_processes():
+    X, Y = task(200)
+    with joblib.parallel_config("loky"):
+        elsewhere = AutoKTPLS(30, n_jobs=2).fit(X, Y)
+    assert elsewhere.choices_ == AutoKTPLS(30, n_jobs=1).fit(X, Y).choices_
+
+
+def test_auto_takes_plain_vectors_and_constant_columns():
+    X, Y = task(300)
+    x, y = X[..., -1].reshape(300, -1).copy(), np.column_stack([Y, np.full(300, 2.5)])
+    x[:, 0] = 1
+    predicted = AutoKTPLS(60).fit(x, y).predict(x)
+    assert scores.mean_r(predicted, y) > 0.9
+    np.testing.assert_allclose(predicted[:, 2], 2.5)
+
+
+def test_auto_refuses_what_it_cannot_tune_on():
+    X, Y = task(300)
+    with pytest.raises(InputError, match="too few for 5 folds"):
+        AutoKTPLS().fit(X[:9], Y[:9])
+    with pytest.raises(InputError, match="never move"):
+        AutoKTPLS().fit(X, np.ones(300))
