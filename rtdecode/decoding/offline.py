@@ -17,9 +17,17 @@ from rtdecode.recordings.recording import Recording
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """Frames as columns. `rows` are their newest samples, as indices into the recording.
+    """A recording's frames, as columns.
 
-    `trained_on` is the share of the recording that was in the model's training data.
+    Attributes
+    ----------
+    time, status, confidence : array of shape (n_frames,)
+        As in `Frame`.
+    position : array of shape (n_frames, n_coordinates)
+    rows : array of shape (n_frames,)
+        Each frame's newest sample, as an index into the recording.
+    trained_on : float
+        The share of the recording that was in the model's training data.
     """
 
     time: Array
@@ -31,6 +39,7 @@ class Decoded:
 
     @property
     def status_counts(self) -> dict[str, int]:
+        """How many frames have each status that occurs."""
         counts = {status.value: int((self.status == status).sum()) for status in Status}
         return {status: count for status, count in counts.items() if count}
 
@@ -58,7 +67,23 @@ def decode(
     progress: Progress = no_progress,
     watcher: Watcher | None = None,
 ) -> Decoded:
-    """Every frame that `model` gives for `recording`."""
+    """Decode a whole recording, to the frames that a live stream of it would give.
+
+    Parameters
+    ----------
+    model : Model
+    recording : Recording
+        It must have the model's channels and rate.
+    progress : callable, optional
+        Called with the fraction done.
+    watcher : Watcher, optional
+        Shown the samples, and the decoder after each frame.
+
+    Returns
+    -------
+    Decoded
+        With the arrays `time`, `status`, `confidence` and `position`.
+    """
     decoder = Decoder(model)
     blocks, hashes = [], []
     for samples, timestamps in inputs_of(model, recording).blocks(progress):

@@ -70,17 +70,21 @@ class FeatureSettings:
 
     @property
     def bin_seconds(self) -> float:
+        """The length of one time bin."""
         return self.window_seconds / self.n_bins
 
     @property
     def hops_per_bin(self) -> int:
+        """How many hops one time bin spans."""
         return round(self.bin_seconds / self.hop_seconds)
 
     @property
     def hops_per_window(self) -> int:
+        """How many hops one tensor spans."""
         return self.n_bins * self.hops_per_bin
 
     def hops_in(self, seconds: float) -> int:
+        """The fewest hops that cover `seconds`."""
         return math.ceil(seconds / self.hop_seconds - 1e-9)
 
     def hop_end(self, hop: int, rate: float) -> int:

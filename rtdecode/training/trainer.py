@@ -43,16 +43,7 @@ _ROWS_FOR_IMPUTER = 6000
 
 @dataclass(frozen=True)
 class Options:
-    """Everything about training but the data and the method.
-
-    targets : names of markers or single channels; by default every marker
-    channels : names of the inputs; by default every ECoG channel that is not a target
-    relative_to : a marker from which the other markers are measured
-    lead_seconds : how far ahead of its ECoG a frame predicts
-    smoothing_seconds : the time constant, and so the delay, of a filter on the positions
-    try_baseline : if `features` has no running baseline, add a slow one where that scores better
-    gate : hold the pose still while a second model says that the subject rests
-    """
+    """Everything about training but the data and the method. `train` describes each."""
 
     targets: Sequence[str] | None = None
     channels: Sequence[str] | None = None
@@ -68,12 +59,60 @@ def train(
     recordings: Recording | Sequence[Recording],
     method: str = "auto",
     *,
+    targets: Sequence[str] | None = None,
+    channels: Sequence[str] | None = None,
+    relative_to: str | None = None,
+    lead_seconds: float = 0.0,
+    smoothing_seconds: float = 0.0,
+    features: FeatureSettings = Options.features,
+    try_baseline: bool = True,
+    gate: bool = False,
     stages: Stages = no_stages,
-    **options: Any,
 ) -> Model:
-    """Train a model on one or more recordings. The keywords are those of `Options`."""
+    """Check the channels, compute the features, and tune a method by cross-validation.
+
+    Parameters
+    ----------
+    recordings : Recording or list of Recording
+        ECoG with movement. Several must have the same channels and rate.
+    method : str
+        "auto" (`AutoKTPLS`), "ktpls-skl", "ktpls-chordal", "pls", "npls", "hopls", "cp", "tucker"
+        or "htucker".
+    targets : list of str, optional
+        Names of 3-D markers or single channels. By default, every marker.
+    channels : list of str, optional
+        Names of the inputs. By default, every ECoG channel that is not a target.
+    relative_to : str, optional
+        A marker from which the other markers are measured.
+    lead_seconds : float
+        How far ahead of its ECoG a frame predicts.
+    smoothing_seconds : float
+        The time constant, and so the delay, of a filter on the positions.
+    features : FeatureSettings
+    try_baseline : bool
+        If `features` has no running baseline, add a slow one where that scores better.
+    gate : bool
+        Hold the pose still while a second model says that the subject rests.
+    stages : callable, optional
+        Called with the name of each stage, and returns a callable that takes the fraction done.
+
+    Returns
+    -------
+    Model
+        Its cross-validated score is `model.training.cv_r`.
+    """
     find_method(method)
-    return Trainer.prepare(recordings, Options(**options), stages).fit(method, stages)
+    options = Options(
+        targets,
+        channels,
+        relative_to,
+        lead_seconds,
+        smoothing_seconds,
+        features,
+        try_baseline,
+        gate,
+    )
+    return Trainer.prepare(recordings, options, stages).fit(method, stages)
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,9 @@ def test_channels_are_matched_by_name(model, unseen):
 
 def test_position_decides_only_without_names_and_with_the_same_count(model):
     renamed = changed(model, "recipe.montage", channels=tuple("abcdefghijklmnopqrstuvwx"))
-    assert renamed.find_channels(default_names(24), False, 1000, "it").tolist() == list(range(24))
+    assert renamed.recipe.montage.find_channels(
+        default_names(24), False, 1000, "it"
+    ).tolist() == list(range(24))
     with pytest.raises(MismatchError, match="25 channels with no names, and the model has 24"):
         model.recipe.montage.find_channels(default_names(25), False, 1000, "it")
     from_wider = replace(model, training=replace(model.training, unnamed_channels=25))
