@@ -1,24 +1,20 @@
 """Opening the window in a process of its own, and talking to it. Nothing here imports Qt.
 
 Drawing in the decoder's process would hold its interpreter lock for milliseconds at a time.
-The window reads pickles on its standard input. On its standard output it writes one line when it
-is ready, and a PNG of itself as it closes.
 """
 
 import os
-import pickle
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from rtdecode._core.errors import RtdecodeError
+from rtdecode._core.worker import CrashError, Worker, last_line
 from rtdecode.decoding.display import Scene, Update
-
-READY = b"ready "
+from rtdecode_viewer.processes.messages import Picture, Ready
 
 _START_SECONDS = 60.0
 _CLOSE_SECONDS = 10.0
@@ -29,14 +25,14 @@ class WindowError(RtdecodeError):
 
 
 def require_display() -> None:
-    """Qt aborts the process if there is none."""
+    """Check before Qt starts, because without a display it aborts the process."""
     variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, variables)):
         raise WindowError("There is no display: neither DISPLAY nor WAYLAND_DISPLAY is set.")
 
 
 def require_working_qt() -> None:
-    """Try it in a process that may abort, before this one does."""
+    """Start Qt in another process first, because a failure to start aborts the process."""
     require_display()
     probe = "from PyQt5.QtWidgets import QApplication; QApplication([])"
     tried = subprocess.run([sys.executable, "-P", "-c", probe], capture_output=True)
@@ -45,7 +41,7 @@ def require_working_qt() -> None:
 
 
 def why_not(log: str) -> WindowError:
-    """From what a process printed when it could not open a window."""
+    """The error that explains the log of a process that could not open a window."""
     if "could not connect to display" in log:
         return WindowError(f"The display {os.environ.get('DISPLAY', '')} does not answer.")
     if "platform plugin" in log or "cannot open shared object" in log:
@@ -58,72 +54,55 @@ def why_not(log: str) -> WindowError:
 
 
 class Window:
-    """`on_end` is called with `None` if the user closes it, and with the cause if it crashes.
+    """A window that shows a session which this process decodes.
 
-    A `hidden` window is drawn off screen, for its picture alone. `notice` says why the view is
-    not 3-D, if it is not.
+    `on_end` is called with `None` if the user closes it, and with the cause if it crashes.
+    A `hidden` window is drawn off screen, only to take its picture. `notice` says why the view is
+    not 3-D, if it is not. `picture` is a PNG of the window, once it has closed.
     """
 
     def __init__(self, on_end: Callable[[str | None], None], hidden: bool = False) -> None:
         if not hidden:
             require_display()
-        self.picture = b""
+        self.notice, self.picture = "", b""
         self._on_end = on_end
-        self._closing = False
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the window)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rtdecode_viewer.attached"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=os.environ | ({"QT_QPA_PLATFORM": "offscreen"} if hidden else {}),
-            start_new_session=True,  # Ctrl-C is for the decoder, which then closes the window
+        self._opened = self._closing = False
+        self._log = ""
+        self._opened_or_ended = threading.Event()
+        environment = {"QT_QPA_PLATFORM": "offscreen"} if hidden else {}
+        self._worker = Worker(
+            "rtdecode_viewer.attached:run", {}, self._receive, self._ended, environment
         )
-        assert self._process.stdin and self._process.stdout  # noqa: PT018
-        self._to, self._from = self._process.stdin, self._process.stdout
-        impatience = threading.Timer(_START_SECONDS, self._process.kill)
-        impatience.daemon = True
-        impatience.start()
-        greeting = self._from.readline()
-        impatience.cancel()
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
-        if not greeting.startswith(READY):
-            self._closing, log = True, self._read_log()
-            self._watcher.start()
-            self.close()
-            raise why_not(log)
-        self.notice = greeting.removeprefix(READY).decode().strip()
-        self._watcher.start()
+        self._opened_or_ended.wait(_START_SECONDS)
+        if not self._opened:
+            self._closing = True
+            self._worker.finish(0)
+            raise why_not(self._log)
 
     def begin(self, scene: Scene) -> None:
         with suppress(OSError):
             self.send(scene)
 
     def send(self, message: Scene | Update) -> None:
-        pickle.dump(message, self._to)
-        self._to.flush()
+        self._worker.send(message)
 
     def close(self) -> None:
         self._closing = True
-        impatience = threading.Timer(_CLOSE_SECONDS, self._process.kill)
-        impatience.start()
-        with suppress(OSError):
-            self._to.close()
-        self._watcher.join()
-        impatience.cancel()
-        self._from.close()
-        self._log.close()
+        self._worker.finish(_CLOSE_SECONDS)
 
-    def _watch(self) -> None:
-        picture, code = self._from.read(), self._process.wait()
-        self.picture = b"" if code else picture
-        if not self._closing:
-            self._on_end(f"{last_line(self._read_log())}; exit code {code}" if code else None)
+    def _receive(self, message: Ready | Picture) -> None:
+        if isinstance(message, Picture):
+            self.picture = message.png
+        else:
+            self.notice, self._opened = message.notice, True
+            self._opened_or_ended.set()
 
-    def _read_log(self) -> str:
-        self._log.seek(0)
-        return self._log.read().decode(errors="replace")
-
-
-def last_line(log: str) -> str:
-    return (log.strip().splitlines() or ["no message"])[-1]
+    def _ended(self, error: Exception | None) -> None:
+        cause = None
+        if isinstance(error, CrashError):
+            self._log, cause = error.log, f"{last_line(error.log)}; exit code {error.exit_code}"
+        elif error:
+            self._log = cause = str(error)
+        self._opened_or_ended.set()
+        if self._opened and not self._closing:
+            self._on_end(cause)

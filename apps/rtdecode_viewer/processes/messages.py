@@ -1,16 +1,22 @@
-"""What a task tells the window, besides the library's `Scene`, `Update` and `Review`."""
+"""What our worker processes send, besides the library's `Scene`, `Update` and `Review`."""
 
 from typing import NamedTuple
 
 
-class Failure(NamedTuple):
-    """The task ended early."""
+class Ready(NamedTuple):
+    """The attached window has opened. `notice` says why its view is not 3-D, if it is not."""
 
-    text: str
+    notice: str
+
+
+class Picture(NamedTuple):
+    """The attached window, as it closed."""
+
+    png: bytes
 
 
 class Notice(NamedTuple):
-    """The task goes on."""
+    """A warning from a task that goes on."""
 
     text: str
 
@@ -21,7 +27,7 @@ class Step(NamedTuple):
 
 
 class Stream(NamedTuple):
-    """`key` names it beyond doubt."""
+    """An LSL stream on offer. `key` is its name, with its id if another has the same name."""
 
     key: str
     text: str

@@ -4,15 +4,19 @@ They import what they need as they start, so that a quick task is not slowed by 
 """
 
 import itertools
+import logging
+import pkgutil
 import secrets
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rtdecode
 from rtdecode._core.progress import Progress
+from rtdecode._core.worker_main import Link
 from rtdecode_viewer.processes.messages import Captured, Notice, Step, Stream, Streams, Trained
 
 if TYPE_CHECKING:
@@ -23,12 +27,12 @@ SIMULATOR_SECONDS = 3600
 
 
 class Cancelled(Exception):
-    pass
+    """Raised from a progress callback, to end work that the window has asked to stop."""
 
 
 @dataclass(frozen=True)
-class Link:
-    """A task's connection to the window."""
+class Task:
+    """How a running task reports to the window, and learns that it should stop."""
 
     send: Callable[[object], None]
     stop: threading.Event
@@ -49,21 +53,28 @@ class Link:
         return progress
 
 
-def inspect(link: Link, path: Path) -> None:
+def run(link: Link, name: str, arguments: dict[str, Any]) -> None:
+    """The function that a `Job` runs in a worker. `name` is that of a function below."""
+    logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # we report damage ourselves
+    with suppress(Cancelled):
+        pkgutil.resolve_name(f"{__name__}:{name}")(Task(link.send, link.stop), **arguments)
+
+
+def inspect(task: Task, path: Path) -> None:
     """Describes `path` if it is a model, and says nothing if it is anything else."""
     from rtdecode.model.file import is_model_file
 
     if is_model_file(path):
-        link.send(_described(rtdecode.load_model(path)))
+        task.send(_described(rtdecode.load_model(path)))
 
 
-def watch_streams(link: Link, lan: bool) -> None:
+def watch_streams(task: Task, lan: bool) -> None:
     from rtdecode.recordings.description import BRAIN_TYPES
     from rtdecode.streaming import lsl
     from rtdecode.streaming.discovery import find_streams
 
     lsl.library(lan)
-    while not link.stop.is_set():
+    while not task.stop.is_set():
         found = find_streams(0.5)
         names = [stream.name for stream in found]
         streams = [
@@ -77,12 +88,12 @@ def watch_streams(link: Link, lan: bool) -> None:
             )
             for s in found
         ]
-        link.send(Streams(tuple(streams)))
-        link.stop.wait(0.5)
+        task.send(Streams(tuple(streams)))
+        task.stop.wait(0.5)
 
 
 def live(
-    link: Link,
+    task: Task,
     model: Path,
     stream: str,
     motion: str | None,
@@ -95,66 +106,66 @@ def live(
 
     lsl.library(lan)
     outputs = Outputs(publish, record=record, force=True)  # the file dialog has asked
-    with Session(rtdecode.load_model(model), outputs, link.warn) as session:
-        link.send(session.live(stream, motion).scene)
+    with Session(rtdecode.load_model(model), outputs, task.warn) as session:
+        task.send(session.live(stream, motion).scene)
         for note in session.notes:
-            link.warn(note)
-        session.show(link.send)
-        session.run(link.stop)
+            task.warn(note)
+        session.show(task.send)
+        session.run(task.stop)
 
 
-def review(link: Link, model: Path, recording: Path, options: dict[str, Any]) -> None:
+def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) -> None:
     from rtdecode.decoding.review import review
 
     loaded = rtdecode.load_model(model)
-    link.send(review(loaded, _read(link, recording, options), link.stage("Decoding")))
+    task.send(review(loaded, _read(task, recording, options), task.stage("Decoding")))
 
 
-def capture(link: Link, path: Path, streams: list[str], lan: bool) -> None:
+def capture(task: Task, path: Path, streams: list[str], lan: bool) -> None:
     from rtdecode.streaming import lsl
     from rtdecode.streaming.capture import Capture
 
     lsl.library(lan)
-    with Capture(link.warn) as session:
+    with Capture(task.warn) as session:
         session.open(path, streams, force=True)  # the file dialog has asked
         simulated = session.streams[streams[0]][0].description.simulated
-        while not link.stop.is_set() and not session.is_full:
-            session.run(link.stop, session.seconds + 0.25)
-            link.send(Captured(session.seconds, session.summary, bool(session.silent), simulated))
+        while not task.stop.is_set() and not session.is_full:
+            session.run(task.stop, session.seconds + 0.25)
+            task.send(Captured(session.seconds, session.summary, bool(session.silent), simulated))
 
 
 def train(
-    link: Link, recording: Path, options: dict[str, Any], targets: list[str], model: Path
+    task: Task, recording: Path, options: dict[str, Any], targets: list[str], model: Path
 ) -> None:
-    trained = rtdecode.train(_read(link, recording, options), targets=targets, stages=link.stage)
+    trained = rtdecode.train(_read(task, recording, options), targets=targets, stages=task.stage)
     rtdecode.save_model(trained, model, force=True)
-    link.send(_described(trained))
+    task.send(_described(trained))
 
 
-def prepare_simulator(link: Link, model: Path, recording: Path) -> None:
+def prepare_simulator(task: Task, model: Path, recording: Path) -> None:
     """A model of the simulated subject, and a session that it has not seen."""
-    rtdecode.Simulation(60, seed=1).write_xdf(recording, True, link.stage("Simulating"))
+    rtdecode.Simulation(60, seed=1).write_xdf(recording, True, task.stage("Simulating"))
     calibration = rtdecode.Simulation(SIMULATED_TRAINING_SECONDS).recording()
-    trained = rtdecode.train(calibration, stages=link.stage, try_baseline=False)
+    trained = rtdecode.train(calibration, stages=task.stage, try_baseline=False)
     rtdecode.save_model(trained, model, force=True)
-    link.send(_described(trained))
+    task.send(_described(trained))
 
 
-def stream_simulator(link: Link, name: str, lan: bool) -> None:
+def stream_simulator(task: Task, name: str, lan: bool) -> None:
     from rtdecode.streaming import lsl
     from rtdecode.streaming.replay import RecordingPublisher, Replay
 
     lsl.library(lan)
     simulation = rtdecode.Simulation(SIMULATOR_SECONDS, seed=2 + secrets.randbelow(10**6))
-    RecordingPublisher(Replay(simulation.recording(streamed=True)), name).run(link.stop)
+    RecordingPublisher(Replay(simulation.recording(streamed=True)), name).run(task.stop)
 
 
-def _read(link: Link, path: Path, options: dict[str, Any]) -> "Recording":
-    link.stage(f"Reading {path.name}")
+def _read(task: Task, path: Path, options: dict[str, Any]) -> "Recording":
+    task.stage(f"Reading {path.name}")
     span = options.pop("start", None), options.pop("stop", None)
     recording = rtdecode.read_recording(path, **options)
     for note in recording.notes:
-        link.warn(note)
+        task.warn(note)
     return recording.crop(*span)
 
 
