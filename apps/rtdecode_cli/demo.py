@@ -36,18 +36,16 @@ def demo(
 ) -> None:
     """Simulate, train, and decode unseen data live over LSL."""
     check_outputs([screenshot], [], force)
-    from rtdecode.simulation.subject import Simulation
+    from rtdecode.simulation.demo import prepare_demo
     from rtdecode.streaming import lsl
     from rtdecode.streaming.replay import RecordingPublisher, Replay
     from rtdecode.streaming.session import Outputs, Session
-    from rtdecode.training.trainer import train
 
     lsl.library()
-    with busy("Simulating"):
-        unseen = Simulation(seconds + 1, seed=1).recording()
-        calibration = Simulation(TRAINING_SECONDS, seed=0).recording()
     with progress_bars() as stages:
-        model = train(calibration, stages=stages, try_baseline=False)
+        model, unseen = prepare_demo(TRAINING_SECONDS, seconds + 1, stages)
+    with busy("Simulating"):
+        recording = unseen.recording()
     say(
         f"Trained on {TRAINING_SECONDS} s of simulated ECoG: "
         f"cross-validated r = {model.training.cv_r:.2f}."
@@ -60,7 +58,7 @@ def demo(
             window = open_window(stop, hidden=True)
         if window:
             stack.callback(window.close)
-        amplifier = RecordingPublisher(Replay(unseen), name)
+        amplifier = RecordingPublisher(Replay(recording), name)
         stack.callback(amplifier.close)
         session = stack.enter_context(Session(model, Outputs(), warn)).live(name, f"{name}-motion")
         session.loop.sinks.append(kept)

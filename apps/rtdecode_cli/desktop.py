@@ -27,5 +27,4 @@ def view(
     from rtdecode_viewer.app import main
 
     paths = [path for path in (model_path, recording_path) if path]
-    options = reader.options() | {"start": reader.start, "stop": reader.stop}
-    main(paths, options, lan, ending_signals())
+    main(paths, reader.options(), lan, ending_signals())

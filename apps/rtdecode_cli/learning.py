@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from rtdecode.estimators.methods import METHODS
 from rtdecode_cli import summaries
 from rtdecode_cli.options import (
     Force,
@@ -19,7 +20,7 @@ from rtdecode_cli.options import (
 from rtdecode_cli.reader import Reader
 from rtdecode_cli.terminal import print_json, print_table, progress_bars, say
 
-METHODS = "auto, ktpls-skl, ktpls-chordal, pls, npls, hopls, cp, tucker, htucker"
+_METHODS = ", ".join(METHODS)
 
 Targets = Annotated[
     str | None, typer.Option(metavar="A,B", help="What to decode. By default, every 3-D marker.")
@@ -53,7 +54,7 @@ def train(
     out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL")],
     targets: Targets = None,
     channels: Channels = None,
-    method: Annotated[str, typer.Option(metavar="M", help=f"One of {METHODS}.")] = "auto",
+    method: Annotated[str, typer.Option(metavar="M", help=f"One of {_METHODS}.")] = "auto",
     relative_to: RelativeTo = None,
     lead: Annotated[
         float, typer.Option(metavar="S", help="Predict this far ahead, to offset a rig's delay.")
@@ -136,7 +137,7 @@ def evaluate(
 def compare(
     recording_path: RecordingPath,
     methods: Annotated[
-        str | None, typer.Option(metavar="A,B", help=f"By default, all of {METHODS}.")
+        str | None, typer.Option(metavar="A,B", help=f"By default, all of {_METHODS}.")
     ] = None,
     json: Json = False,
     report: Report = None,

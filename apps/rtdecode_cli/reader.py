@@ -50,6 +50,8 @@ class Reader:
     def options(self, i: int = 0) -> dict[str, Any]:
         """The keywords of `read_recording`, for the i-th recording."""
         return {
+            "start": self.start,
+            "stop": self.stop,
             "stream": self.stream,
             "rate": self.rate,
             "motion": self.motion[i] if self.motion else None,
@@ -74,7 +76,7 @@ class Reader:
                 recording = read_recording(path, **self.options(i))
             for note in recording.notes:
                 warn(note)
-            recordings.append(recording.crop(self.start, self.stop))
+            recordings.append(recording)
         return recordings
 
 

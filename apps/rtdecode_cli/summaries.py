@@ -41,57 +41,11 @@ def print_recording(summary: dict[str, Any]) -> None:
 
 
 def print_model(model: "Model") -> None:
-    from rtdecode._core.words import listed
+    from rtdecode.model.summary import model_rows, model_warnings
 
-    training, features, target_spec = model.training, model.features, model.target_spec
-    centres = model.recipe.filters.centres_hz
-    baseline = f"{features.baseline_seconds:g} s" if features.baseline_seconds else "no"
-    rows = [
-        [
-            "Inputs",
-            f"{len(model.channels)} channels at {model.rate:g} Hz: {listed(model.channels)}",
-        ],
-        ["Bad channels", listed(training.bad_channels, 24)],
-        [
-            "Targets",
-            listed(model.targets, 24)
-            + f", relative to {target_spec.relative_to}" * bool(target_spec.relative_to),
-        ],
-        [
-            "Features",
-            f"{features.n_bands} bands from {centres[0]:.0f} to {centres[-1]:.0f} Hz, "
-            f"{features.n_bins} bins over {features.window_seconds:g} s, a frame every "
-            f"{1000 * features.hop_seconds:g} ms, {baseline} running baseline",
-        ],
-        ["Method", training.method],
-        *(["", choice] for choice in training.choices),
-        [
-            "Trained on",
-            f"{training.seconds:.0f} s of {listed(training.recordings)}"
-            + " (simulated)" * training.simulated
-            + f", on {training.date}",
-        ],
-        ["Cross-validated r", f"{training.cv_r:.2f} (chance stays below {training.chance_r:.2f})"],
-    ]
-    if target_spec.lead_seconds:
-        rows.append(["Lead", f"predicts {1000 * target_spec.lead_seconds:g} ms ahead"])
-    if model.output.smoothing_seconds:
-        rows.append(["Smoothing", f"adds a delay of {1000 * model.output.smoothing_seconds:g} ms"])
-    if model.mapping.gate:
-        rows.append(
-            [
-                "Gate",
-                f"in cross-validation, {model.mapping.gate.effect.described(model.target_spec)}",
-            ]
-        )
-    print_table(rows)
-    for note in training.notes:
-        print(note)
-    if not training.beats_chance:
-        print(
-            "This model is no better than chance: do not drive anything with it. Check that the "
-            "ECoG and the movement are aligned, and that the electrodes cover motor cortex."
-        )
+    print_table(model_rows(model))
+    for warning in model_warnings(model):
+        print(warning)
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:

@@ -1,25 +1,38 @@
-"""The decoders that `train --method` offers."""
+"""The decoding methods that training offers, by name.
+
+A method is imported when it is asked for, so that listing the names does not load numpy.
+"""
+
+import pkgutil
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from rtdecode._core.errors import InputError
-from rtdecode.estimators import paper
-from rtdecode.estimators.auto import auto_method
-from rtdecode.estimators.glm.decoders import glm_method
-from rtdecode.estimators.tuning import Method
 
-METHODS = {
-    "auto": auto_method(),
-    "ktpls-skl": paper.KTPLS_SKL,
-    "ktpls-chordal": paper.KTPLS_CHORDAL,
-    "pls": paper.PLS,
-    "npls": paper.NPLS,
-    "hopls": paper.HOPLS,
-    "cp": glm_method("cp"),
-    "tucker": glm_method("tucker"),
-    "htucker": glm_method("htucker"),
+if TYPE_CHECKING:
+    from rtdecode.estimators.tuning import Method
+
+
+def _load(name: str) -> Any:
+    return pkgutil.resolve_name(f"rtdecode.estimators.{name}")
+
+
+_MAKERS: dict[str, Callable[[], "Method"]] = {
+    "auto": lambda: _load("auto:auto_method")(),
+    "ktpls-skl": lambda: _load("paper:KTPLS_SKL"),
+    "ktpls-chordal": lambda: _load("paper:KTPLS_CHORDAL"),
+    "pls": lambda: _load("paper:PLS"),
+    "npls": lambda: _load("paper:NPLS"),
+    "hopls": lambda: _load("paper:HOPLS"),
+    "cp": lambda: _load("glm.decoders:glm_method")("cp"),
+    "tucker": lambda: _load("glm.decoders:glm_method")("tucker"),
+    "htucker": lambda: _load("glm.decoders:glm_method")("htucker"),
 }
+METHODS = tuple(_MAKERS)
 
 
-def find_method(name: str) -> Method:
+def find_method(name: str) -> "Method":
+    """The method of this name, which is one of `METHODS`."""
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. Use one of {', '.join(METHODS)}.")
-    return METHODS[name]
+    return _MAKERS[name]()

@@ -1,12 +1,14 @@
-"""What there is to know about a model, as plain values for JSON or a table."""
+"""What there is to know about a model, as plain values and in words. Both apps show these."""
 
 from dataclasses import asdict
 from typing import Any
 
+from rtdecode._core.words import listed
 from rtdecode.model.model import Model
 
 
 def model_summary(model: Model) -> dict[str, Any]:
+    """The model's settings and scores, as values that JSON can hold."""
     training = {k: v for k, v in vars(model.training).items() if k != "fingerprints"}
     return {
         "kind": "model",
@@ -23,3 +25,59 @@ def model_summary(model: Model) -> dict[str, Any]:
         "features": asdict(model.features),
         "training": training | {"unnamed_channels": model.recipe.montage.n_unnamed},
     }
+
+
+def model_headline(model: Model) -> str:
+    """The score in one line, with a verdict if it should not be trusted."""
+    training = model.training
+    score = f"Cross-validated r = {training.cv_r:.2f}"
+    if not training.beats_chance:
+        return f"{score}: no better than chance"
+    return score if training.is_reliable else f"{score} (unreliable)"
+
+
+def model_warnings(model: Model) -> list[str]:
+    """What the user should know before relying on the model, in whole sentences."""
+    warnings = list(model.training.notes)
+    if not model.training.beats_chance:
+        warnings.append(
+            "This model is no better than chance: do not drive anything with it. Check that the "
+            "ECoG and the movement are aligned, and that the electrodes cover motor cortex."
+        )
+    return warnings
+
+
+def model_rows(model: Model) -> list[tuple[str, str]]:
+    """The model as (label, text). A row with an empty label continues the one above it."""
+    training, target_spec = model.training, model.target_spec
+    inputs = f"{len(model.channels)} channels at {model.rate:g} Hz: {listed(model.channels)}"
+    origin = f", relative to {target_spec.relative_to}" if target_spec.relative_to else ""
+    simulated = " (simulated)" if training.simulated else ""
+    data = f"{training.seconds:.0f} s of {listed(training.recordings)}{simulated}"
+    rows = [
+        ("Inputs", inputs),
+        ("Bad channels", listed(training.bad_channels, 24)),
+        ("Targets", listed(model.targets, 24) + origin),
+        ("Features", _features(model)),
+        ("Method", training.method),
+        *(("", choice) for choice in training.choices),
+        ("Trained on", f"{data}, on {training.date}"),
+        ("Cross-validated r", f"{training.cv_r:.2f} (chance stays below {training.chance_r:.2f})"),
+    ]
+    if target_spec.lead_seconds:
+        rows.append(("Lead", f"predicts {1000 * target_spec.lead_seconds:g} ms ahead"))
+    if model.output.smoothing_seconds:
+        rows.append(("Smoothing", f"adds a delay of {1000 * model.output.smoothing_seconds:g} ms"))
+    if gate := model.mapping.gate:
+        rows.append(("Gate", f"in cross-validation, {gate.effect.described(target_spec)}"))
+    return rows
+
+
+def _features(model: Model) -> str:
+    features, centres = model.features, model.recipe.filters.centres_hz
+    baseline = f"{features.baseline_seconds:g} s" if features.baseline_seconds else "no"
+    return (
+        f"{features.n_bands} bands from {centres[0]:.0f} to {centres[-1]:.0f} Hz, "
+        f"{features.n_bins} bins over {features.window_seconds:g} s, a frame every "
+        f"{1000 * features.hop_seconds:g} ms, {baseline} running baseline"
+    )

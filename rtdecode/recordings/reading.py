@@ -26,6 +26,8 @@ _FORMATS = "XDF, NeuroTycho, BIDS-iEEG, BrainVision, EDF, BDF, FIF, NWB and MATL
 def read_recording(
     source: PathLike | Any,
     *,
+    start: float | None = None,
+    stop: float | None = None,
     stream: str | None = None,
     rate: float | None = None,
     motion: PathLike | None = None,
@@ -59,7 +61,9 @@ def read_recording(
     elif motion_offset or motion_rate or motion_unit:
         raise InputError("The --motion-... options describe a file. Name it with --motion.")
     recording = _without_zeroed_markers(recording)
-    return recording if markers is None else _renamed(recording, markers)
+    if markers is not None:
+        recording = _renamed(recording, markers)
+    return recording.crop(start, stop)
 
 
 def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:

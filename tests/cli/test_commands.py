@@ -10,7 +10,6 @@ import pytest
 import rtdecode
 from rtdecode.decoding.frame_csv import header_line
 from rtdecode.estimators.methods import METHODS
-from rtdecode_cli import learning
 from support import CLI, assert_same_frames, decode, read_csv
 
 
@@ -67,8 +66,8 @@ def test_a_model_at_chance_says_so(cli, model):
     assert "no better than chance" in cli("info", "m.rtd")[1]
 
 
-def test_help_names_every_method():
-    assert learning.METHODS.split(", ") == list(METHODS)
+def test_help_names_every_method(cli):
+    assert ",".join(METHODS) in "".join(cli("train", "--help")[1].split())
 
 
 @pytest.mark.parametrize(

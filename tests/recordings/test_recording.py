@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from rtdecode import read_recording
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError, MismatchError, RecordingError
 from rtdecode._core.targets import Target, TargetSpec
@@ -80,3 +81,8 @@ def test_position_decides_only_without_names_and_with_the_same_count(model):
         model.recipe.montage.find_channels(default_names(25), False, 1000, "it")
     from_wider = replace(model, training=replace(model.training, unnamed_channels=25))
     assert len(from_wider.find_channels(default_names(25), False, 1000, "it")) == 24
+
+
+def test_a_file_can_be_cropped_as_it_is_read(unseen, unseen_path):
+    part = read_recording(unseen_path, start=3, stop=5)
+    np.testing.assert_array_equal(next(part.blocks())[0], unseen.samples[3000:5000])

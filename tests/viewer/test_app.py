@@ -182,7 +182,7 @@ def test_calibrate(app, until, click, spawn, tmp_path):
     assert sum(ticks) > 20  # the window went on handling events
     saved = rtdecode.load_model(tmp_path / "saved.rtd")
     assert saved.training.beats_chance
-    assert page.score.text().startswith(f"Held-out r = {saved.training.cv_r:.2f}")
+    assert page.score.text().startswith(f"Cross-validated r = {saved.training.cv_r:.2f}")
 
     until(lambda: page.ecog.key == name)
     click(page.live_button)

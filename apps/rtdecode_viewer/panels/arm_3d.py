@@ -17,7 +17,6 @@ from PyQt5.QtWidgets import QWidget
 from pyqtgraph.opengl.shaders import FragmentShader, ShaderProgram, VertexShader
 
 from rtdecode._core.arrays import Array
-from rtdecode.decoding.display import round_step
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.skeleton import Pose, Skeleton
 
@@ -106,7 +105,7 @@ class Arm3D(gl.GLViewWidget):
 
     def _add_floor(self, skeleton: Skeleton) -> None:
         """A grid beneath the workspace, with a labelled axis along two edges and up one corner."""
-        step = round_step(skeleton.size, 12)
+        step = _round_step(skeleton.size, 12)
         low = np.floor(skeleton.bounds[0] / step - 0.05) * step
         high = np.ceil(skeleton.bounds[1] / step + 0.05) * step
         ticks = [np.arange(a, b + step / 2, step) + 0.0 for a, b in zip(low, high, strict=True)]
@@ -204,3 +203,9 @@ def _place(item: gl.GLMeshItem, start: Array, end: Array, colour: QColor) -> Non
         transform.scale(1, 1, length)
         item.setTransform(transform)
         item.setColor(colour)
+
+
+def _round_step(span: float, most: int) -> float:
+    """The least of 1, 2, 5, 10, 20, ... that covers `span` in at most `most` steps."""
+    steps = 10 ** np.floor(np.log10(span / most)) * np.array([1, 2, 5, 10])
+    return float(steps[span / steps <= most][0])

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from rtdecode import Model, Recording
 
 SIMULATED_TRAINING_SECONDS = 90
+SIMULATED_REPLAY_SECONDS = 60
 SIMULATOR_SECONDS = 3600
+
+_ROWS_SHOWN = ("Inputs", "Bad channels", "Targets", "Trained on", "Cross-validated r")
 
 
 class Cancelled(Exception):
@@ -144,9 +147,10 @@ def train(
 
 def prepare_simulator(task: Task, model: Path, recording: Path) -> None:
     """A model of the simulated subject, and a session that it has not seen."""
-    rtdecode.Simulation(60, seed=1).write_xdf(recording, True, task.stage("Simulating"))
-    calibration = rtdecode.Simulation(SIMULATED_TRAINING_SECONDS).recording()
-    trained = rtdecode.train(calibration, stages=task.stage, try_baseline=False)
+    from rtdecode.simulation.demo import prepare_demo
+
+    trained, unseen = prepare_demo(SIMULATED_TRAINING_SECONDS, SIMULATED_REPLAY_SECONDS, task.stage)
+    unseen.write_xdf(recording, True, task.stage("Simulating a session to replay"))
     rtdecode.save_model(trained, model, force=True)
     task.send(_described(trained))
 
@@ -162,25 +166,15 @@ def stream_simulator(task: Task, name: str, lan: bool) -> None:
 
 def _read(task: Task, path: Path, options: dict[str, Any]) -> "Recording":
     task.stage(f"Reading {path.name}")
-    span = options.pop("start", None), options.pop("stop", None)
     recording = rtdecode.read_recording(path, **options)
     for note in recording.notes:
         task.warn(note)
-    return recording.crop(*span)
+    return recording
 
 
 def _described(model: "Model") -> Trained:
-    from rtdecode._core.words import listed
+    from rtdecode.model.summary import model_headline, model_rows, model_warnings
 
-    training = model.training
-    verdict = "" if training.beats_chance else ": no better than chance"
-    verdict = verdict or " (unreliable)" * (not training.is_reliable)
-    details = [
-        f"Cross-validated on {training.seconds:.0f} s{' of simulated data' * training.simulated}; "
-        f"chance stays below {training.chance_r:.2f}.",
-        f"{len(model.channels)} channels at {model.rate:g} Hz to {listed(model.targets)}.",
-        *[f"Bad channels: {listed(training.bad_channels)}."] * bool(training.bad_channels),
-        *training.notes,
-    ]
-    headline = f"Held-out r = {training.cv_r:.2f}{verdict}"
-    return Trained(headline, " ".join(details), training.beats_chance, training.is_reliable)
+    rows = [f"{label}: {text}" for label, text in model_rows(model) if label in _ROWS_SHOWN]
+    details, training = "\n".join([*rows, *model_warnings(model)]), model.training
+    return Trained(model_headline(model), details, training.beats_chance, training.is_reliable)
