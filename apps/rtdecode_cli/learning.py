@@ -18,7 +18,7 @@ from rtdecode_cli.options import (
     names,
 )
 from rtdecode_cli.reader import Reader
-from rtdecode_cli.terminal import print_json, print_table, progress_bars, say
+from rtdecode_cli.terminal import print_json, print_note, print_table, progress_bars, say
 
 _METHODS = ", ".join(METHODS)
 
@@ -174,7 +174,7 @@ def compare(
             if not evaluation.r > evaluation.chance_r:
                 print(f"{method} is no better than chance.")
         for caveat in next(iter(evaluations.values())).data_caveats:
-            print(caveat)
+            print_note(caveat)
     if report:
         write_report(evaluations, report, force)
         say(f"Wrote {report}.")

@@ -10,6 +10,7 @@ import typer
 from rtdecode._core.errors import RtdecodeError
 from rtdecode_cli import demo, desktop, files, learning, streaming
 from rtdecode_cli.reader import with_reading_options
+from rtdecode_cli.wording import for_command_line
 
 app = typer.Typer(
     add_completion=False,
@@ -58,7 +59,7 @@ def main() -> None:
     try:
         app(prog_name="rtdecode")
     except RtdecodeError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {for_command_line(str(error))}")
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path and its permissions.")
     except MemoryError:

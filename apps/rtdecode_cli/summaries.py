@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from rtdecode_cli.terminal import print_table
+from rtdecode_cli.terminal import print_note, print_table
 
 if TYPE_CHECKING:
     from rtdecode.evaluation.scoring import Evaluation
@@ -45,7 +45,7 @@ def print_model(model: "Model") -> None:
 
     print_table(model_rows(model))
     for warning in model_warnings(model):
-        print(warning)
+        print_note(warning)
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
@@ -59,7 +59,7 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     if evaluation.gate_effect:
         print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.target_spec)}.")
     for caveat in evaluation.caveats:
-        print(caveat)
+        print_note(caveat)
 
 
 def counted(statuses: Mapping[str, int]) -> str:

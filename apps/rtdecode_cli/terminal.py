@@ -11,6 +11,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from rtdecode._core.progress import Progress, Stages
+from rtdecode_cli.wording import for_command_line
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,11 +32,26 @@ def say(message: str) -> None:
 
 
 def warn(message: str) -> None:
-    _console().print(f"Warning: {message}", style="yellow")
+    _console().print(f"Warning: {for_command_line(message)}", style="yellow")
 
 
-def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+def print_note(note: str) -> None:
+    """A note or caveat of the library's that belongs to the results."""
+    print(for_command_line(note))
+
+
+def print_json(summary: dict[str, Any]) -> None:
+    print(json.dumps(_with_notes_reworded(summary), indent=2, allow_nan=False))
+
+
+def _with_notes_reworded(summary: dict[str, Any]) -> dict[str, Any]:
+    reworded = dict(summary)
+    for key, value in summary.items():
+        if isinstance(value, dict):
+            reworded[key] = _with_notes_reworded(value)
+        elif key in ("notes", "caveats") and isinstance(value, list | tuple):
+            reworded[key] = [for_command_line(note) for note in value]
+    return reworded
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

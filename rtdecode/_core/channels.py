@@ -56,7 +56,7 @@ def match_channels(wanted: Sequence[str], found: Sequence[str], source: str) -> 
     if repeated := [n for n, named in places.items() if len(named) > 1 or uses[named[0]] > 1]:
         raise MismatchError(
             f"{source} has more than one channel named {listed(repeated)}. Give each channel a "
-            "name of its own, or leave those out of training with --channels."
+            "name of its own, or leave those out of training with `channels`."
         )
     return np.array([places[name][0] for name in wanted], int)
 

@@ -18,7 +18,7 @@ def require_writable(path: PathLike, force: bool) -> None:
     if path.is_dir():
         raise OutputError(f"{path} is a folder. Give the name of a file.")
     if path.exists() and not force:
-        raise OutputError(f"{path} exists. Choose another name, or replace it with --force.")
+        raise OutputError(f"{path} exists. Choose another name, or replace it with `force`.")
     if not path.parent.is_dir():
         raise OutputError(f"There is no folder {path.parent}. Create it, or choose another.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):

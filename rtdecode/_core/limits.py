@@ -14,7 +14,7 @@ def require_signal(n_channels: int, rate: float) -> None:
     if not 1 <= n_channels <= MAX_CHANNELS:
         raise InputError(
             f"The signal has {n_channels} channels, and 1 to {MAX_CHANNELS} can be decoded. "
-            "Pick the channels to use with --channels."
+            "Pick the channels to use with `channels`."
         )
     if not MIN_RATE_HZ <= rate <= MAX_RATE_HZ:
         raise InputError(

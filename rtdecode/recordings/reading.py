@@ -52,14 +52,16 @@ def read_recording(
     else:
         raise InputError("Pass a path or an MNE Raw. For arrays, use recording_from_arrays.")
     if rate is not None and not abs(rate - recording.rate) <= RATE_MATCH * rate:
-        raise InputError(f"{recording.name} is at {recording.rate:g} Hz. Leave out --rate.")
+        raise InputError(f"{recording.name} is at {recording.rate:g} Hz. Leave out `rate`.")
     if motion is not None:
         tracks = read_motion(Path(motion), motion_offset, motion_rate, motion_unit)
         recording = replace(
             recording, tracks=tracks, notes=recording.notes + _coverage(recording, tracks[0])
         )
     elif motion_offset or motion_rate or motion_unit:
-        raise InputError("The --motion-... options describe a file. Name it with --motion.")
+        raise InputError(
+            "An offset, rate or unit of motion describes a motion file. Name it with `motion`."
+        )
     recording = _without_zeroed_markers(recording)
     if markers is not None:
         recording = _renamed(recording, markers)
@@ -69,9 +71,7 @@ def read_recording(
 def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:
     name = path.name.lower()
     if not path.exists():
-        raise RecordingError(
-            f"There is no recording at {path}. Check the path, or run `rtdecode simulate`."
-        )
+        raise RecordingError(f"There is no recording at {path}. Check the path.")
     if name.endswith((".eeg", ".vmrk")) and path.with_suffix(".vhdr").exists():
         return mne_raw.read_with_mne(path.with_suffix(".vhdr"))
     if name.endswith(mne_raw.SUFFIXES):
@@ -91,7 +91,7 @@ def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:
         raise RecordingError(f"{path} is empty or damaged: it does not begin as XDF. Restore it.")
     raise RecordingError(
         f"{path} is not a recording of a kind that rtdecode reads: {_FORMATS}. "
-        "A table or C3D file of movement goes with one of those, as --motion."
+        "A table or C3D file of movement goes with one of those: give it with `motion`."
     )
 
 
@@ -115,7 +115,7 @@ def _coverage(recording: Recording, track: Track) -> tuple[str, ...]:
     (a, b), (c, d) = recording.timestamps[[0, -1]], track.timestamps[[0, -1]]
     note = (
         f"The ECoG runs from {a:.1f} to {b:.1f} s, and the motion file from {c:.1f} to {d:.1f} s. "
-        "If those are not times on one clock, give --motion-offset."
+        "If those are not times on one clock, set `motion_offset`."
     )
     return (note,) * bool(min(b, d) - max(a, c) < 0.95 * min(b - a, d - c))
 
@@ -144,7 +144,7 @@ def _renamed(recording: Recording, names: Sequence[str]) -> Recording:
     if len(own) != len(names) or len(set(names)) < len(names):
         raise InputError(
             f"{recording.name} has {len(own)} markers: {listed(own, 24)}. "
-            "Give --markers a different name for each, in that order."
+            "Give `markers` a different name for each, in that order."
         )
     new = dict(zip(own, names, strict=True))
     tracks = (

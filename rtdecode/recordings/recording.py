@@ -72,7 +72,7 @@ class Recording:
         if not self.channels:
             raise RecordingError(
                 f"{self.name} has only trigger, movement and other auxiliary channels where its "
-                "ECoG should be. Check their types and names, or pick another with --stream."
+                "ECoG should be. Check their types and names, or pick another with `stream`."
             )
         for timestamps in (self.timestamps, *(track.timestamps for track in self.tracks)):
             if not np.isfinite(timestamps).all():
@@ -130,7 +130,7 @@ class Recording:
         if not 0 <= start < stop or first == last:
             raise InputError(
                 f"{self.name} lasts {self.seconds:.1f} s, and has no samples from {start:g} s to "
-                f"{stop:g} s. Change --start and --stop."
+                f"{stop:g} s. Change `start` and `stop`."
             )
         stretches = clock.segments(self.timestamps)
         kept = [i for i, rows in enumerate(stretches) if rows.start < last and first < rows.stop]
@@ -206,7 +206,7 @@ class Recording:
             raise RecordingError(
                 f"In {self.name} the ECoG's clock steps back {len(ours) - 1} times and that of "
                 f"{track.target.name} {len(theirs) - 1} times, so they cannot be aligned. Pick a "
-                "stretch on which they agree with --start and --stop."
+                "stretch on which they agree with `start` and `stop`."
             )
         values = np.empty((len(rows), track.values.shape[1]))
         for ecog, motion in zip(ours, theirs, strict=True):

@@ -30,7 +30,7 @@ class Capture(ExitStack):
     def open(self, path: PathLike, names: Sequence[str], force: bool) -> Self:
         found = [find_stream(name) for name in names]
         if len({stream.uid for stream in found}) < len(found):
-            raise InputError("A stream is named twice. Give each --stream once.")
+            raise InputError("A stream is named twice. Name each once.")
         inlets = [self.enter_context(closing(Inlet(stream))) for stream in found]
         self._recorder = Recorder(path, force, self._alarm)
         self.callback(self._recorder.close)

@@ -75,5 +75,5 @@ def find_stream(name: str, seconds: float = SEARCH_SECONDS, unused: str | None =
             raise StreamError(
                 f"No stream named {name} appeared within {seconds:g} s; those found were: "
                 f"{listed([stream.name for stream in streams])}. Start its source, and check the "
-                "name with `rtdecode streams`. For a source on another machine, add --lan."
+                "name. For a source on another machine, use `lan`."
             )

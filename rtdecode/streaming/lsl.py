@@ -51,7 +51,7 @@ def library(lan: bool = False) -> Any:
             raise StreamError(
                 f"Streaming needs liblsl 1.17.7 or later, which did not load "
                 f"({str(error).strip().splitlines()[0]}). Install it with `conda install -c "
-                "conda-forge liblsl`, or set PYLSL_LIB to its file. Commands on files work without."
+                "conda-forge liblsl`, or set PYLSL_LIB to its file. Work on files does not need it."
             ) from error
         _pylsl = pylsl
     return _pylsl

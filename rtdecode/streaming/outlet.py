@@ -20,7 +20,7 @@ _DRAIN_SECONDS = 0.3
 class Outlet:
     def __init__(self, description: Description) -> None:
         if not description.name.strip():
-            raise StreamError("A published stream needs a name. Give one to --publish.")
+            raise StreamError("A published stream needs a name. Give one with `publish`.")
         pylsl = lsl.library()
         info = pylsl.StreamInfo(
             description.name,

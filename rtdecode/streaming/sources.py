@@ -51,7 +51,7 @@ class LslSource:
         description = inlet.description
         source = f"The stream {description.name}"
         if not description.is_numeric:
-            raise MismatchError(f"{source} carries text. Name the ECoG: see `rtdecode streams`.")
+            raise MismatchError(f"{source} carries text. Name the ECoG's stream instead.")
         inputs = description.inputs()
         places = model.recipe.montage.find_channels(
             inputs.names, inputs.named, description.rate, source

@@ -33,7 +33,7 @@ def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
     if not all(LEAST_SHARE < moving[train].mean() < 1 - LEAST_SHARE for train, _ in folds):
         raise RecordingError(
             f"The subject moves {moving.mean():.0%} of the time, and a gate needs both movement "
-            "and rest throughout the recording. Record with pauses, or leave out --gate."
+            "and rest throughout the recording. Record with pauses, or leave out `gate`."
         )
     log_odds = np.empty(len(moving))
     for done, (train, test) in enumerate(folds, start=1):

@@ -20,18 +20,18 @@ def settle_targets(
     relative_to = relative_to and recording.track(relative_to).target.name
     names = targets or [name for name in recording.default_targets if name != relative_to]
     if not names and relative_to:
-        raise InputError(f"{relative_to} is the only marker. Leave out --relative-to.")
+        raise InputError(f"{relative_to} is the only marker. Leave out `relative_to`.")
     if not names:
         raise RecordingError(
-            f"{recording.name} has no 3-D markers. Pick what to decode with --targets, from "
+            f"{recording.name} has no 3-D markers. Pick what to decode with `targets`, from "
             f"{listed(recording.targets, 24)}."
             if recording.tracks
             else f"{recording.name} holds no movement to train on: a NeuroTycho folder needs its "
-            "Motion.mat, and other kinds a motion stream or --motion FILE. If a channel is the "
-            "movement, name it with --targets."
+            "Motion.mat, and other kinds a motion stream or a file given with `motion`. If a "
+            "channel is the movement, name it with `targets`."
         )
     if relative_to and not recording.track(relative_to).target.is_marker:
-        raise InputError(f"{relative_to} is a single channel. Give --relative-to a 3-D marker.")
+        raise InputError(f"{relative_to} is a single channel. Give `relative_to` a 3-D marker.")
     return TargetSpec(
         tuple(recording.track(name).target for name in names), relative_to or "", lead
     )
@@ -44,10 +44,10 @@ def settle_inputs(
     targets = {target.name for target in target_spec.targets}
     channels = channels and recordings[0].pick(channels).channels
     if both := sorted(targets.intersection(channels or ())):
-        raise InputError(f"{listed(both)} cannot be both target and input. Take it off --channels.")
+        raise InputError(f"{listed(both)} cannot be both target and input. Take it off `channels`.")
     names = channels or [name for name in recordings[0].default_channels if name not in targets]
     if channels and len(set(channels)) < len(channels):
-        raise InputError("A channel is named twice in --channels. Name each once.")
+        raise InputError("A channel is named twice in `channels`. Name each once.")
     if not names:
         raise InputError("Every channel is a target or marked bad, and none is left as an input.")
     picked = []
@@ -58,7 +58,7 @@ def settle_inputs(
             if (unit := recording.track(target.name).target.unit) != target.unit:
                 raise RecordingError(
                     f"{target.name} has the unit {target.unit!r} in {recordings[0].name}, and "
-                    f"{unit!r} in {recording.name}. Name it in the header, or with --motion-unit."
+                    f"{unit!r} in {recording.name}. Name it in the header, or with `motion_unit`."
                 )
         picked.append(recording.with_tracks(sorted(targets)).pick(names))
     return picked
@@ -72,5 +72,5 @@ def require_overlap(recording: Recording, target_spec: TargetSpec) -> None:
             raise RecordingError(
                 f"In {recording.name} the ECoG runs from {first:.1f} to {last:.1f} s, and "
                 f"{target.name} from {times.min():.1f} to {times.max():.1f} s. They do not "
-                "overlap: record both on one clock, or for a motion file give --motion-offset."
+                "overlap: record both on one clock, or for a motion file give `motion_offset`."
             )

@@ -75,6 +75,8 @@ def test_help_names_every_method(cli):
     [
         ("decode absent.rtd a.xdf -o out", "no model at absent.rtd"),
         ("decode a.xdf m.rtd -o out", "a.xdf is not an rtdecode model"),
+        ("decode a.xdf m.rtd -o out", "a model comes before a recording"),
+        ("decode m.rtd a.xdf -o out --stop 0", "Change --start and --stop."),
         ("decode cut.rtd a.xdf -o out", "cut.rtd is damaged"),
         ("info cut.rtd", "cut.rtd is damaged"),
         ("decode m.rtd absent.xdf -o out", "no recording at absent.xdf"),

@@ -52,5 +52,5 @@ def test_a_subject_who_never_rests_cannot_be_gated(calibration):
     circling = tuple(
         replace(t, values=t.timestamps[:, None] * np.ones(3)) for t in calibration.tracks
     )
-    with pytest.raises(RecordingError, match="leave out --gate"):
+    with pytest.raises(RecordingError, match="leave out `gate`"):
         rtdecode.train(replace(calibration, tracks=circling), "pls", gate=True, try_baseline=False)

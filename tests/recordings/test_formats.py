@@ -198,7 +198,7 @@ def test_bids_types_and_bad_marks_are_respected(source, model, tmp_path):
 
 def test_several_electrical_series_are_listed(source, tmp_path):
     path = write_nwb(tmp_path / "a.nwb", source, names=("raw", "filtered"))
-    with pytest.raises(RecordingError, match=r"--stream.*filtered.*raw"):
+    with pytest.raises(RecordingError, match=r"`stream`.*filtered.*raw"):
         read_recording(path)
     assert set(read_recording(path, stream="raw").targets) == {"wrist", "force"}
 
@@ -211,7 +211,7 @@ def test_matlab_layouts(source, tmp_path, ecog, glove):
         "test_data": source[1][:99],
     }
     savemat(tmp_path / "a.mat", variables)
-    with pytest.raises(RecordingError, match="--rate"):
+    with pytest.raises(RecordingError, match="`rate`"):
         read_recording(tmp_path / "a.mat")
     recording = read_recording(tmp_path / "a.mat", rate=1000)
     assert recording.default_targets == tuple(f"finger{n}" for n in range(1, 6))

@@ -53,7 +53,7 @@ def test_tables_as_people_save_them(tmp_path, variant):
         (CLEAN + "0.03,1", "Line 5.*has 2 cells"),
         (CLEAN.replace("0.02", "0.001"), "line 4.*goes back"),
         (CLEAN.replace("0.01", "10").replace("0.02", "20"), r"time \(ms\)"),
-        (CLEAN.replace("time", "frame"), "--motion-rate"),
+        (CLEAN.replace("time", "frame"), "`motion_rate`"),
         (CLEAN.replace("wrist_y", "wrist_x"), "several columns named wrist_x"),
         (CLEAN.replace("-2", "(2)").replace(",5,", ",(5),"), r"wrist_y is '\(2\)'"),
         (BODY, "no header"),

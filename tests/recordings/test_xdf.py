@@ -98,7 +98,7 @@ def test_namesakes_are_listed_and_an_empty_twin_is_no_candidate(tmp_path):
     assert read_recording(write_xdf(tmp_path / "a.xdf", empty, full)).seconds == pytest.approx(2)
     path = write_xdf(tmp_path / "b.xdf", full, (ECOG, 2 * VALUES, TIMES))
     for name in (None, "amp"):
-        with pytest.raises(RecordingError, match=r"--stream.*#1 amp.*#2 amp"):
+        with pytest.raises(RecordingError, match=r"`stream`.*#1 amp.*#2 amp"):
             read_recording(path, stream=name)
     np.testing.assert_array_equal(samples_of(read_recording(path, stream="#2")), 2 * VALUES)
 

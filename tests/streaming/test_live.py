@@ -118,7 +118,7 @@ def test_namesakes_are_listed_and_can_be_picked(amplifier, cli):
     with pytest.raises(StreamError, match=f"2 streams.*{name}#one.*{name}#two"):
         find_stream(name)
     assert find_stream(f"{name}#two").rate == 500
-    with pytest.raises(StreamError, match=f"No stream named absent.*{name}.*--lan"):
+    with pytest.raises(StreamError, match=f"No stream named absent.*{name}.*`lan`"):
         find_stream("absent", seconds=0.1)
     assert cli("streams")[1].count(name) == 2
 

@@ -161,6 +161,6 @@ def test_a_recording_without_a_unit_is_not_mixed_with_one_that_has(calibration, 
     metres = with_motion(
         unseen, lambda t: {"target": replace(t.target, unit=""), "values": t.values / 1e3}
     )
-    with pytest.raises(RecordingError, match="--motion-unit"):
+    with pytest.raises(RecordingError, match="`motion_unit`"):
         train([calibration, metres])
-    assert "--motion-unit" in rtdecode.evaluate(model, metres).caveats[0]
+    assert "`motion_unit`" in rtdecode.evaluate(model, metres).caveats[0]

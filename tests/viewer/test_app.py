@@ -237,6 +237,12 @@ def test_a_bad_file_is_explained_in_the_window(app, until, model_path, tmp_path)
     assert app.pages.currentWidget() is app.welcome
 
 
+def test_advice_names_the_controls_of_the_window(app, until, model_path, unseen_path):
+    app.open([model_path, unseen_path], {"rate": 500.0})
+    until(app.banner.isVisible)
+    assert "Leave out Reading options > ECoG rate." in app.banner.message.text()
+
+
 def test_single_channels_get_traces_and_bad_channels_are_marked(app, calibration, unseen):
     def with_force(recording):
         force = recording.track("wrist").values[:, 2]

@@ -18,6 +18,7 @@ from rtdecode_viewer.panels.pages import StepBar, centred
 from rtdecode_viewer.processes.jobs import Job
 from rtdecode_viewer.processes.messages import Captured, Notice, Step, Trained
 from rtdecode_viewer.widgets import button, label, row, stamped
+from rtdecode_viewer.wording import for_window
 
 
 @dataclass
@@ -203,7 +204,7 @@ class CalibratePage(QWidget):
             colour = colour if trained.beats_chance else theme.BAD
         self.score.setStyleSheet(f"color: {colour}; font: 600 20px;")
         self.score.setText(trained.headline if trained else "No score yet")
-        self.details.setText(trained.details if trained else "")
+        self.details.setText(for_window(trained.details) if trained else "")
 
     def _refresh(self) -> None:
         capturing, training = self.capture.running, self.training.running

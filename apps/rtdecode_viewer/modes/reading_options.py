@@ -14,15 +14,17 @@ from PyQt5.QtWidgets import (
 )
 
 from rtdecode_viewer.widgets import button, row
+from rtdecode_viewer.wording import READING_FIELDS
 
 
 def ask_reading_options(parent: QWidget, options: dict[str, Any]) -> dict[str, Any] | None:
-    """Keywords of `read_recording`. Each field bears the name by which messages call it."""
+    """Edit keywords of `read_recording`. The result is `None` if the user cancels."""
     dialog = QDialog(parent)
     dialog.setWindowTitle("Reading options")
     stream, motion = (QLineEdit(str(options.get(name) or "")) for name in ("stream", "motion"))
     rate, motion_rate = (_number(options.get(name), 0, " Hz") for name in ("rate", "motion_rate"))
     offset = _number(options.get("motion_offset"), -1e9, " s")
+    offset.setToolTip("Added to the motion file's times, to put them on the ECoG's clock")
     unit = QComboBox()
     unit.addItems(["as in the file", "mm", "cm", "m"])
     unit.setCurrentText(options.get("motion_unit") or "")
@@ -37,12 +39,12 @@ def ask_reading_options(parent: QWidget, options: dict[str, Any]) -> dict[str, A
     buttons.accepted.connect(dialog.accept)
     buttons.rejected.connect(dialog.reject)
     form = QFormLayout(dialog)
-    form.addRow("ECoG stream (--stream)", stream)
-    form.addRow("ECoG rate (--rate)", rate)
-    form.addRow("Motion file (--motion)", row(motion, button("Browse…", browse)))
-    form.addRow("Added to its times (--motion-offset)", offset)
-    form.addRow("Its rate (--motion-rate)", motion_rate)
-    form.addRow("Its unit (--motion-unit)", unit)
+    form.addRow(READING_FIELDS["stream"], stream)
+    form.addRow(READING_FIELDS["rate"], rate)
+    form.addRow(READING_FIELDS["motion"], row(motion, button("Browse…", browse)))
+    form.addRow(READING_FIELDS["motion_offset"], offset)
+    form.addRow(READING_FIELDS["motion_rate"], motion_rate)
+    form.addRow(READING_FIELDS["motion_unit"], unit)
     form.addRow(buttons)
     if not dialog.exec():
         return None

@@ -4,6 +4,7 @@ from PyQt5.QtWidgets import QFrame
 
 from rtdecode_viewer import theme
 from rtdecode_viewer.widgets import button, label, row
+from rtdecode_viewer.wording import for_window
 
 
 class Banner(QFrame):
@@ -21,5 +22,5 @@ class Banner(QFrame):
         self.setStyleSheet(
             f"Banner {{ background: {colour}; }} QLabel {{ color: {theme.TEXT}; font-size: 14px; }}"
         )
-        self.message.setText(f"{sign}  {text}")
+        self.message.setText(f"{sign}  {for_window(text)}")
         self.show()

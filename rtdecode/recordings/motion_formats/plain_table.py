@@ -39,7 +39,7 @@ def table_tracks(file: Traversable, rate: float | None, unit: str | None) -> tup
         )
     timestamps = time_column(table, times[0], file) if times else _counted_time(table, rate, file)
     if times and rate and abs(rate_of(timestamps, file.name) / rate - 1) > 0.02:
-        raise InputError(f"The times in {file.name} give another rate. Leave out --motion-rate.")
+        raise InputError(f"The times in {file.name} give another rate. Leave out `motion_rate`.")
     names = _with_axes(table.names)
     columns = [c for c, name in enumerate(names) if c not in times and not _COUNTER.fullmatch(name)]
     columns = [c for c in columns if not _QUALITY.fullmatch(names[c])]
@@ -78,7 +78,7 @@ def _counted_time(table: Table, rate: float | None, file: Traversable) -> Array:
     if rate is None or not 0 < rate < np.inf:
         raise RecordingError(
             f"{file.name} has no column of numbers named time; it has {listed(table.names)}. "
-            "Rename the one that holds seconds, or give its rate with --motion-rate."
+            "Rename the one that holds seconds, or give its rate with `motion_rate`."
         )
     frames = [c for c, name in enumerate(table.names) if name.lower().startswith("frame")]
     counts = table.values[:, frames[0]] if frames else np.arange(len(table.values))

@@ -16,7 +16,7 @@ def tracks_of(
         if unit and (own := millimetres_per(channel.unit)) and own != millimetres_per(unit):
             raise InputError(
                 f"{name} gives {channel.label} in {channel.unit}, not {unit}. "
-                "Leave out --motion-unit, or mend the file."
+                "Leave out `motion_unit`, or mend the file."
             )
     described = tuple(replace(channel, unit=channel.unit or unit or "") for channel in channels)
     outputs = Description("marker", "MoCap", 0.0, described).outputs()

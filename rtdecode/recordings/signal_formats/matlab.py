@@ -45,14 +45,14 @@ def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recordi
         shapes = [f"{name} {value.shape}" for name, value in variables.items()]
         raise RecordingError(
             f"{path} does not have just one matrix named {variable or ' or '.join(GLOVES)}; it has "
-            f"{listed(shapes)}. If one of those is raw ECoG, pick it with --stream."
+            f"{listed(shapes)}. If one of those is raw ECoG, pick it with `stream`."
         )
     own_rates = [
         float(matrices[n].item()) for n in RATES if n in matrices and matrices[n].size == 1
     ]
     if not (rate := own_rates[0] if own_rates else rate) or not 0 < rate < np.inf:
         raise RecordingError(
-            f"{path} does not say its sampling rate. Give it with --rate; BCI Competition IV and "
+            f"{path} does not say its sampling rate. Give it with `rate`; BCI Competition IV and "
             "Miller's library are at 1000 Hz."
         )
 
@@ -62,7 +62,7 @@ def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recordi
     if len(glove) != len(samples):
         raise RecordingError(
             f"In {path}, {variable} has {len(samples)} samples and {GLOVES[variable]} has "
-            f"{len(glove)}. Save both at one rate, or pass the movement with --motion."
+            f"{len(glove)}. Save both at one rate, or pass the movement with `motion`."
         )
     others = [name for name in known if name != variable]
     return Recording(
@@ -78,7 +78,9 @@ def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recordi
             for n, values in enumerate(glove.T, start=1)
         ),
         named=False,
-        notes=tuple(f"{variable} was read. For the other part, add --stream {o}." for o in others),
+        notes=tuple(
+            f"{variable} was read. For the other part, set `stream` to {o}." for o in others
+        ),
     )
 
 

@@ -43,7 +43,7 @@ def _read(pynwb: Any, file: Any, path: Path, stream: str | None) -> Recording:
     if len(matches) != 1:
         raise RecordingError(
             f"{path} has {len(matches)} ElectricalSeries{f' named {stream}' * bool(stream)}, and "
-            f"one is needed. Pick it with --stream, from: {listed(list(map(_place, candidates)))}."
+            f"one is needed. Pick it with `stream`, from: {listed(list(map(_place, candidates)))}."
         )
     ecog = matches[0]
     n_channels = int(np.prod(ecog.data.shape[1:]))

@@ -101,7 +101,7 @@ def _ecog_number(index: XdfIndex, numeric: dict[int, StreamIndex], name: str | N
         "several streams that could be the ECoG" if matches else f"no stream {name or 'of ECoG'}"
     )
     raise RecordingError(
-        f"{index.path} has {trouble}. Pick one with --stream NAME or --stream '#NUMBER': "
+        f"{index.path} has {trouble}. Pick one with `stream`, by its name or as '#NUMBER': "
         f"{listed(candidates, 16)}."
     )
 

@@ -1,0 +1,41 @@
+"""The library's messages in the command line's words: its flags, and advice on commands."""
+
+from rtdecode._core.words import reworded
+
+_FLAGS = {
+    "baseline_seconds": "--baseline",
+    "channels": "--channels",
+    "force": "--force",
+    "gate": "--gate",
+    "lan": "--lan",
+    "lead_seconds": "--lead",
+    "markers": "--markers",
+    "method": "--method",
+    "methods": "--methods",
+    "motion": "--motion",
+    "motion_offset": "--motion-offset",
+    "motion_rate": "--motion-rate",
+    "motion_unit": "--motion-unit",
+    "publish": "--publish",
+    "rate": "--rate",
+    "relative_to": "--relative-to",
+    "smoothing_seconds": "--smooth",
+    "start": "--start",
+    "stop": "--stop",
+    "stream": "--stream",
+    "targets": "--targets",
+}
+
+# A message that holds the phrase is followed by the advice.
+_ADVICE = {
+    "There is no model at": "`rtdecode train` writes one.",
+    "is not an rtdecode model": "On the command line, a model comes before a recording.",
+    "There is no recording at": "`rtdecode simulate` writes one to try things on.",
+    "No stream named": "`rtdecode streams` lists them.",
+    "carries text": "`rtdecode streams` lists the streams.",
+}
+
+
+def for_command_line(message: str) -> str:
+    advice = [advice for phrase, advice in _ADVICE.items() if phrase in message]
+    return " ".join([reworded(message, _FLAGS), *advice])

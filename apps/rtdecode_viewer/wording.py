@@ -1,0 +1,30 @@
+"""The library's messages in the window's words."""
+
+from rtdecode._core.words import reworded
+
+READING_FIELDS = {
+    "stream": "ECoG stream",
+    "rate": "ECoG rate",
+    "motion": "Motion file",
+    "motion_offset": "Motion offset",
+    "motion_rate": "Motion rate",
+    "motion_unit": "Motion unit",
+}
+_CONTROLS = {
+    **{keyword: f"Reading options > {field}" for keyword, field in READING_FIELDS.items()},
+    "lan": "View > Streams on the network",
+    "publish": "the field beside “Publish as”",
+    "targets": "the Targets field",
+}
+_COMMAND_LINE_ONLY = {
+    keyword: "--" + keyword.replace("_", "-")
+    for keyword in ("channels", "force", "gate", "markers", "relative_to", "start", "stop")
+}
+
+
+def for_window(message: str) -> str:
+    with_controls = reworded(message, _CONTROLS)
+    with_flags = reworded(with_controls, _COMMAND_LINE_ONLY)
+    if with_flags == with_controls:
+        return with_controls
+    return f"{with_flags} Options that begin with -- are on the command line."
