@@ -82,7 +82,7 @@ class _Kept(list["Frame"]):
 
 
 def _print_accuracy(frames: list["Frame"], model: "Model", amplifier: "RecordingPublisher") -> None:
-    """From the first ok frame on, whatever the status of the later ones."""
+    """Score every frame from the first ok one on, including later ones that are not ok."""
     import numpy as np
 
     from rtdecode._core import scores

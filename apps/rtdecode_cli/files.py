@@ -85,5 +85,5 @@ def decode(
     with progress_bars() as stages:
         decoded = offline.decode(model, recording, stages("Decoding"))
     write_csv(decoded, model.coordinates, out, force)
-    simulated = " of simulated data" * recording.simulated
+    simulated = " of simulated data" if recording.simulated else ""
     print(f"Wrote {out}. Frames{simulated}: {summaries.counted(decoded.status_counts)}.")

@@ -43,7 +43,7 @@ def names(comma_separated: str | None) -> list[str] | None:
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], force: bool) -> None:
-    """Before any work. Not even --force lets an output replace an input or another output."""
+    """Call before any work. Even with --force, no output may replace an input or an output."""
     taken = {path.resolve() for path in inputs}
     for path in filter(None, outputs):
         if path.resolve() in taken:

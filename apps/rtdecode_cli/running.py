@@ -48,7 +48,8 @@ def run_session(
     if window:
         window.begin(session.scene)
         session.show(window.send)
-    say(f"Decoding {session.scene.source}{' (simulated)' * session.scene.simulated}. Ctrl-C stops.")
+    simulated = " (simulated)" if session.scene.simulated else ""
+    say(f"Decoding {session.scene.source}{simulated}. Ctrl-C stops.")
     loop = session.loop
     counts: deque[tuple[float, int]] = deque(maxlen=5)
 
@@ -57,8 +58,10 @@ def run_session(
         (then, before), (now, after) = counts[0], counts[-1]
         rate = f"{(after - before) / (now - then):.0f} Hz" if now > then else "unknown"
         frame, faults = loop.newest, loop.decoder.faults
-        masked = listed([f"{name} ({why})" for name, why in faults.items()], 4)
-        return (frame.status if frame else "waiting") + f", masked: {masked}" * bool(faults), (
+        state: str = frame.status if frame else "waiting"
+        if faults:
+            state += ", masked: " + listed([f"{name} ({why})" for name, why in faults.items()], 4)
+        return state, (
             f"confidence {frame.confidence if frame else 0:.2f}  "
             f"rate {rate}  "
             f"latency {_milliseconds(loop.latency(0.5, last=100))}  "

@@ -48,12 +48,10 @@ def streams(lan: Lan = False) -> None:
     ]
     if rows:
         print_table([["name", "type", "channels", "rate", "host", "id"], *rows])
+    elif lan:
+        print("No streams found. Start a source.")
     else:
-        print(
-            "No streams found. Start a source"
-            + ", or search the network with --lan" * (not lan)
-            + "."
-        )
+        print("No streams found. Start a source, or search the network with --lan.")
 
 
 def record(
@@ -182,7 +180,8 @@ def _publish_recording(recording: "Recording", name: str, speed: float, wait: bo
 
     stop, playing = threading.Event(), Replay(recording, speed)
     publisher = RecordingPublisher(playing, name)
-    say(f"Publishing {name}{f' and {name}-motion' * bool(publisher.motion)}. Ctrl-C stops.")
+    published = f"{name} and {name}-motion" if publisher.motion else name
+    say(f"Publishing {published}. Ctrl-C stops.")
 
     def describe() -> tuple[str, str]:
         state = "playing" if playing.played else "waiting for a subscriber"

@@ -15,13 +15,16 @@ def print_recording(summary: dict[str, Any]) -> None:
 
     def target(name: str) -> str:
         unseen = summary["unseen"][name]
-        details = [summary["target_units"][name], f"{unseen:.1%} unseen" * (unseen >= 0.001)]
+        details = [summary["target_units"][name]]
+        if unseen >= 0.001:
+            details.append(f"{unseen:.1%} unseen")
         return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
 
+    defaults = summary["default_targets"]
     suspects = [f"{name} ({why})" for name, why in summary["suspect_channels"].items()]
     print_table(
         [
-            ["Recording", summary["name"] + " (simulated)" * summary["simulated"]],
+            ["Recording", summary["name"] + (" (simulated)" if summary["simulated"] else "")],
             ["Duration", f"{summary['seconds']:.1f} s at {summary['rate']:g} Hz"],
             ["Inputs", f"{len(summary['channels'])} channels: {listed(summary['channels'], 12)}"],
             [
@@ -33,8 +36,7 @@ def print_recording(summary: dict[str, Any]) -> None:
             ["Targets", listed([target(name) for name in summary["targets"]], 24)],
             [
                 "Decoded by default",
-                listed(summary["default_targets"], 24)
-                + "; pick with --targets" * (not summary["default_targets"]),
+                listed(defaults, 24) if defaults else "none; pick with --targets",
             ],
         ]
     )

@@ -120,7 +120,7 @@ def status_line(describe: Callable[[], tuple[str, str]]) -> Iterator[None]:
 
 
 def ending_signals() -> list[int]:
-    """Ctrl-C, SIGTERM and a closed terminal. One that is ignored, as under nohup, stays so."""
+    """Ctrl-C, SIGTERM and a closed terminal, except any that is ignored, as under nohup."""
     numbers = [
         getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
     ]

@@ -72,7 +72,7 @@ class App(Shell):
         self._refresh()
 
     def open(self, paths: list[Path], options: dict[str, Any] | None = None) -> None:
-        """Models and recordings, in any order."""
+        """Open models and recordings, given in any order."""
         if self.busy:
             self.banner.tell("Stop the session before opening a file.")
         elif paths:
@@ -165,7 +165,7 @@ class App(Shell):
         self._refresh()
 
     def _forget_results(self) -> None:
-        """No picture may show one model's arm under another's name."""
+        """Clear the old model's results, so that they are not shown under the new one's name."""
         self.replay.unload()
         self.clear()
 

@@ -64,6 +64,6 @@ def faded(colour: str, opacity: float) -> QColor:
 
 
 def dimmed(colour: str, strength: float) -> QColor:
-    """Opaque, but as `faded` would look on the background."""
+    """The opaque colour that looks as `faded` does on the background."""
     pairs = zip(QColor(colour).getRgbF(), QColor(BACKGROUND).getRgbF(), strict=True)
     return QColor.fromRgbF(*(strength * ours + (1 - strength) * ground for ours, ground in pairs))

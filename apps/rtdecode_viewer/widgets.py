@@ -87,7 +87,7 @@ def column(*items: QWidget | QLayout | None, margin: int = 0) -> QVBoxLayout:
 
 
 def quiet_plot(plot: pg.PlotItem) -> pg.PlotItem:
-    """A plot in our colours that only we move."""
+    """A plot in our colours that the mouse cannot pan or zoom."""
     plot.setMenuEnabled(False)
     plot.setMouseEnabled(False, False)
     plot.hideButtons()

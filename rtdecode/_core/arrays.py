@@ -25,7 +25,7 @@ def require_array(name: str, value: Array, shape: tuple[int | None, ...], kind: 
 
 
 def aligned_zeros(*shape: int) -> Array:
-    """float32 that starts on a 64-byte cache line. Vectors across two lines are slow."""
+    """float32 zeros that start on a 64-byte cache line, because loads across lines are slow."""
     size = math.prod(shape)
     roomy = np.zeros(size + 16, np.float32)
     return roomy[-roomy.ctypes.data % 64 // 4 :][:size].reshape(shape)
@@ -38,5 +38,5 @@ def row_blocks(n_rows: int, values_per_row: int) -> list[slice]:
 
 
 def evenly_spaced(n_rows: int, most: int) -> Array:
-    """The places of at most `most` rows, spread from the first to the last."""
+    """The indices of at most `most` rows, spread from the first to the last."""
     return np.linspace(0, n_rows - 1, min(n_rows, most)).astype(int)

@@ -19,9 +19,10 @@ def default_names(count: int) -> tuple[str, ...]:
 def names_by_position(
     wanted: Sequence[str], numbered: Sequence[str], trained_on_unnamed: int, source: str
 ) -> tuple[str, ...]:
-    """Names for the channels of a source that has none, if their count leaves no doubt.
+    """Name the channels of a source that has no names, going by their order.
 
-    It is the model's own count, or that of the nameless source that the model was trained on.
+    The source must have as many channels as the model, or as many as the unnamed source that the
+    model was trained on.
     """
     if len(numbered) == trained_on_unnamed and set(wanted) <= set(numbered):
         return tuple(numbered)
@@ -34,7 +35,7 @@ def names_by_position(
 
 
 def places_named(name: str, names: Sequence[str]) -> list[int]:
-    """Letter case counts only where it tells two names apart."""
+    """The indices at which `name` occurs. Letter case is ignored if there is no exact match."""
     exact = [place for place, other in enumerate(names) if other == name]
     return exact or [
         place for place, other in enumerate(names) if other.casefold() == name.casefold()

@@ -2,7 +2,16 @@
 
 
 class RtdecodeError(Exception):
-    """The root of every error that this package raises on purpose."""
+    """The root of every error that this package raises on purpose.
+
+    The message names the cause and the next step. A word in backticks, such as `rate`, is the
+    keyword of a setting.
+
+    Attributes
+    ----------
+    args : tuple of str
+        The message, which `str(error)` gives too.
+    """
 
 
 class InputError(RtdecodeError, ValueError):
@@ -30,7 +39,7 @@ class OutputError(RtdecodeError):
 
 
 def require_type(value: object, wanted: type, maker: str) -> None:
-    """For the slips that are easy to make from Python, such as a path in place of a model."""
+    """Refuse a value of the wrong type, such as a path for a model. `maker` makes a right one."""
     if not isinstance(value, wanted):
         raise InputError(
             f"A {wanted.__name__} is needed, not {value!r:.60}. Make one with {maker}."

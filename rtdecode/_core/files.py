@@ -49,7 +49,7 @@ def atomic_file(path: PathLike, force: bool) -> Iterator[BinaryIO]:
 
 
 def growing_file(path: PathLike, force: bool) -> BinaryIO:
-    """A file that is useful however early it ends, such as a recording under way."""
+    """A file that is written in place, for data that is useful even if it is cut short."""
     require_writable(path, force)
     try:
         return Path(path).open("wb" if force else "xb")

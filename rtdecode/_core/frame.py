@@ -7,7 +7,27 @@ from rtdecode._core.arrays import Array
 
 
 class Status(StrEnum):
-    """Whether a frame can be trusted. A published stream carries the position in this list."""
+    """Whether a frame can be trusted. Each member equals its name in lower case, such as "ok".
+
+    A published stream carries a status as its index in this list, counted from 0.
+
+    Attributes
+    ----------
+    OK
+        The position was decoded from sound input.
+    WARMING_UP
+        The first window is still filling.
+    GAP
+        Samples were lost within the window, or the clock stepped.
+    STALLED
+        No fresh samples are arriving.
+    ARTEFACT
+        Many channels failed at once, as when an amplifier clips.
+    BAD_CHANNELS
+        The masked channels matter too much to the model.
+    UNFAMILIAR
+        The signal is far outside the range of the training data.
+    """
 
     OK = "ok"
     WARMING_UP = "warming_up"
@@ -22,9 +42,19 @@ class Status(StrEnum):
 class Frame:
     """One decoded pose.
 
-    `time` is the timestamp of the newest sample used. `position` has one finite value for each
-    of `model.coordinates`. Unless `status` is "ok", it is the last good position and `confidence`
-    is 0. `masked` names the channels that have failed for the moment.
+    Attributes
+    ----------
+    time : float
+        The timestamp of the newest sample used, in seconds.
+    position : array of shape (n_coordinates,)
+        A finite value for each of `model.coordinates`. Unless `status` is "ok", it is the last
+        good position, or at first the mean pose of training.
+    status : Status
+        Whether the frame can be trusted.
+    confidence : float
+        From 0 to 1. It is 0 unless `status` is "ok".
+    masked : tuple of str
+        The channels that have failed for the moment.
     """
 
     time: float

@@ -10,12 +10,24 @@ MAX_LEAD_SECONDS = 2.0
 
 @dataclass(frozen=True)
 class Target:
+    """Something to decode: a 3-D marker, or a single channel such as a grip force.
+
+    Attributes
+    ----------
+    name : str
+    is_marker : bool
+        True for a 3-D point, which has three coordinates. A single channel has one.
+    unit : str
+        Empty if it is unknown. Markers with a known unit of length are converted to "mm".
+    """
+
     name: str
     is_marker: bool
     unit: str = ""
 
     @property
     def coordinates(self) -> tuple[str, ...]:
+        """The names of its values: "wrist_x", "wrist_y" and "wrist_z", or just the name."""
         return tuple(f"{self.name}_{axis}" for axis in "xyz") if self.is_marker else (self.name,)
 
 

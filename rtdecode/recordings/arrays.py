@@ -24,10 +24,28 @@ def recording_from_arrays(
     target_timestamps: ArrayLike | None = None,
     name: str = "arrays",
 ) -> Recording:
-    """`samples` is (n, channels) in microvolts. A target is (m, 3), or (m,); NaN is unseen.
+    """Make a recording from data in memory.
 
-    Timestamps are in seconds, on one clock. By default the ECoG's count from 0, and the targets
-    share them.
+    Parameters
+    ----------
+    samples : array of shape (n_samples, n_channels)
+        The ECoG, in microvolts. An array is not copied.
+    rate : float
+        Its sampling rate, in Hz.
+    targets : mapping of str to array, optional
+        Each has shape (m, 3) for a marker, or (m,) for a single channel. NaN means not seen.
+    channels : sequence of str, optional
+        The channels' names. By default "ch1", "ch2" and so on.
+    timestamps : array of shape (n_samples,), optional
+        In seconds. By default they count from 0 at `rate`.
+    target_timestamps : array of shape (m,), optional
+        In seconds, on the same clock. By default the targets share the ECoG's timestamps.
+    name : str, default "arrays"
+        What messages call the recording.
+
+    Returns
+    -------
+    Recording
     """
     ecog = np.asarray(samples)
     if ecog.ndim != 2 or ecog.dtype.kind not in "iuf" or ecog.shape[0] < ecog.shape[1]:

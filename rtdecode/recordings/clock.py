@@ -13,13 +13,16 @@ _STEP_COUNTS_AS_SECONDS = 1.0
 
 
 def segments(timestamps: Array) -> list[slice]:
-    """The stretches between backward steps of the clock. In each, a time names one moment."""
+    """The rows between backward steps of the clock. A time can recur only across such steps."""
     starts = np.flatnonzero(np.diff(timestamps) < -STEP_BACK_SECONDS) + 1
     return [slice(a, b) for a, b in pairwise([0, *starts.tolist(), len(timestamps)])]
 
 
 def elapsed(timestamps: Array, longest_pause: float = STEP_FORWARD_SECONDS) -> Array:
-    """Seconds since the first sample. A step of the clock, or a longer pause, counts as one."""
+    """Seconds since the first sample.
+
+    A backward step of the clock counts as one second, and so does a pause over `longest_pause`.
+    """
     steps = np.diff(timestamps, prepend=timestamps[0])
     jumped = (steps < -STEP_BACK_SECONDS) | (steps > longest_pause)
     shifts = np.cumsum(np.where(jumped, _STEP_COUNTS_AS_SECONDS - steps, 0))
@@ -28,7 +31,7 @@ def elapsed(timestamps: Array, longest_pause: float = STEP_FORWARD_SECONDS) -> A
 
 
 def interpolate(timestamps: Array, values: Array, at: Array) -> Array:
-    """Linearly, with NaN outside the timestamps, beside a NaN, and across a hole."""
+    """Interpolate linearly. Gives NaN outside the timestamps, beside a NaN, and across a gap."""
     if len(timestamps) < 2:
         return np.full((len(at), values.shape[1]), np.nan)
     order = np.argsort(timestamps, kind="stable")

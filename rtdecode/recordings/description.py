@@ -27,7 +27,7 @@ _OTHER_TYPES = re.compile(
     r"acc.*|gyro.*|position.*|digital|analog|counter|sync.*|audio|gsr|temp.*|ref|bio",
     re.IGNORECASE,
 )
-# Many files call every channel EEG, so a label or a unit has to give these away.
+# Many files call every channel EEG, so the other kinds are also recognised by label or unit.
 _OTHER_LABELS = re.compile(
     r"(trigger|trig|trg|status|sti|stim|marker|events?|sync|aux|e[mock]g|[hv]eog|mov|force|grip|"
     r"acc|gyro|ergo|glove|finger|pos|position|cursor)(?![a-z]).*|.+[_ .:-][xyz]",
@@ -81,7 +81,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Description:
-    """`simulated` and `decoded` are our own marks, so that neither passes for a measurement."""
+    """A stream's header. `simulated` and `decoded` flag our streams that are not measurements."""
 
     name: str
     type: str
@@ -105,7 +105,7 @@ class Description:
             Channel(*(text(element, tag) for tag in ("label", "type", "unit", "marker")))
             for element in info.iterfind("desc/channels/channel")
         )
-        if len(channels) != count:  # they could belong to any of the columns
+        if len(channels) != count:  # then we cannot tell which column each one describes
             channels = (Channel(),) * count
         return cls(
             text(info, "name"),
@@ -142,7 +142,7 @@ class Description:
         return self.is_numeric and self.rate > 0 and not types.isdisjoint(BRAIN_TYPES)
 
     def inputs(self) -> Inputs:
-        """Trigger and auxiliary channels are left out. No unit is taken to mean microvolts."""
+        """Trigger and auxiliary channels are left out. A missing unit means microvolts."""
         named = any(channel.label for channel in self.channels)
         numbered = default_names(len(self.channels))
         columns = [i for i, channel in enumerate(self.channels) if channel.could_be_brain]
@@ -202,7 +202,7 @@ def ecog_channels(names: tuple[str, ...], named: bool = True) -> tuple[Channel, 
 
 
 def motion_channels(targets: tuple[Target, ...]) -> tuple[Channel, ...]:
-    """As the MoCap convention has them."""
+    """The targets' channels, labelled by XDF's convention for motion capture."""
     channels: list[Channel] = []
     for target in targets:
         unit = "millimeters" if target.unit == "mm" and target.is_marker else target.unit

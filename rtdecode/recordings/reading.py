@@ -36,14 +36,33 @@ def read_recording(
     motion_unit: str | None = None,
     markers: Sequence[str] | None = None,
 ) -> Recording:
-    """Open a file, a folder or an MNE `Raw`.
+    """Open a recording of any supported kind.
 
-    stream : which stream, series or variable is the ECoG, where several could be
-    rate : the sampling rate, for a file that does not give it
-    motion : a CSV, TSV or C3D file of movement, which takes the place of the recording's own
-    motion_offset : seconds to add to that file's times, to put them on the ECoG's clock
-    motion_rate, motion_unit : for a motion file that gives no times, or no unit of length
-    markers : new names for all the 3-D markers, in order
+    Parameters
+    ----------
+    source : str, path or mne.io.Raw
+        A file or a folder: XDF, NeuroTycho, BIDS-iEEG, NWB, MATLAB, or a format that MNE reads.
+    start, stop : float, optional
+        Keep only this stretch, in seconds from the first ECoG sample. See `Recording.crop`.
+    stream : str, optional
+        Which stream, series or variable is the ECoG, where several could be.
+    rate : float, optional
+        The sampling rate in Hz, for a file that does not give it.
+    motion : str or path, optional
+        A CSV, TSV or C3D file of movement, which replaces the recording's own.
+    motion_offset : float, default 0
+        Seconds to add to that file's times, to put them on the ECoG's clock.
+    motion_rate : float, optional
+        That file's rate in Hz, if it has no times.
+    motion_unit : {"mm", "cm", "m"}, optional
+        That file's unit, if it names none.
+    markers : sequence of str, optional
+        New names for all the 3-D markers, in order.
+
+    Returns
+    -------
+    Recording
+        Its `notes` say if anything about the file was doubtful.
     """
     if isinstance(source, str | os.PathLike):
         recording = _read_path(Path(source), stream, rate)
@@ -117,7 +136,8 @@ def _coverage(recording: Recording, track: Track) -> tuple[str, ...]:
         f"The ECoG runs from {a:.1f} to {b:.1f} s, and the motion file from {c:.1f} to {d:.1f} s. "
         "If those are not times on one clock, set `motion_offset`."
     )
-    return (note,) * bool(min(b, d) - max(a, c) < 0.95 * min(b - a, d - c))
+    overlap, shorter = min(b, d) - max(a, c), min(b - a, d - c)
+    return (note,) if overlap < 0.95 * shorter else ()
 
 
 def _without_zeroed_markers(recording: Recording) -> Recording:
@@ -135,8 +155,10 @@ def _without_zeroed_markers(recording: Recording) -> Recording:
                 track = replace(track, values=np.where(zero[:, None], np.nan, track.values))
                 zeroed.append(track.target.name)
         tracks.append(track)
+    if not zeroed:
+        return recording
     note = f"Leaps to exactly 0, 0, 0 are read as occlusions, in {listed(zeroed)}."
-    return replace(recording, tracks=tuple(tracks), notes=recording.notes + (note,) * bool(zeroed))
+    return replace(recording, tracks=tuple(tracks), notes=(*recording.notes, note))
 
 
 def _renamed(recording: Recording, names: Sequence[str]) -> Recording:

@@ -27,9 +27,18 @@ class Samples(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """A target as recorded, on its own timestamps. `values` is (n, 3) or (n, 1); NaN is unseen.
+    """A target as it was recorded, on its own timestamps.
 
-    `is_movement` marks a single channel that is known to be movement, and not a trigger, say.
+    Attributes
+    ----------
+    target : Target
+        Its `name`, `unit` and `is_marker`.
+    timestamps : array of shape (n,)
+        In seconds, on the ECoG's clock.
+    values : array of shape (n, 3) for a marker, or (n, 1)
+        In the target's unit. NaN where it was not seen.
+    is_movement : bool
+        Whether a single channel is known to be movement, and not events, for example.
     """
 
     target: Target
@@ -47,9 +56,35 @@ class Track:
 class Recording:
     """ECoG and the movement that goes with it.
 
-    Channel i is column `columns[i]` of `samples`, times `scale[i]` in microvolts, from row
-    `first_row` on. `named` is false if the channels' names are made up. `notes` are things that
-    the user should be told. `left_out` says why some channels are not inputs by default.
+    Made by `read_recording`, `recording_from_arrays` or `Simulation.recording`. It never changes:
+    `pick` and `crop` return a new recording that shares its samples. Read those with `blocks`.
+
+    Attributes
+    ----------
+    name : str
+        What messages call it, usually its file's name.
+    rate : float
+        The ECoG's sampling rate, in Hz.
+    channels : tuple of str
+        The names of the ECoG's channels.
+    timestamps : array of shape (n_samples,)
+        The time of each ECoG sample, in seconds, with any gaps and steps of the clock.
+    tracks : tuple of Track
+        The recorded targets.
+    notes : tuple of str
+        What the user should be told about the file, such as that it is cut short.
+    left_out : mapping of str to str
+        The channels that are not inputs by default, each with the reason.
+    named : bool
+        False if the source gave no channel names, so that they are "ch1", "ch2" and so on.
+    simulated : bool
+        Whether it came from `Simulation`.
+    samples : array-like of shape (n_rows, n_columns)
+        The raw values, which may stay on disk until they are sliced.
+    columns, scale : arrays of shape (n_channels,)
+        Channel i, in microvolts, is column `columns[i]` of `samples` times `scale[i]`.
+    first_row : int
+        The row of `samples` that belongs to the first timestamp.
     """
 
     name: str
@@ -80,26 +115,48 @@ class Recording:
 
     @property
     def targets(self) -> tuple[str, ...]:
+        """The names of the tracks, as a tuple of str."""
         return tuple(track.target.name for track in self.tracks)
 
     @property
     def default_channels(self) -> tuple[str, ...]:
+        """The inputs that training uses by default: the `channels` that are not in `left_out`."""
         return tuple(name for name in self.channels if name not in self.left_out)
 
     @property
     def default_targets(self) -> tuple[str, ...]:
-        """Every marker, or with none, the channels that are known to be movement."""
+        """The names of the targets that training uses by default.
+
+        These are all the markers. If there are none, they are the single channels that are known
+        to be movement.
+        """
         markers = tuple(track.target.name for track in self.tracks if track.target.is_marker)
         return markers or tuple(track.target.name for track in self.tracks if track.is_movement)
 
     @cached_property
     def seconds(self) -> float:
+        """The duration. Gaps count in full, and a step of the clock counts as one second."""
         return float(clock.elapsed(self.timestamps)[-1] + 1 / self.rate)
 
     def blocks(
         self, progress: Progress = no_progress, seconds: float | None = None
     ) -> Iterator[tuple[Array, Array]]:
-        """(samples in µV, timestamps), a few megabytes or `seconds` at a time."""
+        """Read the ECoG in order, a block at a time.
+
+        Parameters
+        ----------
+        progress : callable, optional
+            Called after each block with the fraction that has been read.
+        seconds : float, optional
+            The length of a block. By default a block is a few megabytes.
+
+        Yields
+        ------
+        samples : float32 array of shape (n, n_channels)
+            In microvolts, in the order of `channels`. A channel that its file marks bad is NaN.
+        timestamps : array of shape (n,)
+            In seconds.
+        """
         n_rows, step = len(self.timestamps), math.ceil((seconds or 0) * self.rate)
         timed = [slice(i, min(i + step, n_rows)) for i in range(0, n_rows, step)] if step else []
         for rows in timed or row_blocks(n_rows, int(self.columns.max()) + 1):
@@ -108,11 +165,32 @@ class Recording:
             progress(rows.stop / len(self.timestamps))
 
     def pick(self, channels: Sequence[str]) -> Self:
-        """With these channels, in this order."""
+        """Keep some of the ECoG's channels.
+
+        Parameters
+        ----------
+        channels : sequence of str
+            Their names. Letter case is ignored if there is no exact match.
+
+        Returns
+        -------
+        Recording
+            With these channels in this order, and all the tracks.
+        """
         return self.pick_places(match_channels(channels, self.channels, self.name))
 
     def pick_places(self, places: Array) -> Self:
-        """The same by place, which serves where names repeat or are made up."""
+        """Like `pick`, but by index, for when names repeat or are made up.
+
+        Parameters
+        ----------
+        places : int array of shape (n_picked,)
+            Indices into `channels`.
+
+        Returns
+        -------
+        Recording
+        """
         return replace(
             self,
             channels=tuple(self.channels[place] for place in places),
@@ -121,7 +199,19 @@ class Recording:
         )
 
     def crop(self, start: float | None = None, stop: float | None = None) -> Self:
-        """From `start` up to `stop`, in seconds from the first ECoG sample."""
+        """Keep a stretch of time.
+
+        Parameters
+        ----------
+        start, stop : float, optional
+            In seconds from the first ECoG sample. A sample at `stop` is left out. By default,
+            the recording's beginning and end.
+
+        Returns
+        -------
+        Recording
+            Its timestamps keep their values. Its tracks may reach beyond the stretch.
+        """
         if start is None and stop is None:
             return self
         start, stop = start or 0.0, np.inf if stop is None else stop
@@ -147,7 +237,17 @@ class Recording:
         )
 
     def track(self, name: str) -> Track:
-        """A recorded target by name. An ECoG channel can serve as one too."""
+        """Find a recorded target.
+
+        Parameters
+        ----------
+        name : str
+            One of `targets`, or one of `channels` to use an ECoG channel as a target.
+
+        Returns
+        -------
+        Track
+        """
         found = [self.tracks[i] for i in places_named(name, self.targets)]
         if len(found) > 1:
             raise RecordingError(f"{self.name} has several targets named {name}. Rename them.")
@@ -167,12 +267,35 @@ class Recording:
         return Track(Target(channel.channels[0], is_marker=False), self.timestamps, values)
 
     def with_tracks(self, names: Sequence[str]) -> Self:
-        """With any ECoG channels among `names` as tracks too, so that they outlast `pick`."""
+        """Copy ECoG channels into tracks, so that they remain as targets after `pick`.
+
+        Parameters
+        ----------
+        names : sequence of str
+            Names that are tracks already are skipped.
+
+        Returns
+        -------
+        Recording
+        """
         added = [self.track(name) for name in names if not places_named(name, self.targets)]
         return replace(self, tracks=(*self.tracks, *added))
 
     def positions(self, target_spec: TargetSpec, rows: Array) -> Array:
-        """What frames at these ECoG samples should hold: (rows, coordinates), NaN if unknown."""
+        """The recorded poses that frames at these ECoG samples should match.
+
+        Parameters
+        ----------
+        target_spec : TargetSpec
+            The targets, their origin and their lead, such as `model.target_spec`.
+        rows : int array of shape (n,)
+            Indices into `timestamps`.
+
+        Returns
+        -------
+        array of shape (n, n_coordinates)
+            NaN where a target was not seen.
+        """
         origin = (
             self._aligned(self.track(target_spec.relative_to), rows, target_spec)
             if target_spec.relative_to
@@ -193,14 +316,31 @@ class Recording:
         return np.hstack(positions)
 
     def positions_if_known(self, target_spec: TargetSpec, rows: Array) -> Array:
-        """All NaN if it lacks these targets: such a recording can still be watched."""
+        """Like `positions`, but all NaN if the targets are missing or cannot be aligned.
+
+        Parameters
+        ----------
+        target_spec : TargetSpec
+            The targets, their origin and their lead, such as `model.target_spec`.
+        rows : int array of shape (n,)
+            Indices into `timestamps`.
+
+        Returns
+        -------
+        array of shape (n, n_coordinates)
+            NaN where a target was not seen.
+        """
         try:
             return self.positions(target_spec, rows)
         except RecordingError:
             return np.full((len(rows), len(target_spec.coordinates)), np.nan)
 
     def _aligned(self, track: Track, rows: Array, target_spec: TargetSpec) -> Array:
-        """By timestamps. Where both clocks step back, their stretches are paired in order."""
+        """Interpolate a track at the times of these ECoG samples.
+
+        If the clocks step back, the ECoG's first stretch is paired with the track's first,
+        and so on.
+        """
         ours, theirs = clock.segments(self.timestamps), clock.segments(track.timestamps)
         if len(ours) != len(theirs):
             raise RecordingError(

@@ -46,7 +46,7 @@ def read_table(file: Traversable) -> Table:
 
 
 def _rows(file: Traversable, delimiter: str) -> Iterator[Row]:
-    """Those that hold anything."""
+    """The rows that are not blank."""
     with file.open("r", encoding="utf-8-sig") as text:
         reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
         for cells in reader:
@@ -78,7 +78,10 @@ def _mostly_numbers(cells: list[str]) -> bool:
 
 
 def _names_and_units(above: list[list[str]]) -> tuple[list[str], list[str]]:
-    """From the last row above the numbers, which may be units, or axes beneath their markers."""
+    """Each column's name and unit, from the rows above the numbers.
+
+    The last row may hold only units. The names may be x, y and z, below a row of markers.
+    """
 
     def take_if_only(pattern: str) -> list[str]:
         filled = [cell for cell in above[-1] if cell] if len(above) > 1 else []
@@ -156,7 +159,7 @@ def _body(file: Traversable, rows: Iterator[Row], names: list[str], units: list[
 
 
 def _fitted(file: Traversable, line: int, cells: list[str], names: list[str]) -> list[str]:
-    """Only empty cells may be added or dropped at the end of a row."""
+    """Pad or cut a row to the header's width. Only empty cells may be added or dropped."""
     if any(map(str.strip, cells[len(names) :])) or any(names[len(cells) :]):
         raise RecordingError(
             f"Line {line} of {file.name} has {len(cells)} cells, and its header has {len(names)}. "

@@ -41,7 +41,24 @@ _MAINS_HZ = 50.0
 
 @dataclass(frozen=True)
 class Simulation:
-    """`hold_seconds` is the range of times for which the arm stays where it reached."""
+    """One session of a simulated subject, whose arm reaches and rests.
+
+    Its markers are "shoulder", "elbow", "wrist" and "hand". Results on it show that a pipeline
+    works, and say nothing about a real brain.
+
+    Parameters
+    ----------
+    seconds : float, default 300
+        The session's length, from 1 to 86400.
+    n_channels : int, default 64
+    rate : float, default 1000
+        The ECoG's sampling rate, in Hz.
+    seed : int, default 0
+        Changes the movement and the noise. The subject stays the same, so a model that was
+        trained on one seed decodes another.
+    hold_seconds : (float, float), default (0.2, 1.0)
+        The shortest and longest time for which the arm stays still after a reach.
+    """
 
     seconds: float = 300.0
     n_channels: int = 64
@@ -55,7 +72,18 @@ class Simulation:
             raise InputError(f"Simulate from 1 to {MAX_SECONDS} seconds, with a seed of 0 or more.")
 
     def recording(self, streamed: bool = False) -> Recording:
-        """A `streamed` one makes its samples as they are read, which must be once and in order."""
+        """The session as a recording.
+
+        Parameters
+        ----------
+        streamed : bool, default False
+            Make the samples as they are read, to save memory. They can then be read only once,
+            in order.
+
+        Returns
+        -------
+        Recording
+        """
         blocks = (samples for samples, _ in self.ecog_blocks())
         times, positions = self.motion
         return Recording(
@@ -73,6 +101,16 @@ class Simulation:
     def write_xdf(
         self, path: PathLike, force: bool = False, progress: Progress = no_progress
     ) -> None:
+        """Write the session as an XDF file, with the streams "ECoG" and "arm".
+
+        Parameters
+        ----------
+        path : str or path
+        force : bool, default False
+            Replace the file if it exists.
+        progress : callable, optional
+            Called with the fraction that has been written.
+        """
         names = ecog_channels(default_names(self.n_channels))
         times, positions = self.motion
         with atomic_file(path, force) as file:
@@ -93,12 +131,28 @@ class Simulation:
 
     @cached_property
     def motion(self) -> tuple[Array, Array]:
-        """Timestamps, and positions as (times, markers, xyz)."""
+        """The arm's movement, at 120 Hz.
+
+        Returns
+        -------
+        timestamps : array of shape (n,)
+            In seconds.
+        positions : array of shape (n, 4, 3)
+            Each marker in millimetres, with x forward, y to the left and z up.
+        """
         times = np.arange(math.ceil(self.seconds * MOTION_RATE_HZ) + 1) / MOTION_RATE_HZ
         return times, _arm(self._wrist(times)).astype(np.float32)
 
     def ecog_blocks(self) -> Iterator[tuple[Array, Array]]:
-        """(samples in µV, timestamps), a second at a time."""
+        """Make the ECoG, a second at a time. Every call gives the same samples.
+
+        Yields
+        ------
+        samples : float32 array of shape (n, n_channels)
+            In microvolts.
+        timestamps : array of shape (n,)
+            In seconds.
+        """
         subject, rng = np.random.default_rng(2013), np.random.default_rng([self.seed, 1])
         n, rate = self.n_channels, self.rate
         tuning = subject.normal(size=(7, n)) * np.array([[1, 1, 1, 0.3, 0.3, 0.3, 0.5]]).T

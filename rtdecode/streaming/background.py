@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 
 
 class BackgroundFile(ABC, Generic[Item]):
-    """Hands the system whole batches of items, so a killed process loses only the last one.
+    """Writes items in whole batches, so a killed process loses only the last batch.
 
     If a write fails, the file is cut back to its last whole batch, `on_failure` is called at
     once, and later items are dropped.

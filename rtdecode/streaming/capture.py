@@ -17,7 +17,7 @@ from rtdecode.streaming.recorder import RecordedStream, Recorder
 
 
 class Capture(ExitStack):
-    """Open it inside a `with`. If one stream is lost, `on_alarm` hears and the others go on."""
+    """Open it inside a `with`. If a stream is lost, it calls `on_alarm` and records the rest."""
 
     def __init__(self, on_alarm: Callable[[str], None]) -> None:
         super().__init__()

@@ -42,13 +42,13 @@ def find_streams(seconds: float = 1.0) -> list[Found]:
 
 
 def require_unused(name: str | None, streams: list[Found] | None = None) -> None:
-    """Before publishing: subscribers to a namesake could slip over to ours without a sign."""
+    """Refuse to publish under a name in use: its subscribers could silently switch to ours."""
     if name and any(s.name == name for s in streams or find_streams(_ROUND_SECONDS)):
         raise StreamError(f"A stream named {name} exists. Stop it, or publish under another name.")
 
 
 def find_stream(name: str, seconds: float = SEARCH_SECONDS, unused: str | None = None) -> Found:
-    """The one stream of that name. Among namesakes, "NAME#ID" picks one.
+    """The one stream of that name. If several share the name, "NAME#ID" picks one.
 
     The same search makes sure that no stream has the name `unused`.
     """

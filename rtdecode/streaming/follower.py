@@ -15,7 +15,7 @@ _REST_SECONDS = 0.02  # between pulls, which leaves the interpreter to the decod
 
 
 class Follower:
-    """Pulls until closed. If the stream is refused on its return, `on_failure` hears why."""
+    """Pulls until closed. If the source restarts with other settings, it calls `on_failure`."""
 
     def __init__(
         self,
@@ -53,9 +53,9 @@ class RecordedPose:
         outputs = (
             {o.target.name: o for o in description.outputs()} if description.is_numeric else {}
         )
-        wanted = [target.name for target in target_spec.targets] + [target_spec.relative_to] * bool(
-            target_spec.relative_to
-        )
+        wanted = [target.name for target in target_spec.targets]
+        if target_spec.relative_to:
+            wanted.append(target_spec.relative_to)
         if missing := [name for name in wanted if name not in outputs]:
             raise MismatchError(
                 f"The stream {description.name} lacks the targets {listed(missing)}; it has "

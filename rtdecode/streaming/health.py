@@ -1,4 +1,4 @@
-"""Dead electrodes and hidden markers, noticed while there is still time to mend them."""
+"""Noticing dead electrodes and occluded markers during a recording, when they can be mended."""
 
 import time
 

@@ -60,10 +60,10 @@ class Inlet:
         self._former: set[str] = set()
         self._most = max(64, int(_PULL_SECONDS * found.rate))
         self._empty = np.empty((0, found.n_channels), np.float32), np.empty(0)
-        self._watch: Any = None  # a resolver, only while silent: each takes some of LSL's few ports
+        self._watch: Any = None  # a resolver, kept only while silent, as it uses up LSL's ports
         self._heard = time.monotonic()
         self._measure_offset(_OPEN_SECONDS)
-        self._offset_due = 0.0  # again with the first samples, when a tap may be listening
+        self._offset_due = 0.0  # measure again at the first samples, so that a tap records it
 
     @property
     def xml(self) -> str:
@@ -101,7 +101,7 @@ class Inlet:
         return samples, timestamps
 
     def close(self) -> None:
-        """Free the connection and its ports now, whoever still refers to this object."""
+        """Free the connection and its ports now, without waiting for garbage collection."""
         self._connection, self._watch = self._connection._replace(inlet=None), None
 
     def drain(self) -> Array | None:
@@ -139,7 +139,11 @@ class Inlet:
                 self._adopt(self._connect(new[0], _REOPEN_SECONDS), new[0])
 
     def _could_succeed(self, found: Found) -> bool:
-        """A namesake that ran beside our source, or runs on another machine, is another source."""
+        """Whether `found` could be our source, restarted.
+
+        It must have our source's id, or else have started on the same machine since ours fell
+        silent.
+        """
         if found.uid == self._connection.uid or found.uid in self._former:
             return False
         if found.source_id and found.source_id == self._found.source_id:

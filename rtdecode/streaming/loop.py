@@ -69,7 +69,8 @@ class LiveLoop:
             self.n_samples += len(chunk.timestamps)
             self.on_samples(chunk.samples)
             frames = self.decoder.push(chunk.samples, chunk.timestamps)
-            # Nor does time go back to before a stalled frame, unless the clock itself has stepped.
+            # Skip stale frames. Also skip those just older than the last stalled frame, so that
+            # the times we send keep rising. A much older time means that the clock was reset.
             overtaken = self._stalled_at - 2 * STALE_SECONDS, self._stalled_at
             fresh = [
                 frame

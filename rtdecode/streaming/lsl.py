@@ -34,9 +34,25 @@ _pylsl: Any = None
 
 
 def library(lan: bool = False) -> Any:
-    """The pylsl module. The first call decides, for the whole process, how far discovery reaches.
+    """Load pylsl, with stream discovery kept on this machine by default.
 
-    The user's own file in `LSLAPICFG` comes first. Otherwise `lan` leaves liblsl to its defaults.
+    Call it before any other use of pylsl. The first call decides for the whole process. If the
+    environment variable `LSLAPICFG` names a settings file, that file decides instead.
+
+    Parameters
+    ----------
+    lan : bool, default False
+        Leave liblsl to its own defaults, which find and offer streams on the network.
+
+    Returns
+    -------
+    module
+        pylsl.
+
+    Raises
+    ------
+    StreamError
+        If liblsl does not load, or the file in `LSLAPICFG` is malformed.
     """
     global _pylsl
     if _pylsl is None:

@@ -21,7 +21,7 @@ from rtdecode.streaming.sources import Chunk
 CHUNK_SECONDS = 0.01
 LONGEST_PAUSE_SECONDS = 3.0  # a longer pause, or a step of the clock, is played as one second
 
-_BLOCK_SECONDS = 0.25  # read at a time; a longer read would show as a hiccup
+_BLOCK_SECONDS = 0.25  # read at a time; a longer read would delay a chunk
 
 
 class Replay:
@@ -74,7 +74,7 @@ class Replay:
 
     @property
     def chunk_number(self) -> int:
-        """Of the chunk last played."""
+        """The index of the chunk that was played last."""
         return max(self.played - 1, 0) // self.chunk_size
 
     def _split(self) -> Iterator[Chunk]:

@@ -114,7 +114,7 @@ class Session(ExitStack):
 
     def _alarm(self, error: RtdecodeError) -> None:
         self.alarms.append(error)
-        kept = " What was written so far is readable." * isinstance(error, OutputError)
+        kept = " What was written so far is readable." if isinstance(error, OutputError) else ""
         self._on_alarm(f"{error}{kept} Decoding goes on.")
 
     def _annotate(self, update: Update) -> Update:

@@ -33,13 +33,13 @@ class Source(Protocol):
     def finished(self) -> bool: ...
 
     def pull(self, timeout: float, wanted: int) -> Chunk | None:
-        """The next samples, or `None` if none came in time. `wanted` would complete a hop."""
+        """The next samples, or `None` if none came in time. A hop needs `wanted` more samples."""
 
     def age(self, timestamp: float) -> float:
         """Seconds since the sample with this timestamp was due."""
 
     def stall_time(self) -> float | None:
-        """The present, as a timestamp, if output has been held up; otherwise `None`."""
+        """The present time on the source's clock if the source has stalled, or else `None`."""
 
 
 class LslSource:

@@ -23,7 +23,7 @@ LEAST_SECONDS = 10.0
 
 @dataclass(frozen=True)
 class Examples:
-    """In time order. Only the bins are held; a window of them is put together when it is used."""
+    """Tensors `X` and poses `Y`, in time order. A tensor is built from its bins when used."""
 
     recipe: Recipe
     X: Rows
@@ -39,7 +39,7 @@ class Examples:
 
     @property
     def gap(self) -> int:
-        """Rows to leave between training and held-out data: their windows, and as much again."""
+        """Rows to leave between training and held-out data: twice the length of a window."""
         return 2 * self.settings.n_bins
 
 

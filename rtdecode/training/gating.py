@@ -19,7 +19,7 @@ from rtdecode.training.examples import Examples
 from rtdecode.training.gate_effect import measure_effect, recorded_speed
 
 RANK, RIDGE = 2, 0.003
-REST_BELOW = 0.15  # of the speed that nineteen moments in twenty stay below
+REST_BELOW = 0.15  # of the 95th percentile of the speed
 LEAST_SHARE = 0.05  # of the time, for each of moving and resting
 
 
@@ -37,9 +37,8 @@ def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
         )
     log_odds = np.empty(len(moving))
     for done, (train, test) in enumerate(folds, start=1):
-        log_odds[test] = examples.X[test].collect(_fit(examples.X[train], moving[train]).predict)[
-            :, 0
-        ]
+        predictor = _fit(examples.X[train], moving[train])
+        log_odds[test] = examples.X[test].collect(predictor.predict)[:, 0]
         progress(done / (len(folds) + 1))
 
     stage, policy = OutputStage(held_out[0], step), OutputPolicy(gate=True)

@@ -10,7 +10,7 @@ from rtdecode.recordings.recording import Recording
 
 
 def as_names(names: Sequence[str] | None) -> list[str]:
-    """One name may come on its own."""
+    """A list of names, from a sequence, a single name or `None`."""
     return [names] if isinstance(names, str) else list(() if names is None else names)
 
 

@@ -122,7 +122,7 @@ class CalibratePage(QWidget):
         assert result
         if path := self._shell.ask_where_to_save("Save the model", result.suggested_name):
             try:
-                with atomic_file(path, force=True) as file:  # the dialog has asked
+                with atomic_file(path, force=True) as file:  # the dialog confirmed any replacing
                     file.write(result.path.read_bytes())
             except RtdecodeError as error:
                 self._shell.banner.tell(str(error))
@@ -179,7 +179,7 @@ class CalibratePage(QWidget):
         self._workspace.use_model(result.path, name, result.trained)
 
     def _go_live(self) -> None:
-        """With the model whose score is on show, whichever has been opened since."""
+        """Decode with the model that was trained here, even if another has been opened since."""
         assert self._result
         self._use(self._result)
         self.go_live.emit(self.ecog.key, self.motion.key)

@@ -116,7 +116,7 @@ class ReplayControls(QWidget):
             self._go(first, frame, afresh=True)
 
     def _advance(self) -> None:
-        """By the time that has passed, so that slow drawing skips frames and keeps the pace."""
+        """Advance by the time that has passed, so that slow drawing skips frames to keep pace."""
         assert self.review
         elapsed, self._ticked_at = time.monotonic() - self._ticked_at, time.monotonic()
         speed = SPEEDS[self.speed.currentIndex()]

@@ -32,7 +32,7 @@ class Workspace(QObject):
     def use_model(self, path: Path, name: str, described: Trained) -> None:
         before, self.described = self.described, described
         self.model, self.model_name = path, name
-        if described is not before:  # the same one again has only got another name
+        if described is not before:  # otherwise the same model was only renamed
             self.model_replaced.emit()
         self.changed.emit()
 
@@ -60,7 +60,7 @@ class Workspace(QObject):
 
 
 class StreamChooser(QComboBox):
-    """Offers every stream. It picks one unasked only if that is the only one of its kind."""
+    """Offers every stream. If there is just one of the right kind, it is chosen by default."""
 
     def __init__(self, workspace: Workspace, for_motion: bool) -> None:
         super().__init__()

@@ -70,7 +70,7 @@ class Arm3D(gl.GLViewWidget):
         self.look("Orbit")
 
     def look(self, camera: str) -> None:
-        """A preset, from just far enough to see the whole workspace."""
+        """Move to a preset angle, just far enough away to see the whole workspace."""
         if skeleton := self._skeleton:
             elevation, azimuth = CAMERAS[camera]
             centre = skeleton.bounds.mean(axis=0) - (0, 0, 0.09 * skeleton.size)
@@ -78,7 +78,7 @@ class Arm3D(gl.GLViewWidget):
             self.setCameraPosition(pg.Vector(*centre), distance, elevation, azimuth)
 
     def update(self) -> None:
-        """Whatever moves the camera or the arm moves the captions too."""
+        """Repaint the captions too, so that they follow the camera and the arm."""
         super().update()
         for captions in self.findChildren(_Captions):
             captions.update()
@@ -120,7 +120,7 @@ class Arm3D(gl.GLViewWidget):
         self._captions.axes = []
         for axis, (corner, outward) in enumerate(zip(corners, outwards, strict=True)):
             along = np.arange(3) == axis
-            name = "xyz"[axis] + f" ({skeleton.unit})" * bool(skeleton.unit)
+            name = "xyz"[axis] + (f" ({skeleton.unit})" if skeleton.unit else "")
             captions = [(name, np.where(along, high, corner + outward))]
             for tick in ticks[axis][1:-1][:: 1 + len(ticks[axis]) // 7]:
                 captions.append((f"{tick:g}", np.where(along, tick, corner + outward)))
@@ -128,12 +128,12 @@ class Arm3D(gl.GLViewWidget):
 
 
 class _Captions(QWidget):
-    """Text at points of the scene, on a clear sheet above it: OpenGL's own is lost in pictures."""
+    """Text on a transparent widget over the scene. Text that OpenGL draws is lost in pictures."""
 
     def __init__(self, view: gl.GLViewWidget) -> None:
         super().__init__(view)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.axes: list[list[tuple[str, Array]]] = []  # of each, its name and then its numbers
+        self.axes: list[list[tuple[str, Array]]] = []  # each axis's name, then its numbers
         self.joints: list[tuple[str, Array]] = []
         self._view = view
 
@@ -142,7 +142,7 @@ class _Captions(QWidget):
         to_screen = self._view.projectionMatrix(viewport, viewport) * self._view.viewMatrix()
         painter, font = QPainter(self), self.font()
         taken: list[QRect] = []
-        # An axis that points at the eye has its numbers where another's would be read.
+        # Skip an axis that points at the camera: its numbers would seem to label another axis.
         sight = (self._view.cameraPosition() - self._view.opts["center"]).normalized()
         axes = [axis for i, axis in enumerate(self.axes) if abs(sight[i]) < _END_ON]
         names, numbers = [axis[0] for axis in axes], [c for axis in axes for c in axis[1:]]

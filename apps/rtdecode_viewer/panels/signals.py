@@ -18,7 +18,7 @@ TENSOR_RANGE_DB = 10.0
 
 
 class EcogPanel(QWidget):
-    """A few channels at a time. A masked one is crossed and red, and all of those are listed."""
+    """A few channels at a time. Masked channels are drawn in red with a cross, and are listed."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,7 +55,7 @@ class EcogPanel(QWidget):
         self.masked.setText(f"✕ {len(faults)} masked: {named}" if faults else "")
         self.masked.setToolTip("<qt>" + escape(named))
         names = scene.channels[first : first + CHANNELS_SHOWN]
-        ticks = [(-i, "✕ " * (name in faults) + name[-8:]) for i, name in enumerate(names)]
+        ticks = [(-i, ("✕ " if name in faults else "") + name[-8:]) for i, name in enumerate(names)]
         if ticks != self._ticks:
             self._ticks = ticks
             self._plot.getAxis("left").setTicks([ticks])

@@ -40,7 +40,7 @@ class StatusBar(QFrame):
         self.set_source(_NOTHING, simulated=False)
 
     def set_source(self, name: str, simulated: bool) -> None:
-        self._captions["source"].setText("SOURCE" + " (SIMULATED)" * simulated)
+        self._captions["source"].setText("SOURCE (SIMULATED)" if simulated else "SOURCE")
         self._show("source", name if len(name) <= 24 else f"{name[:11]}…{name[-11:]}")
 
     def set_idle(

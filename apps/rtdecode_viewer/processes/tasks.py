@@ -80,17 +80,15 @@ def watch_streams(task: Task, lan: bool) -> None:
     while not task.stop.is_set():
         found = find_streams(0.5)
         names = [stream.name for stream in found]
-        streams = [
-            Stream(
-                s.name if names.count(s.name) == 1 else f"{s.name}#{s.uid}",
-                f"{s.name} ({s.n_channels} channels, {s.rate:g} Hz"
-                + f", {s.host}, {s.source_id}" * (names.count(s.name) > 1)
-                + ")",
-                is_brain=s.type.lower() in BRAIN_TYPES,
-                is_motion=s.type.lower() == "mocap",
+        streams = []
+        for s in found:
+            key, details = s.name, f"{s.n_channels} channels, {s.rate:g} Hz"
+            if names.count(s.name) > 1:
+                key, details = f"{s.name}#{s.uid}", f"{details}, {s.host}, {s.source_id}"
+            kind = s.type.lower()
+            streams.append(
+                Stream(key, f"{s.name} ({details})", kind in BRAIN_TYPES, kind == "mocap")
             )
-            for s in found
-        ]
         task.send(Streams(tuple(streams)))
         task.stop.wait(0.5)
 
@@ -108,7 +106,7 @@ def live(
     from rtdecode.streaming.session import Outputs, Session
 
     lsl.library(lan)
-    outputs = Outputs(publish, record=record, force=True)  # the file dialog has asked
+    outputs = Outputs(publish, record=record, force=True)  # the dialog confirmed any replacing
     with Session(rtdecode.load_model(model), outputs, task.warn) as session:
         task.send(session.live(stream, motion).scene)
         for note in session.notes:
@@ -130,7 +128,7 @@ def capture(task: Task, path: Path, streams: list[str], lan: bool) -> None:
 
     lsl.library(lan)
     with Capture(task.warn) as session:
-        session.open(path, streams, force=True)  # the file dialog has asked
+        session.open(path, streams, force=True)  # the dialog confirmed any replacing
         simulated = session.streams[streams[0]][0].description.simulated
         while not task.stop.is_set() and not session.is_full:
             session.run(task.stop, session.seconds + 0.25)

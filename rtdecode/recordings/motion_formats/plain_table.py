@@ -55,7 +55,7 @@ def table_tracks(file: Traversable, rate: float | None, unit: str | None) -> tup
 
 
 def time_column(table: Table, column: int, file: Traversable) -> Array:
-    """In seconds, checked to run forwards."""
+    """The column's times in seconds, checked to run forwards."""
     if not (factor := seconds_per(table.units[column] or "s")):
         raise RecordingError(f"{file.name} has times in {table.units[column]!r}. Use s or ms.")
     timestamps: Array = table.values[:, column] * factor
@@ -88,7 +88,7 @@ def _counted_time(table: Table, rate: float | None, file: Traversable) -> Array:
 
 
 def _with_axes(names: list[str]) -> list[str]:
-    """A name that stands over three columns, thrice or once, is a marker's."""
+    """Add _x, _y and _z to a name that is repeated three times, or followed by two blanks."""
     names = list(names)
     for c in range(len(names) - 2):
         if (name := names[c]) and names[c + 1] == names[c + 2] in (name, ""):

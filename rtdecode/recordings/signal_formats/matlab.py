@@ -37,7 +37,7 @@ def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recordi
     variables = read_variables(path)
     matrices = {k: v for k, v in variables.items() if v.ndim == 2 and v.dtype.kind in "iuf"}
     known = [name for name in GLOVES if name in matrices]
-    # The competition's test part has no glove data beside it, so it is no rival to the first.
+    # Prefer ECoG that has glove data, which the competition's test part lacks.
     candidates = [name for name in known if GLOVES[name] in matrices] or known
     if variable is None and len(candidates) == 1:
         variable = candidates[0]

@@ -44,9 +44,10 @@ def read_with_mne(path: Path) -> Recording:
             "belong with it are beside it."
         ) from error
     recording = from_mne(raw, path.name, _bids_channels(path))
-    short = [w for w in caught if "does not match the file size" in str(w.message)]
+    if not any("does not match the file size" in str(w.message) for w in caught):
+        return recording
     note = f"{path.name} is shorter than its header says: {recording.seconds:.1f} s were read."
-    return replace(recording, notes=recording.notes + (note,) * bool(short))
+    return replace(recording, notes=(*recording.notes, note))
 
 
 def from_mne(raw: Any, name: str, sidecar: dict[str, dict[str, str]]) -> Recording:
@@ -56,17 +57,18 @@ def from_mne(raw: Any, name: str, sidecar: dict[str, dict[str, str]]) -> Recordi
     for info, kind in zip(raw.info["chs"], raw.get_channel_types(), strict=True):
         label, listed_as = info["ch_name"], sidecar.get(info["ch_name"], {})
         kind = listed_as.get("type", kind).lower()
-        unit = units.get(label, "m" * (info["unit"] == _FIFF_METRES)).replace("n/a", "")
+        unit = units.get(label, "m" if info["unit"] == _FIFF_METRES else "").replace("n/a", "")
         unit = "V" if microvolts_per(unit) else unit  # MNE has converted it
         channels.append(Channel(label, kind if kind in BRAIN_TYPES else "misc", unit))
-        bad |= {label} if listed_as.get("status", "").lower() == "bad" else set()
+        if listed_as.get("status", "").lower() == "bad":
+            bad.add(label)
 
     description = Description("marker", "", raw.info["sfreq"], tuple(channels))
     inputs, outputs = description.inputs(), description.outputs(beside_inputs=True)
     types = {channels[c].label: channels[c].type for c in inputs.columns}
-    left_out = {
-        n: f"{t.upper()}, not ECoG" for n, t in types.items() if t != "ecog" in types.values()
-    }
+    left_out = {}
+    if "ecog" in types.values():
+        left_out = {n: f"{t.upper()}, not ECoG" for n, t in types.items() if t != "ecog"}
     left_out |= {label: "marked bad" for label in inputs.names if label in bad}
 
     timestamps = np.arange(raw.n_times) / description.rate

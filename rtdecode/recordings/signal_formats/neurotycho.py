@@ -82,7 +82,7 @@ def read_neurotycho(session: Traversable, name: str) -> Recording:
         columns=np.arange(len(channels)),
         scale=np.ones(len(channels), np.float32),
         tracks=tracks,
-        notes=(f"There are no files for {listed(absent)}.",) * bool(absent),
+        notes=(f"There are no files for {listed(absent)}.",) if absent else (),
     )
 
 

@@ -41,8 +41,9 @@ def _read(pynwb: Any, file: Any, path: Path, stream: str | None) -> Recording:
     candidates = [s for s in electrical if not isinstance(s, pynwb.ecephys.SpikeEventSeries)]
     matches = [s for s in candidates if stream in (None, s.name, _place(s))]
     if len(matches) != 1:
+        named = f" named {stream}" if stream else ""
         raise RecordingError(
-            f"{path} has {len(matches)} ElectricalSeries{f' named {stream}' * bool(stream)}, and "
+            f"{path} has {len(matches)} ElectricalSeries{named}, and "
             f"one is needed. Pick it with `stream`, from: {listed(list(map(_place, candidates)))}."
         )
     ecog = matches[0]
@@ -90,7 +91,7 @@ def _place(series: Any) -> str:
 
 
 def _tracks(series: Any, is_spatial: bool) -> list[Track]:
-    """Images, text and sound are too large or not numbers, and are no targets."""
+    """The targets in a series. Images, text and sound give none: too large, or not numbers."""
     data = series.data
     if getattr(data, "ndim", 0) not in (1, 2) or data.dtype.kind not in "iufb":
         return []

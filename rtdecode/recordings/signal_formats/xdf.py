@@ -18,7 +18,7 @@ IN_MEMORY_BYTES = 2**29  # ECoG larger than this stays on disk
 
 
 def read_xdf(path: Path, stream: str | None = None) -> Recording:
-    """`stream` is the ECoG's name, or "#" and its number, where that is not plain."""
+    """`stream` picks the ECoG by name, or by "#" and its number, if several could be it."""
     index = XdfIndex.of(path)
     numeric = {
         number: found

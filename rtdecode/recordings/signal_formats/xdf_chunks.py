@@ -27,7 +27,7 @@ class SampleChunk(NamedTuple):
 
 @dataclass
 class StreamIndex:
-    """`others` are its header, and then its clock offsets and footer."""
+    """Where a stream's chunks are. `others` are its header, clock offsets and footer."""
 
     description: Description
     others: list[Span]
