@@ -79,8 +79,8 @@ def test_position_decides_only_without_names_and_with_the_same_count(model):
     ).tolist() == list(range(24))
     with pytest.raises(MismatchError, match="25 channels with no names, and the model has 24"):
         model.recipe.montage.find_channels(default_names(25), False, 1000, "it")
-    from_wider = replace(model, training=replace(model.training, unnamed_channels=25))
-    assert len(from_wider.find_channels(default_names(25), False, 1000, "it")) == 24
+    from_wider = changed(model, "recipe.montage", n_unnamed=25)
+    assert len(from_wider.recipe.montage.find_channels(default_names(25), False, 1000, "it")) == 24
 
 
 def test_a_file_can_be_cropped_as_it_is_read(unseen, unseen_path):
