@@ -20,7 +20,7 @@ from common import make_hybrid, print_table, real_tasks, run_cli
 from rtdecode._core.progress import no_progress, no_stages
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import chance_r, mean_r
-from rtdecode.estimators.methods import METHODS
+from rtdecode.estimators.methods import METHODS, find_method
 from rtdecode.estimators.tuning import blocked_folds, tune
 from rtdecode.predictors.scaling import Scaler
 from rtdecode.training.examples import collect_examples
@@ -57,7 +57,7 @@ def on_arrays(method, X, Y, X_test, Y_test):
     if method == "auto":
         predicted = rtdecode.AutoKTPLS().fit(X, Y).predict(X_test)
     elif method in METHODS:
-        predicted = tune(METHODS[method], Rows.of(X), Y, GAP).predictor.predict(X_test)
+        predicted = tune(find_method(method), Rows.of(X), Y, GAP).predictor.predict(X_test)
     else:
         scaler = Scaler.fit(Rows.of(X))
         x, x_test = (scaler(part).reshape(len(part), -1) for part in (X, X_test))

@@ -134,7 +134,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(model, tmp_path, mon
 
     path = tmp_path / "model.rtd"
     path.write_text("old")
-    with pytest.raises(OutputError, match="--force"):
+    with pytest.raises(OutputError, match="`force`"):
         save_model(model, path)
     monkeypatch.setattr(np, "save", full_disk)
     with pytest.raises(OutputError, match="No space left"):
