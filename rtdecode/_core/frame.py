@@ -26,7 +26,15 @@ class Status(StrEnum):
     BAD_CHANNELS
         The masked channels matter too much to the model.
     UNFAMILIAR
-        The signal is far outside the range of the training data.
+        The signal is unlike the training data: interference, say, or another subject.
+    MISWIRED
+        Electrodes are on the wrong inputs, or many are unplugged or bridged.
+    ADJUSTING
+        The channels' gains have changed, and are being measured.
+    REPEATING
+        The amplifier is sending old samples again.
+    HELD
+        The operator holds the output.
     """
 
     OK = "ok"
@@ -36,6 +44,27 @@ class Status(StrEnum):
     ARTEFACT = "artefact"
     BAD_CHANNELS = "bad_channels"
     UNFAMILIAR = "unfamiliar"
+    MISWIRED = "miswired"
+    ADJUSTING = "adjusting"
+    REPEATING = "repeating"
+    HELD = "held"
+
+
+USUAL_REASONS = {
+    Status.WARMING_UP: "The first window is filling. Wait a second.",
+    Status.GAP: "Samples were lost, or came out of order. If it recurs, check the "
+    "source and the network.",
+    Status.STALLED: "No fresh samples are arriving. Check the amplifier and the network.",
+    Status.ARTEFACT: "Many channels are clipped, flat or jumping. If it lasts, check the "
+    "reference, the range and the units.",
+    Status.BAD_CHANNELS: "The model relies too much on the masked channels. Mend them, or train "
+    "without them.",
+    Status.UNFAMILIAR: "The signal's level is far from that of training. Check the gain and the "
+    "units, or train again.",
+    Status.REPEATING: "The source is sending the same samples again. Restart the "
+    "amplifier's software.",
+    Status.HELD: "The operator holds the output. Release it to go on.",
+}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,10 +84,16 @@ class Frame:
         From 0 to 1. It is 0 unless `status` is "ok".
     masked : tuple of str
         The channels that have failed for the moment.
+    velocity : array of shape (n_coordinates,)
+        The change of `position` since the last frame, in units a second. It is 0 unless "ok".
+    reason : str
+        For a frame that is not "ok", the likely cause and its remedy.
     """
 
     time: float
     position: Array
     status: Status
     confidence: float
-    masked: tuple[str, ...] = ()
+    masked: tuple[str, ...]
+    velocity: Array
+    reason: str = ""

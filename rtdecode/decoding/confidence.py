@@ -8,6 +8,8 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.jit import compiled
 from rtdecode.model.mapping import ErrorModel
 
+MEAN_POSE_CONFIDENCE = math.exp(-2)
+
 
 class Confidence:
     """Follows the decoded pose, and applies an `ErrorModel` to each new one."""
@@ -16,12 +18,20 @@ class Confidence:
         self._recent = start.astype(np.float64)  # a running mean of the pose
         self._step_seconds = step_seconds
 
-    def step(self, model: ErrorModel, summary: Array, position: Array) -> float:
-        """exp(−2e²) for the expected squared error e², or NaN if `position` is not finite."""
-        return _confidence(
+    def step(
+        self, model: ErrorModel, mean_pose: Array, summary: Array, position: Array, health: float
+    ) -> float:
+        """exp(−2e²) for the expected squared error e², or NaN if `position` is not finite.
+
+        `health` is 1 for input like training's, and falls to 0 where a check would fail. It takes
+        the confidence down towards that of always predicting the mean pose.
+        """
+        confidence = _confidence(
             summary, position, self._recent, self._share(model), model.gain, model.floor,
-            model.weights, model.intercept, model.bounds,
+            model.weights, model.intercept, model.bounds, mean_pose, model.is_relative,
         )  # fmt: skip
+        lowest = MEAN_POSE_CONFIDENCE if model.is_relative else 0.0
+        return lowest + health * (confidence - lowest)
 
     def cues(self, model: ErrorModel, summary: Array, position: Array) -> Array:
         """What `step` would weigh. Training calls this in its place, to learn the weights."""
@@ -58,6 +68,8 @@ def _confidence(
     weights: Array,
     intercept: float,
     bounds: Array,
+    mean_pose: Array,
+    is_relative: bool,
 ) -> float:
     for value in position:
         if not np.isfinite(value):
@@ -65,4 +77,10 @@ def _confidence(
     cues, log_error = _cues(summary, position, recent, share, gain, floor), intercept
     for i in range(len(cues)):
         log_error += weights[i] * cues[i]
-    return float(max(np.exp(-2 * np.exp(min(max(log_error, bounds[0]), bounds[1]))), floor))
+    error = np.exp(min(max(log_error, bounds[0]), bounds[1]))
+    if is_relative:
+        mean_pose_error = error
+        for j in range(len(position)):
+            mean_pose_error += ((position[j] - mean_pose[j]) * gain[j]) ** 2 / len(position)
+        error /= max(mean_pose_error, 1.0)
+    return float(max(np.exp(-2 * error), floor))

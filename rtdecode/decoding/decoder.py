@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rtdecode._core.errors import InputError, MismatchError, require_type
-from rtdecode._core.frame import Frame, Status
+from rtdecode._core.frame import USUAL_REASONS, Frame, Status
 from rtdecode.decoding.confidence import Confidence
 from rtdecode.decoding.front_end import FrontEnd, Hop
 from rtdecode.decoding.output import OutputStage
 from rtdecode.model.model import Model, require_interchangeable
+from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.quality.channel_faults import FAULTS
+from rtdecode.quality.clock import ForwardTime
 from rtdecode.quality.lost_importance import LostImportance
-from rtdecode.quality.novelty import summarise
+from rtdecode.quality.novelty import NoveltyCheck, summarise
 
 _OK = Status.OK  # looking up an enum's member takes a measurable part of a hop
 
@@ -31,6 +34,8 @@ class Decoder:
 
     Attributes
     ----------
+    operator_hold : bool
+        While it is true the pose stands still, and frames that would be ok are "held".
     tensor : array of shape (n_channels, n_bands, n_bins)
         The newest features, which later hops overwrite.
     """
@@ -41,6 +46,9 @@ class Decoder:
         self.tensor = np.zeros(model.tensor_shape, np.float32)
         self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping.imputer)
         self._lost_importance = LostImportance(model.features)
+        self._novelty = NoveltyCheck(model.features.hop_seconds)
+        self._time = ForwardTime()
+        self.operator_hold = False
         self._masked: tuple[str, ...] = ()
         self._has_decoded = False
         self._start_at_mean_pose()
@@ -65,8 +73,21 @@ class Decoder:
         require_interchangeable(self._model, model)
         self._model = model
         self._front_end.configure(model.recipe, model.alignment, model.mapping.imputer)
+        self._output.configure(model.mapping, model.output)
         if not self._has_decoded:
             self._start_at_mean_pose()
+
+    def set_output(self, policy: OutputPolicy) -> None:
+        """Change the limits, smoothing or gate from the next hop on. The pose does not jump.
+
+        Parameters
+        ----------
+        policy : OutputPolicy
+            To change one setting, pass `dataclasses.replace(decoder.model.output, ...)`.
+        """
+        require_type(policy, OutputPolicy, "OutputPolicy(...)")
+        self._model = replace(self._model, output=policy)
+        self._output.configure(self._model.mapping, policy)
 
     def push(self, samples: ArrayLike, timestamps: ArrayLike) -> list[Frame]:
         """Take any number of samples, and return the frames that they complete.
@@ -115,19 +136,22 @@ class Decoder:
         for hop in self._front_end.push(samples, timestamps):
             yield hop.n_samples - 1, self._frame(hop)
 
-    def hold(self, time: float, status: Status = Status.STALLED) -> Frame:
+    def hold(self, time: float, status: Status = Status.STALLED, reason: str = "") -> Frame:
         """Make a frame that repeats the last good position, and change nothing in the decoder.
 
         Parameters
         ----------
         time : float
         status : Status
+        reason : str, optional
+            By default, the usual one for that status.
 
         Returns
         -------
         Frame
         """
-        return Frame(time, self._output.position.copy(), status, 0.0, self._masked)
+        position, reason = self._output.position.copy(), reason or USUAL_REASONS.get(status, "")
+        return Frame(time, position, status, 0.0, self._masked, np.zeros(len(position)), reason)
 
     @property
     def samples_wanted(self) -> int:
@@ -147,54 +171,70 @@ class Decoder:
         return {self._model.channels[c]: FAULTS[fault[c]] for c in failed}
 
     def _start_at_mean_pose(self) -> None:
-        start, hop_seconds = self._model.mapping.mean_pose, self._model.features.hop_seconds
-        self._confidence = Confidence(start, hop_seconds)
-        self._output = OutputStage(start, hop_seconds)
+        model = self._model
+        self._confidence = Confidence(model.mapping.mean_pose, model.features.hop_seconds)
+        self._output = OutputStage(model.mapping, model.output, model.features.hop_seconds)
 
     def _frame(self, hop: Hop) -> Frame:
         """The stages after the front end, in order. Each may end in a frame that is not ok."""
-        mapping, policy, self.tensor = self._model.mapping, self._model.output, hop.tensor
+        recipe, mapping, self.tensor = self._model.recipe, self._model.mapping, hop.tensor
         intact = self._intact_share(hop)
         if hop.status is not _OK:
-            return self._held(hop, hop.status)
-        if intact < 0:
-            return self._held(hop, Status.BAD_CHANNELS)
+            return self._distrusted(hop, hop.status)
+        if intact <= 0:
+            return self._distrusted(hop, Status.BAD_CHANNELS)
 
         summary = summarise(hop.tensor)
-        if not (familiarity := mapping.novelty.familiarity(summary)) > 0:
-            return self._held(hop, Status.UNFAMILIAR)
+        if not (familiarity := self._novelty.step(mapping.novelty, recipe.hysteresis, summary)) > 0:
+            return self._distrusted(hop, Status.UNFAMILIAR)
 
         decoded = mapping.predictor.predict_one(hop.tensor)
-        if not (confidence := self._confidence.step(mapping.error_model, summary, decoded)) > 0:
-            return self._held(hop, Status.UNFAMILIAR)
-
-        gate = mapping.gate if policy.gate else None
-        log_odds = gate.log_odds.predict_one(hop.tensor)[0] if gate else None
-        position = self._output.step(policy, decoded, log_odds)
-        self._has_decoded = True
-        return Frame(
-            hop.time, position.copy(), _OK, confidence * familiarity * intact, self._masked
+        health = intact * familiarity * self._front_end.rig.health
+        confidence = self._confidence.step(
+            mapping.error_model, mapping.mean_pose, summary, decoded, health
         )
+        if not confidence > 0:
+            return self._distrusted(hop, Status.UNFAMILIAR)
+        if (time := self._time.step(recipe.clock_checks, hop.time)) is None:
+            return self._distrusted(hop, Status.GAP)
+
+        self._front_end.may_adapt = True
+        if self.operator_hold:
+            self._output.hold()
+            return self.hold(hop.time, Status.HELD)
+        gate = mapping.gate if self._model.output.gate else None
+        velocity = self._output.step(
+            decoded, gate.log_odds.predict_one(hop.tensor)[0] if gate else None
+        )
+        self._has_decoded = True
+        return Frame(time, self._output.position.copy(), _OK, confidence, self._masked, velocity)
 
     def _intact_share(self, hop: Hop) -> float:
-        """1 with no channel masked, and below 0 once the masked ones matter too much."""
+        """1 with no channel masked, and 0 once the masked ones matter too much."""
         self._masked = tuple(self.faults) if hop.n_failed else ()
         masked = self._front_end.channels.masked if hop.n_failed else None
         lost = self._lost_importance.step(self._model.mapping.importance.channels, masked)
         return 1 - lost / self._model.recipe.channel_checks.most_lost_importance
 
-    def _held(self, hop: Hop, status: Status) -> Frame:
+    def _distrusted(self, hop: Hop, status: Status) -> Frame:
+        self._front_end.may_adapt = False
         self._output.hold()
-        return self.hold(hop.time, status)
+        return self.hold(hop.time, status, hop.reason)
 
 
 def compile_kernels(model: Model) -> None:
     """Run all of a model's compiled code once, so that none is compiled while samples wait."""
-    n, mapping = model.features.hop_end(2, model.rate), model.mapping
-    Decoder(model).push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
-    tensor = np.zeros(model.tensor_shape, np.float32, order="F")
-    mapping.novelty.familiarity(summary := summarise(tensor))
+    decoder, n_channels = Decoder(model), len(model.channels)
+    n = model.features.hop_end(
+        model.features.hops_in(model.recipe.rig_checks.block_seconds), model.rate
+    )
+    decoder.push(np.zeros((n, n_channels)), np.arange(n) / model.rate)
+    decoder._front_end.rig.compile_kernels()
+
+    tensor, mapping = np.zeros(model.tensor_shape, np.float32, order="F"), model.mapping
+    decoder._novelty.step(mapping.novelty, model.recipe.hysteresis, summary := summarise(tensor))
     position = mapping.predictor.predict_one(tensor)
-    Confidence(position, model.features.hop_seconds).step(mapping.error_model, summary, position)
-    if mapping.gate:
-        mapping.gate.log_odds.predict_one(tensor)
+    decoder._confidence.step(mapping.error_model, mapping.mean_pose, summary, position, 1.0)
+    decoder._output.step(
+        position, mapping.gate.log_odds.predict_one(tensor)[0] if mapping.gate else None
+    )

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from rtdecode._core.arrays import row_blocks
+from rtdecode._core.arrays import Array, row_blocks
 from rtdecode._core.files import PathLike, atomic_file
 from rtdecode._core.frame import Frame
 from rtdecode.decoding.offline import Decoded
@@ -23,15 +23,23 @@ def header_line(coordinates: Sequence[str]) -> bytes:
 
 
 def frame_lines(frames: Iterable[Frame]) -> bytes:
-    return _lines([f.time, f.status, round(f.confidence, 4), *f.position.tolist()] for f in frames)
+    return _lines(_cells(f.time, f.status, f.confidence, f.position) for f in frames)
 
 
 def write_csv(decoded: Decoded, coordinates: Sequence[str], path: PathLike, force: bool) -> None:
     with atomic_file(path, force) as file:
         file.write(header_line(coordinates))
         for rows in row_blocks(len(decoded.time), 100 * len(coordinates)):
-            columns = decoded.time[rows].tolist(), decoded.position[rows], decoded.status[rows]
-            file.write(frame_lines(map(Frame, *columns, decoded.confidence[rows].tolist())))
+            columns = (
+                decoded.time[rows].tolist(),
+                decoded.status[rows],
+                decoded.confidence[rows].tolist(),
+            )
+            file.write(_lines(map(_cells, *columns, decoded.position[rows])))
+
+
+def _cells(time: float, status: str, confidence: float, position: Array) -> list[object]:
+    return [time, status, round(confidence, 4), *position.tolist()]
 
 
 def _lines(rows: Iterable[Sequence[object]]) -> bytes:

@@ -1,5 +1,6 @@
 """Decoding a whole recording, through the same `Decoder` as a live stream."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -24,6 +25,9 @@ class Decoded:
     time, status, confidence : array of shape (n_frames,)
         As in `Frame`.
     position : array of shape (n_frames, n_coordinates)
+    velocity : array of shape (n_frames, n_coordinates)
+    reasons : dict
+        How many frames were not ok for each reason, the commonest first.
     rows : array of shape (n_frames,)
         Each frame's newest sample, as an index into the recording.
     trained_on : float
@@ -34,6 +38,8 @@ class Decoded:
     status: Array
     confidence: Array
     position: Array
+    velocity: Array
+    reasons: dict[str, int]
     rows: Array
     trained_on: float
 
@@ -82,23 +88,39 @@ def decode(
     Returns
     -------
     Decoded
-        With the arrays `time`, `status`, `confidence` and `position`.
+        With the arrays `time`, `status`, `confidence`, `position` and `velocity`.
     """
     decoder = Decoder(model)
     blocks, hashes = [], []
+    reasons: Counter[str] = Counter()
     for samples, timestamps in inputs_of(model, recording).blocks(progress):
         hashes.append(fingerprints(samples, model.rate))
         if watcher:
             watcher.see_samples(samples)
         values = []
         for row, frame in decoder.steps(samples, timestamps):
-            values.append((frame.time, frame.status.value, frame.confidence, frame.position, row))
+            values.append(
+                (
+                    frame.time,
+                    frame.status.value,
+                    frame.confidence,
+                    frame.position,
+                    frame.velocity,
+                    row,
+                )
+            )
+            reasons[frame.reason] += 1
             if watcher:
                 watcher.see_frame(decoder)
         if values:
             blocks.append([np.array(column) for column in zip(*values, strict=True)])
     if not blocks:
         raise RecordingError(f"{recording.name} is shorter than one hop. Decode a longer stretch.")
-    time, status, confidence, position, rows = map(np.concatenate, zip(*blocks, strict=True))
+    time, status, confidence, position, velocity, rows = map(
+        np.concatenate, zip(*blocks, strict=True)
+    )
     trained_on = seen_share(np.concatenate(hashes), model.training.fingerprints)
-    return Decoded(time, status, confidence, position, rows, trained_on)
+    del reasons[""]
+    return Decoded(
+        time, status, confidence, position, velocity, dict(reasons.most_common()), rows, trained_on
+    )

@@ -1,36 +1,90 @@
-"""The output stage: from each decoded pose to the one that goes out."""
+"""The output stage: from each decoded pose to the one that goes out.
+
+In order: the gate, steadying, smoothing, and the limits.
+"""
+
+import math
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.jit import compiled
+from rtdecode.decoding.limits import limited_move, make_possible, pose_limits
+from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
+
+_STEADY_WITHIN = 5.0  # times the decoder's error at its best; a larger change passes whole
+_SLOWEST_SECONDS = 2.0  # the steadying's longest time constant, so that it always arrives
+
+
+class GateStage:
+    """Says whether the subject rests, from the log-odds of moving."""
+
+    def __init__(self) -> None:
+        self._is_open = True
+
+    def rests(self, policy: OutputPolicy, log_odds: float) -> bool:
+        self._is_open = log_odds > (
+            policy.gate_shuts_below if self._is_open else policy.gate_opens_above
+        )
+        return not self._is_open
 
 
 class OutputStage:
     """Applies an `OutputPolicy`. `position` is the pose that went out last."""
 
-    def __init__(self, start: Array, step_seconds: float) -> None:
-        self.position = start.astype(np.float64)
+    def __init__(self, mapping: Mapping, policy: OutputPolicy, step_seconds: float) -> None:
         self._step_seconds = step_seconds
-        self._gate_is_open = True
+        self._gate = GateStage()
         self._was_held = True
+        self.configure(mapping, policy)
+        self.position = mapping.mean_pose.astype(np.float64)
+        limits = self._limits
+        make_possible(self.position, limits.lowest, limits.highest, limits.bones, limits.bone_sizes)
+        self._filtered = np.tile(self.position, (2, 1))  # after steadying, and after smoothing
 
-    def step(self, policy: OutputPolicy, decoded: Array, log_odds: float | None) -> Array:
-        """`log_odds` are those of moving, or `None` without the gate."""
-        resting = log_odds is not None and self._rests(policy, log_odds)
-        # After a hold the pose is out of date, so it is renewed even at rest.
-        if self._was_held or not resting:
-            # With this weight the filter's mean delay is exactly `smoothing_seconds`.
-            kept = policy.smoothing_seconds / (policy.smoothing_seconds + self._step_seconds)
-            self.position = kept * self.position + (1 - kept) * decoded if kept else decoded
-        self._was_held = False
-        return self.position
+    def configure(self, mapping: Mapping, policy: OutputPolicy) -> None:
+        """Go on from the present pose, with other limits."""
+        self._policy, self._limits = policy, pose_limits(mapping, policy, self._step_seconds)
+        self._weights = np.square(mapping.error_model.gain, dtype=np.float64) / len(
+            mapping.mean_pose
+        )
+        least_square_error = math.exp(min(mapping.error_model.bounds[0], 0))
+        self._steady_square = (_STEADY_WITHIN * policy.steadiness) ** 2 * least_square_error
+        # With this weight the filter's mean delay is exactly `smoothing_seconds`.
+        self._kept = policy.smoothing_seconds / (policy.smoothing_seconds + self._step_seconds)
+
+    def step(self, decoded: Array, log_odds: float | None) -> Array:
+        """Move `position`, and return its velocity. `log_odds` are `None` without the gate."""
+        resting = log_odds is not None and self._gate.rests(self._policy, log_odds)
+        if self._was_held or not resting:  # after a hold the pose is out of date, even at rest
+            least_share = self._step_seconds / _SLOWEST_SECONDS
+            _filter(
+                decoded, self._weights, self._steady_square, least_share, self._kept, self._filtered
+            )
+        self._was_held, before = False, self.position
+        self.position = limited_move(before, self._filtered[1], *self._limits)
+        return (self.position - before) / self._step_seconds
 
     def hold(self) -> None:
         """Take the place of `step` for a frame that is not ok."""
         self._was_held = True
 
-    def _rests(self, policy: OutputPolicy, log_odds: float) -> bool:
-        threshold = policy.gate_shuts_below if self._gate_is_open else policy.gate_opens_above
-        self._gate_is_open = log_odds > threshold
-        return not self._gate_is_open
+
+@compiled
+def _filter(
+    decoded: Array,
+    weights: Array,
+    steady_square: float,
+    least_share: float,
+    kept: float,
+    state: Array,
+) -> None:
+    """Two one-pole filters. The first one's gain grows with the square of the change."""
+    square = 0.0
+    for j in range(len(decoded)):
+        square += weights[j] * (decoded[j] - state[0, j]) ** 2
+    share = max(square / steady_square, least_share) if square < steady_square else 1.0
+    for j in range(len(decoded)):
+        state[0, j] = (1 - share) * state[0, j] + share * decoded[j]
+        state[1, j] = kept * state[1, j] + (1 - kept) * state[0, j]

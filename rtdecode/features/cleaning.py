@@ -1,4 +1,4 @@
-"""Raw samples to clean ones: pre-whiten, decimate, notch the mains, re-reference.
+"""Raw samples to clean ones: pre-whiten, decimate, notch the mains, correct gain, re-reference.
 
 ECoG power falls steeply with frequency, so slow waves would leak through the skirts of the
 filter bank. A first difference flattens the spectrum, and removes each channel's offset before
@@ -6,6 +6,7 @@ the channels are compared with one another.
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -26,10 +27,17 @@ _MEDIAN, _NONE = REFERENCES.index("median"), REFERENCES.index("none")
 class Cleaner:
     """Keeps the filters' state from one block of samples to the next."""
 
-    def __init__(self, design: FilterDesign, n_channels: int, rate: float, longest: int) -> None:
+    def __init__(
+        self, design: FilterDesign, n_channels: int, rate: float, longest: int, hops_per_block: int
+    ) -> None:
         """`longest` is the most samples that a hop can have."""
+        self._design, self._decimated_rate = design, rate / design.decimation
+        self._taps = aligned_zeros(
+            2, hops_per_block * (longest // design.decimation + 1), n_channels
+        )
+        self._n_tapped = 0
         self._decimation = design.decimation
-        notches = _notch_sections(design, rate / design.decimation)
+        notches = _notch_sections(design.notches_hz, design.notch_width_hz, self._decimated_rate)
         self._sections = np.vstack([low_pass := _anti_alias_sections(design), notches])
         self._n_low_pass = len(low_pass)
         self._state = aligned_zeros(len(self._sections), 2, n_channels)
@@ -40,7 +48,7 @@ class Cleaner:
         self._lanes = aligned_zeros(n_channels, LANES)
         self._next_kept = self._decimation - 1
 
-    def step(self, block: Array, faulty: Array, masked: Array) -> Array:
+    def step(self, block: Array, faulty: Array, masked: Array, correction: Array) -> Array:
         """Clean one hop, (samples, channels). The result is overwritten by the next call.
 
         Faulty channels enter as silence, and masked ones have no part in the reference.
@@ -48,19 +56,29 @@ class Cleaner:
         n_kept = _clean(
             block, faulty, masked, self._previous, self._sections, self._n_low_pass, self._state,
             self._next_kept, self._decimation, self._reference, self._network, self._lanes,
-            self._work,
+            correction, self._taps, self._n_tapped, self._work,
         )  # fmt: skip
         self._next_kept = (self._next_kept - len(block)) % self._decimation
+        self._n_tapped += n_kept
         return self._work[:n_kept]
+
+    def take_block(self) -> tuple[Array, Array]:
+        """The samples since the last call, before and after the notches, with gains uncorrected."""
+        n, self._n_tapped = self._n_tapped, 0
+        return self._taps[0, :n], self._taps[1, :n]
+
+    def move_notches(self, notches_hz: Iterable[float]) -> None:
+        sections = _notch_sections(notches_hz, self._design.notch_width_hz, self._decimated_rate)
+        self._sections[self._n_low_pass :] = sections
 
 
 # The sections are designed here because importing scipy.signal would double the start-up time
 # of live decoding. A row is (b0, b1, b2, a1, a2).
 
 
-def _notch_sections(design: FilterDesign, rate: float) -> Array:
-    gain = 1 / (1 + math.tan(math.pi * design.notch_width_hz / rate))
-    middles = [-2 * gain * math.cos(2 * math.pi * hz / rate) for hz in design.notches_hz]
+def _notch_sections(notches_hz: Iterable[float], width_hz: float, rate: float) -> Array:
+    gain = 1 / (1 + math.tan(math.pi * width_hz / rate))
+    middles = [-2 * gain * math.cos(2 * math.pi * hz / rate) for hz in notches_hz]
     return np.array([(gain, m, gain, m, 2 * gain - 1) for m in middles], np.float32).reshape(-1, 5)
 
 
@@ -92,6 +110,9 @@ def _clean(
     reference: int,
     network: Array,
     lanes: Array,
+    correction: Array,
+    taps: Array,
+    n_tapped: int,
     out: Array,
 ) -> int:
     """Fills the first rows of `out`, and returns how many."""
@@ -104,7 +125,15 @@ def _clean(
             for c in range(x.shape[1]):
                 x[i, c] = x[row, c]
         x = out[: len(kept)]
+    before, after = taps[0, n_tapped:], taps[1, n_tapped:]
+    for i in range(len(x)):
+        for c in range(x.shape[1]):
+            before[i, c] = x[i, c]
     _biquads(x, sections[n_low_pass:], state[n_low_pass:])
+    for i in range(len(x)):
+        for c in range(x.shape[1]):
+            after[i, c] = x[i, c]
+            x[i, c] *= correction[c]
     if reference != _NONE:
         _rereference(x, faulty, masked, reference == _MEDIAN, network, lanes)
     return len(x)

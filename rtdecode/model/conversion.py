@@ -7,7 +7,6 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.targets import Target, TargetSpec
-from rtdecode.features.alignment import Alignment
 from rtdecode.features.design import FilterDesign
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.kernels.blocks import BlockKernel
@@ -15,9 +14,11 @@ from rtdecode.kernels.chordal import ChordalKernel
 from rtdecode.kernels.flat import ExponentialKernel, GaussianKernel, LinearKernel
 from rtdecode.kernels.skl import SklKernel
 from rtdecode.model import schema
+from rtdecode.model.alignment import Alignment
 from rtdecode.model.gate import Gate, GateEffect
 from rtdecode.model.mapping import ErrorModel, Importance, Mapping
 from rtdecode.model.model import Model
+from rtdecode.model.movement import Bone, Movement
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
 from rtdecode.model.recipe import Montage, Recipe
@@ -26,16 +27,22 @@ from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.linear import FactoredMap, LinearMap
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
 from rtdecode.predictors.scaling import Scaled, Scaler
+from rtdecode.quality.factor_model import FactorModel
+from rtdecode.quality.gain import LevelModel
 from rtdecode.quality.imputation import Imputer
 from rtdecode.quality.novelty import NoveltyDetector
-from rtdecode.quality.settings import ChannelChecks, ClockChecks
+from rtdecode.quality.rig import RigModel
+from rtdecode.quality.settings import ChannelChecks, ClockChecks, Hysteresis, RigChecks
+from rtdecode.quality.spectra import SpectraModel
+from rtdecode.quality.wiring import WiringModel
 
 RUNNING_CLASSES: tuple[type, ...] = (
     *(LinearKernel, GaussianKernel, ExponentialKernel, ChordalKernel, SklKernel, BlockKernel),
     *(LinearMap, FactoredMap, KernelExpansion, Projection, ProjectedExpansion, Sum, Scaler, Scaled),
     *(Montage, FeatureSettings, FilterDesign, ChannelChecks, ClockChecks, Recipe, Alignment),
     *(Target, TargetSpec, GateEffect, Gate, Imputer, NoveltyDetector, ErrorModel, Importance),
-    *(Mapping, OutputPolicy, Provenance, Model),
+    *(RigChecks, Hysteresis, FactorModel, WiringModel, LevelModel, SpectraModel, RigModel),
+    *(Bone, Movement, Mapping, OutputPolicy, Provenance, Model),
 )
 _STORED = {running: getattr(schema, running.__name__) for running in RUNNING_CLASSES}
 _RUNNING = {stored: running for running, stored in _STORED.items()}

@@ -3,6 +3,7 @@
 A file is untrusted. Only the classes of `schema` are built from it, and each checks its values.
 """
 
+import hashlib
 import json
 import math
 import zipfile
@@ -93,22 +94,40 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
             f"{path} is from a newer rtdecode: it has format {header['version']}, and this release "
             f"reads up to {FORMAT_VERSION}. Upgrade rtdecode."
         )
-    unread = {member.filename: member for member in archive.infolist()}
-
-    def read_array(_: type, name: str) -> Array:
-        """Each only once, so that a model cannot be larger than its file."""
-        with archive.open(unread.pop(name)) as member:
-            array = np.lib.format.read_array(member, allow_pickle=False)
-            if member.read(1):  # reading to the end is also what checks the CRC
-                raise ValueError(f"{name} is longer than its shape")
-        return np.ascontiguousarray(array)
-
-    present = migrated(header["model"], header["version"])
-    model: Model = to_running(msgspec.convert(present, schema.Model, dec_hook=read_array))
+    arrays = {
+        name: _read_array(archive, name) for name in archive.namelist() if name.endswith(".npy")
+    }
+    present = migrated(header["model"], header["version"], arrays)
+    # Each array serves once, so that a model cannot be much larger than its file.
+    stored = msgspec.convert(present, schema.Model, dec_hook=lambda _, name: arrays.pop(name))
+    model: Model = to_running(stored)
     return model
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read(1):  # reading to the end is also what checks the CRC
+            raise ValueError(f"{name} is longer than its shape")
+    return np.ascontiguousarray(array)
 
 
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text} is not a finite number")
     return number
+
+
+def model_id(model: Model) -> str:
+    """A hash of all that a model decodes with but its output policy, which a run may change."""
+    arrays: dict[str, Array] = {}
+    parts = to_stored((model.recipe, model.alignment, model.mapping), "model", arrays)
+    digest = hashlib.sha256(msgspec.json.encode(_as_floats(msgspec.to_builtins(parts))))
+    for array in arrays.values():
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]
+
+
+def _as_floats(plain: object) -> object:
+    """A setting that was typed as 20 is read back from a file as 20.0."""
+    return json.loads(json.dumps(plain), parse_int=float)

@@ -6,6 +6,7 @@ from rtdecode._core.arrays import Array, require_array
 from rtdecode._core.errors import InputError
 from rtdecode._core.targets import TargetSpec
 from rtdecode.model.gate import Gate
+from rtdecode.model.movement import Movement
 from rtdecode.predictors.base import Predictor
 from rtdecode.quality.imputation import Imputer
 from rtdecode.quality.novelty import NoveltyDetector
@@ -33,6 +34,9 @@ class ErrorModel:
     The cues are each band's level, the decoded pose, and the log of its distance from a running
     mean with the time constant `recent_seconds`. `floor` is added to that distance, and is also
     the lowest confidence of a frame that is ok.
+
+    If `is_relative`, the error is judged against what the mean pose would have made of the same
+    moment, which is far more than 1 during a large movement.
     """
 
     gain: Array
@@ -41,6 +45,7 @@ class ErrorModel:
     bounds: Array
     recent_seconds: float
     floor: float
+    is_relative: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +69,8 @@ class Mapping:
     mean_pose : array of shape (n_coordinates,)
     pose_range : array of shape (2, n_coordinates)
         Each coordinate's lowest and highest value in training.
+    movement : Movement
+        The top speeds and bone lengths of training.
     """
 
     target_spec: TargetSpec
@@ -75,6 +82,7 @@ class Mapping:
     importance: Importance
     mean_pose: Array
     pose_range: Array
+    movement: Movement
 
     def __post_init__(self) -> None:
         n_channels, n_bands, n_bins = self.predictor.shape
@@ -93,5 +101,6 @@ class Mapping:
         require_array("the importance of channels", self.importance.channels, (n_channels,))
         require_array("the importance of bands", self.importance.bands, (n_bands,))
         require_array("the importance of bins", self.importance.bins, (n_bins,))
+        self.movement.require_fit(self.target_spec.targets)
         require_array("mean_pose", self.mean_pose, (n_coordinates,))
         require_array("pose_range", self.pose_range, (2, n_coordinates))

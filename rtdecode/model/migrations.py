@@ -1,7 +1,8 @@
 """From the JSON of each earlier format to that of the next.
 
 The numbers here are the ones that the earlier release had in its code. They must not follow
-today's defaults, or an old model would get other features than it was trained on.
+today's defaults, or an old model would get other features than it was trained on. Checks and limits
+that a format lacked are derived from the statistics that it stored.
 """
 
 import math
@@ -10,24 +11,27 @@ from typing import Any
 
 import numpy as np
 
+from rtdecode._core.arrays import Array
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.schema import FORMAT_VERSION
 
 Json = dict[str, Any]
 
 
-def migrated(model: Json, version: int) -> Json:
-    """The model of a file of that format, in the present one."""
+def migrated(model: Json, version: int, arrays: dict[str, Array]) -> Json:
+    """The model of a file of that format, in the present one. It may add to the file's `arrays`."""
     for earlier in range(version, FORMAT_VERSION):
-        model = _STEPS[earlier](model)
+        model = _STEPS[earlier](model, arrays)
     return model
 
 
-def _from_format_1(old: Json) -> Json:
+def _from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
     if old["unit"] != "microvolts":
         raise ValueError("the channels are not in microvolts")
     alignment, training, gate = dict(old["calibration"]), dict(old["training"]), old["gate"]
     imputer, n_unnamed = alignment.pop("stand_ins"), training.pop("unnamed_channels")
+    spectra = _format_1_spectra(imputer, training["seconds"], arrays)
+    alignment["rig"] = {"wiring": None, "levels": None, "spectra": spectra}
     return {
         "recipe": {
             "montage": {"channels": old["channels"], "rate": old["rate"], "n_unnamed": n_unnamed},
@@ -35,6 +39,12 @@ def _from_format_1(old: Json) -> Json:
             "filters": _format_1_filters(old["features"], len(old["channels"]), old["rate"]),
             "channel_checks": _FORMAT_1_CHANNEL_CHECKS,
             "clock_checks": _FORMAT_1_CLOCK_CHECKS,
+            "rig_checks": _FORMAT_1_RIG_CHECKS,
+            "hysteresis": {
+                "clears_below": 0.8,
+                "shortest_wait_seconds": 0.2,
+                "longest_wait_seconds": 3.0,
+            },
         },
         "alignment": alignment,
         "mapping": {
@@ -43,12 +53,19 @@ def _from_format_1(old: Json) -> Json:
             "gate": gate and gate | {"log_odds": _format_1_predictor(gate["log_odds"])},
             "imputer": imputer,
             "novelty": old["familiarity"] | {"pattern_margin": 2.0},
-            "error_model": old["error_model"] | {"recent_seconds": 0.25, "floor": 0.01},
+            "error_model": old["error_model"]
+            | {"recent_seconds": 0.25, "floor": 0.01, "is_relative": True},
             "importance": old["usage"],
             "mean_pose": old["mean_pose"],
             "pose_range": old["pose_range"],
+            "movement": _format_1_movement(old["goal"]["targets"], old["pose_range"], arrays),
         },
         "output": {
+            "workspace_margin": 0.1,
+            "speed_factor": 1.1,
+            "max_speed": None,
+            "keep_bones": True,
+            "steadiness": 1.0,
             "smoothing_seconds": old["smoothing_seconds"],
             "gate": gate is not None,
             "gate_opens_above": 0.0,
@@ -79,6 +96,37 @@ def _format_1_filters(features: Json, n_channels: int, rate: float) -> Json:
     }
 
 
+def _format_1_spectra(imputer: Json, seconds: float, arrays: dict[str, Array]) -> Json:
+    """The imputer is a factor model of the same features, so its strongest factors can serve.
+
+    The limits cannot be measured, and are wider for a short training and for few features.
+    """
+    noise = arrays[imputer["noise"]].astype(np.float64)
+    loadings = arrays[imputer["loadings"]].astype(np.float64).reshape(-1, noise.size)
+    strong, weak = np.split(loadings, [max(1, len(loadings) // 8)])
+    caution = 1 + 30 / max(seconds, 1)
+    derived = {
+        "mean": np.zeros(noise.size),
+        "loadings": strong,
+        "noise": noise.ravel() + np.square(weak).sum(axis=0),
+        "channel_limits": np.full(noise.shape[-1], caution * (10 + 100 / noise.size)),
+    }
+    arrays |= {f"spectra/{name}": array for name, array in derived.items()}
+    return {
+        "features": {name: f"spectra/{name}" for name in ("mean", "loadings", "noise")},
+        "channel_limits": "spectra/channel_limits",
+        "distance_limit": caution * (3 + 100 / noise.size),
+    }
+
+
+def _format_1_movement(targets: list[Json], pose_range: str, arrays: dict[str, Array]) -> Json:
+    """No speeds were stored. A brisk movement crosses its whole range in a third of a second."""
+    starts = np.cumsum([0] + [3 if target["is_marker"] else 1 for target in targets])[:-1]
+    squares = np.add.reduceat(np.square(np.ptp(arrays[pose_range], axis=0)), starts)
+    arrays["top_speeds"] = 3 * np.sqrt(squares)
+    return {"top_speeds": "top_speeds", "bones": [], "is_measured": False}
+
+
 def _format_1_predictor(old: Json) -> Json:
     match old["kind"]:
         case "scaled":
@@ -104,7 +152,7 @@ _FORMAT_1_CHANNEL_CHECKS = {
     "common_jump_allowance": 3.0,
     "least_channels_to_compare": 4,
     "most_masked": 0.25,
-    "most_lost_importance": 0.15,
+    "most_lost_importance": 0.08,
 }
 _FORMAT_1_CLOCK_CHECKS = {
     "rate_tolerance": 0.02,
@@ -116,6 +164,16 @@ _FORMAT_1_CLOCK_CHECKS = {
     "jitter_memory_seconds": 30.0,
     "confirm_seconds": 0.3,
     "step_back_seconds": 0.2,
+    "longest_rewind_seconds": 10.0,
+}
+_FORMAT_1_RIG_CHECKS = {
+    "block_seconds": 0.24,
+    "window_blocks": 4,
+    "follows_mains": True,
+    "repeat_memory_seconds": 5.0,
+    "largest_gain_change": 3.0,
+    "largest_common_gain_change": 1.7,
+    "most_suspects": 0.125,
 }
 
-_STEPS: dict[int, Callable[[Json], Json]] = {1: _from_format_1}
+_STEPS: dict[int, Callable[[Json, dict[str, Array]], Json]] = {1: _from_format_1}

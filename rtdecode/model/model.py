@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from rtdecode._core.arrays import require_array
 from rtdecode._core.errors import InputError, MismatchError
 from rtdecode._core.targets import TargetSpec
-from rtdecode.features.alignment import Alignment
 from rtdecode.features.settings import FeatureSettings
+from rtdecode.model.alignment import Alignment
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance

@@ -9,7 +9,7 @@ from rtdecode._core.channels import match_channels, names_by_position, require_r
 from rtdecode._core.limits import require_signal, require_tensor
 from rtdecode.features.design import FilterDesign
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.quality.settings import ChannelChecks, ClockChecks
+from rtdecode.quality.settings import ChannelChecks, ClockChecks, Hysteresis, RigChecks
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Recipe:
     filters: FilterDesign
     channel_checks: ChannelChecks
     clock_checks: ClockChecks
+    rig_checks: RigChecks
+    hysteresis: Hysteresis
 
     def __post_init__(self) -> None:
         n_channels, n_bands, _ = self.tensor_shape
@@ -53,7 +55,9 @@ class Recipe:
     def of(cls, montage: Montage, features: FeatureSettings) -> Self:
         """With this release's filters and thresholds."""
         filters = FilterDesign.of(features, len(montage.channels), montage.rate)
-        return cls(montage, features, filters, ChannelChecks(), ClockChecks())
+        return cls(
+            montage, features, filters, ChannelChecks(), ClockChecks(), RigChecks(), Hysteresis()
+        )
 
     @property
     def tensor_shape(self) -> tuple[int, int, int]:

@@ -167,6 +167,23 @@ class ClockChecks(Part):
     jitter_memory_seconds: Seconds
     confirm_seconds: Seconds
     step_back_seconds: Seconds
+    longest_rewind_seconds: Seconds
+
+
+class RigChecks(Part):
+    block_seconds: Annotated[float, Meta(ge=0.1, le=2)]
+    window_blocks: Annotated[int, Meta(ge=1, le=16)]
+    follows_mains: bool
+    repeat_memory_seconds: Annotated[float, Meta(ge=0, le=60)]
+    largest_gain_change: Positive
+    largest_common_gain_change: Positive
+    most_suspects: Share
+
+
+class Hysteresis(Part):
+    clears_below: Share
+    shortest_wait_seconds: Annotated[float, Meta(ge=0, le=60)]
+    longest_wait_seconds: Annotated[float, Meta(ge=0, le=60)]
 
 
 class Recipe(Part):
@@ -175,6 +192,44 @@ class Recipe(Part):
     filters: FilterDesign
     channel_checks: ChannelChecks
     clock_checks: ClockChecks
+    rig_checks: RigChecks
+    hysteresis: Hysteresis
+
+
+class FactorModel(Part):
+    mean: Npy
+    loadings: Npy
+    noise: Npy
+
+
+class WiringModel(Part):
+    correlations: Npy
+    usual_mismatch: Npy
+    largest_mismatch: Positive
+    least_common: Npy
+    bridged_above: Npy
+    explained_share: Share
+
+
+class LevelModel(Part):
+    texture: FactorModel
+    texture_limit: Positive
+    state_effect: Npy
+    levels: FactorModel
+    channel_limits: Npy
+    distance_limits: Npy
+
+
+class SpectraModel(Part):
+    features: FactorModel
+    channel_limits: Npy
+    distance_limit: Positive
+
+
+class RigModel(Part):
+    wiring: WiringModel | None
+    levels: LevelModel | None
+    spectra: SpectraModel | None
 
 
 class Alignment(Part):
@@ -182,6 +237,7 @@ class Alignment(Part):
     jump_limit: Npy
     centre: Npy
     level_limit: Npy
+    rig: RigModel
 
 
 class Target(Part):
@@ -228,12 +284,25 @@ class ErrorModel(Part):
     bounds: Npy
     recent_seconds: Seconds
     floor: Annotated[float, Meta(gt=0, le=1)]
+    is_relative: bool
 
 
 class Importance(Part):
     channels: Npy
     bands: Npy
     bins: Npy
+
+
+class Bone(Part):
+    first: int
+    second: int
+    length: Positive
+
+
+class Movement(Part):
+    top_speeds: Npy
+    bones: Annotated[tuple[Bone, ...], Meta(max_length=4096)]
+    is_measured: bool
 
 
 class Mapping(Part):
@@ -246,9 +315,15 @@ class Mapping(Part):
     importance: Importance
     mean_pose: Npy
     pose_range: Npy
+    movement: Movement
 
 
 class OutputPolicy(Part):
+    workspace_margin: float | None
+    speed_factor: float | None
+    max_speed: float | None
+    keep_bones: bool
+    steadiness: float
     smoothing_seconds: float
     gate: bool
     gate_opens_above: float

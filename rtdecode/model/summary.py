@@ -21,6 +21,7 @@ def model_summary(model: Model) -> dict[str, Any]:
         "relative_to": model.target_spec.relative_to or None,
         "lead_seconds": model.target_spec.lead_seconds,
         "smoothing_seconds": model.output.smoothing_seconds,
+        "output": asdict(model.output),
         "gate": model.mapping.gate and asdict(model.mapping.gate.effect),
         "features": asdict(model.features),
         "training": training | {"unnamed_channels": model.recipe.montage.n_unnamed},
@@ -39,6 +40,13 @@ def model_headline(model: Model) -> str:
 def model_warnings(model: Model) -> list[str]:
     """What the user should know before relying on the model, in whole sentences."""
     warnings = list(model.training.notes)
+    if not model.mapping.movement.is_measured:
+        warnings.append(
+            "This model is from an earlier release. It notices faults of gain and wiring by their "
+            "spectra, and keeps to its workspace. Training it again would add correction of gains, "
+            "a finer wiring check, constant bone lengths, and a top speed that is measured and not "
+            "guessed."
+        )
     if not model.training.beats_chance:
         warnings.append(
             "This model is no better than chance: do not drive anything with it. Check that the "
@@ -64,6 +72,7 @@ def model_rows(model: Model) -> list[tuple[str, str]]:
         ("Trained on", f"{data}, on {training.date}"),
         ("Cross-validated r", f"{training.cv_r:.2f} (chance stays below {training.chance_r:.2f})"),
     ]
+    rows += [("Checks", _checks(model)), ("Limits", _limits(model))]
     if target_spec.lead_seconds:
         rows.append(("Lead", f"predicts {1000 * target_spec.lead_seconds:g} ms ahead"))
     if model.output.smoothing_seconds:
@@ -81,3 +90,30 @@ def _features(model: Model) -> str:
         f"{features.n_bins} bins over {features.window_seconds:g} s, a frame every "
         f"{1000 * features.hop_seconds:g} ms, {baseline} running baseline"
     )
+
+
+def _checks(model: Model) -> str:
+    rig = model.alignment.rig
+    learned = {"gain correction": rig.levels, "wiring": rig.wiring, "spectra": rig.spectra}
+    return ", ".join(
+        ["channels", "clock", "repeats", *(name for name, part in learned.items() if part)]
+    )
+
+
+def _limits(model: Model) -> str:
+    policy, movement, targets = model.output, model.mapping.movement, model.target_spec.targets
+    limits = []
+    if policy.workspace_margin is not None:
+        limits.append(f"the training range and {policy.workspace_margin:.0%} more")
+    if policy.speed_factor is not None:
+        fastest = targets[movement.top_speeds.argmax()]
+        speed = policy.speed_factor * movement.top_speeds.max()
+        limits.append(f"{fastest.name} at up to {speed:.4g} {fastest.unit or 'units'} a second")
+    if policy.max_speed is not None:
+        limits.append(f"no marker faster than {policy.max_speed:g} a second")
+    if policy.keep_bones and movement.bones:
+        names = (*model.targets, model.target_spec.relative_to)
+        limits.append(
+            "bones " + listed([f"{names[b.first]}–{names[b.second]}" for b in movement.bones])
+        )
+    return "; ".join(limits) or "none"

@@ -1,17 +1,38 @@
 """Finding channels that have failed, and masking them until they have recovered."""
 
 import math
+from typing import Protocol
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import compiled
-from rtdecode.features.alignment import NO_LIMIT, Alignment
 from rtdecode.features.cleaning import LARGEST_SAMPLE
 from rtdecode.quality.settings import ChannelChecks
 
-FAULTS = ("", "NaN", "flat or clipped", "jumping", "noisy or faint", "bad in training")
+FAULTS = (
+    "",
+    *("NaN", "flat or clipped", "jumping", "noisy or faint", "bad in training"),
+    *("unplugged", "bridged", "gain changed", "unlike training"),
+)
 NOT_FINITE, FLAT, JUMPING, OFF_LEVEL, UNUSABLE = range(1, 6)
+UNPLUGGED, BRIDGED, GAIN_CHANGED, UNLIKE_TRAINING = range(6, 10)
+
+NO_LIMIT = np.float32(1e30)
+
+
+class ChannelLimits(Protocol):
+    """As in a model's `Alignment`."""
+
+    @property
+    def usable(self) -> Array: ...
+    @property
+    def jump_limit(self) -> Array: ...
+    @property
+    def centre(self) -> Array: ...
+    @property
+    def level_limit(self) -> Array: ...
+
 
 # Rows of the state: a channel's last sample, the step that counts as none, its current and its
 # longest flat run, and its invalid samples.
@@ -30,13 +51,14 @@ class ChannelMonitor:
         self.masked = np.zeros(n_channels, bool)
         self.fault = np.zeros(n_channels, np.int8)
         self.jump = aligned_zeros(n_channels)
+        self._unsound = np.zeros((2, n_channels), bool)
         self._hops_left = np.zeros(n_channels, np.int32)
         self._state = aligned_zeros(5, n_channels)
         self._state[_LAST] = np.nan
         self._levels = np.empty((2, n_channels), np.float32)
 
     def configure(
-        self, checks: ChannelChecks, alignment: Alignment, rate: float, recovery_hops: int
+        self, checks: ChannelChecks, alignment: ChannelLimits, rate: float, recovery_hops: int
     ) -> None:
         """Set the limits. A channel stays masked for `recovery_hops` after its last fault."""
         self._checks, self._alignment, self._recovery_hops = checks, alignment, recovery_hops
@@ -44,13 +66,16 @@ class ChannelMonitor:
         limit = alignment.jump_limit
         self._state[_STILL] = np.where(limit < NO_LIMIT, checks.still_share * limit, 0)
 
-    def check_samples(self, block: Array) -> None:
-        """Look at a hop's raw samples, before they can reach a filter or the reference."""
+    def check_samples(self, block: Array, imposed: Array) -> None:
+        """Look at a hop's raw samples, before they can reach a filter or the reference.
+
+        `imposed` are the faults that slower checks have found.
+        """
         _judge_samples(
             block, self._state, self.jump, self._alignment.usable, self._alignment.jump_limit,
             self._checks.common_jump_share, self._checks.common_jump_allowance,
             self._flat_samples, self._recovery_hops,
-            self._hops_left, self.fault, self.faulty, self.masked,
+            imposed, self._hops_left, self.fault, self.faulty, self.masked, self._unsound,
         )  # fmt: skip
 
     def check_power(self, log_power: Array) -> int:
@@ -60,6 +85,12 @@ class ChannelMonitor:
             self._checks.least_channels_to_compare, self._recovery_hops,
             self._levels, self._hops_left, self.fault, self.masked,
         )  # fmt: skip
+
+    def take_unsound(self) -> tuple[Array, Array]:
+        """Since the last call: the channels masked for their samples, and those for their level."""
+        broken, off_level = self._unsound.copy()
+        self._unsound[:] = False
+        return broken, off_level
 
 
 @compiled
@@ -93,10 +124,12 @@ def _judge_samples(
     common_allowance: float,
     flat_samples: int,
     recovery_hops: int,
+    imposed: Array,
     hops_left: Array,
     fault: Array,
     faulty: Array,
     masked: Array,
+    unsound: Array,
 ) -> None:
     _measure(block, state, jump)
     longest, invalid = state[_LONGEST], state[_INVALID]
@@ -115,9 +148,11 @@ def _judge_samples(
         elif jump[c] > allowance * jump_limit[c]:
             found = JUMPING
         hops_left[c] = recovery_hops if found else max(hops_left[c] - 1, 0)
-        faulty[c], masked[c] = found > 0, hops_left[c] > 0
-        if found or not masked[c]:
-            fault[c] = found
+        faulty[c], masked[c] = found > 0, hops_left[c] > 0 or imposed[c] > 0
+        if found or not hops_left[c]:
+            fault[c] = found or imposed[c]
+        if hops_left[c]:
+            unsound[int(fault[c] == OFF_LEVEL), c] = True
 
 
 @compiled
@@ -145,7 +180,7 @@ def _judge_power(
         common = np.median(sound[:n])
         for c in range(len(level)):
             if abs(level[c] - common) > level_limit[c] and (
-                fault[c] in (0, OFF_LEVEL) or hops_left[c] == 1
+                fault[c] in (0, OFF_LEVEL) or hops_left[c] <= 1
             ):
                 hops_left[c], fault[c], masked[c] = recovery_hops, OFF_LEVEL, True
     return int(masked.sum())

@@ -14,6 +14,8 @@ from rtdecode._core.errors import MismatchError
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.quality.settings import ClockChecks
 
+_TICK_SECONDS = 1e-6
+
 
 class ClockMonitor:
     """Is `suspicious` while the timestamps are late, and counts the `breaks` that it confirms."""
@@ -94,3 +96,19 @@ class ClockMonitor:
                 f"By their timestamps the samples {arriving}, where {self._rate:g} Hz is expected. "
                 "Check the amplifier's rate, and that the timestamps are in seconds."
             )
+
+
+class ForwardTime:
+    """Keeps the times of ok frames from going back, as with chunks that come twice or swapped."""
+
+    def __init__(self) -> None:
+        self._newest = -math.inf
+
+    def step(self, checks: ClockChecks, time: float) -> float | None:
+        """The time to give an ok frame, or `None` if its samples are older than the last one's."""
+        behind = self._newest - time
+        if checks.step_back_seconds < behind <= checks.longest_rewind_seconds:
+            return None
+        is_jitter = 0 <= behind <= checks.step_back_seconds
+        self._newest = self._newest + _TICK_SECONDS if is_jitter else time
+        return self._newest

@@ -12,6 +12,8 @@ import numpy as np
 
 from rtdecode._core.arrays import Array, require_array
 from rtdecode._core.jit import compiled
+from rtdecode.quality.latch import Latch
+from rtdecode.quality.settings import Hysteresis
 
 _TAIL = 0.002  # the share of training that may lie beyond each bound, before the margins
 _LEVEL_MARGIN = 0.3  # in log power: 16% in amplitude
@@ -44,11 +46,24 @@ class NoveltyDetector:
             (low - margin)[:-1], (high + margin)[:-1], float(high[-1]) + 1e-6, _PATTERN_MARGIN
         )
 
-    def familiarity(self, summary: Array) -> float:
-        """1 within the range of training, and 0 beyond the bounds."""
-        return _familiarity(
-            summary, self.lowest, self.highest, self.largest_pattern, self.pattern_margin
+
+class NoveltyCheck:
+    """Applies a `NoveltyDetector` to each tensor, with hysteresis."""
+
+    def __init__(self, step_seconds: float) -> None:
+        self._latch, self._score = Latch(step_seconds), np.zeros(1)
+
+    def step(self, detector: NoveltyDetector, hysteresis: Hysteresis, summary: Array) -> float:
+        """The familiarity: 1 within the range of training, and 0 while the check fails."""
+        familiarity = _familiarity(
+            summary,
+            detector.lowest,
+            detector.highest,
+            detector.largest_pattern,
+            detector.pattern_margin,
+            self._score,
         )
+        return 0.0 if self._latch.step(hysteresis, self._score) else familiarity
 
 
 def summarise(tensor: Array) -> Array:
@@ -79,10 +94,17 @@ def _summary(bins: Array) -> Array:
 
 @compiled
 def _familiarity(
-    summary: Array, lowest: Array, highest: Array, largest_pattern: float, margin: float
+    summary: Array,
+    lowest: Array,
+    highest: Array,
+    largest_pattern: float,
+    margin: float,
+    score: Array,
 ) -> float:
+    """`score` becomes the largest share of any bound that the summary reaches."""
+    score[0] = summary[-1] / largest_pattern / margin
     for band in range(len(lowest)):
-        if not lowest[band] <= summary[band] <= highest[band]:
-            return 0.0
+        middle, reach = (highest[band] + lowest[band]) / 2, (highest[band] - lowest[band]) / 2
+        score[0] = max(score[0], abs(summary[band] - middle) / reach)
     excess = (summary[-1] / largest_pattern - 1) / (margin - 1)
     return float(min(max(1 - excess, 0.0), 1.0))

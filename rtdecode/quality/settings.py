@@ -32,7 +32,7 @@ class ChannelChecks:
     common_jump_allowance: float = 3.0
     least_channels_to_compare: int = 4
     most_masked: float = 0.25
-    most_lost_importance: float = 0.15
+    most_lost_importance: float = 0.08
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,9 @@ class ClockChecks:
         A suspected gap is certain once the timestamps have stayed late for this long.
     step_back_seconds : float
         Timestamps that are earlier than this mean that the clock was set back.
+    longest_rewind_seconds : float
+        After a step back of up to this, no frame is ok until time has caught up. A longer step
+        is a new clock.
     """
 
     rate_tolerance: float = 0.02
@@ -64,3 +67,49 @@ class ClockChecks:
     jitter_memory_seconds: float = 30.0
     confirm_seconds: float = 0.3
     step_back_seconds: float = 0.2
+    longest_rewind_seconds: float = 10.0
+
+
+@dataclass(frozen=True)
+class Hysteresis:
+    """When a check that has failed passes again.
+
+    Attributes
+    ----------
+    clears_below : float
+        The share of its limit that a score must fall back to.
+    shortest_wait_seconds, longest_wait_seconds : float
+        It must stay there for as long as the check had failed, within these bounds. The wait
+        is longer if the check has failed again and again.
+    """
+
+    clears_below: float = 0.8
+    shortest_wait_seconds: float = 0.2
+    longest_wait_seconds: float = 3.0
+
+
+@dataclass(frozen=True)
+class RigChecks:
+    """The checks on gain, wiring, spectra and repeats, whose limits are mostly learned in training.
+
+    Attributes
+    ----------
+    block_seconds, window_blocks : float, int
+        The checks run once a block, on a window of this many blocks.
+    follows_mains : bool
+        Whether the notches move to the frequency of a strong hum.
+    repeat_memory_seconds : float
+        How far back samples are compared to find a repeated buffer; 0 turns that off.
+    largest_gain_change, largest_common_gain_change : float
+        The factors up to which a channel's gain, and that of all channels together, is corrected.
+    most_suspects : float
+        If up to this share of the channels explain an alarm, they are masked and decoding goes on.
+    """
+
+    block_seconds: float = 0.24
+    window_blocks: int = 4
+    follows_mains: bool = True
+    repeat_memory_seconds: float = 5.0
+    largest_gain_change: float = 3.0
+    largest_common_gain_change: float = 1.7
+    most_suspects: float = 0.125

@@ -23,7 +23,9 @@ def fit_error_model(
     moving = moves(recorded)
     gain = 1 / np.where(moving, recorded.std(axis=0) * np.sqrt(moving.mean()), np.inf)
     squared = np.square((held_out - recorded) * gain).mean(axis=1)
-    unfitted = ErrorModel(gain, np.zeros(0), 0.0, np.zeros(2), RECENT_SECONDS, _FLOOR)
+    unfitted = ErrorModel(
+        gain, np.zeros(0), 0.0, np.zeros(2), RECENT_SECONDS, _FLOOR, is_relative=True
+    )
     stage = Confidence(held_out[0], row_seconds)
     pairs = zip(summaries, np.ascontiguousarray(held_out), strict=True)
     cues = np.array([stage.cues(unfitted, summary, pose) for summary, pose in pairs])

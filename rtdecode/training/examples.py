@@ -13,8 +13,8 @@ from rtdecode._core.progress import Progress, part
 from rtdecode._core.rows import Rows
 from rtdecode._core.targets import TargetSpec
 from rtdecode.decoding.front_end import FrontEnd
-from rtdecode.features.alignment import Alignment
 from rtdecode.features.settings import FeatureSettings
+from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
 from rtdecode.recordings.recording import Recording
 

@@ -6,7 +6,7 @@ from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Progress
 from rtdecode._core.rows import Rows
-from rtdecode.decoding.output import OutputStage
+from rtdecode.decoding.output import GateStage
 from rtdecode.estimators.glm.decoders import fit_maps
 from rtdecode.estimators.glm.families import BINOMIAL
 from rtdecode.estimators.glm.structures import cp
@@ -41,8 +41,9 @@ def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
         log_odds[test] = examples.X[test].collect(predictor.predict)[:, 0]
         progress(done / (len(folds) + 1))
 
-    stage, policy = OutputStage(held_out[0], step), OutputPolicy(gate=True)
-    gated = np.array([stage.step(policy, *row) for row in zip(held_out, log_odds, strict=True)])
+    stage, policy = GateStage(), OutputPolicy(gate=True)
+    is_fresh = np.array([not stage.rests(policy, value) for value in log_odds])
+    gated = held_out[np.maximum.accumulate(np.arange(len(held_out)) * is_fresh)]
     return Gate(
         _fit(examples.X, moving), least_speed, measure_effect(held_out, gated, moving, step)
     )

@@ -1,19 +1,33 @@
 """A first pass over the training data: what is normal for each channel, and which are bad."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Progress, no_progress, part
-from rtdecode.decoding.front_end import FrontEnd
-from rtdecode.features.alignment import Alignment
+from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
 from rtdecode.quality.channel_faults import FAULTS, FLAT, NOT_FINITE
-from rtdecode.recordings.fingerprints import fingerprints
+from rtdecode.quality.gain import GainTracker
+from rtdecode.quality.rig import RigModel
+from rtdecode.quality.wiring import Correlations, judge_wiring
 from rtdecode.recordings.recording import Recording
+from rtdecode.training.observations import (
+    Hops,
+    Observations,
+    Windows,
+    observe,
+    pooled,
+)
+from rtdecode.training.rig_model import (
+    alien_windows,
+    fit_level_model,
+    fit_spectra_model,
+    fit_wiring_model,
+)
 
 MOST_FAULTY = 0.2  # of the time
 WILD_LEVEL = np.log(100)  # in power against the median channel: tenfold in amplitude
@@ -21,71 +35,155 @@ JUMP_MARGIN = 8.0  # times the step between samples that nine hops in ten stay b
 LEAST_LEVEL_LIMIT = np.log(16)  # fourfold in amplitude
 PLAUSIBLE_JUMP = (0.1, 20_000.0)  # µV
 
-_HOPS_SAMPLED = 4000
+_LEAST_PLAIN_GAIN_CHANGE = 0.15  # in log amplitude, where too few channels show it more exactly
 
 
 @dataclass(frozen=True)
 class Survey:
+    """`recordings` are the ones given, each scaled to the gains of the last."""
+
+    recordings: list[Recording]
     alignment: Alignment
     bad_channels: dict[str, str]  # with what is wrong
     fingerprints: list[Array]  # of each recording
     gaps: int
-    jump: float  # a hop's largest step between samples, typically, in µV
-
-    @property
-    def notes(self) -> list[str]:
-        lowest, highest = PLAUSIBLE_JUMP
-        if lowest <= self.jump <= highest or not self.alignment.usable.any():
-            return []
-        return [
-            f"The amplitude is implausible for ECoG: it commonly steps by {self.jump:.3g} µV "
-            "between samples, so the declared unit or scale is probably wrong. A model trained "
-            "on it works only on data with the same scale."
-        ]
+    notes: list[str]
 
 
 def survey(
     recordings: Sequence[Recording], recipe: Recipe, progress: Progress = no_progress
 ) -> Survey:
     """For recordings that have the recipe's channels and rate."""
-    channels, rate, settings = recipe.montage.channels, recipe.montage.rate, recipe.features
-    n_hops = sum(len(r.timestamps) for r in recordings) / rate / settings.hop_seconds
-    every, settled = (
-        int(n_hops / _HOPS_SAMPLED) + 1,
-        settings.hops_in(2 * recipe.filters.settle_seconds),
-    )
-    sampled, hashes, gaps = [], [], 0
-    for done, recording in enumerate(recordings):
-        stream = FrontEnd(recipe.with_baseline(0))
-        watch, own = stream.channels, []
-        for samples, timestamps in recording.blocks(part(progress, done, len(recordings))):
-            own.append(fingerprints(samples, rate))
-            for hop in stream.push(samples, timestamps):
-                if hop.number > settled and hop.number % every == 0:
-                    newest = hop.tensor[..., -1].T
-                    sampled.append((newest.copy(), watch.jump.copy(), watch.fault.copy()))
-        hashes.append(np.concatenate(own))
-        gaps += stream.clock.breaks
-    if not sampled:
-        raise RecordingError(f"{recordings[0].name} is too short to judge. Record for longer.")
-    log_power, jump, fault = map(np.array, zip(*sampled, strict=True))
+    recordings, channels = list(recordings), recipe.montage.channels
+    total = sum(len(recording.timestamps) for recording in recordings)
 
-    centre = np.zeros(log_power.shape[1:], np.float32)
-    jump_limit = np.zeros(len(channels), np.float32)
-    for c in np.flatnonzero((fault == 0).any(axis=0)):
-        centre[:, c] = np.median(log_power[fault[:, c] == 0, :, c], axis=0)
-        jump_limit[c] = JUMP_MARGIN * np.quantile(jump[fault[:, c] == 0, c], 0.9)
-    bad = _bad_channels(fault, centre.mean(axis=0))
-    usable = ~np.isin(np.arange(len(channels)), list(bad))
-    level_limit = np.full(len(channels), LEAST_LEVEL_LIMIT, np.float32)
-    if usable.any():
-        level = np.where(fault == 0, (log_power - centre).mean(axis=1), 0)
-        strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * (fault == 0)
-        np.maximum(level_limit, np.quantile(strayed, 0.995, axis=0) + 1, out=level_limit)
-    alignment = Alignment(usable, jump_limit, centre, level_limit)
-    named = {channels[c]: bad[c] for c in sorted(bad)}
-    typical_jump = float(np.median(jump[:, usable])) if usable.any() else 0.0
-    return Survey(alignment, named, hashes, gaps, typical_jump)
+    def observed(i: int, usable: Array, progress: Progress = no_progress) -> Observations:
+        return observe(
+            recordings[i], recipe, usable, len(recordings[i].timestamps) / total, progress
+        )
+
+    everything = np.ones(len(channels), bool)
+    seen = [
+        observed(i, everything, part(progress, i, len(recordings))) for i in range(len(recordings))
+    ]
+    hashes, gaps = [each.fingerprints for each in seen], sum(each.gaps for each in seen)
+    hops = pooled([each.hops for each in seen])
+    bad = _bad_channels(hops.fault, _centre(hops).mean(axis=0))
+    named, usable = (
+        {channels[c]: bad[c] for c in sorted(bad)},
+        ~np.isin(np.arange(len(channels)), list(bad)),
+    )
+    if not usable.any():
+        alignment = replace(
+            Alignment.neutral(len(channels), recipe.features.n_bands), usable=usable
+        )
+        return Survey(recordings, alignment, named, hashes, gaps, [])
+
+    notes: list[str] = []
+    kept: dict[int, tuple[Hops, Windows]] = {}
+    last = len(recordings) - 1
+    for i in reversed(range(len(recordings))):
+        # A noisy channel was still in the reference, unlike one that is flat or NaN.
+        seen[i] = observed(i, usable) if "noisy" in bad.values() else seen[i]
+        kept[i] = _ordinary(seen[i], usable, recordings[i].name, notes)
+        gains = (
+            _gains_against(kept[last][1], kept[i][1], usable, recipe, recordings[i].name)
+            if i < last
+            else 0
+        )
+        if np.any(gains):
+            recordings[i] = replace(
+                recordings[i], scale=recordings[i].scale * np.exp(-gains, dtype=np.float32)
+            )
+            kept[i] = _ordinary(observed(i, usable), usable, recordings[i].name, [])
+            notes.append(
+                f"The gains in {recordings[i].name} differ from those in {recordings[last].name} "
+                f"by up to {np.expm1(np.abs(gains).max()):.0%}, and were corrected."
+            )
+    hops, windows = (
+        pooled([h for h, _ in kept.values()]),
+        pooled([w for _, w in kept.values()]),
+    )
+    notes += _amplitude_notes(float(np.median(hops.jump[:, usable])))
+    return Survey(recordings, _alignment(hops, windows, usable), named, hashes, gaps, notes)
+
+
+def _ordinary(
+    seen: Observations, usable: Array, name: str, notes: list[str]
+) -> tuple[Hops, Windows]:
+    """Without any stretches of another signal, which would pass for normal if they were kept."""
+    windows = seen.windows.complete(usable)
+    alien = alien_windows(
+        windows.spectra[..., usable].reshape(
+            len(windows.number), usable.sum() * windows.spectra.shape[1]
+        )
+    )
+    if alien.any():
+        notes.append(
+            f"{alien.sum() * seen.window_seconds:.0f} s of {name}, first at "
+            f"{windows.number[alien][0] * seen.window_seconds:.0f} s, are unlike the rest and were "
+            "left out. Look there for interference or a loose connector."
+        )
+    kept_hops = ~np.isin(seen.hops.window, windows.number[alien])
+    return Hops(*(column[kept_hops] for column in seen.hops)), windows.where(~alien)
+
+
+def _gains_against(
+    reference: Windows, other: Windows, usable: Array, recipe: Recipe, name: str
+) -> Array:
+    """The log gains of another recording, whose wiring must be the same."""
+    if not (len(reference.number) and len(other.number)):
+        return np.zeros(len(usable))
+    wiring, local = fit_wiring_model(reference, usable), [r for r in other.local if r is not None]
+    if wiring and local:
+        typical = Correlations(np.mean(local, axis=0), other.common.mean(axis=0), other.texture[0])
+        if rewiring := judge_wiring(wiring, typical, usable).rewiring:
+            raise RecordingError(
+                f"{name} is wired otherwise than the last recording. "
+                f"{rewiring.described(recipe.montage.channels)}. Train without one of them."
+            )
+    if levels := fit_level_model(reference, usable):
+        return GainTracker(levels, recipe.rig_checks).steady_gains(
+            other.levels, other.texture, usable
+        )
+    change = np.median(other.levels, axis=0) - np.median(reference.levels, axis=0)
+    return np.asarray(change * (usable & (np.abs(change) > _LEAST_PLAIN_GAIN_CHANGE)))
+
+
+def _centre(hops: Hops) -> Array:
+    centre = np.zeros(hops.log_power.shape[1:], np.float32)
+    for c in np.flatnonzero((hops.fault == 0).any(axis=0)):
+        centre[:, c] = np.median(hops.log_power[hops.fault[:, c] == 0, :, c], axis=0)
+    return centre
+
+
+def _alignment(hops: Hops, windows: Windows, usable: Array) -> Alignment:
+    centre, sound = _centre(hops), hops.fault == 0
+    jump_limit = np.zeros(len(usable), np.float32)
+    for c in np.flatnonzero(sound.any(axis=0)):
+        jump_limit[c] = JUMP_MARGIN * np.quantile(hops.jump[sound[:, c], c], 0.9)
+    level = np.where(sound, (hops.log_power - centre).mean(axis=1), 0)
+    strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * sound
+    level_limit = np.maximum(
+        LEAST_LEVEL_LIMIT, np.quantile(strayed, 0.995, axis=0) + 1, dtype=np.float32
+    )
+    rig = RigModel(
+        fit_wiring_model(windows, usable),
+        fit_level_model(windows, usable),
+        fit_spectra_model(windows.spectra - centre, usable),
+    )
+    return Alignment(usable, jump_limit, centre, level_limit, rig)
+
+
+def _amplitude_notes(typical_jump: float) -> list[str]:
+    lowest, highest = PLAUSIBLE_JUMP
+    if lowest <= typical_jump <= highest:
+        return []
+    return [
+        f"The amplitude is implausible for ECoG: it commonly steps by {typical_jump:.3g} µV "
+        "between samples, so the declared unit or scale is probably wrong. A model trained "
+        "on it works only on data with the same scale."
+    ]
 
 
 def _bad_channels(fault: Array, level: Array) -> dict[int, str]:

@@ -33,6 +33,7 @@ from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import measure_importance
 from rtdecode.training.imputer import fit_imputer
 from rtdecode.training.inputs import as_names, settle_inputs, settle_targets
+from rtdecode.training.movement import measure_movement
 from rtdecode.training.survey import Survey, survey
 
 # Slow enough that a posture held for a minute keeps nine tenths of its size.
@@ -138,7 +139,7 @@ class Trainer:
         for recording in given:
             require_type(recording, Recording, "read_recording")
         require_type(options.features, FeatureSettings, "FeatureSettings(...)")
-        output = OutputPolicy(options.smoothing_seconds, bool(options.gate))
+        output = OutputPolicy(smoothing_seconds=options.smoothing_seconds, gate=bool(options.gate))
         target_spec = settle_targets(
             given[0], as_names(options.targets), options.relative_to, options.lead_seconds
         )
@@ -151,6 +152,7 @@ class Trainer:
         if not surveyed.alignment.usable.any():
             faults = listed(sorted(set(surveyed.bad_channels.values())))
             raise RecordingError(f"Every channel is bad ({faults}). Check the amplifier's gain.")
+        picked = surveyed.recordings
         hashes = _distinct_fingerprints(picked, surveyed.fingerprints)
 
         def examples_with(recipe: Recipe, stage: str) -> Examples:
@@ -192,6 +194,7 @@ class Trainer:
             importance=measure_importance(tuned.predictor, examples, self._imputer, progress),
             mean_pose=examples.Y.mean(axis=0),
             pose_range=np.quantile(examples.Y, [0, 1], axis=0),
+            movement=measure_movement(examples, self.target_spec),
         )
 
     def _provenance(self, method: str, tuned: Tuned) -> Provenance:

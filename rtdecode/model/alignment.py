@@ -1,0 +1,49 @@
+"""The part of a model that says what the channels normally look like on one day."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rtdecode._core.arrays import Array, require_array
+from rtdecode.quality.channel_faults import NO_LIMIT
+from rtdecode.quality.rig import RigModel
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """One value for each channel, and for `centre` each band and channel.
+
+    Attributes
+    ----------
+    usable : array of shape (n_channels,)
+        False for a channel that was bad in training, and is never read.
+    jump_limit : array of shape (n_channels,)
+        The largest believable step from one sample to the next, in µV.
+    centre : array of shape (n_bands, n_channels)
+        The typical log power, which is subtracted from the features.
+    level_limit : array of shape (n_channels,)
+        How far a channel's mean log power may stray from that of the other channels.
+    rig : RigModel
+        The usual gains, correlations and spectra.
+    """
+
+    usable: Array
+    jump_limit: Array
+    centre: Array
+    level_limit: Array
+    rig: RigModel
+
+    def __post_init__(self) -> None:
+        require_array("usable", self.usable, (None,), kind="b")
+        require_array("jump_limit", self.jump_limit, self.usable.shape)
+        require_array("centre", self.centre, (None, len(self.usable)))
+        require_array("level_limit", self.level_limit, self.usable.shape)
+        self.rig.require_fit(*self.centre.shape)
+
+    @classmethod
+    def neutral(cls, n_channels: int, n_bands: int) -> Self:
+        """No expectations: features are plain log power, and only flat or NaN channels fail."""
+        limits = np.full(n_channels, NO_LIMIT, np.float32)
+        centre = np.zeros((n_bands, n_channels), np.float32)
+        return cls(np.ones(n_channels, bool), limits, centre, limits, RigModel())

@@ -1,0 +1,56 @@
+"""Measuring the top speeds and bone lengths of the training movement."""
+
+from itertools import combinations
+
+import numpy as np
+
+from rtdecode._core.arrays import Array, evenly_spaced
+from rtdecode._core.targets import TargetSpec, columns_of
+from rtdecode.model.movement import ORIGIN, Bone, Movement
+from rtdecode.training.examples import Examples
+
+_BONE_QUANTILES = (0.05, 0.5, 0.95)
+_MOST_STRETCH = 0.06  # of a bone's length, between those quantiles; markers slide a little on skin
+_RIGID_STRETCH = 0.005
+_LEAST_TRAVEL = 5.0  # times that stretch, or the markers may just not have moved
+_ROWS_FOR_BONES = 3000
+_BONES_A_MARKER = 3  # as many as fix it in space
+
+
+def measure_movement(examples: Examples, target_spec: TargetSpec) -> Movement:
+    Y, columns = examples.Y, columns_of(target_spec.targets)
+    follows_on = np.diff(examples.X.index) == 1
+    steps = np.diff(Y, axis=0)[follows_on] / examples.settings.bin_seconds
+    speeds = [np.linalg.norm(steps[:, place], axis=1).max(initial=0) for place in columns.values()]
+
+    Y = Y[evenly_spaced(len(Y), _ROWS_FOR_BONES)]
+    paths = {
+        i: Y[:, place] for i, (target, place) in enumerate(columns.items()) if target.is_marker
+    }
+    if target_spec.relative_to:
+        paths[ORIGIN] = np.zeros((len(Y), 3))
+    return Movement(np.array(speeds), _bones(paths), is_measured=True)
+
+
+def _bones(paths: dict[int, Array]) -> tuple[Bone, ...]:
+    """The pairs whose distance stays the same while one moves about the other, steadiest first."""
+    found = []
+    for a, b in combinations(paths, 2):
+        apart = paths[a] - paths[b]
+        low, length, high = np.quantile(np.linalg.norm(apart, axis=1), _BONE_QUANTILES)
+        travel = np.linalg.norm(np.ptp(np.quantile(apart, _BONE_QUANTILES, axis=0), axis=0))
+        if (
+            high - low < _MOST_STRETCH * length
+            and travel > _LEAST_TRAVEL * (high - low) + 1e-6 * length
+        ):
+            found.append(((high - low) / length, Bone(a, b, float(length))))
+    bones, body_of = [], {marker: marker for marker in paths}
+    for stretch, bone in sorted(found, key=lambda item: item[0]):
+        first, second = body_of[bone.first], body_of[bone.second]
+        # A pair that is joined through other bones may just span a joint that bent little.
+        if first != second or stretch < _RIGID_STRETCH:
+            bones.append(bone)
+            body_of = {
+                marker: first if body == second else body for marker, body in body_of.items()
+            }
+    return tuple(bones[: _BONES_A_MARKER * len(paths)])
