@@ -100,3 +100,9 @@ def changed(whole, path, **changes):
     part = getattr(whole, name)
     part = changed(part, rest, **changes) if rest else replace(part, **changes)
     return replace(whole, **{name: part})
+
+
+def unlimited(model):
+    """With no output stage but the model's own gate and smoothing."""
+    lifted = {"workspace_margin": None, "speed_factor": None, "keep_bones": False, "steadiness": 0}
+    return changed(model, "output", **lifted)

@@ -13,7 +13,8 @@ from rtdecode.decoding.limits import limited_move, make_possible, pose_limits
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 
-_STEADY_WITHIN = 5.0  # times the decoder's error at its best; a larger change passes whole
+_STEADY_WITHIN = 1.3  # times the decoder's error at its best; a larger change passes whole
+_CLOSING_SECONDS = 0.11  # how fast the steadying returns, so that a movement's end is not delayed
 _SLOWEST_SECONDS = 2.0  # the steadying's longest time constant, so that it always arrives
 
 
@@ -37,6 +38,8 @@ class OutputStage:
         self._step_seconds = step_seconds
         self._gate = GateStage()
         self._was_held = True
+        self._share = 1.0  # of a change, that the steadying lets through
+        self._closing = math.exp(-step_seconds / _CLOSING_SECONDS)
         self.configure(mapping, policy)
         self.position = mapping.mean_pose.astype(np.float64)
         limits = self._limits
@@ -58,8 +61,8 @@ class OutputStage:
         """Move `position`, and return its velocity. `log_odds` are `None` without the gate."""
         resting = log_odds is not None and self._gate.rests(self._policy, log_odds)
         if self._was_held or not resting:  # after a hold the pose is out of date, even at rest
-            least_share = self._step_seconds / _SLOWEST_SECONDS
-            _filter(
+            least_share = max(self._closing * self._share, self._step_seconds / _SLOWEST_SECONDS)
+            self._share = _filter(
                 decoded, self._weights, self._steady_square, least_share, self._kept, self._filtered
             )
         self._was_held, before = False, self.position
@@ -79,12 +82,13 @@ def _filter(
     least_share: float,
     kept: float,
     state: Array,
-) -> None:
-    """Two one-pole filters. The first one's gain grows with the square of the change."""
+) -> float:
+    """Two one-pole filters. The first one's gain, which is returned, rises steeply with the change."""
     square = 0.0
     for j in range(len(decoded)):
         square += weights[j] * (decoded[j] - state[0, j]) ** 2
-    share = max(square / steady_square, least_share) if square < steady_square else 1.0
+    share = max((square / steady_square) ** 3, least_share) if square < steady_square else 1.0
     for j in range(len(decoded)):
         state[0, j] = (1 - share) * state[0, j] + share * decoded[j]
         state[1, j] = kept * state[1, j] + (1 - kept) * state[0, j]
+    return share

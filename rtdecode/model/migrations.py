@@ -120,10 +120,10 @@ def _format_1_spectra(imputer: Json, seconds: float, arrays: dict[str, Array]) -
 
 
 def _format_1_movement(targets: list[Json], pose_range: str, arrays: dict[str, Array]) -> Json:
-    """No speeds were stored. A brisk movement crosses its whole range in a third of a second."""
+    """No speeds were stored. A brisk movement crosses its whole range in 0.4 s."""
     starts = np.cumsum([0] + [3 if target["is_marker"] else 1 for target in targets])[:-1]
     squares = np.add.reduceat(np.square(np.ptp(arrays[pose_range], axis=0)), starts)
-    arrays["top_speeds"] = 3 * np.sqrt(squares)
+    arrays["top_speeds"] = np.sqrt(squares) / 0.4
     return {"top_speeds": "top_speeds", "bones": [], "is_measured": False}
 
 

@@ -46,7 +46,7 @@ class FactorModel:
 
 
 class Residuals:
-    """Splits deviations from a `FactorModel` into factors and a rest, without some of the values."""
+    """Splits deviations from a `FactorModel` into factors and a rest, leaving out some values."""
 
     def __init__(self, model: FactorModel) -> None:
         self._model = model

@@ -215,7 +215,7 @@ class GainTracker:
         self._n_steady = min(self._n_steady + 1, _MEMORY)
         if self._follow_drift():
             return
-        is_tracking = self.log_gains.any()
+        is_tracking = bool(self.log_gains.any())
         strictness = _STRICTER_WHILE_TRACKING if is_tracking else 1.0
         for span, length in list(enumerate(SPANS))[1:]:
             mean, known, n_windows = self._mean(length)

@@ -63,6 +63,7 @@ def _repeats(
         if 2 * changes < len(rows):  # a flat or clipped signal, which another check names
             continue
         slot = (run >> _HALF) & np.uint64(len(table) - 1)
-        found |= table[slot, 0] == run and now - np.int64(table[slot, 1]) <= memory
+        if table[slot, 0] == run and now - np.int64(table[slot, 1]) <= memory:
+            found = True
         table[slot, 0], table[slot, 1] = run, now
     return found
