@@ -16,7 +16,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 
 import rtdecode
-from common import make_hybrid, print_table, real_tasks, run_cli
+from common import make_hybrid, print_table, run_cli, shared_tool
 from rtdecode._core.progress import no_progress, no_stages
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import chance_r, mean_r
@@ -101,7 +101,7 @@ def main():
     parser.add_argument("--shifted", action="store_true")
     arguments = parser.parse_args()
 
-    real, names = real_tasks(), arguments.tasks.split(",")
+    real, names = shared_tool("real_tasks"), arguments.tasks.split(",")
     tasks = {
         "fingers1": (real.fingers(1), 20),
         "fingers2": (real.fingers(2), 20),

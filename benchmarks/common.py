@@ -1,6 +1,6 @@
 """What the benchmarks share: the real data, the command line, and tables."""
 
-import importlib.util
+import importlib
 import os
 import subprocess
 import sys
@@ -20,19 +20,21 @@ def data_folder():
     return Path(folder).resolve()
 
 
-def real_tasks():
-    """The module, kept beside the data, that turns the human features into regression tasks."""
-    path = data_folder().parent / "tools" / "real_tasks.py"
-    spec = importlib.util.spec_from_file_location("real_tasks", path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def shared_tool(name):
+    """One of the modules, kept beside the data, that turn it into tasks."""
+    if (folder := str(data_folder().parent / "tools")) not in sys.path:
+        sys.path.append(folder)
+    return importlib.import_module(name)
 
 
-def make_hybrid(folder):
-    """Write the semi-synthetic recording: real ECoG, a real wrist path, and a planted link."""
+def make_hybrid(folder, seed=0):
+    """Write a semi-synthetic recording: real ECoG, a real wrist path, and a planted link.
+
+    The seed picks the link, and how far into the ECoG the recording starts.
+    """
     script = data_folder().parent / "tools" / "make_hybrid.py"
-    subprocess.run([sys.executable, script, folder], check=True)
+    options = ["--seed", str(seed), "--skip", str(23 * seed % 145)]
+    subprocess.run([sys.executable, script, folder, *options], check=True)
     return folder
 
 

@@ -6,6 +6,8 @@ A fault takes (samples in µV, rate, channels from most to least important, rand
 import numpy as np
 from scipy import signal
 
+import rtdecode
+
 
 def _seconds(x, rate):
     return np.arange(len(x))[:, None] / rate
@@ -93,10 +95,8 @@ def _chewing(n_sources):
 
 
 def _another_subject(x, rate, important, rng):
-    import rtdecode
-
     other = rtdecode.Simulation(len(x) / rate, x.shape[1], rate, seed=5).recording().samples
-    return other * np.diff(x, axis=0).std() / np.diff(other, axis=0).std()
+    return rng.permutation(other, axis=1) * np.diff(x, axis=0).std() / np.diff(other, axis=0).std()
 
 
 GAIN_FAULTS = {
@@ -110,7 +110,9 @@ GAIN_FAULTS = {
     "One important channel × 1.25": lambda x, rate, important, rng: _with(
         x, important[0], 1.25 * x[:, important[0]]
     ),
-    "One bank × 0.75": lambda x, rate, important, rng: _with(x, slice(32, 48), 0.75 * x[:, 32:48]),
+    "One bank × 0.75": lambda x, rate, important, rng: _with(
+        x, slice(x.shape[1] // 4), 0.75 * x[:, : x.shape[1] // 4]
+    ),
     "All channels × 0.65": lambda x, rate, important, rng: 0.65 * x,
 }
 OTHER_FAULTS = {

@@ -1,5 +1,9 @@
-"""Failed channels, real clipping and confidence, with a model of the hybrid recording."""
+"""Faults of the rig, the output stage and confidence, on semi-synthetic and real recordings.
 
+Each hybrid trains on 600 s with default settings, and is tested on the other 300 s.
+"""
+
+import argparse
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -7,93 +11,147 @@ from pathlib import Path
 import numpy as np
 
 import rtdecode
-from common import data_folder, make_hybrid, print_table
+from common import data_folder, make_hybrid, print_table, shared_tool
+from faults import FAULTS, GAIN_FAULTS
 from rtdecode._core.scores import mean_r
+from rtdecode.training.gate_effect import recorded_speed
 
-FAULTS = {"dead": 0.0, "railed": 32767.0, "NaN": np.nan}
-RANDOM_DRAWS = 30
-GROUPS = {0.05: "under 5%", 0.15: "5 to 15%", np.inf: "over 15%"}
+RATE, FPS = 1000, 50
+START, STOP, END = 20, 80, 120  # of each fault, and of the run, in seconds
+ELBOW, WRIST = slice(0, 3), slice(3, 6)
+REST_BELOW = 0.15  # of the wrist's 95th percentile of speed, as for the gate
 
 
-def failed_channels(model, test, clean):
-    samples = np.vstack([block for block, _ in test.blocks()])
-    rng, by_usage = np.random.default_rng(0), np.argsort(-model.mapping.importance.channels)
-    cases = [(rng.choice(64, 4, replace=False), list(FAULTS)[i % 3]) for i in range(RANDOM_DRAWS)]
-    cases += [(by_usage[first : first + 4], fault) for first in (0, 2, 4) for fault in FAULTS]
-    groups = {}
-    for channels, fault in cases:
-        damaged = samples.copy()
-        damaged[:, channels] = FAULTS[fault]
-        decoded = rtdecode.decode(model, replace(test, samples=damaged, first_row=0))
-        assert len(decoded.time) == len(clean.recorded)
-        ok, known = decoded.status == "ok", ~np.isnan(clean.recorded).any(axis=1)
-        loss = clean.r - mean_r(decoded.position[known], clean.recorded[known])
-        share = model.mapping.importance.channels[channels].sum()
-        group = next(name for limit, name in GROUPS.items() if share <= limit)
-        groups.setdefault(group, []).append((share, loss, ok.mean(), decoded.confidence.mean()))
-    rows = [
-        [
-            "none",
-            1,
-            "0",
-            "0",
-            f"{(clean.decoded.status == 'ok').mean():.0%}",
-            f"{clean.decoded.confidence.mean():.2f}",
-        ]
-    ]
-    for group, results in sorted(groups.items(), key=lambda item: item[1][0]):
-        _, loss, ok, confidence = np.transpose(results)
-        rows.append(
-            [
-                group,
-                len(loss),
-                f"{loss.mean():.3f}",
-                f"{loss.max():.3f}",
-                f"{ok.mean():.0%}",
-                f"{confidence.mean():.2f}",
-            ]
+class Hybrid:
+    def __init__(self, folder, seed):
+        self.recording = rtdecode.read_recording(make_hybrid(folder / str(seed), seed))
+        self.model = rtdecode.train(self.recording.crop(stop=600), targets=["RELB", "RWRI"])
+        self.test, self.seed = self.recording.crop(start=600), seed
+        self.samples = np.vstack([block for block, _ in self.test.blocks()])
+        self.clean = rtdecode.evaluate(self.model, self.test)
+        self.important = np.argsort(-self.model.mapping.importance.channels)
+
+    def decode(self, samples):
+        return rtdecode.decode(self.model, rtdecode.recording_from_arrays(samples, RATE))
+
+    def with_fault(self, name):
+        samples, rows = self.samples[: END * RATE].copy(), slice(START * RATE, STOP * RATE)
+        samples[rows] = FAULTS[name](
+            samples[rows], RATE, self.important, np.random.default_rng(self.seed)
         )
-    header = [
-        "Reliance on the four channels",
-        "Runs",
-        "Mean loss in r",
-        "Worst",
-        "Frames ok",
-        "Mean confidence",
-    ]
-    print_table(header, rows)
+        return self.decode(samples)
+
+    def r(self, position, first=0):
+        known = ~np.isnan(self.clean.recorded).any(axis=1) & (np.arange(len(position)) >= first)
+        return mean_r(position[known], self.clean.recorded[known])
 
 
-def confidence_against_error(clean):
-    decoded = clean.decoded
-    ok = (decoded.status == "ok") & ~np.isnan(clean.recorded).any(axis=1)
-    squared = np.square(decoded.position - clean.recorded)[ok].mean(axis=1)
-    quarters = np.array_split(np.argsort(decoded.confidence[ok]), 4)
-    rows = [
-        [f"{decoded.confidence[ok][q].mean():.2f}", f"{np.sqrt(squared[q].mean()):.1f}"]
-        for q in quarters
-    ]
-    print_table(["Mean confidence, by quarter", "RMSE, mm"], rows)
+def fault_table(hybrids, runs):
+    rows, during = [], slice((START + 2) * FPS, STOP * FPS)
+    for name in FAULTS:
+        results = []
+        for hybrid in hybrids:
+            decoded, clean = runs[name, hybrid.seed], hybrid.clean.decoded
+            distance = np.linalg.norm(decoded.position - clean.position[: END * FPS], axis=1)
+            is_ok, is_far = (
+                decoded.status == "ok",
+                distance > np.linalg.norm(clean.position.std(axis=0)),
+            )
+            late = np.flatnonzero((~is_ok & (clean.status[: END * FPS] == "ok"))[STOP * FPS :])
+            results.append(
+                (is_ok[during].mean(), (is_ok & is_far)[during].mean(), late.max(initial=0) / FPS)
+            )
+        ok, wrong, recovery = np.transpose(results)
+        rows.append([name, f"{ok.mean():.0%}", f"{wrong.max():.1%}", f"{recovery.max():.1f}"])
+    print_table(["Fault", "Frames ok", "Ok and wrong, at worst", "Recovery, s, at worst"], rows)
 
 
-def real_clipping(model):
-    decoded = rtdecode.decode(model, rtdecode.read_recording(data_folder() / "neurotycho-ecog"))
-    edges = np.flatnonzero(np.diff(decoded.status != "ok", prepend=False, append=False)).reshape(
-        -1, 2
+def summary_column(hybrid, runs):
+    clean, rng = hybrid.clean, np.random.default_rng(hybrid.seed)
+    samples = GAIN_FAULTS["Every gain off by 20 to 50%"](hybrid.samples, RATE, None, rng)
+    samples[:, rng.choice(64, 2, replace=False)] = 0
+    regained = hybrid.decode(samples)
+    plain = rtdecode.evaluate(
+        replace(hybrid.model, output=rtdecode.OutputPolicy.unlimited()), hybrid.test
     )
-    print(f"Real ECoG: {(decoded.status == 'ok').mean():.1%} of the frames are ok. The rest:")
-    for first, last in edges:
-        print(f"{decoded.time[first]:.1f} to {decoded.time[last - 1]:.1f} s", decoded.status[first])
+
+    speed = recorded_speed(np.nan_to_num(clean.recorded[:, WRIST]), 1 / FPS)
+    resting = (speed < REST_BELOW * np.quantile(speed, 0.95))[1:]
+    poses = [clean.decoded.position, *(runs[name, hybrid.seed].position for name in FAULTS)]
+    trained = hybrid.recording.positions(
+        hybrid.model.target_spec, np.arange(0, 600 * RATE, RATE // FPS)
+    )
+    forearms = np.concatenate([np.linalg.norm(p[:, WRIST] - p[:, ELBOW], axis=1) for p in poses])
+
+    def steps(position, marker):
+        return np.linalg.norm(np.diff(position[:, marker], axis=0), axis=1)
+
+    def at_rest(evaluation):
+        return FPS * steps(evaluation.decoded.position, WRIST)[resting].mean()
+
+    largest = max(
+        steps(p, m).max() / np.nanmax(steps(trained, m)) for p in poses for m in (ELBOW, WRIST)
+    )
+    return {
+        "Clean: frames ok": f"{(clean.decoded.status == 'ok').mean():.1%}",
+        "Clean: r from 30 s on": f"{hybrid.r(clean.decoded.position, 30 * FPS):.3f}",
+        "Gains off and two channels dead: r from 30 s on": f"{hybrid.r(regained.position, 30 * FPS):.3f}",
+        "The same: frames ok": f"{(regained.status[30 * FPS :] == 'ok').mean():.1%}",
+        "Largest step in any run, over the largest of training": f"{largest:.2f}",
+        "Largest error of the forearm's length": f"{np.abs(forearms / 200 - 1).max():.1%}",
+        "Wrist at rest, mm/s, without and with the output stage": f"{at_rest(plain):.0f}, {at_rest(clean):.0f}",
+        "r, without and with": f"{plain.r:.3f}, {clean.r:.3f}",
+        "Lag, ms, without and with": f"{1000 * plain.lag_seconds:.0f}, {1000 * clean.lag_seconds:.0f}",
+    }
+
+
+def confidence_table(hybrids, runs):
+    """Ok frames by confidence: of the clean runs, and of the minutes with a fault."""
+    edges, during = [0, 0.3, 0.5, 0.7, 0.85, 1], slice(START * FPS, STOP * FPS)
+    groups = {
+        "Clean": [(h.clean.decoded, h, slice(None)) for h in hybrids],
+        "During faults": [(runs[name, h.seed], h, during) for h in hybrids for name in FAULTS],
+    }
+    rows = []
+    for label, members in groups.items():
+        confidence = np.concatenate([decoded.confidence[rows] for decoded, _, rows in members])
+        errors = np.concatenate(
+            [d.position[rows] - h.clean.recorded[rows] for d, h, rows in members]
+        )
+        bins = np.digitize(confidence, edges, right=True)
+        rows.append(
+            [label, *(f"{np.sqrt(np.nanmean(errors[bins == b] ** 2)):.0f}" for b in range(1, 6))]
+        )
+    print_table(["RMSE in mm, at a confidence up to", *map(str, edges[1:])], rows)
+
+
+def real_recordings(model):
+    decoded = rtdecode.decode(model, rtdecode.read_recording(data_folder() / "neurotycho-ecog"))
+    rows = [["Monkey ECoG, 1046 s, with the first hybrid's model", decoded.status]]
+    for path in sorted((data_folder() / "rodent-lfp").glob("*.pos")):
+        samples, rate, targets, times = shared_tool("raw_tasks").running_speed(path)
+        recording = rtdecode.recording_from_arrays(samples, rate, targets, target_timestamps=times)
+        cut = 0.7 * recording.seconds
+        decoded = rtdecode.decode(
+            rtdecode.train(recording.crop(stop=cut)), recording.crop(start=cut)
+        )
+        rows.append([f"Mouse {path.stem}, the last 30%", decoded.status])
+    print_table(
+        ["Real recording", "Frames ok"], [[n, f"{(s == 'ok').mean():.1%}"] for n, s in rows]
+    )
 
 
 def main(folder):
-    recording = rtdecode.read_recording(make_hybrid(folder))
-    model = rtdecode.train(recording.crop(stop=600), targets=["RELB", "RWRI"])
-    clean = rtdecode.evaluate(model, test := recording.crop(start=600))
-    print(f"With all channels, r = {clean.r:.3f}.\n")
-    failed_channels(model, test, clean)
-    confidence_against_error(clean)
-    real_clipping(model)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", default="4,5,6")
+    hybrids = [Hybrid(folder, int(seed)) for seed in parser.parse_args().seeds.split(",")]
+    runs = {(name, hybrid.seed): hybrid.with_fault(name) for hybrid in hybrids for name in FAULTS}
+    fault_table(hybrids, runs)
+    columns = [summary_column(hybrid, runs) for hybrid in hybrids]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    print_table(["Hybrid", *(f"Seed {hybrid.seed}" for hybrid in hybrids)], rows)
+    confidence_table(hybrids, runs)
+    real_recordings(hybrids[0].model)
 
 
 if __name__ == "__main__":

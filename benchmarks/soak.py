@@ -1,7 +1,9 @@
-"""Eight hours of simulated samples, unpaced and in random chunks, with a seeded fault every 20 s.
+"""Eight hours of simulated samples, unpaced and in random chunks, with a seeded fault every 30 s.
 
-A fault is handled if each frame whose window holds it is not ok, or names its channels as masked
-from the first frame on. Exits with an error if one is not, or if memory grows.
+A fault of the samples or the clock is handled if each frame whose window holds it is not ok, or
+names its channels as masked. A fault of the rig is handled if, from 2 s on, under 2% of its frames
+are both ok and further from the clean run's pose than that run's standard deviation. Exits with an
+error if a kind of fault is not handled, or if memory grows.
 """
 
 import sys
@@ -11,10 +13,22 @@ import numpy as np
 import psutil
 
 import rtdecode
+from faults import FAULTS
 
 HOURS, RATE, CHANNELS = 8, 1000, 64
-EPISODE = 20 * RATE
+EPISODE = 30 * RATE
 NOTICE = 10  # samples: one value in the normal range cannot show that a channel is dead or noisy
+SAMPLE_FAULTS = (
+    "lost samples",
+    "clock step",
+    "gain",
+    "NaN",
+    "infinite",
+    "dead",
+    "railed",
+    "spike",
+    "noise",
+)
 
 
 def inject(kind, samples, timestamps, rng):
@@ -48,57 +62,80 @@ def inject(kind, samples, timestamps, rng):
     )
 
 
+def frames_of(decoder, samples, timestamps, rng):
+    cuts = np.cumsum(rng.choice([0, 1, 10, 37, 500, 5000], 40))
+    chunks = zip(np.split(samples, cuts), np.split(timestamps, cuts), strict=True)
+    return [step for chunk in chunks for step in decoder.steps(*chunk)]
+
+
+def unnoticed(frames, first, last, names):
+    """Ok frames with the fault in their window, unless its channels were masked."""
+    return sum(
+        frame.status == "ok"
+        and first <= row < last + RATE
+        and not (0 < len(names) < CHANNELS and (row > last or names <= set(frame.masked)))
+        for row, frame in frames
+    )
+
+
 def main():
     model = rtdecode.train(rtdecode.Simulation(300).recording())
     clean = rtdecode.Simulation(600, seed=1).recording().samples
     clean = np.vstack([clean, clean[::-1]])  # there and back, so that going round makes no jump
-    kinds = [
-        "lost samples",
-        "clock step",
-        "gain",
-        "NaN",
-        "infinite",
-        "dead",
-        "railed",
-        "spike",
-        "noise",
-    ]
+    poses = rtdecode.decode(model, rtdecode.recording_from_arrays(clean, RATE)).position
+    spread, important = (
+        np.linalg.norm(poses.std(axis=0)),
+        np.argsort(-model.mapping.importance.channels),
+    )
+    kinds = [*SAMPLE_FAULTS, *FAULTS]
     rng, decoder, process = np.random.default_rng(0), rtdecode.Decoder(model), psutil.Process()
-    injected, unhandled, statuses, memory = Counter(), Counter(), Counter(), []
+    injected, unhandled, judged, statuses, memory = Counter(), Counter(), Counter(), Counter(), []
     now, pushed, not_finite, not_recovered = 0.0, 0, 0, 0
     while pushed < HOURS * 3600 * RATE:
         kind, at = kinds[rng.integers(len(kinds))], injected.total() * EPISODE % len(clean)
-        timestamps = now + np.arange(1, EPISODE + 1) / RATE
-        samples, timestamps, first, last, channels = inject(
-            kind, clean[at : at + EPISODE].copy(), timestamps, rng
+        samples, timestamps = (
+            clean[at : at + EPISODE].copy(),
+            now + np.arange(1, EPISODE + 1) / RATE,
         )
-        cuts = np.cumsum(rng.choice([0, 1, 10, 37, 500, 5000], 40))
-        chunks = zip(np.split(samples, cuts), np.split(timestamps, cuts), strict=True)
-        frames = [(row - pushed, frame) for chunk in chunks for row, frame in decoder.steps(*chunk)]
+        if kind in FAULTS:
+            first, last = 3 * RATE, rng.integers(8 * RATE, 16 * RATE)
+            samples[first:last] = FAULTS[kind](samples[first:last], RATE, important, rng)
+        else:
+            samples, timestamps, first, last, channels = inject(kind, samples, timestamps, rng)
+        frames = [
+            (row - pushed, frame) for row, frame in frames_of(decoder, samples, timestamps, rng)
+        ]
 
-        names = set() if channels is None else {model.channels[c] for c in channels}
-        for row, frame in frames:
-            statuses[frame.status.value] += 1
-            not_finite += not np.isfinite(frame.position).all()
-            if frame.status == "ok" and first <= row < last + RATE:
-                stood_in_for = 0 < len(names) < CHANNELS and (
-                    row > last or names <= set(frame.masked)
-                )
-                unhandled[kind] += not stood_in_for
+        if kind in FAULTS:
+            for row, frame in frames:
+                if first + 2 * RATE <= row < last:
+                    is_far = np.linalg.norm(frame.position - poses[(at + row) // 20]) > spread
+                    unhandled[kind] += frame.status == "ok" and is_far
+                    judged[kind] += 1
+        else:
+            names = set() if channels is None else {model.channels[c] for c in channels}
+            unhandled[kind] += unnoticed(frames, first, last, names)
+        statuses.update(frame.status.value for _, frame in frames)
+        not_finite += sum(not np.isfinite(frame.position).all() for _, frame in frames)
         not_recovered += all(frame.status != "ok" for _, frame in frames[-150:])
         injected[kind] += 1
         now, pushed = timestamps[-1], pushed + len(samples)
         memory.append(process.memory_info().rss / 1e6)
 
     growth = max(memory[-100:]) - max(memory[100:200])
-    print(f"{pushed / RATE / 3600:.1f} hours, {injected.total()} faults: {dict(injected)}")
+    shares = {kind: unhandled[kind] / judged[kind] for kind in judged}
+    missed = sum(unhandled[kind] for kind in SAMPLE_FAULTS)
+    print(f"{pushed / RATE / 3600:.1f} hours, {injected.total()} faults of {len(injected)} kinds")
     print(f"Frames: {dict(statuses)}")
-    print(
-        f"Ok frames with an unhandled fault in their window: {unhandled.total()} {dict(+unhandled)}"
-    )
+    print(f"Ok frames with an unmasked fault of the samples or the clock: {missed}")
+    print("Ok and wrong, in faults of the rig:")
+    for kind in sorted(shares, key=shares.get, reverse=True)[:5]:
+        print(f"  {kind}: {shares[kind]:.1%}")
     print(f"Positions that are not finite: {not_finite}. Faults with no recovery: {not_recovered}.")
     print(f"Memory: {max(memory[100:200]):.0f} MB in the first hour, {growth:+.1f} MB by the last.")
-    sys.exit(bool(unhandled.total() or not_finite or not_recovered or growth > 10))
+    sys.exit(
+        bool(missed or max(shares.values()) >= 0.02 or not_finite or not_recovered or growth > 10)
+    )
 
 
 if __name__ == "__main__":

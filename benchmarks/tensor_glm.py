@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tensorly.regression import CPRegressor, TuckerRegressor
 from threadpoolctl import threadpool_limits
 
-from common import print_table, real_tasks
+from common import print_table, shared_tool
 from rtdecode import TensorGLM
 from rtdecode._core.scores import mean_r, standardised
 
@@ -110,7 +110,7 @@ def shapes():
 
 
 def real():
-    module = real_tasks()
+    module = shared_tool("real_tasks")
     tasks = [module.fingers(1), module.fingers(2), module.grip()]
 
     def cells(structure, penalty):

@@ -51,12 +51,12 @@ def test_positions_status_and_confidence_on_input_with_faults(path, saved_again,
 
 
 @stored("1khz/*.rtd")
-def test_with_todays_protections_it_still_follows_the_wrist_and_notices_reversed_channels(path):
+def test_with_todays_protections_it_still_follows_the_wrist_and_notices_wrong_gains(path):
     model, (samples, times) = rtdecode.load_model(path), released_input.clean(1000, 24, seed=3)
     now, then = (decode(m, samples, times) for m in (model, as_released(model)))
     assert (now.status == "ok").mean() > 0.97 * (then.status == "ok").mean()
     assert mean_r(now.position, then.position) > 0.8
-    assert "ok" not in decode(model, samples[:, ::-1], times).status[100:]
+    assert "ok" not in decode(model, samples * np.tile([0.5, 1.5], 6), times).status[100:]
     assert "Training it again would add" in " ".join(model_warnings(model))
 
 

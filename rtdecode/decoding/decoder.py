@@ -217,7 +217,8 @@ class Decoder:
         return 1 - lost / self._model.recipe.channel_checks.most_lost_importance
 
     def _distrusted(self, hop: Hop, status: Status) -> Frame:
-        self._front_end.may_adapt = False
+        if hop.status is _OK:  # the front end knows of its own troubles
+            self._front_end.may_adapt = False
         self._output.hold()
         return self.hold(hop.time, status, hop.reason)
 

@@ -83,7 +83,7 @@ def _filter(
     kept: float,
     state: Array,
 ) -> float:
-    """Two one-pole filters. The first one's gain, which is returned, rises steeply with the change."""
+    """Two one-pole filters. It returns the first one's gain, which rises with the change."""
     square = 0.0
     for j in range(len(decoded)):
         square += weights[j] * (decoded[j] - state[0, j]) ** 2

@@ -28,7 +28,7 @@ _LEAST_LEVEL_DISTANCES = (3.5, 1.5, 0.8)
 _SPECTRA_FACTORS = 16
 _LEAST_SPECTRA_DISTANCE, _LEAST_CHANNEL_DISTANCE = 3.0, 10.0
 
-_LEAST_USUAL_MISMATCH, _LEAST_MISMATCH_LIMIT = 0.01, 0.03  # squares of differences in correlation
+_LEAST_USUAL_MISMATCH, _LEAST_MISMATCH_LIMIT = 0.004, 0.03  # squares of differences in correlation
 _CLEARLY_COMMON = 0.3  # a channel that ever correlates less cannot be seen to be unplugged
 _BRIDGED_CLOSER = 5.0  # times nearer to a correlation of 1 than the channel ever came
 _LEAST_BRIDGED, _ALREADY_BRIDGED = 0.95, 0.999

@@ -140,16 +140,15 @@ def test_losing_what_the_model_relies_on_shows(model, signal):
     clean, (samples, timestamps) = decode(model, *signal), signal
     order = np.argsort(-model.mapping.importance.channels)
     importance = (
-        model.mapping.importance.channels * 0.2 / model.mapping.importance.channels[order[:4]].sum()
+        model.mapping.importance.channels * 0.1 / model.mapping.importance.channels[order[:4]].sum()
     )
     model, minor = changed(model, "mapping.importance", channels=importance), order[3]
     samples[3000:, minor] = 0
     samples[6000:, order[:3]] = np.nan
     decoder = Decoder(model)
     frames = columns(decoder.push(samples, timestamps))
-    expected = (1 - model.mapping.importance.channels[minor] / 0.15) * clean.confidence[
-        151:300
-    ].mean()
+    intact = 1 - model.mapping.importance.channels[minor] / 0.08
+    expected = 0.135 + intact * (clean.confidence[151:300].mean() - 0.135)
     assert frames.confidence[151:300].mean() == pytest.approx(expected, abs=0.05)
     assert expected < clean.confidence[151:300].mean() - 0.04
     assert statuses_between(frames, 6, 12) == {"bad_channels"}

@@ -8,7 +8,7 @@ from rtdecode._core.errors import RecordingError
 from rtdecode.evaluation.report import write_report
 from rtdecode.model.gate import GateEffect
 from rtdecode.training.gate_effect import measure_effect
-from support import changed, decode
+from support import changed, decode, unlimited
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,7 @@ def test_it_calms_the_pose_at_rest_for_a_small_delay(gated, unseen, tmp_path):
 
 
 def test_each_pose_is_either_fresh_or_held_and_the_first_is_fresh(gated, signal):
+    gated = unlimited(gated)
     with_gate, without = (
         decode(gated, *signal),
         decode(changed(gated, "output", gate=False), *signal),

@@ -8,7 +8,8 @@ import pytest
 import rtdecode
 from rtdecode import Decoder
 from rtdecode._core.errors import InputError, MismatchError
-from support import CHANNELS, RATE, assert_same_frames, changed, columns, decode
+from rtdecode.quality.rig import RigModel
+from support import CHANNELS, RATE, assert_same_frames, changed, columns, decode, unlimited
 
 SWAP = 6010  # samples: in the middle of a hop
 
@@ -21,6 +22,11 @@ def swapped(first, second, samples, timestamps):
     return columns(frames + decoder.push(samples[SWAP:], timestamps[SWAP:]))
 
 
+def bare(model):
+    """Without the stages that remember more than a window."""
+    return changed(unlimited(model), "alignment", rig=RigModel())
+
+
 @pytest.fixture(scope="module")
 def other():
     recording = rtdecode.Simulation(40, CHANNELS, RATE, seed=9).recording()
@@ -30,7 +36,7 @@ def other():
 @pytest.mark.parametrize("baselines", [(0, 0), (20, 20), (20, 0)])
 def test_from_the_next_hop_on_it_decodes_as_the_new_model_would(model, other, signal, baselines):
     first, second = (
-        changed(m, "recipe.features", baseline_seconds=seconds)
+        changed(bare(m), "recipe.features", baseline_seconds=seconds)
         for m, seconds in zip((model, other), baselines, strict=True)
     )
     frames, hop = swapped(first, second, *signal), SWAP // 20
@@ -60,6 +66,7 @@ def test_a_gap_is_not_forgotten(model, other, signal):
 
 
 def test_a_channel_can_be_dropped_and_taken_back(model, signal):
+    model = unlimited(model)
     channel = model.mapping.importance.channels.argmin()
     without = changed(model, "alignment", usable=np.arange(CHANNELS) != channel)
     for first, second in [(model, without), (without, model)]:
@@ -73,7 +80,9 @@ def test_a_channel_can_be_dropped_and_taken_back(model, signal):
 def test_before_the_first_ok_frame_it_holds_the_new_mean_pose(model, other, signal):
     decoder = Decoder(model)
     decoder.set_model(other)
-    np.testing.assert_array_equal(decoder.push(*signal)[0].position, other.mapping.mean_pose)
+    np.testing.assert_array_equal(
+        decoder.push(*signal)[0].position, Decoder(other).hold(0.0).position
+    )
 
 
 def test_a_model_of_other_inputs_or_outputs_is_refused_and_the_old_one_goes_on(model, signal):
@@ -89,3 +98,9 @@ def test_a_model_of_other_inputs_or_outputs_is_refused_and_the_old_one_goes_on(m
     with pytest.raises(InputError, match="load_model"):
         decoder.set_model("arm.rtd")
     assert_same_frames(columns(decoder.push(*signal)), decode(model, *signal))
+
+
+def test_gains_that_have_been_measured_carry_over(model, other, signal):
+    samples, timestamps = signal
+    frames = swapped(model, other, samples * np.tile([0.7, 1.3], CHANNELS // 2), timestamps)
+    assert set(frames.status[250:]) == {"ok"}
