@@ -95,13 +95,13 @@ def summary_column(hybrid, runs):
     return {
         "Clean: frames ok": f"{(clean.decoded.status == 'ok').mean():.1%}",
         "Clean: r from 30 s on": f"{hybrid.r(clean.decoded.position, 30 * FPS):.3f}",
-        "Gains off and two channels dead: r from 30 s on": f"{hybrid.r(regained.position, 30 * FPS):.3f}",
+        "Gains off, two dead: r from 30 s on": f"{hybrid.r(regained.position, 30 * FPS):.3f}",
         "The same: frames ok": f"{(regained.status[30 * FPS :] == 'ok').mean():.1%}",
         "Largest step in any run, over the largest of training": f"{largest:.2f}",
         "Largest error of the forearm's length": f"{np.abs(forearms / 200 - 1).max():.1%}",
-        "Wrist at rest, mm/s, without and with the output stage": f"{at_rest(plain):.0f}, {at_rest(clean):.0f}",
-        "r, without and with": f"{plain.r:.3f}, {clean.r:.3f}",
-        "Lag, ms, without and with": f"{1000 * plain.lag_seconds:.0f}, {1000 * clean.lag_seconds:.0f}",
+        "Wrist at rest, mm/s: plain, steadied": f"{at_rest(plain):.0f}, {at_rest(clean):.0f}",
+        "r: plain, steadied": f"{plain.r:.3f}, {clean.r:.3f}",
+        "Lag, s: plain, steadied": f"{plain.lag_seconds:.2f}, {clean.lag_seconds:.2f}",
     }
 
 

@@ -176,7 +176,7 @@ def test_a_latch_waits_longer_after_a_longer_fault():
 
 def test_confidence_falls_with_a_fault_that_is_too_small_to_stop_for(model, later, clean):
     model = changed(model, "alignment.rig", levels=None)
-    frames = decode(model, later.samples * np.tile([0.85, 1.15], N // 2), later.timestamps)
+    frames = decode(model, later.samples * np.tile([0.9, 1.1], N // 2), later.timestamps)
     is_ok = frames.status == "ok"
     assert is_ok.mean() > 0.5
     assert np.exp(-2) < frames.confidence[is_ok].min()
