@@ -10,10 +10,11 @@ from scipy import linalg
 
 from rtdecode._core.arrays import Array, evenly_spaced, row_blocks
 from rtdecode._core.rows import Rows
-from rtdecode.estimators.base import TensorRegressor, require_count
+from rtdecode.estimators.base import TensorRegressor
 from rtdecode.estimators.latent import find_latents
 from rtdecode.estimators.relevance import find_projections
 from rtdecode.estimators.tuning import COMPONENT_COUNTS, Candidates, Family, Method, tune
+from rtdecode.estimators.validation import require_count
 from rtdecode.kernels import ExponentialKernel, Kernel, LinearKernel
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
@@ -21,10 +22,10 @@ from rtdecode.predictors.scaling import CURVATURE
 
 STORED_POINTS = 512
 RIDGE_STRENGTHS = (0.03, 0.15, 0.75, 4.0, 20.0)
-WIDTH_FACTORS = (0.7, 1.4)  # of the width at which a typical pair has k = 1/e
+WIDTH_FACTORS = (0.7, 1.4)  # multiples of the width at which a typical pair has k = 1/e
 N_MEMBERS = 4
 
-_JITTER = 1e-4  # of the stored points' mean self-similarity
+_JITTER = 1e-4  # added to K_mm's diagonal, relative to its mean, so that it can be inverted
 
 
 class AutoKTPLS(TensorRegressor):
@@ -35,16 +36,28 @@ class AutoKTPLS(TensorRegressor):
 
     Parameters
     ----------
-    max_points : how many training points are stored, however many are fitted
-    n_folds : the number of contiguous blocks
-    gap : rows left out on each side of a held-out block. It must cover the rows whose windows
+    max_points : int, default=512
+        How many training points are stored, however many are fitted.
+    n_folds : int, default=5
+        The number of contiguous blocks.
+    gap : int, optional
+        Rows left out on each side of a held-out block. It must cover the rows whose windows
         overlap. By default 50, or a tenth of the rows if that is less.
-    n_jobs : folds fitted at once, through joblib. By default one for each core, up to 4.
+    n_jobs : int, optional
+        Folds fitted at once, through joblib. By default one for each core, up to 4.
 
     Attributes
     ----------
-    choices_ : each chosen setting, with its share in the average
-    cv_score_, chance_ : the cross-validated mean r, and the level that chance stays below
+    choices_ : dict of Choice to float
+        Each chosen setting and number of components, with its share in the average.
+    cv_score_ : float
+        The cross-validated r, averaged over the targets.
+    chance_ : float
+        The r that 95% of time shifts of the targets stay below.
+    predictor_ : Predictor
+        The scaling, projections and kernel expansions that `predict` runs, in float32.
+    n_features_in_ : int
+        The length of X's first mode.
 
     Examples
     --------
@@ -67,10 +80,23 @@ class AutoKTPLS(TensorRegressor):
         self.gap = gap
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Choose the settings by cross-validation, then fit them on all samples.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, *modes, n_lags) or (n_samples, n_features)
+            In time order. Plain feature vectors count as a single lag.
+        y : array of shape (n_samples, *y_modes)
+
+        Returns
+        -------
+        self
+        """
         require_count("max_points", self.max_points, least=2)
         require_count("n_folds", self.n_folds, least=2)
-        tensors, targets = self._training_pair(_with_lags(X), Y)
+        blocks, targets = self._training_data(X, y)
+        tensors = self._predictor_input(blocks)
         gap = min(50, len(tensors) // 10) if self.gap is None else self.gap
         require_count("gap", gap, least=0)
         method = auto_method(self.max_points)
@@ -79,11 +105,14 @@ class AutoKTPLS(TensorRegressor):
         self.cv_score_, self.chance_ = tuned.r, tuned.chance
         return self
 
-    def predict(self, X: ArrayLike) -> Array:
-        return super().predict(_with_lags(X))
+    def _predictor_input(self, blocks: list[Array]) -> Array:
+        """Plain feature vectors get a lag mode of length 1."""
+        (tensors,) = blocks
+        return tensors[..., None] if tensors.ndim == 2 else tensors
 
 
 def auto_method(max_points: int = STORED_POINTS) -> Method:
+    """The full search, which `AutoKTPLS` and the default method of `train` use."""
     return _method(RIDGE_STRENGTHS, WIDTH_FACTORS, max_points)
 
 
@@ -146,9 +175,3 @@ def _fit(
     rotations = onto_points(latents.rotations)
     scores = KernelExpansion(kernel, points, rotations, -k_mean @ rotations)
     return Family(ProjectedExpansion(projection, scores), latents.T.T @ Y)
-
-
-def _with_lags(X: ArrayLike) -> Array:
-    """A matrix of plain feature vectors has a single lag."""
-    tensors = np.asarray(X)
-    return tensors[..., None] if tensors.ndim == 2 else tensors

@@ -9,23 +9,34 @@ from tensorly import tucker_to_tensor
 from tensorly.decomposition import partial_tucker
 
 from rtdecode._core.arrays import Array
-from rtdecode.estimators.base import TensorRegressor, require_count
+from rtdecode.estimators.base import TensorRegressor
 from rtdecode.estimators.tuning import Family
+from rtdecode.estimators.validation import require_count
 from rtdecode.predictors.linear import LinearMap
+
+_EXHAUSTED = 1e-10  # a cross-covariance this small, relative to the first, is rounding error
 
 
 class HOPLS(TensorRegressor):
-    """Multilinear regression of a tensor Y on a tensor X.
+    """Multilinear regression of a tensor y on a tensor X.
 
     Parameters
     ----------
-    n_components : the number of latent vectors
-    rank, y_rank : how many loadings each mode of X and of Y has for each latent vector, at most.
-        `None` is all of them. With `None` for both, this is PLS; with 1, it is close to N-PLS.
+    n_components : int, default=10
+        The number of latent vectors.
+    rank : int or None, default=3
+        The most loadings that each mode of X has for each latent vector. `None` is no limit.
+    y_rank : int or None, default=None
+        The same for y. With `None` for both ranks this is PLS; with 1, it is close to N-PLS.
 
     Attributes
     ----------
-    coef_ : (*modes of X, targets)
+    coef_ : array of shape (*x_modes, n_targets)
+        The weights. `n_targets` is the number of entries in one sample of y.
+    predictor_ : LinearMap
+        The weights and the intercept.
+    n_features_in_ : int
+        The length of X's first mode.
 
     Examples
     --------
@@ -44,12 +55,24 @@ class HOPLS(TensorRegressor):
         self.rank = rank
         self.y_rank = y_rank
 
-    def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Find the latent vectors, and regress the targets on them.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, *x_modes)
+            A float32 array is fitted in float32.
+        y : array of shape (n_samples, *y_modes)
+
+        Returns
+        -------
+        self
+        """
         require_count("n_components", self.n_components)
         for name, rank in (("rank", self.rank), ("y_rank", self.y_rank)):
             if rank is not None:
                 require_count(name, rank)
-        tensors, targets = self._training_pair(X, Y)
+        (tensors,), targets = self._training_data(X, y)
         y_mean = targets.mean(axis=0)
         centred = (targets - y_mean).reshape(len(targets), *(self.y_shape_ or (1,)))
         family = hopls(tensors, centred, self.n_components, self.rank, self.y_rank)
@@ -61,9 +84,10 @@ class HOPLS(TensorRegressor):
 def hopls(
     X: Array, Y: Array, n_components: int, rank: int | None, y_rank: int | None
 ) -> Family[LinearMap]:
-    """For centred Y. Each component takes the Tucker model of the residuals' cross-covariance.
+    """Fit HOPLS to a centred Y.
 
-    Its factors are P and Q of eq. 3, and t is the direction within P of greatest covariance.
+    Each component comes from a Tucker decomposition of the residuals' cross-covariance. Its
+    factors are P and Q of eq. 3, and t is the direction within P of greatest covariance.
     The residual E = X − Σ t pᵀ is never formed: it enters only through products.
     """
     x_modes, y_modes = X.shape[1:], Y.shape[1:]
@@ -74,10 +98,10 @@ def hopls(
     C = (x.T @ F.astype(x.dtype)).astype(np.float64)  # EᵀF
     rotations, P = np.zeros((2, n_components, x.shape[1]))
     T, loadings = np.zeros((n_components, len(x))), np.zeros((n_components, F.shape[1]))
-    at_first = np.linalg.norm(C)
+    initial_norm = np.linalg.norm(C)
 
     for r in range(n_components):
-        if np.linalg.norm(C) <= 1e-10 * at_first:
+        if np.linalg.norm(C) <= _EXHAUSTED * initial_norm:
             break
         factors = _subspaces(C.reshape(*x_modes, *y_modes), ranks)
         x_factors, y_factors = factors[: len(x_modes)], factors[len(x_modes) :]

@@ -6,12 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from rtdecode._core.arrays import Array, row_blocks
 from rtdecode._core.errors import InputError
-from rtdecode.estimators.base import TensorRegressor, as_blocks, as_samples, require_count
+from rtdecode.estimators.base import TensorRegressor
 from rtdecode.estimators.latent import Latents, centred_product, find_latents
-from rtdecode.kernels import DistanceKernel, Kernel, make_kernel
+from rtdecode.estimators.validation import require_count
+from rtdecode.kernels import DistanceKernel, Kernel, is_tensor, make_kernel
 from rtdecode.kernels.blocks import BlockKernel
 from rtdecode.predictors.expansion import KernelExpansion, embed
 
@@ -21,27 +24,42 @@ MAX_EMBEDDED_VALUES = 2**29
 Width = float | Sequence[float] | None
 
 
-class KTPLS(TensorRegressor):
+class KTPLS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TensorRegressor):  # type: ignore[misc]
     """PLS regression between tensors, in the feature space of a kernel.
 
     Parameters
     ----------
-    kernel : "skl" (eq. 11), "chordal" (eq. 9), "gaussian", "exponential" or "linear"
-    n_components : the number R of latent vectors; fewer are found if the data hold no more
-    width : σ; for "skl", one number or one for each mode. By default a typical pair of training
-        samples has k = 1/e.
-    y_kernel, y_width : the same for the targets. They shape the latent vectors alone, so
-        predictions stay in the targets' own space.
-    rank : how many singular vectors of each mode the chordal kernel compares
-    shrinkage : how far the sKL kernel moves each covariance towards the identity, from 0 to 1
-    combine : where X is a list of tensors of different shapes, whether their kernels are joined
-        by "product" or "mean". `kernel` and `width` may then be lists too.
+    kernel : str or list of str, default="auto"
+        "skl" (eq. 11), "chordal" (eq. 9), "gaussian", "exponential" or "linear". The first two
+        need samples that are matrices or higher tensors. "auto" is "skl" for those, and
+        "gaussian" for plain vectors. If X is a list, this may be a list with one for each array.
+    n_components : int, default=10
+        The number R of latent vectors. Fewer are found if the data hold no more.
+    width : float, tuple or list, optional
+        σ. For "skl", one number or one for each mode. By default a typical pair of training
+        samples has k = 1/e. If X is a list, this may be a list with one for each array.
+    y_kernel : str, default="linear"
+        The kernel on the targets. It affects only the latent vectors, so predictions stay in the
+        targets' own space.
+    y_width : float or tuple, optional
+        As `width`, for `y_kernel`.
+    rank : int, default=3
+        How many singular vectors of each mode the chordal kernel compares.
+    shrinkage : float, default=0.1
+        How far the sKL kernel moves each covariance towards the identity, from 0 to 1.
+    combine : {"product", "mean"}, default="product"
+        How the kernels are joined if X is a list.
 
     Attributes
     ----------
-    x_scores_, y_scores_ : T and U of eq. 5, (samples, components)
-    dual_coef_ : α of eq. 8, (samples, targets)
-    predictor_ : the kernel, the stored training points and α
+    x_scores_, y_scores_ : array of shape (n_samples, n_components)
+        T and U of eq. 5.
+    dual_coef_ : array of shape (n_samples, n_targets)
+        α of eq. 8. `n_targets` is the number of entries in one sample of y.
+    predictor_ : KernelExpansion
+        The kernel, the stored training points and α.
+    n_features_in_ : int
+        The length of X's first mode. Not set if X is a list.
 
     Examples
     --------
@@ -53,10 +71,11 @@ class KTPLS(TensorRegressor):
     """
 
     predictor_: KernelExpansion
+    _takes_several_blocks = True
 
     def __init__(
         self,
-        kernel: str | Sequence[str] = "skl",
+        kernel: str | Sequence[str] = "auto",
         n_components: int = 10,
         *,
         width: Width = None,
@@ -75,40 +94,58 @@ class KTPLS(TensorRegressor):
         self.shrinkage = shrinkage
         self.combine = combine
 
-    def fit(self, X: Any, Y: ArrayLike) -> Self:
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Find the latent vectors, and regress the targets on them.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, *x_modes), or a list of such arrays
+            The arrays of a list may differ in their modes, and each gets its own kernel.
+        y : array of shape (n_samples, *y_modes)
+
+        Returns
+        -------
+        self
+        """
         require_count("n_components", self.n_components)
-        self.is_multi_block_, blocks = as_blocks(X, len(np.atleast_1d(Y)))
-        pairs = [self._training_pair(block, Y) for block in blocks]
-        kernel, points = self._embedded_blocks([tensors for tensors, _ in pairs])
-        targets = pairs[0][1]
+        blocks, targets = self._training_data(X, y)
+        kernel, points = self._embedded_blocks(blocks)
         latents, self.scores_ = solve(
             kernel, points, gram(kernel, points), self._psi(targets), self.n_components
         )
         y_mean = targets.mean(axis=0)
-        self.predictor_ = self.scores_.followed_by(
-            latents.T.T @ (targets - y_mean), y_mean
-        )  # eq. 7
+        loadings = latents.T.T @ (targets - y_mean)
+        self.predictor_ = self.scores_.followed_by(loadings, y_mean)  # eq. 7
         self.x_scores_, self.y_scores_ = latents.T, latents.U
         self.dual_coef_ = self.predictor_.alpha
         return self
 
-    def transform(self, X: ArrayLike) -> Array:
-        """The latent scores t*, (samples, components). For the training samples, T."""
-        tensors = self._new_tensors(X)
-        return self.scores_.predict(tensors)
+    def transform(self, X: Any) -> Array:
+        """Compute the latent scores t*. For the training samples, these are `x_scores_`.
 
-    def _new_tensors(self, X: Any) -> Array:
-        if getattr(self, "is_multi_block_", False):
-            blocks = [as_samples("X", x, min_ndim=2) for x in X]
-            if (shapes := [x.shape[1:] for x in blocks]) != self.block_shapes_:
-                raise InputError(
-                    f"X has blocks of {shapes}. Pass a list with {self.block_shapes_}."
-                )
-            X = np.hstack([x.reshape(len(x), -1) for x in blocks])
-        return super()._new_tensors(X)
+        Parameters
+        ----------
+        X : array of shape (n_samples, *x_modes)
+            As for `predict`.
+
+        Returns
+        -------
+        array of shape (n_samples, n_components)
+        """
+        check_is_fitted(self, "predictor_")
+        return self.scores_.predict(self._predictor_input(self._new_blocks(X)))
+
+    @property
+    def _n_features_out(self) -> int:
+        """For scikit-learn's `get_feature_names_out`."""
+        return self.scores_.n_outputs
+
+    def _predictor_input(self, blocks: list[Array]) -> Array:
+        if not self.is_multi_block_:
+            return blocks[0]
+        return np.hstack([x.reshape(len(x), -1) for x in blocks])
 
     def _embedded_blocks(self, blocks: list[Array]) -> tuple[Kernel, Array]:
-        self.block_shapes_ = [x.shape[1:] for x in blocks]
         names = [self.kernel] * len(blocks) if isinstance(self.kernel, str) else self.kernel
         several = self.is_multi_block_ and isinstance(self.width, list)
         widths: Any = self.width if several else [self.width] * len(blocks)
@@ -124,6 +161,8 @@ class KTPLS(TensorRegressor):
         return BlockKernel((size,), kernels, self.combine == "product"), np.hstack(points)
 
     def _embedded(self, name: str, width: Width, tensors: Array) -> tuple[Kernel, Array]:
+        if name == "auto":
+            name = "skl" if is_tensor(tensors.shape[1:]) else "gaussian"
         kernel = make_kernel(name, tensors.shape[1:], self.rank, self.shrinkage)
         require_room(kernel, len(tensors))
         points = embed(kernel, tensors, np.dtype(np.float64))
@@ -158,7 +197,7 @@ def solve(
 ) -> tuple[Latents, KernelExpansion]:
     """The latent vectors, and the expansion that gives a new tensor's scores t*.
 
-    Its intercept centres k*, so nothing is left to centre at run time.
+    The centring of k* is folded into the expansion's intercept, so it costs nothing at run time.
     """
     latents = find_latents(centred_product(K), psi, min(n_components, len(K) - 1), K.dtype.type)
     intercept = -K.mean(axis=0, dtype=np.float64) @ latents.rotations
@@ -174,6 +213,7 @@ def gram(kernel: Kernel, points: Array) -> Array:
 
 
 def require_room(kernel: Kernel, n_samples: int) -> None:
+    """Raise if the kernel matrix or the embedded samples would take too much memory."""
     if n_samples > MAX_SAMPLES or n_samples * kernel.size > MAX_EMBEDDED_VALUES:
         most = min(MAX_SAMPLES, MAX_EMBEDDED_VALUES // kernel.size)
         raise InputError(

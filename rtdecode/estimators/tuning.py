@@ -24,8 +24,8 @@ from rtdecode.predictors.base import LinearReadout, Predictor, Sum
 from rtdecode.predictors.scaling import Scaled, Scaler
 
 COMPONENT_COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 25, 30, 40)
-_MIN_TRAINING_ROWS = 10
-_MAX_SCORED_ROWS = 12_000  # neighbouring rows say nearly the same about a setting
+_MIN_TRAINING_ROWS = 5
+_MAX_SCORED_ROWS = 12_000  # neighbouring rows are nearly equal, so more would only cost time
 _MAX_VALUES_IN_MEMORY = 2**27
 _MAX_WORKERS = 4  # each holds a fold in memory
 
@@ -45,38 +45,64 @@ Candidates = Iterator[tuple[str, Callable[[], Family[LinearReadout]]]]
 
 @dataclass(frozen=True)
 class Method:
-    """`candidates(X, Y)` names each setting and says how to fit it, on scaled X and Y.
+    """A way to fit a decoder, with the settings among which `tune` chooses.
 
-    The result averages up to `n_members` of them. A method that holds all its rows in memory
-    says with `max_rows(shape)` how many it can take, and gets them evenly spaced.
+    Attributes
+    ----------
+    candidates : callable
+        Given scaled X and standardised Y, it yields each setting's name and a function to fit it.
+    n_members : int
+        The most settings that the result averages.
+    max_rows : callable or None
+        For a method that holds all its rows in memory: how many it can take, given the shape of
+        one. It gets that many, evenly spaced.
+    has_components : bool
+        Whether the number of components is tuned too. If not, all of them are used.
+    curvature : float
+        That of the `Scaler`.
     """
 
     candidates: Callable[[Rows, Array], Candidates]
     n_members: int = 1
     max_rows: Callable[[tuple[int, ...]], int] | None = None
-    has_components: bool = True  # if not, a family is used whole
-    curvature: float = 0.0  # of the `Scaler`
+    has_components: bool = True
+    curvature: float = 0.0
 
 
 @dataclass(frozen=True, order=True)
 class Choice:
+    """One of a method's settings, by name, and a number of components."""
+
     setting: str
     n_components: int
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """`r` is the mean r of `held_out`, in which each block is predicted by models that were
-    fitted on the other blocks, with the settings that scored best on the other blocks."""
+    """The result of `tune`.
+
+    Attributes
+    ----------
+    predictor : Predictor
+        Fitted on all rows.
+    choices : dict of Choice to float
+        The chosen settings, each with its share in the average.
+    held_out : array of shape (n_rows, n_targets)
+        Cross-validated predictions. Each block is predicted by models fitted on the other blocks,
+        with the settings that scored best on the other blocks.
+    r, chance : float
+        The mean r of `held_out`, and the r that 95% of time shifts of the targets stay below.
+    """
 
     predictor: Predictor
-    choices: dict[Choice, float]  # with each one's share in the average
+    choices: dict[Choice, float]
     held_out: Array
     r: float
     chance: float
 
 
 def rows_that_fit(shape: tuple[int, ...]) -> int:
+    """How many tensors of this shape a method may hold in memory."""
     return _MAX_VALUES_IN_MEMORY // math.prod(shape)
 
 
@@ -102,7 +128,26 @@ def tune(
     n_jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Tuned:
-    """Choose among the method's settings, and fit the choice on all rows."""
+    """Choose among the method's settings, and fit the choice on all rows.
+
+    Parameters
+    ----------
+    method : Method
+    X : Rows
+        n_rows tensors in time order, whose last mode is the lag.
+    Y : array of shape (n_rows, n_targets)
+    gap : int
+        Rows left out on each side of a held-out block.
+    n_folds : int, default=5
+    n_jobs : int, optional
+        Folds fitted at once. By default one for each core, up to 4.
+    progress : callable, optional
+        Called with the share that is done, from 0 to 1.
+
+    Returns
+    -------
+    Tuned
+    """
     if not moves(Y).any():
         raise InputError("The targets never move, so there is nothing to learn. Pick others.")
     folds = blocked_folds(len(X), n_folds, gap)
@@ -133,7 +178,7 @@ def tune(
 
 @dataclass(frozen=True)
 class _Trial:
-    """One setting's latent scores on one held-out block, and the way from them to targets."""
+    """One setting's latent scores on one held-out block, and the loadings that give targets."""
 
     scores: Array
     loadings: Array
@@ -183,7 +228,7 @@ def _scored_predictions(
 def _choose(
     predictions: dict[Choice, Array], Y: Array, rows: Array, n_members: int
 ) -> dict[Choice, float]:
-    """Each setting's best count of components, then the settings whose average scores best."""
+    """Give each setting its best number of components, then greedily build the best average."""
     recorded = Y[rows]
     scores = {c: np.nan_to_num(mean_r(p[rows], recorded)) for c, p in predictions.items()}
     best_counts: dict[str, Choice] = {}

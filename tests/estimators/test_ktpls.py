@@ -105,9 +105,9 @@ def test_hopls_uses_low_rank_structure():
 def test_estimators_follow_scikit_learn(estimator):
     with pytest.raises(NotFittedError):
         clone(estimator).predict(X)
-    with pytest.raises(InputError, match="70 samples and Y has 69"):
+    with pytest.raises(InputError, match="70 samples and y has 69"):
         clone(estimator).fit(X, Y[1:])
-    with pytest.raises(InputError, match="Y holds NaN"):
+    with pytest.raises(InputError, match=r"y contains NaN\. Leave those samples out"):
         clone(estimator).fit(X, np.where(Y.mean() < Y, np.nan, Y))
     fitted = clone(estimator).fit(X, Y[:, 0, 0])
     assert fitted.predict(X_NEW).shape == (9,)

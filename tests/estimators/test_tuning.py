@@ -55,7 +55,7 @@ def test_nothing_is_fitted_on_a_held_out_block():
         np.testing.assert_array_equal(a, b)
 
 
-def test_auto_beats_pls_and_the_unfocused_kernel():
+def test_auto_beats_pls_and_kernels_on_the_whole_tensor():
     (X, Y), (X_new, Y_new) = task(900), task(400, seed=1)
     model = AutoKTPLS(max_points=100).fit(X, Y)
     r = scores.mean_r(model.predict(X_new), Y_new)
@@ -78,8 +78,10 @@ def test_each_method_predicts_alike_one_by_one_and_is_at_chance_on_shifted_targe
 def test_storing_every_point_is_exact_ktpls():
     X, Y = task(150)
     x, y = Scaler.fit(Rows.of(X))(X), scores.standardised(Y)
-    focus = Projection(X.shape[1:], np.arange(30), np.eye(30, dtype="f4"), np.eye(4, dtype="f4"))
-    family = auto._fit(focus, lambda: focus(x), y, max_points=150, factor=1.0)
+    projection = Projection(
+        X.shape[1:], np.arange(30), np.eye(30, dtype="f4"), np.eye(4, dtype="f4")
+    )
+    family = auto._fit(projection, lambda: projection(x), y, max_points=150, factor=1.0)
     found = family.scores.predict(x)[:, :5] @ family.loadings[:5]
     np.testing.assert_allclose(found, KTPLS("exponential", 5).fit(x, y).predict(x), atol=5e-3)
 
