@@ -22,7 +22,29 @@ def compare(
     stages: Stages = no_stages,
     **options: Any,
 ) -> dict[str, Evaluation]:
-    """Each method is tuned on the training part alone. Other keywords are as for `train`."""
+    """Train several methods on the start of a recording, and evaluate each on the rest.
+
+    Each method is tuned on the training part alone.
+
+    Parameters
+    ----------
+    recording : Recording
+        With ECoG and movement.
+    methods : sequence of str, optional
+        Names that `train` takes as its `method`. By default all of them.
+    training_share : float, default=2/3
+        The share of the recording to train on, between 0 and 1.
+    stages : callable, optional
+        Called with the name of each stage. It returns a function that is then called with the
+        share of that stage that is done.
+    **options
+        The keywords of `train`, such as `targets` and `channels`.
+
+    Returns
+    -------
+    dict of str to Evaluation
+        By method, in the order given. Each holds its trained `model`.
+    """
     names = list(dict.fromkeys(as_names(methods) or METHODS))
     for name in names:
         find_method(name)

@@ -29,12 +29,26 @@ LONGEST_LAG_SECONDS = 1.0
 LEAST_SECONDS = 3.0
 
 _LEAST_BLOCKS = 5
-_MOST_ROWS_RESAMPLED = 3000
+_MOST_ROWS_RESAMPLED = 3000  # neighbouring frames are nearly equal, so more would only cost time
+_LEAST_OK_SHARE = 0.8  # below this, held frames weigh enough in the scores to need a caveat
+_MOST_SIZE_RATIO = 5.0  # low enough to catch cm taken for mm, which is a ratio of 10
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """One value and one 95% interval for each coordinate, and the same for their mean."""
+    """One score for each coordinate and for their mean, with 95% block-bootstrap intervals.
+
+    Attributes
+    ----------
+    values : array of shape (n_coordinates,)
+        NaN for a coordinate that never moves.
+    intervals : array of shape (n_coordinates, 2)
+        The lower and upper bounds.
+    mean : float
+        Over the coordinates that move.
+    interval : array of shape (2,)
+        The bounds of the mean.
+    """
 
     values: Array
     intervals: Array
@@ -44,9 +58,31 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Every frame counts as it was emitted, held or not, wherever the movement is known.
+    """How well a model decoded a recording. `evaluate` and `compare` make these.
 
-    `lag_seconds` is positive if the decoded movement trails the recorded one.
+    Every frame at which the movement is known is scored. One that was not ok is scored with the
+    position that it held.
+
+    Attributes
+    ----------
+    model : Model
+    recording : str
+        The recording's name.
+    simulated : bool
+        Whether the recording is simulated.
+    decoded : Decoded
+        The frames, as `decode` gives them.
+    recorded : array of shape (n_frames, n_coordinates)
+        The recorded movement at each frame, and NaN where it is unknown.
+    scores : dict of str to Score
+        "r" (Pearson's), "r2" (R²), "q2" (the paper's uncentred Q²) and "rmse".
+    chance_r : float
+        The mean r that 95% of time shifts of the recorded movement stay below.
+    lag_seconds : float
+        The shift at which decoded and recorded movement correlate best. It is positive if the
+        decoded movement trails.
+    gate_effect : GateEffect or None
+        For a gated model, how the gate changes jitter at rest and delays the onset of movement.
     """
 
     model: Model
@@ -61,28 +97,32 @@ class Evaluation:
 
     @property
     def r(self) -> float:
+        """Pearson's r, averaged over the coordinates that move."""
         return self.scores["r"].mean
 
     @property
     def caveats(self) -> list[str]:
-        return self.data_caveats + ["This is no better than chance."] * (not self.r > self.chance_r)
+        """Reasons to distrust the scores, as sentences for the user."""
+        if self.r > self.chance_r:
+            return self.data_caveats
+        return [*self.data_caveats, "This is no better than chance."]
 
     @property
     def data_caveats(self) -> list[str]:
-        """Those that hold whichever method decodes this data."""
+        """The caveats that concern the data, and so apply to every method."""
         caveats = []
         if share := self.decoded.trained_on:
             caveats.append(
                 f"The model was trained on about {share:.0%} of this data, so these scores flatter "
-                "it. Evaluate on another recording, or another stretch with --start and --stop."
+                "it. Evaluate on another recording, or another stretch with `start` and `stop`."
             )
-        if (ok := (self.decoded.status == "ok").mean()) < 0.8:
+        if (ok := (self.decoded.status == "ok").mean()) < _LEAST_OK_SHARE:
             caveats.append(f"Only {ok:.0%} of the frames were ok; the others held their position.")
         size = np.nanmax(np.abs(self.recorded)) / (np.abs(self.model.mapping.pose_range).max() or 1)
-        if not 0.2 < size < 5:
+        if not 1 / _MOST_SIZE_RATIO < size < _MOST_SIZE_RATIO:
             caveats.append(
                 f"The recorded values are {size:.2g} times the size of those in training. Check "
-                "their unit; --motion-unit gives one to a file that names none."
+                "their unit; `motion_unit` gives one to a file that names none."
             )
         seconds = (~np.isnan(self.recorded).any(axis=1)).sum() * self.model.features.hop_seconds
         if seconds < _LEAST_BLOCKS * BLOCK_SECONDS:
@@ -95,7 +135,16 @@ class Evaluation:
         return caveats
 
     def as_dict(self) -> dict[str, Any]:
-        """For JSON, with `None` for the scores of a coordinate that never moves."""
+        """Give the results as plain values, ready for JSON.
+
+        Returns
+        -------
+        dict
+            The mean "r", "r2", "q2" and "rmse" and their "intervals"; the same for each of the
+            "coordinates", with `None` for one that never moves; and "chance_r", "lag_seconds",
+            "gate", "frames" (a count for each status), "trained_on" (the share of this data that
+            the model was trained on), "simulated", "method" and "caveats".
+        """
 
         def plain(value: Array | float) -> Any:
             return None if np.isnan(value).any() else np.asarray(value).tolist()
@@ -124,7 +173,20 @@ class Evaluation:
 
 
 def evaluate(model: Model, recording: Recording, progress: Progress = no_progress) -> Evaluation:
-    """Decode `recording`, and score the frames against its movement."""
+    """Decode a recording, and score the frames against its movement.
+
+    Parameters
+    ----------
+    model : Model
+    recording : Recording
+        With the model's channels, and at least 3 s of its targets.
+    progress : callable, optional
+        Called with the share of the decoding that is done, from 0 to 1.
+
+    Returns
+    -------
+    Evaluation
+    """
     decoded = decode(model, recording, progress)
     require_overlap(recording, model.target_spec)
     recorded = recording.positions(model.target_spec, decoded.rows)
@@ -156,7 +218,7 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
 
 
 def _with_intervals(predicted: Array, recorded: Array, block: int) -> dict[str, Score]:
-    """A circular block bootstrap: frames a moment apart are nearly the same observation."""
+    """Scores with intervals from a circular block bootstrap, since frames are autocorrelated."""
     n, rng = len(recorded), np.random.default_rng(0)
     block = max(1, min(block, n // _LEAST_BLOCKS))
     within = np.arange(0, block, -(-n // _MOST_ROWS_RESAMPLED))

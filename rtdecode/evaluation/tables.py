@@ -10,6 +10,7 @@ Table = list[list[str]]
 
 
 def coordinates_table(evaluation: Evaluation) -> Table:
+    """A row of scores and intervals for each coordinate, and one for their mean."""
     scores = evaluation.scores
     rows = [
         [name, *(_cell(key, s.values[i], s.intervals[i]) for key, s in scores.items())]
@@ -20,6 +21,7 @@ def coordinates_table(evaluation: Evaluation) -> Table:
 
 
 def methods_table(evaluations: Mapping[str, Evaluation]) -> Table:
+    """A row for each method: its mean scores and intervals, its chance level and its lag."""
     rows = [
         [
             method,
@@ -35,7 +37,7 @@ def methods_table(evaluations: Mapping[str, Evaluation]) -> Table:
 def _labels(evaluation: Evaluation) -> list[str]:
     units = {target.unit for target in evaluation.model.target_spec.targets}
     unit = f", {min(units)}" if len(units) == 1 and min(units) else ""
-    return [label + unit * (key == "rmse") for key, label in SCORE_LABELS.items()]
+    return [label + unit if key == "rmse" else label for key, label in SCORE_LABELS.items()]
 
 
 def _cell(score: str, value: float, interval: Array) -> str:
