@@ -1,13 +1,20 @@
-"""Bar and line charts as inline SVG. All text passes through `escape`."""
+"""The matplotlib panels that every figure is made of.
+
+Panels are placed by hand, in inches: a layout engine would take most of a report's time. Names
+come from users, so no text is ever parsed as mathtext.
+"""
 
 from collections.abc import Mapping, Sequence
-from html import escape
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Polygon
+from matplotlib.ticker import MaxNLocator
 
 from rtdecode._core.arrays import Array
-from rtdecode.decoding.display import round_step
 
+# The first six are Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = (
     "#0072b2",
     "#e69f00",
@@ -21,122 +28,151 @@ COLOURS = (
 )
 RECORDED_COLOUR = "#222222"
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 10, 26, 42
-_MOST_POINTS = 3000
+# In inches. The margins lie around each panel, and hold its title, ticks and labels.
+_WIDTH = 10.0
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0.8, 0.15, 0.3, 0.5
+_LEGEND_HEIGHT = 0.3
+_CHARACTER_WIDTH = 0.08  # a generous average at `_FONT_POINTS`
 
-
-class _Axes:
-    """A plotting area, with a title, a labelled y axis and grid lines."""
-
-    def __init__(
-        self, title: str, size: tuple[int, int], x_range: Array, y_range: Array, y_label: str
-    ) -> None:
-        self.width, self.height = size
-        self._x_range, self._y_range = _padded(x_range, 0), _padded(y_range, 0.05)
-        self._title = title
-        self.parts = [_text(_LEFT, 15, title, "start", 'font-weight="600"')]
-        for tick in _ticks(self._y_range):
-            y = float(self.y(tick))
-            self.parts.append(
-                f'<path d="M{_LEFT} {y:.1f}H{self.width - _RIGHT}" stroke="#e2e2e2"/>'
-            )
-            self.parts.append(_text(_LEFT - 6, y + 4, f"{tick:g}", "end"))
-        middle = (_TOP + self.height - _BOTTOM) / 2
-        self.parts.append(_text(-middle, 13, y_label, "middle", 'transform="rotate(-90)"'))
-
-    def x(self, value: Array | float) -> Array:
-        return np.asarray(np.interp(value, self._x_range, (_LEFT, self.width - _RIGHT)))
-
-    def y(self, value: Array | float) -> Array:
-        return np.asarray(np.interp(value, self._y_range, (self.height - _BOTTOM, _TOP)))
-
-    def label_x(self, at: float, text: str) -> None:
-        self.parts.append(_text(float(self.x(at)), self.height - _BOTTOM + 16, text, "middle"))
-
-    def svg(self, x_label: str) -> str:
-        label = _text((_LEFT + self.width - _RIGHT) / 2, self.height - 8, x_label, "middle")
-        return (
-            f'<svg viewBox="0 0 {self.width} {self.height}" width="{self.width}" role="img" '
-            f'aria-label="{escape(self._title)}">{"".join(self.parts)}{label}</svg>'
-        )
-
-
-def bar_chart(
-    title: str,
-    groups: Sequence[str],
-    series: Mapping[str, Array],
-    x_label: str,
-    y_label: str,
-    width: int = 480,
-) -> str:
-    """For each group, a bar for each series. Where labels would collide, some are left out."""
-    values = np.nan_to_num(np.array(list(series.values())))
-    y_range = np.array([max(min(values.min(), 0), -1), max(values.max(), 0)])
-    axes = _Axes(title, (width, 240), np.array([0, len(groups)]), y_range, y_label)
-    step = 0.8 / len(series)
-    for i, (name, heights) in enumerate(zip(series, values, strict=True)):
-        for j, height in enumerate(heights):
-            left, right = axes.x(j + 0.1 + step * np.array([i, i + 0.92]))
-            top, bottom = sorted(axes.y(np.array([0, height])))
-            axes.parts.append(
-                f'<rect x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" '
-                f'height="{bottom - top:.1f}" fill="{colour(i)}">'
-                f"<title>{escape(f'{groups[j]}, {name}: {height:.3f}')}</title></rect>"
-            )
-    room = (width - _LEFT) / len(groups) / (7 * max(map(len, groups)) + 6)
-    for j in range(0, len(groups), int(1 / room) + 1):
-        axes.label_x(j + 0.5, groups[j])
-    return axes.svg(x_label)
-
-
-def line_chart(
-    title: str,
-    lines: Sequence[tuple[Array, Array, str]],
-    x_label: str,
-    y_label: str,
-    size: tuple[int, int],
-) -> str:
-    """Each line is (x, y, colour). NaN breaks it."""
-    ranges = [np.concatenate([line[axis] for line in lines]) for axis in (0, 1)]
-    x_range, y_range = (np.array([np.nanmin(v), np.nanmax(v)]) for v in ranges)
-    axes = _Axes(title, size, x_range, y_range, y_label)
-    for tick in _ticks(_padded(x_range, 0)):
-        axes.label_x(tick, f"{tick:g}")
-    for x, y, stroke in lines:
-        every = len(x) // _MOST_POINTS + 1
-        points = np.column_stack([axes.x(x[::every]), axes.y(y[::every])])
-        known = ~np.isnan(points).any(axis=1)
-        verbs = np.where(np.concatenate([[False], known[:-1]]), "L", "M")[known]
-        path = "".join(
-            f"{v}{a:.1f} {b:.1f}" for v, (a, b) in zip(verbs, points[known], strict=True)
-        )
-        axes.parts.append(f'<path d="{path}" fill="none" stroke="{stroke}" opacity="0.85"/>')
-    return axes.svg(x_label)
-
-
-def legend(entries: Mapping[str, str]) -> str:
-    keys = (
-        f'<span><i style="background:{c}"></i>{escape(name)}</span>' for name, c in entries.items()
-    )
-    return f'<p class="legend">{"".join(keys)}</p>'
+_FONT_POINTS = 9
+_ROUND_STEPS = (1, 2, 5, 10)  # between ticks, times a power of ten
+_LONGEST_LABEL = 24  # characters
+_BAR_SHARE = 0.8  # of the space between two groups' centres
+_MOST_SPACED_GROUPS = 128  # beyond this, the gaps between groups would be under a pixel wide
+_MOST_POINTS = 3000  # in a line: a few for each pixel of the page
 
 
 def colour(series: int) -> str:
+    """The colour of the series with that index."""
     return COLOURS[series % len(COLOURS)]
 
 
-def _text(x: float, y: float, text: str, anchor: str, more: str = "") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" {more}>{escape(text)}</text>'
+def new_figure(
+    rows: Sequence[tuple[float, int]], legend: Sequence[tuple[str, str]] = ()
+) -> tuple[Figure, list[Axes]]:
+    """Make a page-wide figure of empty panels.
+
+    Parameters
+    ----------
+    rows : sequence of (float, int)
+        For each row, its height in inches and its number of panels.
+    legend : sequence of (str, str), optional
+        Names and their colours, shown above the panels.
+
+    Returns
+    -------
+    figure : Figure
+    panels : list of Axes
+        In reading order.
+    """
+    top = sum(height for height, _ in rows)
+    figure = Figure(figsize=(_WIDTH, top + (_LEGEND_HEIGHT if legend else 0)))
+    size, panels = np.tile(figure.get_size_inches(), 2), []
+    for height, n_panels in rows:
+        top, width = top - height, _WIDTH / n_panels
+        for i in range(n_panels):
+            box = i * width + _LEFT, top + _BOTTOM, width - _LEFT - _RIGHT, height - _TOP - _BOTTOM
+            panels.append(_styled(figure.add_axes(tuple(box / size))))
+    if legend:
+        _add_legend(figure, legend)
+    return figure, panels
 
 
-def _padded(bounds: Array, share: float) -> Array:
-    margin = share * np.ptp(bounds) if np.ptp(bounds) > 1e-9 else 1.0
-    return np.array([bounds[0] - margin * (bounds[0] != 0), bounds[1] + margin])
+def label(panel: Axes, title: str, x_label: str, y_label: str) -> None:
+    """Give a panel its title and the names of its axes."""
+    # A given `y` spares matplotlib a search for the title's place.
+    panel.set_title(
+        _printable(title), loc="left", y=1, size=_FONT_POINTS + 1, weight="bold", parse_math=False
+    )
+    panel.set_xlabel(_printable(x_label), size=_FONT_POINTS, parse_math=False)
+    panel.set_ylabel(_shortened(y_label), size=_FONT_POINTS, parse_math=False)
 
 
-def _ticks(bounds: Array) -> list[float]:
-    """Up to six round numbers."""
-    step = round_step(bounds[1] - bounds[0], 6)
-    return [
-        k * step for k in range(int(np.ceil(bounds[0] / step)), int(np.floor(bounds[1] / step)) + 1)
-    ]
+def draw_bars(panel: Axes, groups: Sequence[str], series: Array) -> None:
+    """Draw a bar for each group and series. Where labels would collide, some are left out.
+
+    Parameters
+    ----------
+    panel : Axes
+    groups : sequence of str
+    series : array of shape (n_series, n_groups)
+        Series i has `colour(i)`. NaN draws no bar, and the axis stops at −1, so that one very
+        poor score does not flatten the rest.
+    """
+    series, centres = np.nan_to_num(series), np.arange(len(groups))
+    share = _BAR_SHARE if len(groups) <= _MOST_SPACED_GROUPS else 1.0
+    edges = np.linspace(-share / 2, share / 2, len(series) + 1)
+    for i, heights in enumerate(series):
+        # One polygon for all of a series' bars is far quicker than a rectangle for each.
+        x = centres[:, None] + edges[[i, i, i + 1, i + 1]]
+        y = heights[:, None] * [0, 1, 1, 0]
+        corners = np.column_stack([x.ravel(), y.ravel()])
+        panel.add_artist(Polygon(corners, facecolor=colour(i), linewidth=0, snap=False))
+    low, high = float(np.clip(series.min(), -1, 0)), max(float(series.max()), 0.0)
+    panel.set_ylim(1.05 * low, 1.05 * high if high or low else 1)  # with room beyond the bars
+    panel.set_xlim(-0.5, len(groups) - 0.5)
+
+    every = int(_labels_width(groups) / (panel.get_position().width * _WIDTH)) + 1
+    named = range(every // 2, len(groups) - (every - 1) // 2, every)  # clear of the panel's ends
+    panel.set_xticks(named, [_shortened(groups[i]) for i in named], parse_math=False)
+
+
+def labels_fit(groups: Sequence[str], n_panels: int) -> bool:
+    """Whether `draw_bars` can name every group, in a row of that many panels."""
+    return _labels_width(groups) < _WIDTH / n_panels - _LEFT - _RIGHT
+
+
+def draw_lines(panel: Axes, lines: Mapping[str, tuple[Array, Array]]) -> None:
+    """Draw lines, the last on top. Long ones are thinned, and NaN breaks them.
+
+    Parameters
+    ----------
+    panel : Axes
+    lines : mapping of str to two arrays of shape (n_points,)
+        For each colour, x and y.
+    """
+    for stroke, (x, y) in lines.items():
+        every = len(x) // _MOST_POINTS + 1
+        panel.plot(x[::every], y[::every], color=stroke, linewidth=0.9, alpha=0.85)
+    panel.xaxis.set_major_locator(MaxNLocator("auto", steps=_ROUND_STEPS))
+
+
+def _styled(panel: Axes) -> Axes:
+    panel.spines[:].set_visible(False)
+    panel.tick_params(bottom=False, left=False, length=0, labelsize=_FONT_POINTS)
+    panel.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS))
+    panel.ticklabel_format(useOffset=False)
+    panel.grid(axis="y", color="#e2e2e2")
+    panel.set_axisbelow(True)
+    return panel
+
+
+def _add_legend(figure: Figure, entries: Sequence[tuple[str, str]]) -> None:
+    # matplotlib drops a label that starts with an underscore, so the names are set afterwards.
+    legend = figure.legend(
+        handles=[Patch(color=fill, label="name") for _, fill in entries],
+        loc="upper right",
+        ncols=len(entries),
+        frameon=False,
+        fontsize=_FONT_POINTS,
+        handlelength=0.8,
+        columnspacing=1.2,
+    )
+    for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=_shortened(name), parse_math=False)
+
+
+def _labels_width(groups: Sequence[str]) -> float:
+    """The inches that all labels would need, evenly spaced and a character apart."""
+    return len(groups) * (max(len(_shortened(name)) for name in groups) + 1) * _CHARACTER_WIDTH
+
+
+def _shortened(name: str) -> str:
+    """A long name loses its middle, since names often differ only at one end."""
+    half = _LONGEST_LABEL // 2
+    return _printable(name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")
+
+
+def _printable(text: str) -> str:
+    """Control characters and undecodable bytes become spaces."""
+    return "".join(character if character.isprintable() else " " for character in text)

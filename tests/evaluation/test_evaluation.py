@@ -1,5 +1,4 @@
 from dataclasses import replace
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
@@ -9,8 +8,6 @@ from sklearn import metrics
 import rtdecode
 from rtdecode._core import scores
 from rtdecode.evaluation import scoring
-from rtdecode.evaluation.report import write_report
-from support import changed
 
 
 def smooth_noise(rng, shape):
@@ -64,7 +61,9 @@ def test_frames_that_were_not_ok_count(model, unseen):
 
 def test_training_data_is_recognised_by_its_content(model, calibration, unseen):
     renamed = replace(calibration.crop(33.3, 70), name="another")
-    assert "trained on about 100%" in rtdecode.evaluate(model, renamed).caveats[0]
+    caveat = rtdecode.evaluate(model, renamed).caveats[0]
+    assert "trained on about 100%" in caveat
+    assert "with `start` and `stop`" in caveat
     assert rtdecode.evaluate(model, unseen).decoded.trained_on == 0
 
 
@@ -74,25 +73,3 @@ def test_compare_tests_on_what_it_did_not_train_on(unseen):
     for evaluation in results.values():
         assert evaluation.decoded.trained_on == 0
         assert evaluation.decoded.time[0] > 26.6 > evaluation.model.training.seconds
-
-
-def test_the_report_is_self_contained_and_names_stay_text(model, unseen, tmp_path):
-    name = '<script src="x">&"'
-    targets = tuple(replace(t, name=name + t.name, unit=name) for t in model.target_spec.targets)
-    channels = tuple(name + channel for channel in model.channels)
-    renamed = changed(
-        changed(model, "mapping.target_spec", targets=targets), "recipe.montage", channels=channels
-    )
-    evaluation = replace(rtdecode.evaluate(model, unseen), model=renamed, recording=name)
-    write_report({"auto": evaluation, "other": evaluation}, tmp_path / "report.html", False)
-
-    tags, attributes, texts = [], set(), []
-    parser = HTMLParser()
-    parser.handle_starttag = lambda tag, found: (tags.append(tag), attributes.update(dict(found)))
-    parser.handle_data = texts.append
-    parser.feed((tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert "script" not in tags
-    assert not attributes & {"src", "href"}
-    assert tags.count("svg") == 2 + 3 * 6 + 3
-    assert {name + "wrist", name + "wrist_x", f"Decoding {name}"} <= set(texts)
-    assert any("simulated" in text for text in texts)
