@@ -8,7 +8,8 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 
-_EXHAUSTED = {np.float64: 1e-13, np.float32: 1e-6}  # of the first eigenvalue: the rest is rounding
+# An eigenvalue below this share of the first is rounding error.
+_EXHAUSTED = {np.float64: 1e-13, np.float32: 1e-6}
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def find_latents(
         psi -= np.outer(t, loading)
         k_psi -= times_k(t[:, None]) * loading
         found += 1
-    if not found:  # nothing covaries: one idle component, which predicts the mean
+    if not found:  # X and Y do not covary. One component of zeros predicts the mean.
         return Latents(*np.zeros((3, len(psi), 1)))
     T, U, KU = T[:found].T, U[:found].T, KU[:found].T
     return Latents(T, U, U @ np.linalg.inv(np.triu(T.T @ KU)))

@@ -52,17 +52,16 @@ def _npls(X: Rows, Y: Array) -> Candidates:
         from tensorly.tenalg import khatri_rao
 
         x = _in_memory(X)
-        order = np.argsort(-Y.std(axis=0).round(), kind="stable")  # it starts from column 0
+        # CP_PLSR starts from column 0, so constant columns go last.
+        order = np.argsort(-Y.std(axis=0).round(), kind="stable")
         count = _most_components(x, _MULTILINEAR_COMPONENTS)
         model = CP_PLSR(count, tol=1e-2, n_iter_max=12).fit(x, Y[:, order].astype(x.dtype))
-        # It removes each rank-one weight tensor from X before it applies the next.
+        # CP_PLSR removes each rank-one weight tensor from X before it applies the next.
         W = khatri_rao(model.X_factors[1:])
         weights = W @ np.linalg.inv(np.eye(count) + np.triu(W.T @ W, 1)).astype(x.dtype)
         scores = LinearMap(weights.reshape(*X.shape, -1), -model.X_mean_.ravel() @ weights)
         y_weights = model.Y_factors[1][np.argsort(order)]
-        inner = scores.followed_by(
-            model.coef_, np.zeros(count)
-        )  # from t to u, one column at a time
+        inner = scores.followed_by(model.coef_, np.zeros(count))  # regresses u on t
         return Family(inner, y_weights.T.astype(np.float64))
 
     yield "rank 1", fit
@@ -76,7 +75,7 @@ def _hopls(X: Rows, Y: Array) -> Candidates:
 
 
 def _skl(X: Rows, Y: Array) -> Candidates:
-    """Widths in steps for all modes alike, then with each mode made to count more, or less."""
+    """Three widths common to all modes, then each mode in turn made narrower or wider."""
     modes = np.eye(len(X.shape), dtype=bool)
     factors = [np.full(len(modes), factor) for factor in (0.7, 1.4, 2.8)]
     factors += [np.where(mode, *pair) for mode in modes for pair in ((0.7, 2.8), (5.6, 1.4))]

@@ -1,7 +1,7 @@
-"""Learning where to projection: which features and lags predict the targets.
+"""Supervised projections: which features and lags of the tensor predict the targets.
 
 The paper's kernels weigh every channel and band alike, so activity that has nothing to do with
-movement dominates their distances. Each projection found here leaves mostly what does.
+movement dominates their distances. The projections found here remove most of that activity.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,21 +22,30 @@ MAX_SPEEDS = 6
 PICKED_FEATURES = 24
 REWEIGHTINGS = 3
 
-_NEGLIGIBLE_PRIOR = 0.003  # of the mean prior variance
-_TOLERANCE, _MOST_STEPS = 1e-4, 500
+_NEGLIGIBLE_PRIOR = 0.003  # of the mean prior variance; a feature below it gets no weight
+_NEGLIGIBLE_WEIGHT = 1e-3  # of the largest; a feature below it is left out, to save time in a hop
+_TOLERANCE, _MOST_STEPS = 1e-4, 500  # of the conjugate gradients
 _LAG_SMOOTHING = 1.0  # standard deviation, in lags
-_WEAKEST_DIRECTION = 0.2  # of the strongest
+_WEAKEST_DIRECTION = 0.2  # the smallest singular value kept in the temporal map, of the largest
+
+# The next two are heuristics. No theory gives their exact values.
+# In a prior variance, the mean effects of a feature's channel and band each have the power 1/2.
+# The feature's own effect is a mean over fewer values and so is noisier: it gets half that power.
+_FEATURE_POWER = 0.25
+# Chance correlations add about the same relevance to every lag, and the least relevant lag
+# estimates how much. Subtracting only this share of it leaves every lag some weight.
+_NOISE_FLOOR_SHARE = 0.8
 
 
 def find_projections(
     X: Rows, Y: Array, strengths: Sequence[float]
 ) -> Iterator[tuple[str, Projection]]:
-    """Named candidates, for scaled X and standardised Y with rows in time order.
+    """Yield named projections, from scaled X and standardised Y with rows in time order.
 
-    - "correlated": the features that correlate best with the targets, weighted by that.
-    - "projection": a trace for each target, from a ridge fit that learns which channels and bands
-      to trust. It can subtract noise that channels share, which no weighting can.
-    - "selection": the features that this fit leans on most, weighted by that.
+    - "correlated": the features that correlate best with the targets, weighted by how well.
+    - "projection": a trace for each target, from a ridge fit that penalises irrelevant channels
+      and bands more. It can subtract noise that channels share, which weighting alone cannot.
+    - "selection": the features with the largest weights in that fit, weighted by their size.
     """
     Y = np.hstack([_leading_components(Y, MAX_RIDGE_TARGETS), _speeds(Y)], dtype=np.float32)
     covariance = sum(np.tensordot(by_lag(x), Y[rows], (0, 0)) for rows, x in X.blocks())
@@ -58,7 +67,7 @@ def find_projections(
     for strength in strengths:
         weights = ridge.fit(strength)
         importance = np.linalg.norm(weights, axis=1)
-        used = importance >= 1e-3 * importance.max()
+        used = importance >= _NEGLIGIBLE_WEIGHT * importance.max()
         spatial = (weights / ridge.deviations[:, None])[used].T
         yield f"projection (ridge {strength:g})", projection(ridge.features[used], spatial)
         yield f"selection (ridge {strength:g})", weighted(ridge.features, importance)
@@ -77,8 +86,8 @@ class _Ridge:
     @classmethod
     def of(cls, X: Rows, Y: Array, profile: Array, relevance: Array) -> Self:
         modes = X.shape[-2::-1]
-        promise = (_prior(relevance, modes) * relevance).sum(axis=1)
-        features = np.sort(np.argsort(-promise, kind="stable")[:MAX_RIDGE_FEATURES])
+        screening_score = (_prior(relevance, modes) * relevance).sum(axis=1)
+        features = np.sort(np.argsort(-screening_score, kind="stable")[:MAX_RIDGE_FEATURES])
         Z = X.collect(lambda x: (profile @ by_lag(x))[:, features])
         Z -= Z.mean(axis=0)
         xx, xy = Z.T @ Z / len(Z), Z.T @ Y / len(Z)
@@ -100,8 +109,8 @@ class _Ridge:
     def solve(self, variances: Array) -> Array:
         """(XᵀX + diag(1 / variances))⁻¹ XᵀY, with other variances for each target.
 
-        Conjugate gradients serve all targets with one matrix product a step, where a factorisation
-        serves one. Running out of steps only shrinks the weights a little more.
+        Each target would need its own factorisation, whereas a step of conjugate gradients is one
+        matrix product for all of them. Stopping early only shrinks the weights a little more.
         """
         root = np.sqrt(variances / (1 + variances), dtype=np.float32)  # gives a unit diagonal
         ridge = np.asarray(1 / (1 + variances), np.float32)
@@ -118,12 +127,12 @@ class _Ridge:
 def _prior(effects: Array, modes: tuple[int, ...]) -> Array:
     """A prior variance for each feature and target, from their squared `effects`.
 
-    One feature's effect is a noisy estimate. It is replaced by its channel's mean effect times its
-    band's, and then nudged by how much the feature matters to all targets together.
+    One feature's effect is a noisy estimate. So the prior is the geometric mean of its channel's
+    and its band's mean effects, times a low power of its own effect averaged over the targets.
     """
     effects = effects + 1e-14
     effects = (effects / effects.mean(axis=0)).reshape(*modes, -1)
-    prior = effects.mean(axis=-1, keepdims=True) ** 0.25
+    prior = effects.mean(axis=-1, keepdims=True) ** _FEATURE_POWER
     for mode in range(len(modes)):
         others = tuple(m for m in range(len(modes)) if m != mode)
         prior = prior * np.sqrt(effects.mean(axis=others, keepdims=True))
@@ -131,15 +140,15 @@ def _prior(effects: Array, modes: tuple[int, ...]) -> Array:
 
 
 def _lag_profile(relevance: Array) -> Array:
-    """Weights that sum to 1. Most of the least relevant lag's share is noise common to all."""
-    profile = relevance - 0.8 * relevance.min() + 1e-14
+    """A weight for each lag: its relevance above the noise floor, scaled to sum to 1."""
+    profile = relevance - _NOISE_FLOOR_SHARE * relevance.min() + 1e-14
     return np.asarray(profile / profile.sum(), np.float32)
 
 
 def _temporal_map(profile: Array) -> Array:
     """Smooth over neighbouring lags, then weigh each lag by the root of its relevance.
 
-    Only the strong directions of that map are kept: the rest add little to any distance.
+    Only that map's leading singular vectors are kept: the rest add little to any distance.
     """
     lags = np.arange(len(profile))
     smoothing = np.exp(-0.5 * ((lags[:, None] - lags) / _LAG_SMOOTHING) ** 2)

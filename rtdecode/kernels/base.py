@@ -11,7 +11,7 @@ import numpy as np
 from rtdecode._core.arrays import Array, require_array
 from rtdecode._core.errors import InputError
 
-_POINTS_FOR_WIDTH = 300  # enough pairs for a steady median
+_POINTS_FOR_WIDTH = 300  # enough pairs for a stable median
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +74,7 @@ class DistanceKernel(Kernel):
         """D_m between each row of `a` and each row of `b`: (distances, len(a), len(b))."""
 
     def from_distances(self, distances: Array) -> Array:
+        """The kernel matrix, from the result of `distances`."""
         exponent: Array = np.tensordot(-self.rates.astype(distances.dtype), distances, axes=1)
         np.exp(exponent, out=exponent)
         return exponent

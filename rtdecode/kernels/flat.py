@@ -9,7 +9,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.jit import compiled, inlined
 from rtdecode.kernels.base import DistanceKernel, Kernel
 
-_PASS = 4  # values added before a sum goes back to memory
+_PASS = 4  # squares added in one pass over the points, which saves loads and stores of the sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def _inner_products(points: Array, query: Array, out: Array) -> None:
 
 @compiled
 def _exponents(by_value: Array, query: Array, rate: float, root: bool, out: Array) -> None:
-    """Vectorised across the points, which are many, where a projected tensor has few values."""
+    """The inner loop runs over the points: they are many, and a projected tensor is short."""
     out[:] = 0
     whole = len(query) - len(query) % _PASS
     for start in range(0, whole, _PASS):

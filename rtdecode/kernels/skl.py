@@ -107,7 +107,7 @@ def _pack(means: Array, covariances: Array, precisions: Array, out: Array) -> No
 
 @compiled
 def _exponents(points: Array, query: Array, bounds: Array, rates: Array, out: Array) -> None:
-    """Memory is the limit, and it delivers fastest when read in four distant places at once."""
+    """Memory bandwidth limits this loop, and is highest with four distant rows read at once."""
     out[:] = 0
     quarter, last = (len(points) + 3) // 4, len(points) - 1
     for n in range(quarter):

@@ -1,4 +1,4 @@
-"""What is left of a fitted estimator: the arrays that turn a tensor into targets.
+"""The part of a fitted estimator that decoding needs: the arrays that turn a tensor into targets.
 
 A model file stores a predictor, and the decoder runs it. Each checks its arrays when it is made,
 so that compiled code never meets an inconsistent one. Nothing here needs scikit-learn.
@@ -16,6 +16,8 @@ from rtdecode._core.errors import InputError
 
 
 class Predictor(ABC):
+    """A fitted map from a tensor to a vector of outputs."""
+
     @property
     @abstractmethod
     def shape(self) -> tuple[int, ...]:
@@ -23,14 +25,15 @@ class Predictor(ABC):
 
     @property
     @abstractmethod
-    def n_outputs(self) -> int: ...
+    def n_outputs(self) -> int:
+        """The length of one prediction."""
 
     @abstractmethod
     def predict(self, X: Array) -> Array:
         """(samples, *shape) to (samples, n_outputs)."""
 
     def predict_one(self, x: Array) -> Array:
-        """The same for a single tensor, as fast as can be."""
+        """One tensor of `shape` to (n_outputs,). Subclasses make this fast, for live decoding."""
         y: Array = self.predict(x[None])[0]
         return y
 

@@ -40,11 +40,13 @@ class Projection:
         return len(self.temporal), len(self.spatial)
 
     def __call__(self, X: Array) -> Array:
+        """(samples, *shape) to (samples, *projected_shape)."""
         picked = (self.temporal @ by_lag(X)).take(self.features, axis=2)
         traces: Array = picked.reshape(-1, len(self.features)) @ self.spatial.T
         return traces.reshape(len(X), *self.projected_shape)
 
     def one(self, x: Array) -> Array:
+        """Project a single tensor, in compiled code."""
         projected = np.empty(self.projected_shape, np.float32)
         _project(
             x.T.reshape(self.shape[-1], -1), self.features, self.spatial, self.temporal, projected
@@ -83,7 +85,7 @@ class ProjectedExpansion(LinearReadout):
 
 @compiled
 def _project(x: Array, features: Array, spatial: Array, temporal: Array, out: Array) -> None:
-    """Lags first, which leaves fewer rows to pick from."""
+    """The temporal map goes first, which leaves fewer rows to gather the features from."""
     mixed, picked = np.empty(x.shape[1], np.float32), np.empty(len(features), np.float32)
     for row in range(len(temporal)):
         mixed[:] = 0

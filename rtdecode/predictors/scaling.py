@@ -11,8 +11,8 @@ from rtdecode._core.jit import compiled
 from rtdecode._core.rows import Rows, by_lag, from_lags
 from rtdecode.predictors.base import Predictor
 
-CLIP = 4.0  # beyond this many standard deviations lie outliers, not more signal
-CURVATURE = 1 / (2 * CLIP)  # the most at which z + curvature · z² still rises from −CLIP on
+CLIP = 4.0  # standard deviations; values beyond this are taken for outliers
+CURVATURE = 1 / (2 * CLIP)  # the largest that keeps z + curvature · z² monotonic within ±CLIP
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,7 @@ class Scaler:
 
     @classmethod
     def fit(cls, X: Rows, curvature: float = 0.0) -> Self:
+        """Measure each feature's mean and deviation, over all rows and lags."""
         first = by_lag(X.fetch(X.index[:1]))[0, 0]
         origin = first.astype(np.float64)
         sums = np.zeros((2, len(origin)))
@@ -43,7 +44,7 @@ class Scaler:
         shift, square = sums / (len(X) * X.shape[-1])
         deviation = np.sqrt(np.maximum(square - shift**2, 0))
         gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
-        # Single precision doubles the speed, and costs nothing where the features have no more.
+        # float32 features get float32 scales, which doubles the speed and loses no precision.
         precision = np.result_type(first, np.float32)
         return cls((origin + shift).astype(precision), gain.astype(precision), CLIP, curvature)
 
@@ -54,6 +55,7 @@ class Scaler:
         return from_lags(z.reshape(len(X), -1), X.shape[1:])
 
     def one(self, x: Array) -> Array:
+        """Scale a single tensor."""
         by_lags = np.ascontiguousarray(x.T)
         z = np.empty(by_lags.shape, np.float32)
         _scale(

@@ -21,13 +21,14 @@ _SWEEPS, _TOLERANCE = 6, 1e-3  # few and loose, since tuning fits many candidate
 
 
 def glm_method(name: str) -> Method:
+    """The method that tunes the rank and ridge of a Gaussian GLM with this structure."""
     return Method(partial(_candidates, name), max_rows=rows_that_fit, has_components=False)
 
 
 def fit_maps(
     X: Array, Y: Array, structure: Structure, family: Distribution, ridge: float
 ) -> FactoredMap:
-    """The linear predictor η for each column of Y, from tensors in C order, about centred."""
+    """Fit the linear predictor η of each column of Y. X is in C order and roughly centred."""
     ones, rng = np.ones((len(Y), 1)), np.random.default_rng(0)
     problems = [Problem([X], ones, y, family, PowerPenalty(ridge)) for y in Y.T]
     fits = [relax(problem, [structure], 1, _SWEEPS, _TOLERANCE, rng) for problem in problems]
@@ -54,9 +55,10 @@ def _candidates(name: str, X: Rows, Y: Array) -> Candidates:
 
 
 def _readable_factors(fit: Fit) -> list[Array]:
-    """Unit columns, the weightiest first. Any basis serves a core, so it gets B's singular vectors.
+    """Factors for display: columns of unit length, in order of falling weight.
 
-    Signs are moved to the first mode, where they say whether a channel counts for or against.
+    With a core the factors are only defined up to a change of basis, so B's singular vectors are
+    used. Signs are moved to the first mode, where they say whether a channel raises or lowers η.
     """
     structure, blocks, B = fit.structures[0], fit.blocks[0], fit.tensors[0]
     if structure.parts:

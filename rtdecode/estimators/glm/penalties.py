@@ -13,7 +13,7 @@ from rtdecode._core.jit import compiled
 from rtdecode.estimators.glm.structures import Structure
 from rtdecode.kernels.base import unfold as unfold_samples
 
-_DAMPING = 1e-11  # of the mean curvature; a block has directions that do not change B
+_DAMPING = 1e-11  # of H's mean diagonal. H is singular where a change of a block leaves B alone
 _SMOOTHING = 1e-4  # singular values below this count as about this
 
 
@@ -30,7 +30,7 @@ class Penalty(ABC):
         """A change δ of vec(blocks[index]) that lowers ½δᵀHδ + gᵀδ + the penalty."""
 
     def balance(self, blocks: list[Array], power: float = 2.0) -> list[Array]:
-        """The same B, with its scale shared evenly. For a power penalty, that is its minimum."""
+        """Rescale the blocks to equal norms. That keeps B, and minimises a power penalty."""
         sizes = np.array([np.sum(np.abs(block) ** power) for block in blocks]) ** (1 / power)
         if sizes.min() < 1e-100:
             return blocks
@@ -85,7 +85,7 @@ class TraceNorm(Penalty):
         Q = np.zeros_like(H)
         for mode, (values, vectors) in enumerate(_spectra(structure.tensor(blocks))):
             if mode == index:
-                # Weigh the rows instead. W_d would forbid this factor to turn out of its own span.
+                # W_d would keep this factor within its present span, so use the bound for B_(d)ᵀ.
                 left, sizes, _ = np.linalg.svd(structure.rest(blocks, mode), full_matrices=False)
                 values, vectors = _spectra((beta @ (left * sizes)).T)[0]
                 weighted = left * sizes @ (vectors / np.sqrt(values))

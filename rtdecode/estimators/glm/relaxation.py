@@ -1,7 +1,7 @@
 """Block relaxation for g(μ) = α + γᵀz + Σ_t ⟨B_t, X_t⟩.
 
 With all other blocks fixed this is an ordinary GLM in one block. A sweep gives each block a
-Newton step, halved until the objective has not risen: so it never does.
+Newton step, which is halved until it does not raise the objective.
 """
 
 import math
@@ -17,9 +17,14 @@ from rtdecode.estimators.glm.families import BINOMIAL, GAUSSIAN, Distribution
 from rtdecode.estimators.glm.penalties import Penalty, PowerPenalty
 from rtdecode.estimators.glm.structures import Structure
 
-_EASING_SWEEPS = 8
-_TRIAL_SWEEPS = 6
-_SAME_OPTIMUM = 0.02  # the relative distance between two tensors
+_TRIAL_SWEEPS = 6  # for each start, before the starts are compared
+_SAME_OPTIMUM = 0.02  # two tensors within this relative distance count as the same solution
+_MOST_HALVINGS = 20
+
+# Heuristics for a start. No theory gives their exact values.
+_START_SPREAD = 0.3  # of η, relative to y's for a Gaussian; small, so that no link saturates
+_START_RIDGE = 0.3  # the first penalty, relative to the weighted variance of the starting η
+_RIDGE_DECAY = np.geomspace(1, 0.01, 8)  # the share of that ridge in each of the first sweeps
 
 
 class SeparationError(InputError):
@@ -68,7 +73,7 @@ def relax(
     tol: float,
     rng: np.random.Generator,
 ) -> Fit:
-    """Each start gets a few sweeps, until the best two agree. The best is run to its end."""
+    """Try starts for a few sweeps each, until the best two agree. Run the best to convergence."""
     fits: list[Fit] = []
     for i in range(n_starts):
         fits.append(fit := _start(problem, structures, rng, informed=i == 0))
@@ -87,9 +92,10 @@ def _alike(B: Array, other: Array) -> bool:
 def _start(
     problem: Problem, structures: Sequence[Structure], rng: np.random.Generator, informed: bool
 ) -> Fit:
-    """Random blocks, or factors from the gradient at B = 0, eased in under a fading ridge.
+    """Start from random blocks, or if `informed` from the gradient at B = 0.
 
-    Without the ridge, early sweeps fit the noise through factors that are still wrong, and stick.
+    The first sweeps run under a decaying ridge. Without it they fit noise through factors that are
+    still wrong, and end in a poor local minimum.
     """
     y, family = problem.y, problem.family
     residual, free = y - y.mean(), np.zeros(problem.Z.shape[1])
@@ -106,7 +112,7 @@ def _start(
                 leading = np.linalg.eigh(matrix @ matrix.T).eigenvectors[:, ::-1]
                 blocks[d][:, : len(leading)] = leading[:, : structure.edges[d]]
         eta = structure.design(blocks, 0, X) @ blocks[0].ravel()
-        scale = 0.3 * spread / (eta.std() or 1)
+        scale = _START_SPREAD * spread / (eta.std() or 1)
         blocks[0] *= scale
         fit.by_term[t] = eta * scale
         fit.blocks.append(PowerPenalty(0.0).balance(blocks))
@@ -115,8 +121,8 @@ def _start(
             * family.variance(np.mean(y, keepdims=True))[0]
             / PowerPenalty(1.0).value(structure, fit.blocks[t])
         )
-    for share in np.geomspace(1, 0.01, _EASING_SWEEPS):
-        _sweep(replace(problem, penalty=PowerPenalty(0.3 * share * min(ridges))), fit)
+    for share in _RIDGE_DECAY:
+        _sweep(replace(problem, penalty=PowerPenalty(_START_RIDGE * share * min(ridges))), fit)
     return fit
 
 
@@ -145,7 +151,7 @@ def _sweep(problem: Problem, fit: Fit) -> float:
 
 
 def _update(problem: Problem, fit: Fit, t: int, index: int, X: Array) -> None:
-    """One block, together with α and γ. Those are not penalised, so they are solved out first."""
+    """Update one block, with α and γ. Those are not penalised, so they are projected out first."""
     family, penalty, Z, y = problem.family, problem.penalty, problem.Z, problem.y
     structure, blocks, eta = fit.structures[t], fit.blocks[t], fit.eta(problem)
     design, mean = structure.design(blocks, index, X), family.mean(eta)
@@ -158,7 +164,7 @@ def _update(problem: Problem, fit: Fit, t: int, index: int, X: Array) -> None:
     term_change, free_change = design @ step, Z @ free_step
 
     before = family.loss(y, eta).mean() + penalty.value(structure, blocks)
-    for length in 0.5 ** np.arange(20):
+    for length in 0.5 ** np.arange(_MOST_HALVINGS):
         moved = blocks[index] + length * step.reshape(blocks[index].shape)
         tried = [*blocks[:index], moved, *blocks[index + 1 :]]
         loss = family.loss(y, eta + length * (term_change + free_change)).mean()

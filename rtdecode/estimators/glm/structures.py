@@ -23,7 +23,7 @@ Rank = int | Sequence[int]
 
 @dataclass(frozen=True)
 class Structure:
-    """The core is a network. Its edge e has size `edges[e]`, and edge d leads to mode d's factor.
+    """The core is a tensor network. Edge e has size `edges[e]`; edge d leads to mode d's factor.
 
     `parts` lists each part's edges. With no parts the core is the identity, and this is CP.
     """
@@ -31,7 +31,7 @@ class Structure:
     shape: tuple[int, ...]
     edges: tuple[int, ...]
     parts: tuple[tuple[int, ...], ...]
-    n_parameters: int  # effective: less what a change of basis cannot tell apart
+    n_parameters: int  # the effective number: entries, less those that a change of basis fixes
 
     @property
     def order(self) -> int:
@@ -48,7 +48,8 @@ class Structure:
     def design(self, blocks: list[Array], index: int, X: Array) -> Array:
         """The matrix whose product with vec(blocks[index]) is ⟨B, X⟩ for each sample.
 
-        Beyond index 0, X must be `reduced`. So a sweep reads the whole of X twice, at any order.
+        For an index above 0, X must come from `reduced`. That way a sweep reads the whole of X
+        only twice, whatever its order.
         """
         if index:
             blocks = [np.eye(self.edges[0]), *blocks[1:]]
@@ -90,7 +91,7 @@ class Structure:
 def cp(shape: tuple[int, ...], rank: Rank) -> Structure:
     """B = Σ_r b₁ʳ ∘ … ∘ b_Dʳ."""
     if not isinstance(rank, int):
-        raise InputError(f"A CP rank is one number, not {rank}. For one a mode, use tucker.")
+        raise InputError(f"A CP rank is one number, not {rank}. For a rank per mode, use tucker.")
     _require_at_most(rank, math.prod(shape) // max(shape), shape)
     order = len(shape)
     count = rank * (sum(shape) - rank) if order == 2 else rank * (sum(shape) - order + 1)
@@ -152,7 +153,7 @@ def _mode_ranks(shape: tuple[int, ...], rank: Rank, most: int) -> list[int]:
 
 
 def _full_rank(sizes: Sequence[int], modes: list[int]) -> int:
-    """Of the unfolding that has `modes` for its rows."""
+    """The highest possible rank of the unfolding that has `modes` for its rows."""
     rows = math.prod(sizes[d] for d in modes)
     return min(rows, math.prod(sizes) // max(rows, 1))
 
@@ -177,7 +178,8 @@ def _require_at_most(rank: int, most: int, shape: tuple[int, ...]) -> None:
         )
 
 
-# At low ranks BLAS takes several times as long over these two products as reading X does.
+# These two products are compiled because, at low ranks, BLAS takes several times as long for them
+# as one pass over X does.
 
 
 @compiled
