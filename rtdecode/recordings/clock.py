@@ -9,7 +9,9 @@ from rtdecode._core.errors import RecordingError
 
 STEP_BACK_SECONDS = 0.5  # anything smaller is jitter
 STEP_FORWARD_SECONDS = 3600.0  # anything smaller is a pause
+HOLE_SECONDS = 0.25  # a movement can begin and end unseen in a longer wait between samples
 _STEP_COUNTS_AS_SECONDS = 1.0
+_LAST_CUE_LASTS = 2.0  # times the longest earlier one. After that its stream may have died.
 
 
 def segments(timestamps: Array) -> list[slice]:
@@ -39,7 +41,19 @@ def interpolate(timestamps: Array, values: Array, at: Array) -> Array:
     result = np.column_stack([np.interp(at, times, v[order], np.nan, np.nan) for v in values.T])
     steps = np.diff(times)
     before = np.clip(np.searchsorted(times, at) - 1, 0, len(steps) - 1)
-    result[steps[before] > max(0.25, 3 * np.median(steps))] = np.nan
+    result[steps[before] > max(HOLE_SECONDS, 3 * np.median(steps))] = np.nan
+    result[~np.isfinite(result)] = np.nan
+    return result
+
+
+def hold(timestamps: Array, values: Array, at: Array) -> Array:
+    """The latest value at each time. Gives NaN before the first, and long after the last."""
+    order = np.argsort(timestamps, kind="stable")
+    times = timestamps[order]
+    latest = np.searchsorted(times, at, side="right") - 1
+    end = times[-1] + _LAST_CUE_LASTS * np.diff(times).max(initial=0)
+    result: Array = values[order[latest]].astype(np.float64)
+    result[(latest < 0) | (at > end)] = np.nan
     result[~np.isfinite(result)] = np.nan
     return result
 

@@ -16,6 +16,7 @@ from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.targets import Target, TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.recordings import clock
+from rtdecode.recordings.cues import is_cue
 from rtdecode.recordings.units import to_microvolts
 
 
@@ -50,6 +51,11 @@ class Track:
     def unseen(self) -> float:
         """The share of its samples in which it is occluded."""
         return float(np.isnan(self.values).any(axis=1).mean())
+
+    @cached_property
+    def is_cue(self) -> bool:
+        """Whether each value stands until the next, so that it is held and not interpolated."""
+        return is_cue(self.timestamps, self.values)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -336,7 +342,7 @@ class Recording:
             return np.full((len(rows), len(target_spec.coordinates)), np.nan)
 
     def _aligned(self, track: Track, rows: Array, target_spec: TargetSpec) -> Array:
-        """Interpolate a track at the times of these ECoG samples.
+        """Interpolate a track, or hold a cue, at the times of these ECoG samples.
 
         If the clocks step back, the ECoG's first stretch is paired with the track's first,
         and so on.
@@ -349,10 +355,11 @@ class Recording:
                 "stretch on which they agree with `start` and `stop`."
             )
         values = np.empty((len(rows), track.values.shape[1]))
+        resample = clock.hold if track.is_cue else clock.interpolate
         for ecog, motion in zip(ours, theirs, strict=True):
             within = (ecog.start <= rows) & (rows < ecog.stop)
             at = self.timestamps[rows[within]] + target_spec.lead_seconds
-            values[within] = clock.interpolate(track.timestamps[motion], track.values[motion], at)
+            values[within] = resample(track.timestamps[motion], track.values[motion], at)
         return values
 
     def __repr__(self) -> str:
