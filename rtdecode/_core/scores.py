@@ -7,6 +7,8 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 
+_DRIFT_CYCLES = 4  # in the whole stretch. Anything slower repeats too seldom to be evidence.
+
 
 def pearson_r(predicted: Array, recorded: Array) -> Array:
     """A prediction that never moves has r = 0."""
@@ -45,15 +47,42 @@ def mean_r(predicted: Array, recorded: Array) -> float:
 
 
 def chance_r(predicted: Array, recorded: Array) -> float:
-    """The mean r that 95% of circular time shifts of the targets stay below.
+    """The mean r that chance stays below 95% of the time.
+
+    This is the level that circular time shifts of the targets give. But two signals that merely
+    drift agree better unshifted than at any shift, so their faster parts must beat their own
+    shifts too. If those fall short, the level lies above the observed r by that shortfall.
+    """
+    moving = moves(recorded)
+    p, y = standardised(predicted[:, moving]), standardised(recorded[:, moving])
+    level = _mean_products(p, y)[1]
+    fast_p, fast_y = _without_drift(p), _without_drift(y)
+    fast_r, fast_level = _mean_products(standardised(fast_p), standardised(fast_y))
+    if fast_r > fast_level:
+        return level
+    fast_share = float((fast_p.std(axis=0) * fast_y.std(axis=0)).mean())
+    return max(level, mean_r(predicted, recorded) + fast_share * (fast_level - fast_r))
+
+
+def _mean_products(p: Array, y: Array) -> tuple[float, float]:
+    """The mean product as they are, and the one that 95% of circular shifts stay below.
 
     A shift keeps both signals as smooth as they are, which a shuffle would not. Shifts run from
     a tenth to nine tenths of the length.
     """
-    n, moving = len(recorded), moves(recorded)
-    spectra = [np.fft.rfft(standardised(x[:, moving]), axis=0) for x in (predicted, recorded)]
-    by_shift = np.fft.irfft((spectra[0] * spectra[1].conj()).mean(axis=1), n) / n
-    return float(np.quantile(by_shift[n // 10 : n - n // 10], 0.95))
+    n = len(y)
+    spectrum = (np.fft.rfft(p, axis=0) * np.fft.rfft(y, axis=0).conj()).mean(axis=1)
+    by_shift = np.fft.irfft(spectrum, n) / n
+    return float(by_shift[0]), float(np.quantile(by_shift[n // 10 : n - n // 10], 0.95))
+
+
+def _without_drift(values: Array) -> Array:
+    """Less a trend and the slowest cosines. A Fourier series would join the end to the start."""
+    phase = (np.arange(len(values)) + 0.5) / len(values)
+    cosines = np.cos(np.pi * np.outer(phase, np.arange(min(2 * _DRIFT_CYCLES, len(values) // 2))))
+    slow = np.linalg.qr(np.column_stack([phase, cosines]))[0]
+    fast: Array = values - slow @ (slow.T @ values)
+    return fast
 
 
 def moves(values: Array) -> Array:
