@@ -51,9 +51,10 @@ def read_recording(
     motion : str or path, optional
         A CSV, TSV or C3D file of movement, which replaces the recording's own.
     motion_offset : float, default 0
-        Seconds to add to that file's times, to put them on the ECoG's clock.
+        Seconds to add to the motion's times, whether it is that file's or the recording's own, to
+        put them on the ECoG's clock.
     motion_rate : float, optional
-        That file's rate in Hz, if it has no times.
+        The motion file's rate in Hz, if it has no times.
     motion_unit : {"mm", "cm", "m"}, optional
         That file's unit, if it names none.
     markers : sequence of str, optional
@@ -77,10 +78,10 @@ def read_recording(
         recording = replace(
             recording, tracks=tracks, notes=recording.notes + _coverage(recording, tracks[0])
         )
-    elif motion_offset or motion_rate or motion_unit:
-        raise InputError(
-            "An offset, rate or unit of motion describes a motion file. Name it with `motion`."
-        )
+    elif motion_rate or motion_unit:
+        raise InputError("A rate or unit of motion describes a motion file. Name it with `motion`.")
+    elif motion_offset:
+        recording = _with_own_motion_offset(recording, motion_offset)
     recording = _without_zeroed_markers(recording)
     if markers is not None:
         recording = _renamed(recording, markers)
@@ -138,6 +139,15 @@ def _coverage(recording: Recording, track: Track) -> tuple[str, ...]:
     )
     overlap, shorter = min(b, d) - max(a, c), min(b - a, d - c)
     return (note,) if overlap < 0.95 * shorter else ()
+
+
+def _with_own_motion_offset(recording: Recording, offset: float) -> Recording:
+    if not recording.tracks:
+        raise InputError(f"{recording.name} has no motion to offset. Give a file with `motion`.")
+    if not np.isfinite(offset):
+        raise InputError(f"The motion's offset is {offset}. Give it in seconds.")
+    tracks = (replace(track, timestamps=track.timestamps + offset) for track in recording.tracks)
+    return replace(recording, tracks=tuple(tracks))
 
 
 def _without_zeroed_markers(recording: Recording) -> Recording:
