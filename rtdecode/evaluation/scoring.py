@@ -15,6 +15,8 @@ from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.gate_effect import measure_effect, recorded_speed
 from rtdecode.training.inputs import require_overlap
+from rtdecode.training.labels.cleaning import clean_targets
+from rtdecode.training.labels.stillness import without_noise
 
 SCORES = {
     "r": scores.pearson_r,
@@ -73,16 +75,18 @@ class Evaluation:
     decoded : Decoded
         The frames, as `decode` gives them.
     recorded : array of shape (n_frames, n_coordinates)
-        The recorded movement at each frame, and NaN where it is unknown.
+        The recorded movement at each frame, and NaN where it is unknown or impossible.
     scores : dict of str to Score
         "r" (Pearson's), "r2" (R²), "q2" (the paper's uncentred Q²) and "rmse".
     chance_r : float
-        The mean r that 95% of time shifts of the recorded movement stay below.
+        The mean r that chance stays below 95% of the time.
     lag_seconds : float
         The shift at which decoded and recorded movement correlate best. It is positive if the
         decoded movement trails.
     gate_effect : GateEffect or None
         For a gated model, how the gate changes jitter at rest and delays the onset of movement.
+    motion_notes : tuple of str
+        What was wrong with the recorded movement, and so not scored. They are among the `caveats`.
     """
 
     model: Model
@@ -94,6 +98,7 @@ class Evaluation:
     chance_r: float
     lag_seconds: float
     gate_effect: GateEffect | None
+    motion_notes: tuple[str, ...]
 
     @property
     def r(self) -> float:
@@ -110,7 +115,7 @@ class Evaluation:
     @property
     def data_caveats(self) -> list[str]:
         """The caveats that concern the data, and so apply to every method."""
-        caveats = []
+        caveats = list(self.motion_notes)
         if share := self.decoded.trained_on:
             caveats.append(
                 f"The model was trained on about {share:.0%} of this data, so these scores flatter "
@@ -189,7 +194,9 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
     """
     decoded = decode(model, recording, progress)
     require_overlap(recording, model.target_spec)
-    recorded = recording.positions(model.target_spec, decoded.rows)
+    cleaned, notes = clean_targets(recording, model.target_spec)
+    recorded = cleaned.positions(model.target_spec, decoded.rows)
+    recorded, still = without_noise(recorded, model.target_spec, model.features.hop_seconds)
     known = ~np.isnan(recorded).any(axis=1)
     hop = model.features.hop_seconds
     if known.sum() * hop < LEAST_SECONDS or not scores.moves(recorded[known]).any():
@@ -214,6 +221,7 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
         scores.chance_r(*pair),
         _lag(*pair, longest=round(LONGEST_LAG_SECONDS / hop)) * hop,
         effect,
+        (*notes, *still),
     )
 
 

@@ -7,27 +7,39 @@ from functools import partial
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import RecordingError
+from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.frame import Status
 from rtdecode._core.progress import Progress, part
 from rtdecode._core.rows import Rows
+from rtdecode._core.scores import moves
 from rtdecode._core.targets import TargetSpec
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features.alignment import Alignment
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.recipe import Recipe
 from rtdecode.recordings.recording import Recording
+from rtdecode.training.labels.stillness import without_noise
 
 LEAST_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Tensors `X` and poses `Y`, in time order. A tensor is built from its bins when used."""
+    """Tensors `X` and poses `Y`, in time order. A tensor is built from its bins when used.
+
+    `sources` numbers each row's recording, and `notes` say what was changed in the poses.
+    """
 
     recipe: Recipe
     X: Rows
     Y: Array
+    sources: Array
+    notes: tuple[str, ...]
+
+    @property
+    def consecutive(self) -> Array:
+        """Which steps of `Y` take one bin. The others skip time, and so give no speed."""
+        return np.asarray(np.diff(self.X.index) == 1)
 
     @property
     def settings(self) -> FeatureSettings:
@@ -50,7 +62,10 @@ def collect_examples(
     target_spec: TargetSpec,
     progress: Progress,
 ) -> Examples:
-    """Leaves out moments at which the ECoG is in trouble or a target is unseen."""
+    """Leaves out moments at which the ECoG is in trouble or a target is unseen.
+
+    A coordinate that holds only measurement noise is made constant.
+    """
     n_channels, rate, settings = len(recipe.montage.channels), recipe.montage.rate, recipe.features
     room = sum(int(len(r.timestamps) / rate / settings.bin_seconds) + 1 for r in recordings)
     bins = np.empty((room, settings.n_bands, n_channels), np.float32)
@@ -68,13 +83,19 @@ def collect_examples(
                 n_bins += 1
         positions.append(recording.positions(target_spec, np.array(newest_samples, int)))
 
-    Y = np.vstack(positions)
+    Y, notes = without_noise(np.vstack(positions), target_spec, settings.bin_seconds)
+    sources = np.repeat(np.arange(len(recordings)), [len(poses) for poses in positions])
     seen = ~np.isnan(Y).any(axis=1)
     shape = (n_channels, settings.n_bands, settings.n_bins)
     X = Rows(partial(_windows, bins, settings.n_bins), np.array(sound, int)[seen], shape)
-    examples = Examples(recipe, X, Y[seen])
+    examples = Examples(recipe, X, Y[seen], sources[seen], tuple(notes))
     if examples.seconds < (least := max(LEAST_SECONDS, 10 * settings.window_seconds)):
         raise RecordingError(_too_little(recordings, target_spec, Y, settings.bin_seconds, least))
+    if notes and not moves(examples.Y).any():
+        raise InputError(
+            "The targets never move by more than their measurement noise, so there is nothing to "
+            "learn. Check their sensors, or pick other `targets`."
+        )
     return examples
 
 

@@ -9,11 +9,13 @@ from rtdecode._core.progress import Progress, no_progress
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.recordings.recording import Recording
+from rtdecode.training.labels.cleaning import clean_motion
 from rtdecode.training.survey import survey
 
 
 def recording_summary(recording: Recording, progress: Progress = no_progress) -> dict[str, Any]:
     """Runs the checks that training runs, so that it finds what training would find."""
+    judged = recording.default_targets or recording.targets
     summary: dict[str, Any] = {
         "kind": "recording",
         "name": recording.name,
@@ -28,7 +30,7 @@ def recording_summary(recording: Recording, progress: Progress = no_progress) ->
         "simulated": recording.simulated,
         "gaps": None,
         "suspect_channels": {},
-        "notes": list(recording.notes),
+        "notes": [*recording.notes, *clean_motion(recording, judged)[1]],
     }
     inputs = np.flatnonzero([name not in recording.left_out for name in recording.channels])
     try:

@@ -33,6 +33,8 @@ from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import measure_importance
 from rtdecode.training.imputer import fit_imputer
 from rtdecode.training.inputs import as_names, settle_inputs, settle_targets
+from rtdecode.training.labels.cleaning import clean_targets
+from rtdecode.training.labels.link import link_notes
 from rtdecode.training.survey import Survey, survey
 
 # Slow enough that a posture held for a minute keeps nine tenths of its size.
@@ -125,6 +127,7 @@ class Trainer:
     survey: Survey
     examples: Examples
     fingerprints: Array
+    label_notes: list[str]
 
     @classmethod
     def prepare(
@@ -143,6 +146,8 @@ class Trainer:
             given[0], as_names(options.targets), options.relative_to, options.lead_seconds
         )
         picked = settle_inputs(given, as_names(options.channels), target_spec)
+        cleaned = [clean_targets(recording, target_spec) for recording in picked]
+        picked = [recording for recording, _ in cleaned]
 
         n_unnamed = 0 if given[0].named else len(given[0].channels)
         recipe = Recipe.of(Montage(picked[0].channels, picked[0].rate, n_unnamed), options.features)
@@ -166,7 +171,9 @@ class Trainer:
                 for i, e in enumerate((examples, steadied))
             )
             examples = steadied if steadied_r > plain_r + _BASELINE_MUST_GAIN else examples
-        return cls(picked, output, target_spec, surveyed, examples, hashes)
+        notes = [note for _, own in cleaned for note in own]
+        notes += [*examples.notes, *link_notes(picked, examples, target_spec)]
+        return cls(picked, output, target_spec, surveyed, examples, hashes, notes)
 
     def fit(self, method: str, stages: Stages) -> Model:
         examples = self.examples
@@ -227,7 +234,7 @@ class Trainer:
         return fit_imputer(spaced.collect(lambda tensors: tensors.mean(axis=3).mT))
 
     def _notes(self) -> tuple[str, ...]:
-        notes = list(self.survey.notes)
+        notes = [*self.survey.notes, *dict.fromkeys(self.label_notes)]
         if self.examples.seconds < RELIABLE_SECONDS:
             notes.append(
                 f"Only {self.examples.seconds:.0f} s were trained on, so both the model and its "
