@@ -19,6 +19,7 @@ from rtdecode_cli.options import (
 )
 from rtdecode_cli.reader import Reader
 from rtdecode_cli.terminal import print_json, print_note, print_table, progress_bars, say
+from rtdecode_cli.wording import for_command_line
 
 _METHODS = ", ".join(METHODS)
 
@@ -130,7 +131,7 @@ def evaluate(
     else:
         summaries.print_evaluation(evaluation)
     if report:
-        write_report({model.training.method: evaluation}, report, force)
+        write_report({model.training.method: evaluation}, report, force, for_command_line)
         say(f"Wrote {report}.")
 
 
@@ -176,5 +177,5 @@ def compare(
         for caveat in next(iter(evaluations.values())).data_caveats:
             print_note(caveat)
     if report:
-        write_report(evaluations, report, force)
+        write_report(evaluations, report, force, for_command_line)
         say(f"Wrote {report}.")

@@ -115,9 +115,3 @@ class Thinning:
     def __call__(self, samples: Array) -> Array:
         first, self._seen = -self._seen % self.stride, self._seen + len(samples)
         return samples[first :: self.stride].copy()
-
-
-def round_step(span: float, most: int) -> float:
-    """The least of 1, 2, 5, 10, 20, ... that covers `span` in at most `most` steps."""
-    steps = 10 ** np.floor(np.log10(span / most)) * np.array([1, 2, 5, 10])
-    return float(steps[span / steps <= most][0])

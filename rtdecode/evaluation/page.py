@@ -1,6 +1,6 @@
 """The report's HTML: scores, the paper's two figures, and what the model relies on."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from html import escape
 
 import matplotlib.style
@@ -28,7 +28,7 @@ svg { display: block; width: 100%; }
 """
 
 
-def html_page(evaluations: Mapping[str, Evaluation]) -> str:
+def html_page(evaluations: Mapping[str, Evaluation], reword: Callable[[str], str]) -> str:
     """The whole report, as described in `write_report`."""
     name, first = next(iter(evaluations.items()))
     title = escape(f"Decoding {first.recording}")
@@ -36,7 +36,7 @@ def html_page(evaluations: Mapping[str, Evaluation]) -> str:
     with matplotlib.style.context("default"):  # whatever the user's matplotlibrc says
         sections = [
             f"<h1>{title}</h1>",
-            *(f'<p class="caveat">{escape(caveat)}</p>' for caveat in caveats),
+            *(f'<p class="caveat">{escape(reword(caveat))}</p>' for caveat in caveats),
             *_scores(evaluations),
             *_trajectories(evaluations),
             *_importance(name, first.model),

@@ -1,12 +1,17 @@
 """Writing evaluations to one self-contained HTML file."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from rtdecode._core.files import PathLike, atomic_file
 from rtdecode.evaluation.scoring import Evaluation
 
 
-def write_report(evaluations: Mapping[str, Evaluation], path: PathLike, force: bool) -> None:
+def write_report(
+    evaluations: Mapping[str, Evaluation],
+    path: PathLike,
+    force: bool,
+    reword: Callable[[str], str] = str,
+) -> None:
     """Write a report of scores, decoded against recorded movement, and what the model relies on.
 
     Parameters
@@ -17,9 +22,11 @@ def write_report(evaluations: Mapping[str, Evaluation], path: PathLike, force: b
     path : str or Path
     force : bool
         Whether to overwrite an existing file.
+    reword : callable, optional
+        Puts each caveat into an app's own words.
     """
     from rtdecode.evaluation.page import html_page  # it imports matplotlib, which is slow to load
 
-    page = html_page(evaluations)
+    page = html_page(evaluations, reword)
     with atomic_file(path, force) as file:
         file.write(page.encode(errors="replace"))

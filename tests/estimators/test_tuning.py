@@ -9,7 +9,7 @@ from rtdecode._core import scores
 from rtdecode._core.errors import InputError
 from rtdecode._core.rows import Rows
 from rtdecode.estimators import auto, paper, relevance
-from rtdecode.estimators.methods import METHODS
+from rtdecode.estimators.methods import METHODS, find_method
 from rtdecode.estimators.tuning import Method, blocked_folds, tune
 from rtdecode.predictors.projection import Projection
 from rtdecode.predictors.scaling import CURVATURE, Scaler
@@ -69,7 +69,7 @@ def test_auto_beats_pls_and_kernels_on_the_whole_tensor():
 @pytest.mark.parametrize("name", METHODS)
 def test_each_method_predicts_alike_one_by_one_and_is_at_chance_on_shifted_targets(name):
     X, Y = task(400, n_channels=8)
-    tuned = tune(METHODS[name], Rows.of(X), np.roll(Y, 150, axis=0), gap=10)
+    tuned = tune(find_method(name), Rows.of(X), np.roll(Y, 150, axis=0), gap=10)
     assert tuned.r < tuned.chance + 0.05
     one_by_one = [tuned.predictor.predict_one(x) for x in X[:20]]
     np.testing.assert_allclose(one_by_one, tuned.predictor.predict(X[:20]), atol=0.01)
