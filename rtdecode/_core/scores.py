@@ -8,6 +8,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 
 _DRIFT_CYCLES = 4  # in the whole stretch. Anything slower repeats too seldom to be evidence.
+_SHORTEST_DRIFT_SECONDS = 10.0  # a shorter cycle is movement, however brief the stretch
 
 
 def pearson_r(predicted: Array, recorded: Array) -> Array:
@@ -46,17 +47,19 @@ def mean_r(predicted: Array, recorded: Array) -> float:
     return mean_score(pearson_r(predicted, recorded))
 
 
-def chance_r(predicted: Array, recorded: Array) -> float:
+def chance_r(predicted: Array, recorded: Array, seconds: float = np.inf) -> float:
     """The mean r that chance stays below 95% of the time.
 
     This is the level that circular time shifts of the targets give. But two signals that merely
     drift agree better unshifted than at any shift, so their faster parts must beat their own
     shifts too. If those fall short, the level lies above the observed r by that shortfall.
+    `seconds` is the length of the stretch, where that is known.
     """
     moving = moves(recorded)
     p, y = standardised(predicted[:, moving]), standardised(recorded[:, moving])
     level = _mean_products(p, y)[1]
-    fast_p, fast_y = _without_drift(p), _without_drift(y)
+    cycles = min(_DRIFT_CYCLES, seconds / _SHORTEST_DRIFT_SECONDS)
+    fast_p, fast_y = _without_drift(p, cycles), _without_drift(y, cycles)
     fast_r, fast_level = _mean_products(standardised(fast_p), standardised(fast_y))
     if fast_r > fast_level:
         return level
@@ -76,10 +79,11 @@ def _mean_products(p: Array, y: Array) -> tuple[float, float]:
     return float(by_shift[0]), float(np.quantile(by_shift[n // 10 : n - n // 10], 0.95))
 
 
-def _without_drift(values: Array) -> Array:
+def _without_drift(values: Array, cycles: float) -> Array:
     """Less a trend and the slowest cosines. A Fourier series would join the end to the start."""
     phase = (np.arange(len(values)) + 0.5) / len(values)
-    cosines = np.cos(np.pi * np.outer(phase, np.arange(min(2 * _DRIFT_CYCLES, len(values) // 2))))
+    half_cycles = np.arange(min(2 * cycles, len(values) // 2))
+    cosines = np.cos(np.pi * np.outer(phase, half_cycles))
     slow = np.linalg.qr(np.column_stack([phase, cosines]))[0]
     fast: Array = values - slow @ (slow.T @ values)
     return fast

@@ -218,7 +218,7 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
         decoded,
         recorded,
         _with_intervals(*pair, block=round(BLOCK_SECONDS / hop)),
-        scores.chance_r(*pair),
+        scores.chance_r(*pair, seconds=known.sum() * hop),
         _lag(*pair, longest=round(LONGEST_LAG_SECONDS / hop)) * hop,
         effect,
         (*notes, *still),

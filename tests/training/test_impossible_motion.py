@@ -82,7 +82,8 @@ def test_abrupt_real_movement_is_kept(calibration, arm):
     presses, button = 30 * during(0.1) + noise, 1000.0 * during(1)
     slow_sensor = arm["wrist"][np.arange(len(TIMES)) // 10 * 10]
     through_999 = np.round(arm["wrist"][:, 0] + 700)
-    for values in (goals, presses, button, slow_sensor, through_999):
+    swing = arm["wrist"] + 100 * np.tanh((TIMES - 40) / 0.015)[:, None] * [1, 0, 0]
+    for values in (goals, presses, button, slow_sensor, through_999, swing):
         assert not left_out(alone(values))[0].any()
     assert left_out(with_values(calibration, **arm))[1] == []
 

@@ -9,7 +9,8 @@ from rtdecode.training.labels.stillness import is_noise
 _BRIEF_MARKER_SECONDS = 0.5  # too short to trust between two leaps
 _BRIEF_CHANNEL_SECONDS = 0.15  # shorter than a grip or the flexion of a finger
 _CHANNEL_LEAP_SHARE = 0.5  # of the width of its movement
-_GRADUAL = 5.0  # the most by which one step of a swing differs from the next, as a factor
+_GRADUAL = 8.0  # the most by which a swing's first and last leaps exceed the steps beside them
+_WIDEST_SWING = 2.0  # times the size of the scene, which is its usual width and not its largest
 _SWING_LASTS_SECONDS = 0.1  # by then a spike has come back
 _CLEAR_BY = 0.25  # of the range of a channel's other values
 _FAR_AWAY = 5.0  # times the size of the scene
@@ -52,12 +53,11 @@ def without_swings(path: Path, leaps: Array, scene_size: float) -> Array:
         start, end = max(first - around, 0), min(stop + around, len(leaps))
         if start < first and stop < end:
             steps = path.steps[first - 1 : stop + 1]
-            gradual = np.maximum(steps[1:], steps[:-1]) < _GRADUAL * np.minimum(
-                steps[1:], steps[:-1]
-            )
+            gradual = steps[1] < _GRADUAL * steps[0] and steps[-2] < _GRADUAL * steps[-1]
             swing = np.linalg.norm(path.values[stop] - path.values[first])
             lasting = np.linalg.norm(path.values[end] - path.values[start])
-            if gradual.all() and swing < scene_size and lasting > steps[1:-1].sum() / 2:
+            in_scene = swing < _WIDEST_SWING * scene_size
+            if gradual and in_scene and lasting > steps[1:-1].sum() / 2:
                 abrupt[first:stop] = False
     return abrupt
 
