@@ -25,8 +25,9 @@ def test_scores_match_their_definitions():
     np.testing.assert_allclose(scores.uncentred_q2(p, y), 1 - ((p - y) ** 2).sum(0) / (y**2).sum(0))
 
 
-def test_chance_is_the_95th_percentile_over_shifts():
-    p, y = smooth_noise(np.random.default_rng(0), (600, 2, 2)).transpose(1, 0, 2)
+def test_chance_beside_a_real_link_is_the_95th_percentile_over_shifts():
+    noise, y = smooth_noise(np.random.default_rng(0), (600, 2, 2)).transpose(1, 0, 2)
+    p = y + noise
     shifted = [scores.mean_r(p, np.roll(y, shift, axis=0)) for shift in range(60, 540)]
     assert scores.chance_r(p, y) == pytest.approx(np.quantile(shifted, 0.95))
 
