@@ -9,6 +9,7 @@ from rtdecode._core.targets import TargetSpec, columns_of
 from rtdecode.model.movement import ORIGIN, Bone, Movement
 from rtdecode.training.examples import Examples
 
+_FASTEST_IGNORED = 3
 _BONE_QUANTILES = (0.05, 0.5, 0.95)
 _MOST_STRETCH = 0.06  # of a bone's length, between those quantiles; markers slide a little on skin
 _RIGID_STRETCH = 0.005
@@ -19,9 +20,8 @@ _BONES_A_MARKER = 3  # as many as fix it in space
 
 def measure_movement(examples: Examples, target_spec: TargetSpec) -> Movement:
     Y, columns = examples.Y, columns_of(target_spec.targets)
-    follows_on = np.diff(examples.X.index) == 1
-    steps = np.diff(Y, axis=0)[follows_on] / examples.settings.bin_seconds
-    speeds = [np.linalg.norm(steps[:, place], axis=1).max(initial=0) for place in columns.values()]
+    steps = np.diff(Y, axis=0)[examples.consecutive] / examples.settings.bin_seconds
+    speeds = [_top(np.linalg.norm(steps[:, place], axis=1)) for place in columns.values()]
 
     Y = Y[evenly_spaced(len(Y), _ROWS_FOR_BONES)]
     paths = {
@@ -30,6 +30,12 @@ def measure_movement(examples: Examples, target_spec: TargetSpec) -> Movement:
     if target_spec.relative_to:
         paths[ORIGIN] = np.zeros((len(Y), 3))
     return Movement(np.array(speeds), _bones(paths), is_measured=True)
+
+
+def _top(speeds: Array) -> float:
+    """Nearly the highest, so that a glitch which the cleaning has missed cannot set it."""
+    highest = np.sort(speeds[speeds > 0])[-_FASTEST_IGNORED - 1 :]
+    return float(highest[0]) if len(highest) else 0.0
 
 
 def _bones(paths: dict[int, Array]) -> tuple[Bone, ...]:

@@ -9,7 +9,7 @@ from rtdecode._core import scores
 from rtdecode._core.errors import InputError
 from rtdecode._core.rows import Rows
 from rtdecode.estimators import auto, paper, relevance
-from rtdecode.estimators.methods import METHODS
+from rtdecode.estimators.methods import METHODS, find_method
 from rtdecode.estimators.tuning import Method, blocked_folds, tune
 from rtdecode.predictors.projection import Projection
 from rtdecode.predictors.scaling import CURVATURE, Scaler
@@ -55,7 +55,7 @@ def test_nothing_is_fitted_on_a_held_out_block():
         np.testing.assert_array_equal(a, b)
 
 
-def test_auto_beats_pls_and_the_unfocused_kernel():
+def test_auto_beats_pls_and_kernels_on_the_whole_tensor():
     (X, Y), (X_new, Y_new) = task(900), task(400, seed=1)
     model = AutoKTPLS(max_points=100).fit(X, Y)
     r = scores.mean_r(model.predict(X_new), Y_new)
@@ -69,7 +69,7 @@ def test_auto_beats_pls_and_the_unfocused_kernel():
 @pytest.mark.parametrize("name", METHODS)
 def test_each_method_predicts_alike_one_by_one_and_is_at_chance_on_shifted_targets(name):
     X, Y = task(400, n_channels=8)
-    tuned = tune(METHODS[name], Rows.of(X), np.roll(Y, 150, axis=0), gap=10)
+    tuned = tune(find_method(name), Rows.of(X), np.roll(Y, 150, axis=0), gap=10)
     assert tuned.r < tuned.chance + 0.05
     one_by_one = [tuned.predictor.predict_one(x) for x in X[:20]]
     np.testing.assert_allclose(one_by_one, tuned.predictor.predict(X[:20]), atol=0.01)
@@ -78,8 +78,10 @@ def test_each_method_predicts_alike_one_by_one_and_is_at_chance_on_shifted_targe
 def test_storing_every_point_is_exact_ktpls():
     X, Y = task(150)
     x, y = Scaler.fit(Rows.of(X))(X), scores.standardised(Y)
-    focus = Projection(X.shape[1:], np.arange(30), np.eye(30, dtype="f4"), np.eye(4, dtype="f4"))
-    family = auto._fit(focus, lambda: focus(x), y, max_points=150, factor=1.0)
+    projection = Projection(
+        X.shape[1:], np.arange(30), np.eye(30, dtype="f4"), np.eye(4, dtype="f4")
+    )
+    family = auto._fit(projection, lambda: projection(x), y, max_points=150, factor=1.0)
     found = family.scores.predict(x)[:, :5] @ family.loadings[:5]
     np.testing.assert_allclose(found, KTPLS("exponential", 5).fit(x, y).predict(x), atol=5e-3)
 
