@@ -10,6 +10,12 @@ from rtdecode._core.errors import RecordingError
 STEP_BACK_SECONDS = 0.5  # anything smaller is jitter
 STEP_FORWARD_SECONDS = 3600.0  # anything smaller is a pause
 _STEP_COUNTS_AS_SECONDS = 1.0
+_LATEST_SECONDS = 1e12  # over 30,000 years, so no clock gives it
+
+
+def is_time(timestamps: Array) -> Array:
+    """Which timestamps are usable. A sample stamped NaN, infinite or absurd counts as lost."""
+    return np.asarray(np.abs(timestamps) < _LATEST_SECONDS)
 
 
 def segments(timestamps: Array) -> list[slice]:

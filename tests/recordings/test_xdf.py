@@ -151,12 +151,12 @@ def assert_read_as_pyxdf_does(path):
     return recording
 
 
-def labrecorder_chunk(values, times, stamped):
+def labrecorder_chunk(values, times, stamped, stream=1):
     rows = [
         (struct.pack("<Bd", 8, time) if has_stamp else b"\0") + row.tobytes()
         for row, time, has_stamp in zip(values, times, stamped, strict=True)
     ]
-    body = struct.pack("<HIBI", 3, 1, 4, len(rows)) + b"".join(rows)
+    body = struct.pack("<HIBI", 3, stream, 4, len(rows)) + b"".join(rows)
     return struct.pack("<BI", 4, len(body)) + body
 
 
@@ -177,12 +177,60 @@ def test_samples_with_and_without_timestamps_are_read_as_pyxdf_does(
     assert_read_as_pyxdf_does(tmp_path / "a.xdf")
 
 
-def test_a_damaged_timestamp_flag_is_refused(tmp_path):
+def test_a_chunk_with_a_damaged_timestamp_flag_is_left_out(tmp_path):
     path = write_xdf(tmp_path / "a.xdf", (ECOG, VALUES, TIMES))
     sample = struct.pack("<d", TIMES[-1])
     path.write_bytes(path.read_bytes().replace(b"\x08" + sample, b"\0" + sample))
-    with pytest.raises(RecordingError, match="damaged inside"):
-        read_recording(path)
+    recording = read_recording(path)
+    np.testing.assert_array_equal(samples_of(recording), VALUES[:1500])
+    assert "damaged after 1.5 s" in recording.notes[0]
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -1e300])
+def test_samples_with_no_usable_timestamp_are_a_gap(tmp_path, bad):
+    lost = np.isin(np.arange(2000), [0, 700, 701, 1999])
+    times = np.where(lost, bad, TIMES)
+    force = Description("force", "Force", 1000.0, (Channel("grip"),))
+    path = write_xdf(tmp_path / "a.xdf", (ECOG, VALUES, times), (force, VALUES[:, :1], times))
+    recording = read_recording(path)
+    np.testing.assert_array_equal(samples_of(recording), VALUES[~lost])
+    np.testing.assert_array_equal(recording.timestamps, TIMES[~lost])
+    np.testing.assert_array_equal(recording.track("grip").values, VALUES[~lost, :1])
+    assert ["4 of the samples" in note for note in recording.notes] == [True, True]
+
+
+@pytest.mark.parametrize("stamp_every", [1, 150])
+@pytest.mark.parametrize(
+    ("n_lost", "filling"),
+    [(4096, bytes(4096)), (512, b""), (21 * 8, b""), (3, b""), (0, bytes(512)), (900, b"\4" * 900)],
+    ids=["zeroed", "missing", "whole rows missing", "three missing", "inserted", "overwritten"],
+)
+def test_reading_resumes_after_damage_in_the_middle(tmp_path, n_lost, filling, stamp_every):
+    path, stamped = tmp_path / "a.xdf", np.arange(2000) % stamp_every == 0
+    with path.open("wb") as file:
+        writer = XdfWriter(file)
+        writer.add_stream(ECOG)
+        writer.add_stream(Description("force", "Force", 1000.0, tuple(map(Channel, "pqr"))))
+        for rows in np.arange(2000).reshape(-1, 50):
+            for stream in (1, 2):
+                file.write(labrecorder_chunk(VALUES[rows], TIMES[rows], stamped[rows], stream))
+            writer.write_clock_offset(1, TIMES[rows[0]], 0.0)
+            if rows[0] % 500 == 0:
+                writer.write_boundary()
+        writer.finish()
+    content = path.read_bytes()
+    for at in np.random.default_rng(0).integers(len(content) // 4, len(content) // 2, 25):
+        path.write_bytes(content[:at] + filling + content[at + n_lost :])
+        recording = read_recording(path)
+        track = recording.track("p")
+        assert any("is damaged after" in note for note in recording.notes)
+        for times, values in (
+            (recording.timestamps, samples_of(recording)),
+            (track.timestamps, track.values),
+        ):
+            rows = np.rint((times - 50) * 1000).astype(int)
+            assert (len(rows) >= 1500, rows[-1]) == (True, 1999)
+            np.testing.assert_array_equal(values, VALUES[rows, : values.shape[1]])
 
 
 @pytest.mark.parametrize(("name", "shape"), [("minimal", (9, 3)), ("clock_resets", (27815, 8))])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.words import listed
+from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.recording import Recording, Track, told_apart
 from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, XdfIndex
 from rtdecode.recordings.signal_formats.xdf_samples import SamplesOnDisk
@@ -47,7 +49,7 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
 
     tracks = []
     for n, found_outputs in outputs.items():
-        for output in found_outputs:
+        for output in found_outputs if len(loaded[n]["time_stamps"]) else ():
             columns = np.array(output.columns)
             if n == number:
                 raw = held[:, np.searchsorted(beside, columns) if on_disk else columns]
@@ -70,12 +72,33 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         named=inputs.named,
         simulated=ecog.description.simulated,
     )
+    for n, stream_read in loaded.items():
+        if n_untimed := samples.n_untimed if n == number else stream_read["n_untimed"]:
+            notes.append(
+                f"In {path.name}, {n_untimed:,} of the samples of "
+                f"{index.streams[n].description.name} have no usable timestamp, and are read as a "
+                "gap."
+            )
+    if index.damaged:
+        notes.append(_damage_note(index, ecog))
     if index.end < index.size:
         notes.append(
             f"{path.name} is cut short or damaged: {recording.seconds:.1f} s were read, and the "
             f"last {index.size - index.end:,} of its {index.size:,} bytes were not."
         )
     return replace(recording, notes=tuple(notes))
+
+
+def _damage_note(index: XdfIndex, ecog: StreamIndex) -> str:
+    def seconds_before(place: int) -> float:
+        return sum(c.n_samples for c in ecog.chunks if c.stop <= place) / ecog.description.rate
+
+    places = [f"{seconds_before(start):.1f} s" for start, _ in index.damaged]
+    n_bytes = sum(stop - start for start, stop in index.damaged)
+    return (
+        f"{index.path.name} is damaged after {listed(places)} of its ECoG: {n_bytes:,} bytes were "
+        "skipped, and what they held is read as a gap. Restore it from a copy, if there is one."
+    )
 
 
 def _ecog_number(index: XdfIndex, numeric: dict[int, StreamIndex], name: str | None) -> int:
@@ -87,7 +110,9 @@ def _ecog_number(index: XdfIndex, numeric: dict[int, StreamIndex], name: str | N
     if len(matches) == 1:
         return matches[0]
     if not regular:
-        damage = ", and it is cut short or damaged" if index.end < index.size else ""
+        damage = (
+            ", and it is cut short or damaged" if index.end < index.size or index.damaged else ""
+        )
         raise RecordingError(
             f"{index.path} has no regularly sampled stream with samples in it{damage}. "
             "Check that the amplifier was being recorded."
@@ -109,13 +134,22 @@ def _ecog_number(index: XdfIndex, numeric: dict[int, StreamIndex], name: str | N
 def _load(
     index: XdfIndex, numbers: list[int], ecog: int, timestamps: Array
 ) -> dict[int, dict[str, Any]]:
-    """pyxdf reads the other streams, and synchronises their clocks and the ECoG's `timestamps`."""
+    """pyxdf reads the other streams, and synchronises their clocks and the ECoG's `timestamps`.
+
+    Samples with no usable timestamp are left out, and counted in each stream's "n_untimed".
+    """
     import pyxdf
 
-    def fill_in(values: Array, stamps: Array, header: Any, n: int) -> tuple[Array, Array, Any]:
+    # The excerpt's own untimed samples, which stand for damage, do not count.
+    n_untimed = {n: -sum(c.follows_damage for c in index.streams[n].chunks) for n in numbers}
+
+    def fill_in(values: Any, stamps: Array, header: Any, n: int) -> tuple[Any, Array, Any]:
         if n == ecog:
             return np.empty((len(timestamps), 0)), timestamps, header
-        return values, stamps, header
+        timed = is_time(stamps)
+        n_untimed[n] += int((~timed).sum())
+        kept = list(compress(values, timed)) if isinstance(values, list) else values[timed]
+        return kept, stamps[timed], header
 
     with np.errstate(all="ignore"):  # removing jitter would also hide lost samples
         streams, _ = pyxdf.load_xdf(
@@ -123,7 +157,9 @@ def _load(
         )
     loaded = {stream["info"]["stream_id"]: stream for stream in streams}
     for n in numbers:
+        loaded[n]["n_untimed"] = n_untimed[n]
+        expected = len(timestamps) if n == ecog else index.streams[n].n_samples - n_untimed[n]
         # pyxdf skips what it cannot parse, and may drop one last sample that it distrusts.
-        if len(loaded[n]["time_stamps"]) < index.streams[n].n_samples - 1:
+        if len(loaded[n]["time_stamps"]) < expected - 1:
             raise ValueError("some chunks do not hold what they declare")
     return loaded

@@ -1,28 +1,43 @@
-"""An index of an XDF file's whole chunks, so that pyxdf is shown nothing else.
+"""An index of an XDF file's sound chunks, so that pyxdf is shown nothing else.
 
-Given a file that is cut inside a chunk, pyxdf may return wrong values without an error.
+Given a file that is cut or damaged inside a chunk, pyxdf may return wrong values without an error.
 """
 
 import io
+import math
+import mmap
+import re
 import struct
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
-from xml.etree.ElementTree import ParseError
+from typing import Any, BinaryIO, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import compiled
 from rtdecode.recordings.description import FORMATS, Description
-from rtdecode.recordings.signal_formats.xdf_writer import MAGIC, Tag, XdfWriter
+from rtdecode.recordings.signal_formats.xdf_writer import BOUNDARY, MAGIC, Tag, XdfWriter
 
 Span = tuple[int, int]  # the first byte, and the one after the last
 
+_DAMAGE = (ValueError, KeyError, struct.error, ElementTree.ParseError)
+# A chunk begins with its length, in 1, 4 or 8 bytes, and then its tag.
+_LENGTH = rb"(?:\x01.|\x04.{4}|\x08.{8})"
+_CHUNK_START = re.compile(_LENGTH + rb"[\x01-\x06]\x00", re.DOTALL)
+_LONGEST_START = 11
+
 
 class SampleChunk(NamedTuple):
+    """If it `follows_damage`, samples of its stream may have been lost just before it."""
+
     start: int
     samples_start: int
     stop: int
     n_samples: int
+    follows_damage: bool
 
 
 @dataclass
@@ -40,40 +55,54 @@ class StreamIndex:
 
 @dataclass
 class XdfIndex:
-    """`streams` by their numbers. The bytes from `end` to `size` are not whole chunks."""
+    """`streams` by their numbers. The `damaged` bytes, and those from `end` on, are left out."""
 
     path: Path
     streams: dict[int, StreamIndex]
     end: int
     size: int
+    damaged: list[Span] = field(default_factory=list)
 
     @classmethod
     def of(cls, path: Path) -> "XdfIndex":
         index = cls(path, {}, len(MAGIC), path.stat().st_size)
         with path.open("rb") as file:
-            try:
-                while index.end < index.size:
+            while index.end < index.size:
+                try:
                     index._add_chunk(file)
-            except (ValueError, KeyError, struct.error, ParseError):
-                pass
+                except _DAMAGE:
+                    if not index._skip_damage(file):
+                        break
         return index
 
     def excerpt(self, numbers: list[int], hollow: int) -> BinaryIO:
-        """An XDF file of these streams alone. Stream `hollow` has one chunk, with no samples."""
+        """An XDF file of these streams alone. Stream `hollow` has one chunk, with no samples.
+
+        A sample with no timestamp is timed from the one before it, which damage may have taken.
+        So a sample stamped NaN stands where the damage was, and such samples become NaN too.
+        """
         excerpt = io.BytesIO()
         writer = XdfWriter(excerpt)
         with self.path.open("rb") as file:
+
+            def copy(start: int, stop: int) -> None:
+                file.seek(start)
+                excerpt.write(file.read(stop - start))
+
             for number in numbers:
                 stream = self.streams[number]
-                samples = [(chunk.start, chunk.stop) for chunk in stream.chunks if number != hollow]
-                for start, stop in stream.others + samples:
-                    file.seek(start)
-                    excerpt.write(file.read(stop - start))
+                for span in stream.others:
+                    copy(*span)
+                for chunk in stream.chunks if number != hollow else ():
+                    if chunk.follows_damage:
+                        writer.write_untimed_sample(number, stream.description)
+                    copy(chunk.start, chunk.stop)
         writer.write_no_samples(hollow)
         excerpt.seek(0)
         return excerpt
 
     def _add_chunk(self, file: BinaryIO) -> None:
+        """Index the chunk at `end`, or raise one of `_DAMAGE` and change nothing."""
         file.seek(self.end)
         length = _read_length(file)
         body, stop = file.tell(), file.tell() + length
@@ -83,23 +112,80 @@ class XdfIndex:
         file.seek(stop - 1)
         if file.read(2) == b"\0\0":
             raise ValueError("zeros follow, and may have begun inside this chunk")
-        file.seek(body + 2)
         if tag in (Tag.STREAM_HEADER, Tag.SAMPLES, Tag.CLOCK_OFFSET, Tag.STREAM_FOOTER):
+            file.seek(body + 2)
             (number,) = struct.unpack("<I", file.read(min(4, length - 2)))
-            if tag == Tag.STREAM_HEADER and number not in self.streams:
-                xml = file.read(length - 6).decode(errors="replace")
-                self.streams[number] = StreamIndex(Description.from_xml(xml), [(self.end, stop)])
-            elif tag == Tag.SAMPLES:
-                stream, count = self.streams[number], _read_length(file)
-                _require_room(stream.description, count, stop - file.tell())
-                stream.chunks.append(SampleChunk(self.end, file.tell(), stop, count))
-            elif number not in self.streams or tag == Tag.STREAM_HEADER:
-                raise ValueError("the stream is unknown, or described twice")
-            elif tag == Tag.CLOCK_OFFSET and length != 22:
-                raise ValueError("a clock offset has the wrong length")
+            if tag == Tag.SAMPLES:
+                self._add_samples(file, self.streams[number], stop)
             else:
-                self.streams[number].others.append((self.end, stop))
+                self._add_other(tag, number, file.read(length - 6), stop)
+        elif tag not in (Tag.FILE_HEADER, Tag.BOUNDARY):
+            if not self._chunk_starts_at(file, stop):
+                raise ValueError("an unknown kind of chunk, which leads to no other")
+            self.damaged.append((self.end, stop))  # its length is sound, and its tag is not
         self.end = stop
+
+    def _add_samples(self, file: BinaryIO, stream: StreamIndex, stop: int) -> None:
+        count, samples_start = _read_length(file), file.tell()
+        if count > stop - samples_start:
+            raise ValueError("more samples than bytes")
+        _require_filled(stream.description, count, file.read(stop - samples_start))
+        last_stop = stream.chunks[-1].stop if stream.chunks else 0
+        follows_damage = bool(self.damaged) and self.damaged[-1][1] > last_stop
+        stream.chunks.append(SampleChunk(self.end, samples_start, stop, count, follows_damage))
+
+    def _add_other(self, tag: int, number: int, content: bytes, stop: int) -> None:
+        if tag == Tag.STREAM_HEADER:
+            if number in self.streams:
+                raise ValueError("the stream is described twice")
+            description = Description.from_xml(content.decode(errors="replace"))
+            self.streams[number] = StreamIndex(description, [])
+        elif tag == Tag.STREAM_FOOTER:
+            ElementTree.fromstring(content.decode(errors="replace"))
+        elif not math.isfinite(sum(struct.unpack("<dd", content))):
+            return  # a clock offset that could not be measured
+        self.streams[number].others.append((self.end, stop))
+
+    def _chunk_starts_at(self, file: BinaryIO, place: int) -> bool:
+        file.seek(place)
+        return place == self.size or bool(_CHUNK_START.match(file.read(_LONGEST_START)))
+
+    def _skip_damage(self, file: BinaryIO) -> bool:
+        """Go on after the next sound chunk, if there is one.
+
+        That is a boundary chunk at the latest. The chunks of known streams are searched for too,
+        because boundaries are many seconds apart, and some files have none.
+        """
+        failed_at = first_lost = self.end
+        # If no chunk starts here, bytes may be missing from the one that claims to end here.
+        suspects = [] if self._chunk_starts_at(file, failed_at) else self._lists_ending_at_end()
+        doubtful = [(spans, spans.pop()) for spans in suspects]
+        for _, span in doubtful:
+            first_lost = span[0]
+        numbers = b"|".join(re.escape(struct.pack("<I", number)) for number in self.streams)
+        kinds = rb"\x05\x00" + re.escape(BOUNDARY) + rb"|[\x03\x04\x06]\x00(?:" + numbers + b")"
+        pattern = re.compile(_LENGTH + b"(?:" + kinds + b")", re.DOTALL)
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            self.end = first_lost
+            while found := pattern.search(content, self.end + 1, self.size):
+                self.end = found.start()
+                self.damaged.append((first_lost, self.end))
+                with suppress(*_DAMAGE):
+                    self._add_chunk(file)
+                    return True
+                self.damaged.pop()
+        for spans, span in doubtful:  # the file was only cut short
+            spans.append(span)
+        self.end = failed_at
+        return False
+
+    def _lists_ending_at_end(self) -> list[list[Any]]:
+        """The list that holds the chunk indexed last, unless that is a stream's header."""
+        streams = self.streams.values()
+        return [
+            *(s.chunks for s in streams if s.chunks and s.chunks[-1].stop == self.end),
+            *(s.others for s in streams if len(s.others) > 1 and s.others[-1][1] == self.end),
+        ]
 
 
 def _read_length(file: BinaryIO) -> int:
@@ -108,13 +194,31 @@ def _read_length(file: BinaryIO) -> int:
     return length
 
 
-def _require_room(description: Description, count: int, n_bytes: int) -> None:
-    """Each sample has a flag, perhaps an 8-byte timestamp, and its values."""
-    if not description.is_numeric:
-        fits = count * (1 + 2 * len(description.channels)) <= n_bytes
+def _require_filled(description: Description, count: int, body: bytes) -> None:
+    """Each sample has a flag, an 8-byte timestamp if the flag is 8, and its values."""
+    if description.is_numeric:
+        width = len(description.channels) * np.dtype(FORMATS[description.format]).itemsize
+        places, stamped = np.empty(count, np.int64), np.empty(count, bool)
+        filled = find_values(np.frombuffer(body, np.uint8), width, places, stamped)
     else:
-        values = len(description.channels) * np.dtype(FORMATS[description.format]).itemsize
-        stamps, rest = divmod(n_bytes - count * (1 + values), 8)
-        fits = rest == 0 and 0 <= stamps <= count
-    if not fits:
+        texts = io.BytesIO(body)
+        for _ in range(count):
+            texts.seek({b"\0": 0, b"\x08": 8}[texts.read(1)], io.SEEK_CUR)
+            for _ in description.channels:
+                texts.seek(min(_read_length(texts), len(body)), io.SEEK_CUR)
+        filled = texts.tell() == len(body)
+    if not filled:
         raise ValueError("the samples do not fill their chunk")
+
+
+@compiled
+def find_values(body: Array, width: int, places: Array, stamped: Array) -> bool:
+    """Where each sample's values start, and whether the samples fill `body` exactly."""
+    at = 0
+    for i in range(len(places)):
+        if at >= len(body) or (body[at] != 0 and body[at] != 8):
+            return False
+        stamped[i] = body[at] != 0
+        places[i] = at + 1 + 8 * stamped[i]
+        at = places[i] + width
+    return at == len(body)

@@ -11,13 +11,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rtdecode._core.arrays import Array, row_blocks
-from rtdecode._core.jit import compiled
+from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.description import FORMATS
-from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex
+from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, find_values
 
 
 class SamplesOnDisk:
-    """A numeric stream that is read as it is sliced. `timestamps` are on its own clock."""
+    """A numeric stream that is read as it is sliced. `timestamps` are on its own clock.
+
+    Samples with no usable timestamp are left out, and counted in `n_untimed`.
+    """
 
     def __init__(self, path: Path, stream: StreamIndex) -> None:
         description = stream.description
@@ -29,15 +32,19 @@ class SamplesOnDisk:
                 file.seek(chunk.samples_start)
                 body = np.frombuffer(file.read(chunk.stop - chunk.samples_start), np.uint8)
                 at, has_stamp = np.empty(chunk.n_samples, np.int64), np.empty(chunk.n_samples, bool)
-                if not _find_values(body, self._width, at, has_stamp):
+                if not find_values(body, self._width, at, has_stamp):
                     raise ValueError("a chunk does not hold the samples that it declares")
+                if chunk.follows_damage:  # the next samples cannot be timed from earlier ones
+                    places.append(np.array([-1]))
+                    stamps.append(np.array([np.nan]))
+                    stamped.append(np.array([True]))
                 places.append(chunk.samples_start + at)
                 stamps.append(body[at[has_stamp, None] + np.arange(-8, 0)].view("<f8")[:, 0])
                 stamped.append(has_stamp)
-        self._places = np.concatenate(places)
-        self.timestamps = _deduced(
-            np.concatenate(stamps), np.concatenate(stamped), description.rate
-        )
+        timestamps = _deduced(np.concatenate(stamps), np.concatenate(stamped), description.rate)
+        timed = is_time(timestamps)
+        self._places, self.timestamps = np.concatenate(places)[timed], timestamps[timed]
+        self.n_untimed = stream.n_samples - len(self.timestamps)
 
     def __getitem__(self, rows: slice) -> Array:
         first, last = (places := self._places[rows])[[0, -1]]
@@ -58,16 +65,3 @@ def _deduced(stamps: Array, stamped: Array, rate: float) -> Array:
     since = rows - np.maximum.accumulate(np.where(stamped, rows, -1))
     with np.errstate(all="ignore"):
         return np.asarray(np.append(0.0, stamps)[np.cumsum(stamped)] + since / rate)
-
-
-@compiled
-def _find_values(body: Array, width: int, places: Array, stamped: Array) -> bool:
-    """Where each sample's values start, and whether the samples fill `body` exactly."""
-    at = 0
-    for i in range(len(places)):
-        if at >= len(body):
-            return False
-        stamped[i] = body[at] != 0
-        places[i] = at + 1 + 8 * stamped[i]
-        at = places[i] + width
-    return at == len(body)

@@ -75,6 +75,13 @@ class XdfWriter:
     def write_no_samples(self, stream: int) -> None:
         self._chunk(Tag.SAMPLES, struct.pack("<I", stream), _length(0))
 
+    def write_untimed_sample(self, stream: int, description: Description) -> None:
+        """One empty sample, stamped NaN, in a stream whose header was written by other means."""
+        numeric = description.is_numeric
+        value = bytes(np.dtype(FORMATS[description.format]).itemsize) if numeric else _length(0)
+        sample = struct.pack("<Bd", 8, np.nan) + value * len(description.channels)
+        self._chunk(Tag.SAMPLES, struct.pack("<I", stream), _length(1), sample)
+
     def write_clock_offset(self, stream: int, time: float, offset: float) -> None:
         """At `time` on the stream's clock, adding `offset` gave the recorder's clock."""
         self._chunk(Tag.CLOCK_OFFSET, struct.pack("<Idd", stream, time, offset))
