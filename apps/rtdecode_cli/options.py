@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rtdecode._core.errors import OutputError
-from rtdecode._core.files import require_writable
+from rtdecode._core.files import require_separate, require_writable
 
 
 def _positive(seconds: float | None) -> float | None:
@@ -43,10 +42,16 @@ def names(comma_separated: str | None) -> list[str] | None:
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], force: bool) -> None:
-    """Call before any work. Even with --force, no output may replace an input or an output."""
-    taken = {path.resolve() for path in inputs}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise OutputError(f"{path} is already in use in this command. Choose another name.")
+    """Call before any work. Even with --force, no output may replace an input or an output.
+
+    An input includes the files that belong with it, such as the samples of a header.
+    """
+    paths, taken = list(filter(None, outputs)), list(inputs)
+    if taken and any(path.exists() for path in paths):
+        from rtdecode.recordings.belongings import files_of
+
+        taken = [file for path in taken for file in files_of(path)]
+    for path in paths:
+        require_separate(path, taken)
         require_writable(path, force)
-        taken.add(path.resolve())
+        taken.append(path)

@@ -1,9 +1,10 @@
 """Writing files so that nothing is overwritten by accident, and nothing is left half-written."""
 
 import os
+import stat
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,6 +24,21 @@ def require_writable(path: PathLike, force: bool) -> None:
         raise OutputError(f"There is no folder {path.parent}. Create it, or choose another.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise OutputError(f"You may not write to {path}. Choose another place.")
+    if path.is_file():
+        with suppress(PermissionError), path.open("rb") as file:
+            _lock(file, path)
+
+
+def require_separate(path: PathLike, others: Iterable[PathLike]) -> None:
+    """Refuse an output that is one of `others` under any name, a hard link included."""
+    path = Path(path)
+    for other in map(Path, others):
+        both_exist = path.exists() and other.exists()
+        if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+            alias = "" if path.name == other.name else f", as {other}"
+            raise OutputError(
+                f"{path} is already in use as an input or an output{alias}. Choose another name."
+            )
 
 
 @contextmanager
@@ -49,12 +65,34 @@ def atomic_file(path: PathLike, force: bool) -> Iterator[BinaryIO]:
 
 
 def growing_file(path: PathLike, force: bool) -> BinaryIO:
-    """A file that is written in place, for data that is useful even if it is cut short."""
+    """A file that is written in place, for data that is useful even if it is cut short.
+
+    Until it is closed, no other writer of ours can take or replace it, even with `force`.
+    """
     require_writable(path, force)
     try:
-        return Path(path).open("wb" if force else "xb")
+        file = Path(path).open("ab" if force else "xb")  # noqa: SIM115 (the caller closes it)
+        try:
+            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                _lock(file, path)
+                file.truncate(0)  # only now that it is certain to be ours
+        except BaseException:
+            file.close()
+            raise
     except OSError as error:
         raise cannot_write(path, error) from error
+    return file
+
+
+def _lock(file: BinaryIO, path: PathLike) -> None:
+    """Hold the file until it is closed."""
+    from filelock import lock_descriptor  # here, because importing it would slow every command
+
+    with suppress(OSError):  # some network file systems have no locks
+        if not lock_descriptor(file.fileno(), blocking=False):
+            raise OutputError(
+                f"{path} is being written by another program. Stop that, or choose another name."
+            )
 
 
 def cannot_write(path: PathLike, error: OSError) -> OutputError:

@@ -10,7 +10,8 @@ from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QFormLayout, QLineEdit, QMessageBox, QWidget
 
 from rtdecode._core.errors import RtdecodeError
-from rtdecode._core.files import atomic_file
+from rtdecode._core.files import atomic_file, require_separate
+from rtdecode.recordings.belongings import files_of
 from rtdecode_viewer import theme
 from rtdecode_viewer.modes.reading_options import ask_reading_options
 from rtdecode_viewer.modes.workspace import StreamChooser, Workspace
@@ -121,7 +122,9 @@ class CalibratePage(QWidget):
         result = self._result
         assert result
         if path := self._shell.ask_where_to_save("Save the model", result.suggested_name):
+            inputs = filter(None, [self.recording, self._options.get("motion")])
             try:
+                require_separate(path, [file for each in inputs for file in files_of(Path(each))])
                 with atomic_file(path, force=True) as file:  # the dialog confirmed any replacing
                     file.write(result.path.read_bytes())
             except RtdecodeError as error:

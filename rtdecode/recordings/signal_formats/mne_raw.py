@@ -21,6 +21,15 @@ SUFFIXES = (
     *(".vhdr", ".ahdr", ".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".set", ".cnt", ".eeg", ".mff"),
     *(".mefd", ".nedf", ".lay", ".cdt", ".data", ".ns2", ".ns3", ".ns4", ".ns5", ".ns6"),
 )
+# Formats that keep their header, samples and events in files that differ only in these endings.
+_COMPANIONS = (
+    (".vhdr", ".ahdr", ".eeg", ".vmrk", ".amrk"),
+    (".set", ".fdt"),
+    (".lay", ".dat"),
+    (".data", ".head"),
+    (".cdt", ".cdt.dpa", ".cdt.dpo", ".cdt.cef", ".cdt.ceo"),
+    (".ns2", ".ns3", ".ns4", ".ns5", ".ns6", ".nev"),
+)
 _FIFF_METRES = 1
 
 
@@ -29,6 +38,23 @@ def find_bids_runs(folder: Path) -> list[Path]:
     levels = ("", "ieeg/", "ses-*/ieeg/", "sub-*/ieeg/", "sub-*/ses-*/ieeg/")
     found = (path for level in levels for path in folder.glob(f"{level}sub-*_ieeg.*"))
     return sorted(path for path in found if path.suffix in {*SUFFIXES, ".nwb"} - {".eeg"})
+
+
+def files_of(path: Path) -> list[Path]:
+    """The files that hold a recording: those named like it, and those that its header names."""
+    if path.is_dir():
+        return list(path.rglob("*"))
+    endings = [end for group in _COMPANIONS if path.suffix.lower() in group for end in group]
+    files = [path.with_suffix(case) for end in endings for case in (end, end.upper())]
+    for header in [f for f in files if f.suffix.lower() in (".vhdr", ".ahdr") and f.is_file()]:
+        text = header.read_text(encoding="utf-8", errors="replace")
+        named = re.findall(r"(?im)^(?:Data|Marker)File\s*=(.+)$", text)
+        files += [header.parent / name.strip() for name in named]
+    # MNE knows the rest, such as the parts of a split FIF file. Reading reports any failure.
+    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+        raw = import_extra("mne", path).io.read_raw(path, preload=False, verbose="error")
+        files += map(Path, raw.filenames)
+    return files
 
 
 def read_with_mne(path: Path) -> Recording:

@@ -21,6 +21,7 @@ from rtdecode.recordings.table import read_table
 
 SIX_MARKERS = ("LSHO", "LELB", "LWRI", "RSHO", "RELB", "RWRI")
 ECOG_FILE = re.compile(r"ecog_ch(\d+)\.mat|ecog\.csv", re.IGNORECASE)
+_OTHER_FILES = ("ecog_time.mat", "motion.mat", "motion.csv")
 
 
 def find_sessions(folder: Traversable, depth: int = 2) -> list[Traversable]:
@@ -30,6 +31,16 @@ def find_sessions(folder: Traversable, depth: int = 2) -> list[Traversable]:
         return [folder]
     inside = [entry for entry in entries if depth and entry.is_dir() and entry.name[0] not in "._"]
     return [session for entry in inside for session in find_sessions(entry, depth - 1)]
+
+
+def files_of(folder: Path) -> list[Path]:
+    """The files of the sessions in a folder."""
+    return [
+        Path(str(entry))
+        for session in find_sessions(folder)
+        for entry in session.iterdir()
+        if ECOG_FILE.fullmatch(entry.name) or entry.name.lower() in _OTHER_FILES
+    ]
 
 
 def read_neurotycho_zip(path: Path) -> Recording:
