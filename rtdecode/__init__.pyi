@@ -18,4 +18,5 @@ from .recordings.arrays import recording_from_arrays as recording_from_arrays
 from .recordings.reading import read_recording as read_recording
 from .recordings.recording import Recording as Recording
 from .simulation.subject import Simulation as Simulation
+from .streaming.client import FrameClient as FrameClient
 from .training.trainer import train as train

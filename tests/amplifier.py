@@ -23,6 +23,7 @@ DEFAULTS = {
     "trigger": False,
     "seconds": 40,
     "speed": 1.0,
+    "untimed": [],  # the samples that are stamped NaN
     "drop": [0, 0],  # a span, in seconds, whose samples are never sent
 }
 
@@ -51,7 +52,9 @@ def send():
         seconds = np.arange(first, min(first + 10, len(samples))) / rate
         time.sleep(max(0, start + seconds[-1] / settings["speed"] - pylsl.local_clock()))
         if not settings["drop"][0] <= seconds[0] < settings["drop"][1]:
-            outlet.push_chunk(samples[first : first + 10], (start + seconds).tolist())
+            untimed = np.isin(first + np.arange(len(seconds)), settings["untimed"])
+            timestamps = np.where(untimed, np.nan, start + seconds)
+            outlet.push_chunk(samples[first : first + 10], timestamps.tolist())
     print("sent", flush=True)
 
 

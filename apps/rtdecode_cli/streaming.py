@@ -27,6 +27,10 @@ View = Annotated[bool, typer.Option("--view", help="Show the decoded movement in
 Csv = Annotated[
     Path | None, typer.Option("--out", "-o", metavar="OUT.csv", help="Write the frames.")
 ]
+AllowChance = Annotated[
+    bool,
+    typer.Option("--allow-chance", help="Publish even if the model is no better than chance."),
+]
 
 
 def streams(lan: Lan = False) -> None:
@@ -104,6 +108,7 @@ def replay(
         bool, typer.Option("--wait", help="Start the ECoG only when it has a subscriber.")
     ] = False,
     out: Csv = None,
+    allow_chance: AllowChance = False,
     *,
     reader: Reader,
     lan: Lan = False,
@@ -130,7 +135,8 @@ def replay(
         return
     stopping = threading.Event()
     with ExitStack() as stack:
-        session = stack.enter_context(Session(model, Outputs(publish, out, force=force), warn))
+        outputs = Outputs(publish, out, force=force, allow_chance=allow_chance)
+        session = stack.enter_context(Session(model, outputs, warn))
         session.replay(recording, speed)
         if window := open_window(stopping) if view else None:
             stack.callback(window.close)
@@ -139,9 +145,10 @@ def replay(
 
 def live(
     model_path: ModelPath,
-    stream: Annotated[str, typer.Option(metavar="NAME", help="The ECoG's LSL stream.")],
+    stream: Annotated[list[str], typer.Option(metavar="NAME", help="The ECoG's LSL stream.")],
     motion: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A motion stream to show and record too.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A motion stream to show and record; repeatable."),
     ] = None,
     view: View = False,
     publish: Annotated[
@@ -151,11 +158,14 @@ def live(
         Path | None, typer.Option(metavar="OUT.xdf", help="Record the streams and the frames.")
     ] = None,
     out: Csv = None,
+    allow_chance: AllowChance = False,
     seconds: Seconds = None,
     lan: Lan = False,
     force: Force = False,
 ) -> None:
     """Decode an LSL stream."""
+    if len(stream) > 1:
+        raise InputError("Give --stream once, for the ECoG. Name other streams with --motion.")
     check_outputs([out, record], [model_path], force)
     from rtdecode.model.file import load_model
     from rtdecode.streaming import lsl
@@ -167,11 +177,11 @@ def live(
     with ExitStack() as stack:
         if window := open_window(stop) if view else None:
             stack.callback(window.close)
-        with busy(f"Connecting to {stream}"):
+        with busy(f"Connecting to {stream[0]}"):
             session = stack.enter_context(
-                Session(model, Outputs(publish, out, record, force), warn)
+                Session(model, Outputs(publish, out, record, force, allow_chance), warn)
             )
-            session.live(stream, motion)
+            session.live(stream[0], motion)
         run_session(session, window, stop, seconds)
 
 

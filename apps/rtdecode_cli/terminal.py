@@ -99,6 +99,13 @@ def status_line(describe: Callable[[], tuple[str, str]]) -> Iterator[None]:
 
     closing = threading.Event()
 
+    def show_or_warn() -> None:
+        try:
+            keep_showing()
+        except Exception as error:
+            live.update(Text(), refresh=True)  # a frozen line would go on saying "ok"
+            warn(f"The status is no longer shown, because of a fault in rtdecode ({error!r}).")
+
     def keep_showing() -> None:
         logged, logged_at = "", time.monotonic()
         while not closing.wait(_REFRESH_SECONDS):
@@ -110,7 +117,7 @@ def status_line(describe: Callable[[], tuple[str, str]]) -> Iterator[None]:
                 logged, logged_at = state, time.monotonic()
 
     with Live(console=_console(), transient=True, auto_refresh=False) as live:
-        thread = threading.Thread(target=keep_showing, daemon=True)
+        thread = threading.Thread(target=show_or_warn, daemon=True)
         thread.start()
         try:
             yield

@@ -3,6 +3,7 @@
 from rtdecode._core.words import reworded
 
 _FLAGS = {
+    "allow_chance": "--allow-chance",
     "baseline_seconds": "--baseline",
     "channels": "--channels",
     "force": "--force",

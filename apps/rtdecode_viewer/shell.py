@@ -9,7 +9,7 @@ from PyQt5.QtCore import QSettings, Qt, pyqtSignal
 from PyQt5.QtGui import QCloseEvent, QKeySequence, QPixmap
 from PyQt5.QtWidgets import QAction, QFileDialog, QMainWindow, QMenu, QStackedWidget, QWidget
 
-from rtdecode.decoding.display import Scene, Update
+from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode_viewer.panels.banner import Banner
 from rtdecode_viewer.panels.dashboard import Dashboard
 from rtdecode_viewer.panels.pages import WaitingPage
@@ -64,17 +64,24 @@ class Shell(QMainWindow):
         self.close()
         sip.delete(self)
 
-    def receive(self, message: Scene | Update) -> None:
+    def receive(self, message: Scene | Update | Frozen) -> None:
         if isinstance(message, Scene):
             self._alarm = ""
             self.dashboard.set_scene(message)
             self.pages.setCurrentWidget(self.dashboard)
             self.setWindowTitle(f"{message.source} – rtdecode")
             return
+        if isinstance(message, Frozen):
+            self.status.set_idle("Not updated")
+            self.banner.tell(message.message)
+            return
         self.dashboard.add(message)
         if message.alarm != self._alarm:
             self._alarm = message.alarm
-            self.banner.tell(message.alarm)
+            if message.alarm:
+                self.banner.tell(message.alarm)
+            else:
+                self.banner.hide()
 
     def clear(self) -> None:
         """Forget what the dashboard shows."""

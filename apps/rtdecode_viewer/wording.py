@@ -2,6 +2,7 @@
 
 from rtdecode._core.words import reworded
 
+ALLOW_CHANCE = "Even at chance"
 READING_FIELDS = {
     "stream": "ECoG stream",
     "rate": "ECoG rate",
@@ -12,6 +13,7 @@ READING_FIELDS = {
 }
 _CONTROLS = {
     **{keyword: f"Reading options > {field}" for keyword, field in READING_FIELDS.items()},
+    "allow_chance": f"the box “{ALLOW_CHANCE}”",
     "lan": "View > Streams on the network",
     "publish": "the field beside “Publish as”",
     "targets": "the Targets field",

@@ -67,6 +67,13 @@ class Update:
     alarm: str = ""
 
 
+@dataclass(frozen=True)
+class Frozen:
+    """No more updates will come, although decoding goes on."""
+
+    message: str
+
+
 @dataclass(frozen=True, eq=False)
 class Review:
     """A decoded recording. Frame i ends at row `ecog_ends[i]` of `ecog`.

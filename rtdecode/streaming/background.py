@@ -22,7 +22,7 @@ Item = TypeVar("Item")
 class BackgroundFile(ABC, Generic[Item]):
     """Writes items in whole batches, so a killed process loses only the last batch.
 
-    If a write fails, the file is cut back to its last whole batch, `on_failure` is called at
+    If anything fails, the file is cut back to its last whole batch, `on_failure` is called at
     once, and later items are dropped.
     """
 
@@ -62,10 +62,16 @@ class BackgroundFile(ABC, Generic[Item]):
                 self._write(self._encode(items, last))
             if Path(self._path).is_file():
                 os.fsync(self._file.fileno())
-        except OSError as error:
+        except Exception as error:
             with suppress(OSError):
                 os.ftruncate(self._file.fileno(), self._size)
-            self.failure = cannot_write(self._path, error)
+            if isinstance(error, OSError):
+                self.failure = cannot_write(self._path, error)
+            else:
+                self.failure = OutputError(
+                    f"{self._path} is no longer written, because of a fault in rtdecode "
+                    f"({error!r}). Start again with another file, and report the fault."
+                )
             self._items.clear()
             self._on_failure(self.failure)
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from typing import Self
 
-from rtdecode._core.errors import InputError, RtdecodeError
+from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.files import PathLike
-from rtdecode.streaming.discovery import find_stream
+from rtdecode.streaming.discovery import find_stream, require_distinct
 from rtdecode.streaming.follower import Follower
 from rtdecode.streaming.health import StreamHealth
-from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
+from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.recorder import RecordedStream, Recorder
 
 
@@ -24,13 +24,13 @@ class Capture(ExitStack):
         self.alarms: list[RtdecodeError] = []
         self.streams: dict[str, tuple[Inlet, RecordedStream]] = {}
         self._health: dict[str, StreamHealth] = {}
+        self._followers: dict[str, Follower] = {}
         self._on_alarm = on_alarm
         self._started = time.monotonic()
 
     def open(self, path: PathLike, names: Sequence[str], force: bool) -> Self:
         found = [find_stream(name) for name in names]
-        if len({stream.uid for stream in found}) < len(found):
-            raise InputError("A stream is named twice. Name each once.")
+        require_distinct(found)
         inlets = [self.enter_context(closing(Inlet(stream))) for stream in found]
         self._recorder = Recorder(path, force, self._alarm)
         self.callback(self._recorder.close)
@@ -39,7 +39,8 @@ class Capture(ExitStack):
         self._recorder.start()
         for name, inlet in zip(names, inlets, strict=True):
             health = self._health[name] = StreamHealth(inlet.description)
-            self.callback(Follower(inlet, self._alarm, health.update).close)
+            self._followers[name] = Follower(inlet, self._alarm, self._on_alarm, health.update)
+            self.callback(self._followers[name].close)
         self._started = time.monotonic()
         return self
 
@@ -53,12 +54,8 @@ class Capture(ExitStack):
 
     @property
     def silent(self) -> dict[str, float]:
-        """The regular streams that have stalled, and for how many seconds."""
-        return {
-            name: inlet.silent_seconds
-            for name, (inlet, _) in self.streams.items()
-            if inlet.description.rate > 0 and inlet.silent_seconds > 2 * SILENT_SECONDS
-        }
+        """The streams that have stopped, and for how many seconds."""
+        return {name: f.inlet.silent_seconds for name, f in self._followers.items() if f.trouble}
 
     @property
     def summary(self) -> str:

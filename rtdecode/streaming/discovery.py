@@ -4,9 +4,10 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from rtdecode._core.errors import StreamError
+from rtdecode._core.errors import InputError, StreamError
 from rtdecode._core.words import listed
 from rtdecode.streaming import lsl
+from rtdecode.streaming.names import name_in_use
 
 SEARCH_SECONDS = 5.0
 _ROUND_SECONDS = 0.3  # long enough for a second stream of the same name to answer
@@ -44,7 +45,12 @@ def find_streams(seconds: float = 1.0) -> list[Found]:
 def require_unused(name: str | None, streams: list[Found] | None = None) -> None:
     """Refuse to publish under a name in use: its subscribers could silently switch to ours."""
     if name and any(s.name == name for s in streams or find_streams(_ROUND_SECONDS)):
-        raise StreamError(f"A stream named {name} exists. Stop it, or publish under another name.")
+        raise name_in_use(name)
+
+
+def require_distinct(streams: list[Found]) -> None:
+    if len({stream.uid for stream in streams}) < len(streams):
+        raise InputError("A stream is named twice. Name each once.")
 
 
 def find_stream(name: str, seconds: float = SEARCH_SECONDS, unused: str | None = None) -> Found:

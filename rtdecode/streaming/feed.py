@@ -4,13 +4,15 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.frame import Frame
-from rtdecode.decoding.display import Thinning, Update
+from rtdecode.decoding.display import Frozen, Thinning, Update
 from rtdecode.streaming.loop import LiveLoop
 
 UPDATES_PER_SECOND = 25
@@ -22,16 +24,19 @@ class Feed:
     """A sink for the loop. A thread of its own packs what arrives, and hands it to `deliver`.
 
     `recorded()` is the real pose at this moment, if known. `annotate` may add to each update.
-    `deliver` may block, and raises `OSError` once the window has gone.
+    `deliver` may block, and raises `OSError` once the window has gone. Any other failure goes to
+    `on_failure`, and to the window.
     """
 
     def __init__(
         self,
         loop: LiveLoop,
-        deliver: Callable[[Update], None],
+        deliver: Callable[[Update | Frozen], None],
         recorded: Callable[[], Array | None],
         annotate: Callable[[Update], Update],
+        on_failure: Callable[[RtdecodeError], None],
     ) -> None:
+        self._on_failure = on_failure
         self._loop, self._deliver = loop, deliver
         self._recorded, self._annotate = recorded, annotate
         self._frames: deque[tuple[Sequence[Frame], Array | None]] = deque(maxlen=_BACKLOG)
@@ -59,10 +64,24 @@ class Feed:
                     update = self._update()
                     if count % _UPDATES_PER_TENSOR == 0:
                         update = replace(update, tensor=self._loop.decoder.tensor.copy("K"))
-                    self._deliver(self._annotate(update))
+                    if not self._delivered(self._annotate(update)):
+                        return
                     count += 1
-        except (OSError, ValueError):  # the window has gone, or its pipe was closed
-            pass
+        except Exception as error:
+            failure = RtdecodeError(
+                f"The window is no longer updated, because of a fault in rtdecode ({error!r}). "
+                "Start again, and report the fault."
+            )
+            self._on_failure(failure)
+            with suppress(Exception):  # delivering may be what failed, and the user has been told
+                self._deliver(Frozen(str(failure)))
+
+    def _delivered(self, update: Update) -> bool:
+        try:
+            self._deliver(update)
+        except OSError:  # the window has gone
+            return False
+        return True
 
     def _update(self) -> Update:
         loop, model = self._loop, self._loop.decoder.model

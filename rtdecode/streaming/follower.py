@@ -3,29 +3,33 @@
 import threading
 from collections.abc import Callable
 
-import numpy as np
-
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import MismatchError, RtdecodeError
-from rtdecode._core.targets import TargetSpec
-from rtdecode._core.words import listed
-from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
+from rtdecode._core.errors import RtdecodeError, StreamError
+from rtdecode.streaming.inlet import Inlet
+from rtdecode.streaming.silence import Silence
 
 _REST_SECONDS = 0.02  # between pulls, which leaves the interpreter to the decoding thread
 
 
 class Follower:
-    """Pulls until closed. If the source restarts with other settings, it calls `on_failure`."""
+    """Pulls until closed.
+
+    If the stream stops, and again when it returns, `on_silence` gets a message. `trouble` holds
+    the first of those meanwhile. If it cannot go on, as when the source restarts with other
+    settings, it calls `on_failure`.
+    """
 
     def __init__(
         self,
         inlet: Inlet,
         on_failure: Callable[[RtdecodeError], None],
-        on_newest: Callable[[Array], None] = lambda sample: None,
+        on_silence: Callable[[str], None],
+        on_newest: Callable[[Array], None],
     ) -> None:
         self.inlet = inlet
-        self._on_newest = on_newest
-        self._on_failure = on_failure
+        self.trouble = ""
+        self._on_failure, self._on_silence, self._on_newest = on_failure, on_silence, on_newest
+        self._silence = Silence(inlet.description)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -39,37 +43,27 @@ class Follower:
         try:
             while not last:
                 last = self._closing.wait(_REST_SECONDS)
-                if (newest := self.inlet.drain()) is not None:
-                    self._on_newest(newest)
+                self._step()
         except RtdecodeError as error:
             self._on_failure(error)
-
-
-class RecordedPose:
-    """Reads a model's targets off the newest sample of a motion stream."""
-
-    def __init__(self, inlet: Inlet, target_spec: TargetSpec) -> None:
-        description = inlet.description
-        outputs = (
-            {o.target.name: o for o in description.outputs()} if description.is_numeric else {}
-        )
-        wanted = [target.name for target in target_spec.targets]
-        if target_spec.relative_to:
-            wanted.append(target_spec.relative_to)
-        if missing := [name for name in wanted if name not in outputs]:
-            raise MismatchError(
-                f"The stream {description.name} lacks the targets {listed(missing)}; it has "
-                f"{listed(list(outputs))}. Name the stream that the model was trained on."
+        except Exception as error:
+            self._on_failure(
+                StreamError(
+                    f"The stream {self.inlet.description.name} is no longer read, because of a "
+                    f"fault in rtdecode ({error!r}). Start again, and report the fault."
+                )
             )
-        self._inlet, self._outputs, self._target_spec = inlet, outputs, target_spec
-        self._pose: Array | None = None
 
-    def current(self) -> Array | None:
-        return self._pose if self._inlet.silent_seconds < SILENT_SECONDS else None
-
-    def update(self, sample: Array) -> None:
-        values = {name: o.values(sample) for name, o in self._outputs.items()}
-        origin = values.get(self._target_spec.relative_to, 0)
-        self._pose = np.concatenate(
-            [values[t.name] - (origin if t.is_marker else 0) for t in self._target_spec.targets]
-        )
+    def _step(self) -> None:
+        inlet, name = self.inlet, self.inlet.description.name
+        waited = inlet.silent_seconds
+        if (newest := inlet.drain()) is not None:
+            self._silence.heard_after(waited)
+            self._on_newest(newest)
+        stopped = inlet.is_gone or inlet.silent_seconds > self._silence.allowed_seconds
+        if stopped and not self.trouble:
+            self.trouble = f"The stream {name} has stopped. Check its source, and restart it."
+            self._on_silence(self.trouble)
+        elif self.trouble and not stopped:
+            self.trouble = ""
+            self._on_silence(f"The stream {name} is back, after {waited:.0f} s with no samples.")

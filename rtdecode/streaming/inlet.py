@@ -17,6 +17,7 @@ OFFSET_EVERY_SECONDS = 5.0
 
 _OPEN_SECONDS = 3.0
 _REOPEN_SECONDS = 0.5
+_GONE_SECONDS = 3.0  # a running source answers a search several times in this long
 _BUFFER_BYTES = 2**27
 _BUFFER_SECONDS_RANGE = (20, 360)
 _PULL_SECONDS = 0.25  # of samples, at most
@@ -61,13 +62,23 @@ class Inlet:
         self._most = max(64, int(_PULL_SECONDS * found.rate))
         self._empty = np.empty((0, found.n_channels), np.float32), np.empty(0)
         self._watch: Any = None  # a resolver, kept only while silent, as it uses up LSL's ports
-        self._heard = time.monotonic()
+        self._heard = self._answered = time.monotonic()
         self._measure_offset(_OPEN_SECONDS)
         self._offset_due = 0.0  # measure again at the first samples, so that a tap records it
 
     @property
     def xml(self) -> str:
         return self._connection.xml
+
+    @property
+    def uid(self) -> str:
+        """It changes when the source restarts."""
+        return self._connection.uid
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether the source has ended, as opposed to having nothing to send."""
+        return time.monotonic() - max(self._heard, self._answered) > _GONE_SECONDS
 
     @property
     def silent_seconds(self) -> float:
@@ -133,7 +144,10 @@ class Inlet:
 
     def _look_for_successor(self) -> None:
         self._watch = self._watch or self._pylsl.ContinuousResolver(forget_after=2.0)
-        new = [found for found in self._named(self._watch.results()) if self._could_succeed(found)]
+        running = self._named(self._watch.results())
+        if any(found.uid == self.uid for found in running):
+            self._answered = time.monotonic()
+        new = [found for found in running if self._could_succeed(found)]
         if len(new) == 1:
             with suppress(*self._failures):
                 self._adopt(self._connect(new[0], _REOPEN_SECONDS), new[0])

@@ -6,7 +6,6 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -15,7 +14,9 @@ from threadpoolctl import threadpool_limits
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Frame
 from rtdecode.decoding.decoder import Decoder
-from rtdecode.streaming.sources import STALE_SECONDS, Source
+from rtdecode.streaming.lateness import STALE_SECONDS
+from rtdecode.streaming.sources import Source
+from rtdecode.streaming.timeline import Timeline
 
 _LATENCIES_KEPT = 30_000
 
@@ -41,6 +42,7 @@ class LiveLoop:
         self.sinks: list[Sink] = []
         self.on_samples: Callable[[Array], None] = lambda samples: None
         self._source = source
+        self._timeline = Timeline(decoder.model.features.hop_seconds)
         self._latencies = np.zeros(_LATENCIES_KEPT)
         self._n_latencies = 0
         self._stalled_at, self._stalling = -math.inf, False
@@ -91,8 +93,8 @@ class LiveLoop:
             self._send([self.decoder.hold(now)])
 
     def _send(self, frames: list[Frame]) -> None:
-        if offset := self._source.offset:
-            frames = [replace(frame, time=frame.time + offset) for frame in frames]
+        if (offset := self._source.offset) is not None:
+            frames = [self._timeline.place(frame, offset) for frame in frames]
         for sink in self.sinks:
             sink.send(frames)
         self.newest = frames[-1]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from typing import Any
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, fromstring
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import StreamError
@@ -11,6 +11,7 @@ from rtdecode._core.frame import Frame, Status
 from rtdecode.model.model import Model
 from rtdecode.recordings.description import Channel, Description, motion_channels
 from rtdecode.streaming import lsl
+from rtdecode.streaming.names import claim_name
 
 STATUS_CODES = {status: code for code, status in enumerate(Status)}
 
@@ -18,7 +19,9 @@ _DRAIN_SECONDS = 0.3
 
 
 class Outlet:
-    def __init__(self, description: Description) -> None:
+    """A `replayed` stream says in its header that its timestamps are those of a recording."""
+
+    def __init__(self, description: Description, replayed: bool = False) -> None:
         if not description.name.strip():
             raise StreamError("A published stream needs a name. Give one with `publish`.")
         pylsl = lsl.library()
@@ -32,6 +35,9 @@ class Outlet:
         )
         for element in description.to_element().iterfind("desc/*"):
             _copy(element, info.desc())
+        if replayed:
+            info.desc().child("rtdecode").append_child_value("replayed", "true")
+        self._claim = claim_name(description.name)
         self._outlet = pylsl.StreamOutlet(info)
 
     @property
@@ -46,6 +52,11 @@ class Outlet:
         if self.has_subscribers:
             time.sleep(_DRAIN_SECONDS)
         del self._outlet
+        self._claim.release()
+
+
+def is_replayed(xml: str) -> bool:
+    return fromstring(xml).findtext("desc/rtdecode/replayed") == "true"
 
 
 def frames_description(model: Model, name: str) -> Description:
@@ -68,8 +79,8 @@ def frame_sample(frame: Frame) -> list[float]:
 class FramePublisher(Outlet):
     """Each frame is stamped with the time of the newest ECoG sample that it came from."""
 
-    def __init__(self, model: Model, name: str) -> None:
-        super().__init__(frames_description(model, name))
+    def __init__(self, model: Model, name: str, replayed: bool = False) -> None:
+        super().__init__(frames_description(model, name), replayed)
 
     def send(self, frames: Sequence[Frame]) -> None:
         for frame in frames:

@@ -37,7 +37,8 @@ class Replay:
         self.chunk_size = max(1, round(CHUNK_SECONDS * recording.rate))
         self.timeline = clock.elapsed(recording.timestamps, LONGEST_PAUSE_SECONDS)
         self.played = 0  # samples
-        self.offset = 0.0
+        self.offset = None
+        self.stall_reason = ""
         self._speed = speed or math.inf
         self._chunks = self._split()
         self._started: float | None = None
@@ -100,6 +101,8 @@ class RecordingPublisher:
     def __init__(self, replay: Replay, name: str) -> None:
         self.replay, recording = replay, replay.recording
         require_unused(name)
+        if recording.tracks:
+            require_unused(f"{name}-motion")
         self.started_at = 0.0
         simulated, targets = recording.simulated, tuple(t.target for t in recording.tracks)
         self._poses = (

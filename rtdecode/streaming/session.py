@@ -2,26 +2,28 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import OutputError, RtdecodeError
+from rtdecode._core.errors import ModelError, OutputError, RtdecodeError
 from rtdecode.decoding.decoder import Decoder, compile_kernels
-from rtdecode.decoding.display import Scene, Update
+from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode.decoding.offline import inputs_of
 from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming.background import FrameLog
-from rtdecode.streaming.discovery import find_stream, require_unused
+from rtdecode.streaming.discovery import find_stream, require_distinct, require_unused
 from rtdecode.streaming.feed import Feed
-from rtdecode.streaming.follower import Follower, RecordedPose
+from rtdecode.streaming.follower import Follower
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.loop import LiveLoop
 from rtdecode.streaming.outlet import FramePublisher, frames_description
+from rtdecode.streaming.recorded_pose import RecordedPose
 from rtdecode.streaming.recorder import Recorder
 from rtdecode.streaming.replay import Replay
 from rtdecode.streaming.sources import LslSource
@@ -29,19 +31,23 @@ from rtdecode.streaming.sources import LslSource
 
 @dataclass(frozen=True)
 class Outputs:
-    """Nothing is published or written unless it is named here."""
+    """Nothing is published or written unless it is named here.
+
+    A model that is no better than chance is published only with `allow_chance`.
+    """
 
     publish: str | None = None
     csv: Path | None = None
     record: Path | None = None
     force: bool = False
+    allow_chance: bool = False
 
 
 class Session(ExitStack):
     """Open it with `live` or `replay` inside a `with`, which closes every file and stream.
 
     Trouble that must not stop the decoding, such as a full disk, goes to `on_alarm` at once, and
-    is kept in `alarms`.
+    is kept in `alarms`. A motion stream that stops or returns is only reported.
     """
 
     loop: LiveLoop
@@ -49,36 +55,45 @@ class Session(ExitStack):
 
     def __init__(self, model: Model, outputs: Outputs, on_alarm: Callable[[str], None]) -> None:
         super().__init__()
+        if outputs.publish is not None and not outputs.allow_chance:
+            _require_better_than_chance(model)
         self.alarms: list[RtdecodeError] = []
         self.notes: list[str] = []
         self._model, self._outputs, self._on_alarm = model, outputs, on_alarm
         self._recorded: Callable[[], Array | None] = lambda: None
         self._recorder: Recorder | None = None
+        self._followers: list[Follower] = []
         self._started = time.monotonic()
         compile_kernels(model)
 
-    def live(self, stream: str, motion: str | None = None) -> Self:
+    def live(self, stream: str, motion: str | Sequence[str] | None = None) -> Self:
+        """`motion` names any streams to show and record beside the ECoG."""
         model, outputs = self._model, self._outputs
         found = find_stream(stream, unused=outputs.publish)
-        motion_inlet = self.enter_context(closing(Inlet(find_stream(motion)))) if motion else None
-        pose = RecordedPose(motion_inlet, model.target_spec) if motion_inlet else None
+        others = [find_stream(n) for n in ([motion] if isinstance(motion, str) else motion or ())]
+        require_distinct(others)
+        motion_inlets = [self.enter_context(closing(Inlet(other))) for other in others]
+        pose = RecordedPose(motion_inlets, model.target_spec) if motion_inlets else None
         inlet = self.enter_context(closing(Inlet(found)))
         source = LslSource(inlet, model)
         self.notes += source.notes
         self.loop = LiveLoop(source, Decoder(model))
         self.scene = Scene.of(model, inlet.description.name, inlet.description.simulated)
-        self._open_sinks()
+        self._open_sinks(replayed=False)
         if outputs.record:
             self._recorder = Recorder(outputs.record, outputs.force, self._alarm)
             self.callback(self._recorder.close)
-            for recorded in filter(None, (inlet, motion_inlet)):
+            for recorded in (inlet, *motion_inlets):
                 self._recorder.add_inlet(recorded)
             frames = frames_description(model, outputs.publish or "rtdecode")
             self.loop.sinks.append(self._recorder.add_frames(frames))
             self._recorder.start()
             self.callback(inlet.drain)
-        if motion_inlet and pose:
-            self.callback(Follower(motion_inlet, self._alarm, pose.update).close)
+        if pose:
+            for each in motion_inlets:
+                follower = Follower(each, self._alarm, self._on_alarm, partial(pose.update, each))
+                self._followers.append(follower)
+                self.callback(follower.close)
             self._recorded = pose.current
         return self
 
@@ -90,21 +105,21 @@ class Session(ExitStack):
         self.scene = Scene.of(model, recording.name, recording.simulated)
         poses = recording.positions_if_known(model.target_spec, source.chunk_ends)
         self._recorded = lambda: poses[source.chunk_number]
-        self._open_sinks()
+        self._open_sinks(replayed=True)
         return self
 
-    def show(self, deliver: Callable[[Update], None]) -> None:
+    def show(self, deliver: Callable[[Update | Frozen], None]) -> None:
         """Keep a window up to date."""
-        self.callback(Feed(self.loop, deliver, self._recorded, self._annotate).close)
+        self.callback(Feed(self.loop, deliver, self._recorded, self._annotate, self._alarm).close)
 
     def run(self, stop: threading.Event, seconds: float | None = None) -> None:
         self._started = time.monotonic()
         self.loop.run(stop, seconds)
 
-    def _open_sinks(self) -> None:
+    def _open_sinks(self, replayed: bool) -> None:
         model, outputs = self._model, self._outputs
         if outputs.publish is not None:
-            publisher = FramePublisher(model, outputs.publish)
+            publisher = FramePublisher(model, outputs.publish, replayed)
             self.callback(publisher.close)
             self.loop.sinks.append(publisher)
         if outputs.csv:
@@ -119,8 +134,20 @@ class Session(ExitStack):
 
     def _annotate(self, update: Update) -> Update:
         recording = self._recorder is not None and self._recorder.failure is None
+        troubles = [*map(str, self.alarms[-1:]), *(f.trouble for f in self._followers if f.trouble)]
         return replace(
             update,
             recording_seconds=time.monotonic() - self._started if recording else None,
-            alarm=str(self.alarms[-1]) if self.alarms else "",
+            alarm=" ".join(troubles),
+        )
+
+
+def _require_better_than_chance(model: Model) -> None:
+    training = model.training
+    if not training.beats_chance:
+        raise ModelError(
+            f"This model is no better than chance (cross-validated r = {training.cv_r:.2f}, and "
+            f"chance reaches {training.chance_r:.2f}), so its frames are not published. Train a "
+            "better one. To try it regardless, with nothing attached that could do harm, use "
+            "`allow_chance`."
         )

@@ -1,18 +1,18 @@
 """Where the live loop gets its samples: what a source offers, and the one for LSL."""
 
-from collections import deque
+import math
 from typing import NamedTuple, Protocol
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import MismatchError
 from rtdecode.model.model import Model
+from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.units import to_microvolts
 from rtdecode.streaming import lsl
 from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
+from rtdecode.streaming.lateness import STALE_SECONDS, Lateness
 
-STALE_SECONDS = 0.5  # a frame this much later than usual is skipped
-
-_PULLS_REMEMBERED = 100
+_LONGEST_DELAY_SECONDS = 0.25  # that an amplifier and its driver may add, as a matter of course
 
 
 class Chunk(NamedTuple):
@@ -24,10 +24,16 @@ class Chunk(NamedTuple):
 
 
 class Source(Protocol):
-    """`offset` is what must be added to a timestamp to give the time that a frame goes out with."""
+    """`offset` is what must be added to a timestamp to give the time that a frame goes out with.
+
+    It is `None` for a recording, whose frames keep their times.
+    """
 
     @property
-    def offset(self) -> float: ...
+    def offset(self) -> float | None: ...
+
+    @property
+    def stall_reason(self) -> str: ...
 
     @property
     def finished(self) -> bool: ...
@@ -63,29 +69,49 @@ class LslSource:
         self._as_it_comes = (
             in_order and description.format == "float32" and (self._scale == 1).all()
         )
-        # Some sources stamp on a clock of their own, so "late" is measured from the usual age.
-        self._ages: deque[float] = deque(maxlen=_PULLS_REMEMBERED)
-        self._newest = float("-inf")
+        # No frame is ok within the first window, so samples that queued up at the start may pass.
+        window = round(model.features.window_seconds * model.rate)
+        self._lateness, self._uid = Lateness(_LONGEST_DELAY_SECONDS, window), inlet.uid
+        self._untimed = False
         self._fresh_at = lsl.now()
 
     @property
     def offset(self) -> float:
         return self._inlet.offset
 
+    @property
+    def stall_reason(self) -> str:
+        name = self._inlet.description.name
+        if self._inlet.silent_seconds > SILENT_SECONDS:
+            return f"No samples are arriving from {name}. Check the amplifier and its program."
+        if self._untimed:
+            return f"The samples of {name} have no usable timestamps. Restart its source."
+        return (
+            f"The samples of {name} are {max(1, round(self._lateness.seconds))} s late. Check the "
+            "load on the computers and the network, and restart the source."
+        )
+
     def pull(self, timeout: float, wanted: int) -> Chunk | None:
-        usual_age = min(self._ages, default=float("inf"))
-        raw, timestamps = self._inlet.pull(timeout, wanted)
+        inlet, lateness = self._inlet, self._lateness
+        raw, timestamps = inlet.pull(timeout, wanted)
         if not len(timestamps):
             return None
-        now, newest = lsl.now(), timestamps.item(-1)
-        if newest < self._newest - STALE_SECONDS / 2:  # the clock stepped back
-            self._ages.clear()
-            usual_age = float("inf")
-        stale_before = now - usual_age - STALE_SECONDS
-        self._ages.append(now - newest)
-        self._newest = newest
-        if newest >= stale_before:
+        if not (timed := is_time(timestamps)).all():  # reading a recording drops the same samples
+            raw, timestamps = raw[timed], timestamps[timed]
+        self._untimed = not len(timestamps)
+        if self._untimed:
+            return None
+        if inlet.uid != self._uid:
+            self._uid = inlet.uid
+            lateness.restart()
+        now, usual_before = lsl.now(), lateness.usual
+        lateness.see(now, timestamps.item(-1), len(timestamps), inlet.offset)
+        if lateness.seconds <= STALE_SECONDS:
             self._fresh_at = now
+            # A chunk that comes earlier than usual does not make its own first samples stale.
+            stale_before = now - max(usual_before, lateness.usual) - STALE_SECONDS
+        else:
+            stale_before = math.inf
         samples = raw if self._as_it_comes else to_microvolts(raw, self._columns, self._scale)
         return Chunk(samples, timestamps, stale_before)
 
@@ -96,4 +122,4 @@ class LslSource:
         now = lsl.now()
         if now - self._fresh_at <= SILENT_SECONDS:
             return None
-        return now - min(self._ages, default=self.offset)
+        return now - (self._lateness.usual if self._lateness.usual < math.inf else self.offset)

@@ -155,6 +155,17 @@ def test_dropped_seconds_are_seen_and_later_timestamps_are_right(model, amplifie
     assert assert_replay_equals_live(model, tmp_path / "a.xdf").tolist().count("gap") > 60
 
 
+def test_samples_stamped_nan_are_a_gap_live_and_in_the_recording(model, amplifier, tmp_path):
+    untimed = [0, 1509, *range(2000, 2098)]
+    amplifier(name := unique("amp"), seconds=5, speed=4, untimed=untimed)
+    with decoding(model, name, record=tmp_path / "a.xdf") as (session, frames):
+        wait_until(lambda: frames.error or session.loop.n_samples == 4900)
+    assert (frames.error, session.loop.decoder.gaps) == (None, 1)
+    status = assert_replay_equals_live(model, tmp_path / "a.xdf")
+    assert {"gap", "ok"} <= set(status[110:])
+    assert "100 of the samples" in rtdecode.read_recording(tmp_path / "a.xdf").notes[0]
+
+
 @pytest.mark.parametrize("ids", [("a", "a"), ("a", "b"), ("", "")], ids=["same", "new", "none"])
 def test_a_source_that_returns_is_resumed(model, amplifier, tmp_path, ids):
     first = amplifier(name := unique("amp"), source_id=ids[0])

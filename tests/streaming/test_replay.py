@@ -40,7 +40,7 @@ def test_a_silent_source_is_stalled_within_half_a_second(model, unseen, monkeypa
     description = replay.Description("amp", "ECoG", 1000.0, replay.ecog_channels(model.channels))
     chunk = unseen.samples[:10], unseen.timestamps[:10]
     source = sources.LslSource(
-        SimpleNamespace(description=description, offset=0, pull=lambda *_: chunk), model
+        SimpleNamespace(description=description, offset=0, uid="a", pull=lambda *_: chunk), model
     )
     source.pull(0, 1)
     clock.sleep(0.3)

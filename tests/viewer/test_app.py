@@ -21,7 +21,7 @@ import rtdecode
 from pixels import blue, pixels
 from rtdecode.decoding.review import review
 from rtdecode.streaming.discovery import find_stream
-from support import CLI, read_until, unique
+from support import CLI, changed, read_until, unique
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
@@ -310,3 +310,20 @@ def test_the_command_opens_it_and_a_signal_closes_it(display, spawn, model_path,
     view.send_signal(ending)
     assert view.wait(30) == 0
     assert not any(Path(f"/proc/{pid}").exists() for pid in pids)
+
+
+def test_a_model_at_chance_is_published_only_if_its_box_is_ticked(
+    app, until, click, amplifier, model, tmp_path
+):
+    rtdecode.save_model(changed(model, "training", cv_r=0.01), tmp_path / "m.rtd")
+    amplifier(name := unique("amp"))
+    app.open([tmp_path / "m.rtd"])
+    app.live.publish_name.setText(name + "-out")
+    app.live.publish.setChecked(True)
+    click(app.live.start_button)
+    until(lambda: "use the box “Even at chance”" in app.banner.message.text() and not app.busy)
+    assert app.live.allow_chance.isVisible()
+    app.live.allow_chance.setChecked(True)
+    click(app.live.start_button)
+    until(lambda: app.dashboard.history)
+    assert find_stream(name + "-out").type == "MoCap"

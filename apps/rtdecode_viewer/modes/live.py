@@ -4,11 +4,12 @@ from pathlib import Path
 
 from PyQt5.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from rtdecode.decoding.display import Scene, Update
+from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode_viewer.modes.workspace import StreamChooser, Workspace
 from rtdecode_viewer.processes.jobs import Job
 from rtdecode_viewer.processes.messages import Notice
 from rtdecode_viewer.widgets import button, label, row, stamped
+from rtdecode_viewer.wording import ALLOW_CHANCE
 
 
 class LiveControls(QWidget):
@@ -19,13 +20,22 @@ class LiveControls(QWidget):
         self.publish, self.record = QCheckBox("Publish as"), QCheckBox("Record")
         self.publish_name = QLineEdit("rtdecode")
         self.publish_name.setMaximumWidth(130)
+        self.allow_chance = QCheckBox(ALLOW_CHANCE)
+        self.allow_chance.setToolTip("Publish although this model is no better than chance")
         self.start_button = button("", self.toggle, "Ctrl+Return")
         self.start_button.setMinimumWidth(100)
         self._workspace, self._shell = workspace, workspace.shell
         self._recording: Path | None = None
         self._awaited: tuple[str, str] | None = None
 
-        self._settings = (self.ecog, self.motion, self.publish, self.publish_name, self.record)
+        self._settings = (
+            self.ecog,
+            self.motion,
+            self.publish,
+            self.publish_name,
+            self.allow_chance,
+            self.record,
+        )
         layout = row(
             label("ECoG"), self.ecog, label("Motion"), *self._settings[1:], self.start_button
         )
@@ -35,6 +45,7 @@ class LiveControls(QWidget):
         layout.setStretch(3, 1)
         self.setLayout(layout)
         workspace.changed.connect(self._refresh)
+        workspace.model_replaced.connect(lambda: self.allow_chance.setChecked(False))
         for chooser in (self.ecog, self.motion):
             chooser.currentIndexChanged.connect(self._refresh)
         self._refresh()
@@ -66,12 +77,13 @@ class LiveControls(QWidget):
             stream=self.ecog.key,
             motion=self.motion.key or None,
             publish=self.publish_name.text() if self.publish.isChecked() else None,
+            allow_chance=self.allow_chance.isChecked(),
             record=self._recording,
             lan=self._workspace.lan,
         )
         self._workspace.changed.emit()
 
-    def _receive(self, message: Scene | Update | Notice) -> None:
+    def _receive(self, message: Scene | Update | Frozen | Notice) -> None:
         if isinstance(message, Notice):
             self._shell.banner.tell(message.text)
         else:
@@ -90,6 +102,8 @@ class LiveControls(QWidget):
         running, ready = self.job.running, bool(self._workspace.model and self.ecog.key)
         for widget in self._settings:
             widget.setEnabled(not running)
+        described = self._workspace.described
+        self.allow_chance.setVisible(described is not None and not described.beats_chance)
         self.start_button.setText("■ Stop" if running else "▶ Start")
         self.start_button.setEnabled(running or ready)
         if ready and (self.ecog.key, self.motion.key) == self._awaited:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.worker import CrashError, Worker, last_line
-from rtdecode.decoding.display import Scene, Update
+from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode_viewer.processes.messages import Picture, Ready
 
 _START_SECONDS = 60.0
@@ -83,7 +83,7 @@ class Window:
         with suppress(OSError):
             self.send(scene)
 
-    def send(self, message: Scene | Update) -> None:
+    def send(self, message: Scene | Update | Frozen) -> None:
         self._worker.send(message)
 
     def close(self) -> None:

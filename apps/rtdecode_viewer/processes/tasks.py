@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rtdecode
+from rtdecode._core.files import require_separate
 from rtdecode._core.progress import Progress
 from rtdecode._core.worker_main import Link
 from rtdecode_viewer.processes.messages import Captured, Notice, Step, Stream, Streams, Trained
@@ -99,6 +100,7 @@ def live(
     stream: str,
     motion: str | None,
     publish: str | None,
+    allow_chance: bool,
     record: Path | None,
     lan: bool,
 ) -> None:
@@ -106,7 +108,10 @@ def live(
     from rtdecode.streaming.session import Outputs, Session
 
     lsl.library(lan)
-    outputs = Outputs(publish, record=record, force=True)  # the dialog confirmed any replacing
+    if record:
+        require_separate(record, [model])
+    # The dialog confirmed any replacing.
+    outputs = Outputs(publish, record=record, force=True, allow_chance=allow_chance)
     with Session(rtdecode.load_model(model), outputs, task.warn) as session:
         task.send(session.live(stream, motion).scene)
         for note in session.notes:

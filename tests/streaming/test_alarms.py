@@ -1,0 +1,129 @@
+"""Nothing stops being recorded or shown without a word."""
+
+import threading
+from contextlib import closing
+
+import numpy as np
+import pytest
+import pyxdf
+
+import rtdecode
+from rtdecode._core.errors import OutputError
+from rtdecode.decoding.display import Frozen
+from rtdecode.recordings.description import Channel, Description, motion_channels
+from rtdecode.streaming import background, feed, lsl
+from rtdecode.streaming.capture import Capture
+from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.recorder import Recorder
+from rtdecode.streaming.session import Outputs, Session
+from rtdecode.streaming.silence import Silence
+from support import unique, wait_until
+
+
+def fail(*_):
+    raise ValueError("unforeseen")
+
+
+def push(outlet, n_channels):
+    outlet.push(np.ones((1, n_channels), np.float32), np.array([lsl.now()]))
+
+
+def test_any_failure_of_a_writer_is_told_at_once(model, unseen, tmp_path, monkeypatch):
+    monkeypatch.setattr(background, "frame_lines", fail)
+    told = []
+    with Session(model, Outputs(csv=tmp_path / "a.csv"), told.append) as session:
+        session.replay(unseen, speed=0)
+        wait_until(lambda: told)
+    assert "a.csv is no longer written" in told[0]
+    assert "unforeseen" in str(session.alarms[0])
+
+
+def test_a_failure_of_the_feed_is_told_to_the_user_and_the_window(model, unseen, monkeypatch):
+    monkeypatch.setattr(feed.Feed, "_update", fail)
+    told, shown = [], []
+    with Session(model, Outputs(), told.append) as session:
+        session.replay(unseen.crop(stop=1), speed=0).show(shown.append)
+        session.run(threading.Event())
+    assert "window is no longer updated" in told[0]
+    assert [type(message) for message in shown] == [Frozen]
+
+
+def test_a_file_that_is_being_recorded_cannot_be_taken_or_replaced(model, tmp_path):
+    path, link = tmp_path / "a.xdf", tmp_path / "link.xdf"
+    path.write_text("older, and longer than a header" * 100)
+    link.hardlink_to(path)
+    with closing(Recorder(path, True, pytest.fail)) as first:
+        first.start()
+        content = wait_until(path.read_bytes)
+        for name in (path, link):
+            with pytest.raises(OutputError, match="being written by another"):
+                Recorder(name, True, pytest.fail)
+            with pytest.raises(OutputError, match="being written by another"):
+                rtdecode.save_model(model, name, force=True)
+        assert path.read_bytes() == content
+        assert content.startswith(b"XDF:")
+    Recorder(path, True, pytest.fail).close()
+
+
+def test_every_motion_stream_is_recorded_and_watched(cli, model, model_path, amplifier, tmp_path):
+    amplifier(name := unique("amp"))
+    targets, done = model.target_spec.targets, threading.Event()
+    upper = Outlet(Description(name + "-upper", "MoCap", 100.0, motion_channels(targets[:2])))
+    lower = Outlet(Description(name + "-lower", "MoCap", 100.0, motion_channels(targets[2:])))
+
+    def move():
+        while not done.wait(0.01):
+            push(upper, 6)
+            if not (tmp_path / "a.xdf").exists():
+                push(lower, 6)
+
+    (mover := threading.Thread(target=move)).start()
+    motion = ("--motion", name + "-upper", "--motion", name + "-lower")
+    try:
+        code, _, errors = cli(
+            "live", model_path, "--stream", name, *motion, "--record", "a.xdf", "--seconds", 2
+        )
+    finally:
+        done.set()
+        mover.join()
+    assert code == 0, errors
+    assert f"{name}-lower has stopped" in errors
+    streams = {s["info"]["name"][0]: s for s in pyxdf.load_xdf("a.xdf")[0]}
+    assert all(len(streams[name + part]["time_stamps"]) for part in ("-upper", "-lower"))
+    assert "--stream once" in cli("live", model_path, "--stream", "a", "--stream", "b")[2]
+
+
+def test_record_tells_of_streams_with_no_rate_that_stop_or_end(tmp_path):
+    name, told = unique("rig"), []
+    mocap = Outlet(Description(name + "-mocap", "MoCap", 0.0, (Channel("x"),)))
+    quiet, ending = (
+        Outlet(Description(name + end, "Markers", 0.0, (Channel(),), "string"))
+        for end in ("-quiet", "-ending")
+    )
+    with Capture(told.append) as capture, closing(mocap), closing(quiet):
+        capture.open(tmp_path / "a.xdf", [name + e for e in ("-mocap", "-quiet", "-ending")], False)
+        push(mocap, 1)
+        ending.close()
+        wait_until(lambda: len(told) == 2)
+        assert set(capture.silent) == {name + "-mocap", name + "-ending"}
+        assert all("has stopped" in message for message in told)
+        push(mocap, 1)
+        wait_until(lambda: f"{name}-mocap is back" in told[-1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "rate", "pauses", "allowed"),
+    [
+        ("Force", 0.0, [0.02] * 10, 0.8),
+        ("Force", 0.0, [0.02] * 10 + [60], 0.8),
+        ("Cue", 0.0, [2.0] * 10, 10),
+        ("Cue", 0.0, [2.0] * 3, np.inf),
+        ("Markers", 0.0, [0.02] * 10, np.inf),
+        ("Temperature", 0.5, [], 10),
+    ],
+)
+def test_the_silence_allowed_follows_a_streams_pace(kind, rate, pauses, allowed):
+    silence = Silence(Description("s", kind, rate, (Channel(),)))
+    for pause in pauses:
+        silence.heard_after(pause)
+    assert silence.allowed_seconds == allowed

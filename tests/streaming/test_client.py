@@ -1,0 +1,139 @@
+"""The published stream: who may publish it, and what a robot's client makes of it."""
+
+import re
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rtdecode
+from rtdecode import Frame, FrameClient, Status
+from rtdecode._core.errors import StreamError
+from rtdecode.streaming import lsl
+from rtdecode.streaming.outlet import FramePublisher
+from support import CLI, changed, read_until, unique, wait_until
+
+
+@pytest.fixture
+def send(model):
+    """Publishes a frame, at the position `value`, under the name `send.name`."""
+
+    def send(value, status=Status.OK, age=0.0):
+        position = np.full(len(model.coordinates), float(value))
+        publisher.send([Frame(lsl.now() - age, position, status, 0.5)])
+
+    send.name = unique("arm")
+    with closing(FramePublisher(model, send.name)) as publisher:
+        yield send
+
+
+def refused_for(client, text):
+    return wait_until(lambda: client.newest() is None and text in client.reason)
+
+
+def test_the_client_gives_the_newest_frame_or_none(model, send):
+    with FrameClient(send.name, max_age_seconds=4) as client:
+        assert (client.newest(), client.coordinates) == (None, model.coordinates)
+        for value in range(500):
+            send(value)
+        wait_until(lambda: (frame := client.newest()) and frame.position[0] == 499, seconds=3)
+        frame = client.newest()
+        assert (frame.position.tolist(), frame.confidence) == ([499] * 12, 0.5)
+        send(1, Status.GAP)
+        refused_for(client, "gap")
+        send(np.nan)
+        refused_for(client, "NaN")
+        send(2, age=6)
+        wait_until(lambda: client.newest() or "old" in client.reason)
+        assert client.newest() is None
+        send(3)
+        assert wait_until(client.newest).position[0] == 3
+    assert client.newest() is None
+
+
+def test_frames_that_waited_while_the_publisher_fell_silent_are_not_given(send):
+    with FrameClient(send.name) as client:
+        send(1)
+        time.sleep(0.3)
+        assert client.newest() is None
+        refused_for(client, "old")
+
+
+def test_the_client_refuses_a_stream_of_anything_else(amplifier):
+    amplifier(name := unique("amp"))
+    with pytest.raises(StreamError, match="does not carry decoded frames"):
+        FrameClient(name)
+
+
+def test_the_robot_loop_of_the_docs(spawn, model, model_path, unseen, unseen_path):
+    name = unique("arm")
+    replay = spawn(*CLI, "replay", unseen_path, "--model", model_path, "--publish", name)
+    read_until(replay.stderr, "Decoding")
+    page = (Path(__file__).parents[2] / "docs" / "robot.md").read_text(encoding="utf-8")
+    code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1].replace('"arm"', repr(name))
+
+    class SlowRobot:
+        def __init__(self):
+            self.is_on, self.moves = True, []
+
+        def move_to(self, position):
+            self.moves.append(position)
+            time.sleep(0.1)
+            if len(self.moves) == 10:
+                replay.kill()
+
+        def stop(self):
+            self.is_on = len(self.moves) < 10
+
+    exec(code, {"robot": (robot := SlowRobot())})
+    positions = rtdecode.decode(model, unseen).position
+    first, last = (np.abs(positions - robot.moves[i]).sum(axis=1) for i in (0, 9))
+    assert first.min() == last.min() == 0
+    assert last.argmin() - first.argmin() > 25  # a queue would have given the ninth frame after
+
+
+def test_of_publishers_that_start_together_exactly_one_gets_the_name(model):
+    name, together, won, refused = unique("arm"), threading.Barrier(4), [], []
+    lsl.library()
+
+    def publish():
+        together.wait()
+        try:
+            won.append(FramePublisher(model, name))
+        except StreamError as error:
+            refused.append(str(error))
+
+    threads = [threading.Thread(target=publish) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert (len(won), [f"{name} exists" in text for text in refused]) == (1, [True] * 3)
+    won[0].close()
+    FramePublisher(model, name).close()
+
+
+def test_a_name_is_held_against_other_processes_until_its_publisher_dies(
+    model, spawn, model_path, unseen_path
+):
+    name = unique("arm")
+    other = spawn(*CLI, "replay", unseen_path, "--model", model_path, "--publish", name)
+    read_until(other.stderr, "Decoding")
+    with pytest.raises(StreamError, match="exists"):
+        FramePublisher(model, name)
+    other.kill()
+    other.wait()
+    FramePublisher(model, name).close()
+
+
+def test_a_model_at_chance_is_published_only_on_request(cli, model, unseen_path):
+    rtdecode.save_model(changed(model, "training", cv_r=0.01), "m.rtd")
+    replay = ("replay", unseen_path, "--model", "m.rtd", "--stop", 2, "--speed", 0)
+    for command in (replay, ("live", "m.rtd", "--stream", "amp")):
+        code, _, errors = cli(*command, "--publish", unique("arm"))
+        assert code == 1
+        assert re.search("no better than chance.*--allow-chance", errors)
+    assert cli(*replay)[0] == cli(*replay, "--publish", unique("arm"), "--allow-chance")[0] == 0
