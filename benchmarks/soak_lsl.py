@@ -49,7 +49,7 @@ def main(folder):
             time.sleep(PAUSE_SECONDS)
         live.terminate()
 
-    ecog, frames = pyxdf.load_xdf(path, dejitter_timestamps=False)[0]
+    ecog, frames, _ = pyxdf.load_xdf(path, dejitter_timestamps=False)[0]
     complete = np.array_equal(ecog["time_series"], np.vstack(sent))
     print(f"Sent {sum(map(len, sent)):,} samples, and recorded exactly those: {complete}.")
     status = np.array(list(rtdecode.Status))[frames["time_series"][:, -2].astype(int)]

@@ -11,8 +11,10 @@ from rtdecode_cli.options import (
     Json,
     ModelPath,
     RecordingPath,
+    Velocity,
     check_outputs,
 )
+from rtdecode_cli.policy import IgnoreControls, Policy
 from rtdecode_cli.reader import Reader
 from rtdecode_cli.terminal import print_json, progress_bars, warn
 
@@ -70,8 +72,11 @@ def decode(
     model_path: ModelPath,
     recording_path: RecordingPath,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT.csv")],
+    velocity: Velocity = False,
+    ignore_controls: IgnoreControls = False,
     *,
     reader: Reader,
+    policy: Policy,
     force: Force = False,
 ) -> None:
     """Decode a recording into a CSV file."""
@@ -80,10 +85,13 @@ def decode(
     from rtdecode.decoding.frame_csv import write_csv
     from rtdecode.model.file import load_model
 
-    model = load_model(model_path)
-    recording = reader.open(recording_path)
+    model = policy.for_model(load_model(model_path))
+    recording = policy.for_recording(reader.open(recording_path), ignore_controls)
     with progress_bars() as stages:
         decoded = offline.decode(model, recording, stages("Decoding"))
-    write_csv(decoded, model.coordinates, out, force)
+    for note in decoded.notes:
+        warn(note)
+    write_csv(decoded, model.coordinates, out, force, velocity)
     simulated = " of simulated data" if recording.simulated else ""
     print(f"Wrote {out}. Frames{simulated}: {summaries.counted(decoded.status_counts)}.")
+    summaries.print_reasons(decoded.reasons)

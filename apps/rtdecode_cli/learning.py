@@ -17,8 +17,9 @@ from rtdecode_cli.options import (
     check_outputs,
     names,
 )
+from rtdecode_cli.policy import IgnoreControls, Policy
 from rtdecode_cli.reader import Reader
-from rtdecode_cli.terminal import print_json, print_note, print_table, progress_bars, say
+from rtdecode_cli.terminal import print_json, print_note, print_table, progress_bars, say, warn
 
 _METHODS = ", ".join(METHODS)
 
@@ -111,8 +112,10 @@ def evaluate(
     recording_path: RecordingPath,
     json: Json = False,
     report: Report = None,
+    ignore_controls: IgnoreControls = False,
     *,
     reader: Reader,
+    policy: Policy,
     force: Force = False,
 ) -> None:
     """Score a model against a recording's movement."""
@@ -121,10 +124,12 @@ def evaluate(
     from rtdecode.evaluation.report import write_report
     from rtdecode.model.file import load_model
 
-    model = load_model(model_path)
-    recording = reader.open(recording_path)
+    model = policy.for_model(load_model(model_path))
+    recording = policy.for_recording(reader.open(recording_path), ignore_controls)
     with progress_bars() as stages:
         evaluation = scoring.evaluate(model, recording, stages("Decoding"))
+    for note in evaluation.decoded.notes:
+        warn(note)
     if json:
         print_json(evaluation.as_dict())
     else:

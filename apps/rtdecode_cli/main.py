@@ -9,7 +9,9 @@ import typer
 
 from rtdecode._core.errors import RtdecodeError
 from rtdecode_cli import demo, desktop, files, learning, streaming
-from rtdecode_cli.reader import with_reading_options
+from rtdecode_cli.option_groups import with_option_group
+from rtdecode_cli.policy import Policy
+from rtdecode_cli.reader import Reader
 from rtdecode_cli.wording import for_command_line
 
 app = typer.Typer(
@@ -33,7 +35,8 @@ for command in (
     streaming.live,
     desktop.view,
 ):
-    app.command()(with_reading_options(command))
+    with_reader = with_option_group(command, "reader", Reader)
+    app.command()(with_option_group(with_reader, "policy", Policy))
 
 
 def _print_version(wanted: bool) -> None:

@@ -30,6 +30,9 @@ Lan = Annotated[
     bool,
     typer.Option("--lan", help="Find and offer streams on the network, not just this machine."),
 ]
+Velocity = Annotated[
+    bool, typer.Option("--velocity", help="Add the velocities, after the other columns.")
+]
 Report = Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also write a report.")]
 
 

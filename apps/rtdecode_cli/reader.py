@@ -1,8 +1,6 @@
 """The options of every command that reads a recording, declared once."""
 
-import functools
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -78,21 +76,3 @@ class Reader:
                 warn(note)
             recordings.append(recording)
         return recordings
-
-
-def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the fields of `Reader` in place of a command's parameter `reader`."""
-    own = dict(inspect.signature(command).parameters)
-    if not own.pop("reader", None):
-        return command
-    shared = inspect.signature(Reader).parameters
-
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        reader = Reader(**{name: arguments.pop(name) for name in shared})
-        command(**arguments, reader=reader)
-
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | dict(shared)).values()]
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
-    return wrapper

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from rtdecode_cli.summaries import counted
+from rtdecode_cli.summaries import counted, print_reasons
 from rtdecode_cli.terminal import say, status_line, stop_on_signal, warn
+from rtdecode_cli.wording import for_command_line
 
 if TYPE_CHECKING:
     from rtdecode.streaming.loop import LiveLoop
@@ -46,6 +47,8 @@ def run_session(
     for note in session.notes:
         warn(note)
     if window:
+        if session.scene.can_hold:
+            window.on_hold = session.controls.set_hold
         window.begin(session.scene)
         session.show(window.send)
     simulated = " (simulated)" if session.scene.simulated else ""
@@ -59,8 +62,12 @@ def run_session(
         rate = f"{(after - before) / (now - then):.0f} Hz" if now > then else "unknown"
         frame, faults = loop.newest, loop.decoder.faults
         state: str = frame.status if frame else "waiting"
+        if loop.controls.is_held and state != "held":
+            state += ", held"
         if faults:
             state += ", masked: " + listed([f"{name} ({why})" for name, why in faults.items()], 4)
+        if frame and frame.reason:
+            state += f": {for_command_line(frame.reason)}"
         return state, (
             f"confidence {frame.confidence if frame else 0:.2f}  "
             f"rate {rate}  "
@@ -81,6 +88,7 @@ def _print_summary(loop: "LiveLoop") -> None:
     print(
         f"Frames: {counted(loop.statuses)}. Skipped: {loop.n_skipped}. Gaps: {loop.decoder.gaps}."
     )
+    print_reasons(loop.reasons)
     print(
         f"Latency from the newest sample to its frame: median {_milliseconds(loop.latency(0.5))}, "
         f"99th percentile {_milliseconds(loop.latency(0.99))}."

@@ -14,10 +14,13 @@ from rtdecode_cli.options import (
     ModelPath,
     RecordingPath,
     Seconds,
+    Velocity,
     check_outputs,
 )
+from rtdecode_cli.policy import IgnoreControls, Policy
 from rtdecode_cli.reader import Reader
 from rtdecode_cli.running import open_window, run_session
+from rtdecode_cli.steering import taking_commands
 from rtdecode_cli.terminal import busy, print_table, say, status_line, stop_on_signal, warn
 
 if TYPE_CHECKING:
@@ -109,8 +112,11 @@ def replay(
     ] = False,
     out: Csv = None,
     allow_chance: AllowChance = False,
+    velocity: Velocity = False,
+    ignore_controls: IgnoreControls = False,
     *,
     reader: Reader,
+    policy: Policy,
     lan: Lan = False,
     force: Force = False,
 ) -> None:
@@ -119,6 +125,8 @@ def replay(
         raise InputError(
             "Add --model MODEL to decode the recording, or just --publish NAME to stream its ECoG."
         )
+    if model_path is None and (policy.settings or velocity):
+        raise InputError("Velocities and output settings belong to frames. Add --model MODEL.")
     if wait and model_path:
         raise InputError("--wait is for publishing the ECoG. Leave out either it or --model.")
     check_outputs([out], filter(None, [recording_path, model_path, *reader.files]), force)
@@ -128,16 +136,16 @@ def replay(
 
     if publish is not None:
         lsl.library(lan)
-    model = load_model(model_path) if model_path else None
+    model = policy.for_model(load_model(model_path)) if model_path else None
     recording = reader.open(recording_path)
     if model is None:
         _publish_recording(recording, publish or "", speed, wait)
         return
     stopping = threading.Event()
     with ExitStack() as stack:
-        outputs = Outputs(publish, out, force=force, allow_chance=allow_chance)
+        outputs = Outputs(publish, out, force=force, allow_chance=allow_chance, velocity=velocity)
         session = stack.enter_context(Session(model, outputs, warn))
-        session.replay(recording, speed)
+        session.replay(policy.for_recording(recording, ignore_controls), speed)
         if window := open_window(stopping) if view else None:
             stack.callback(window.close)
         run_session(session, window, stopping, None)
@@ -159,11 +167,18 @@ def live(
     ] = None,
     out: Csv = None,
     allow_chance: AllowChance = False,
+    velocity: Velocity = False,
     seconds: Seconds = None,
+    *,
+    policy: Policy,
     lan: Lan = False,
     force: Force = False,
 ) -> None:
-    """Decode an LSL stream."""
+    """Decode an LSL stream.
+
+    H or Space holds the output, and R releases it. If standard input is not a terminal, it takes
+    lines: hold, release, or an output setting with its value, such as "max-speed 400".
+    """
     if len(stream) > 1:
         raise InputError("Give --stream once, for the ECoG. Name other streams with --motion.")
     check_outputs([out, record], [model_path], force)
@@ -172,6 +187,7 @@ def live(
     from rtdecode.streaming.session import Outputs, Session
 
     model = load_model(model_path)
+    output = policy.for_model(model).output
     lsl.library(lan)
     stop = threading.Event()
     with ExitStack() as stack:
@@ -179,10 +195,12 @@ def live(
             stack.callback(window.close)
         with busy(f"Connecting to {stream[0]}"):
             session = stack.enter_context(
-                Session(model, Outputs(publish, out, record, force, allow_chance), warn)
+                Session(model, Outputs(publish, out, record, force, allow_chance, velocity), warn)
             )
             session.live(stream[0], motion)
-        run_session(session, window, stop, seconds)
+        session.controls.set_output(output)
+        with taking_commands(session.controls):
+            run_session(session, window, stop, seconds)
 
 
 def _publish_recording(recording: "Recording", name: str, speed: float, wait: bool) -> None:

@@ -1,5 +1,6 @@
 """Recordings, models and scores in words."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,8 @@ from rtdecode_cli.terminal import print_note, print_table
 if TYPE_CHECKING:
     from rtdecode.evaluation.scoring import Evaluation
     from rtdecode.model.model import Model
+
+_REASONS_SHOWN = 3
 
 
 def print_recording(summary: dict[str, Any]) -> None:
@@ -58,10 +61,21 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     print(f"\nBrackets are 95% intervals. Chance r stays below {evaluation.chance_r:.2f}.")
     print(f"Lag: the decoded movement is {abs(lag):.0f} ms {'ahead' if lag < 0 else 'behind'}.")
     print(f"Frames: {counted(evaluation.decoded.status_counts)}.")
+    print_reasons(evaluation.decoded.reasons)
     if evaluation.gate_effect:
         print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.target_spec)}.")
     for caveat in evaluation.caveats:
         print_note(caveat)
+
+
+def print_reasons(reasons: Mapping[str, int]) -> None:
+    """The commonest reasons for which frames were not ok. Warming up needs no explaining."""
+    from rtdecode._core.frame import USUAL_REASONS, Status
+
+    counts = Counter(reasons)
+    del counts[USUAL_REASONS[Status.WARMING_UP]]
+    for reason, count in counts.most_common(_REASONS_SHOWN):
+        print_note(f"  {count:,} not ok: {reason}")
 
 
 def counted(statuses: Mapping[str, int]) -> str:

@@ -111,7 +111,8 @@ def status_line(describe: Callable[[], tuple[str, str]]) -> Iterator[None]:
         while not closing.wait(_REFRESH_SECONDS):
             state, details = describe()
             if _console().is_terminal:
-                live.update(Text.assemble((state, "bold"), "  ", details), refresh=True)
+                line = Text.assemble((state, "bold"), "  ", details, no_wrap=False, overflow="fold")
+                live.update(line, refresh=True)
             elif state != logged or time.monotonic() - logged_at > _LOG_EVERY_SECONDS:
                 print(state, details, sep="  ", file=sys.stderr, flush=True)
                 logged, logged_at = state, time.monotonic()

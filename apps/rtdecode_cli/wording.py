@@ -8,9 +8,11 @@ _FLAGS = {
     "channels": "--channels",
     "force": "--force",
     "gate": "--gate",
+    "ignore_controls": "--ignore-controls",
     "lan": "--lan",
     "lead_seconds": "--lead",
     "markers": "--markers",
+    "max_speed": "--max-speed",
     "method": "--method",
     "methods": "--methods",
     "motion": "--motion",
@@ -21,10 +23,13 @@ _FLAGS = {
     "rate": "--rate",
     "relative_to": "--relative-to",
     "smoothing_seconds": "--smooth",
+    "speed_factor": "--speed-factor",
     "start": "--start",
+    "steadiness": "--steadiness",
     "stop": "--stop",
     "stream": "--stream",
     "targets": "--targets",
+    "workspace_margin": "--workspace-margin",
 }
 
 # A message that holds the phrase is followed by the advice.

@@ -9,7 +9,7 @@ from PyQt5.QtGui import QCloseEvent
 
 from rtdecode._core.worker_main import Link
 from rtdecode_viewer import theme
-from rtdecode_viewer.processes.messages import Picture, Ready
+from rtdecode_viewer.processes.messages import Hold, Picture, Ready
 from rtdecode_viewer.shell import Shell
 
 
@@ -21,6 +21,7 @@ class AttachedWindow(Shell):
         self.picture = QBuffer()
         self.status.set_idle("Connecting")
         self._link = link
+        self.dashboard.reason.hold_asked.connect(lambda held: link.send(Hold(held)))
         timer = QTimer(self)
         timer.timeout.connect(self._take)
         timer.start(10)

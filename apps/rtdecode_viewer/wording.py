@@ -20,7 +20,16 @@ _CONTROLS = {
 }
 _COMMAND_LINE_ONLY = {
     keyword: "--" + keyword.replace("_", "-")
-    for keyword in ("channels", "force", "gate", "markers", "relative_to", "start", "stop")
+    for keyword in (
+        "channels",
+        "force",
+        "gate",
+        "ignore_controls",
+        "markers",
+        "relative_to",
+        "start",
+        "stop",
+    )
 }
 
 

@@ -16,7 +16,10 @@ ECOG_RATE_HZ = 250.0  # about as much as a trace on a screen can show
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """What stays the same throughout. `ecog_rate` is that of the samples in an `Update`."""
+    """What stays the same throughout. `ecog_rate` is that of the samples in an `Update`.
+
+    `can_hold` says whether the session takes an operator's hold.
+    """
 
     source: str
     simulated: bool
@@ -28,6 +31,7 @@ class Scene:
     bands_hz: Array
     window_seconds: float
     hop_seconds: float
+    can_hold: bool = False
 
     @classmethod
     def of(cls, model: "Model", source: str, simulated: bool) -> Self:
@@ -51,6 +55,7 @@ class Update:
     """The frames since the last update, as columns, and the state of the session.
 
     `recorded` is NaN where the real movement is unknown. `ecog` is (samples, channels).
+    `reason` is the newest frame's, and `held` says whether the operator holds the output.
     """
 
     time: Array
@@ -65,6 +70,8 @@ class Update:
     skipped: int = 0
     recording_seconds: float | None = None
     alarm: str = ""
+    reason: str = ""
+    held: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,8 @@ class Review:
     bins: Array
     hops_per_bin: int
     faults: dict[int, dict[str, str]]
+    reasons: dict[int, str]
+    notes: tuple[str, ...]
 
     def __len__(self) -> int:
         return len(self.time)
@@ -109,6 +118,7 @@ class Review:
             self.ecog[self.ecog_ends[first - 1] if first else 0 : self.ecog_ends[last]],
             self.bins[oldest_bin : oldest_bin + n_bins].transpose(1, 2, 0).astype(float),
             self.faults.get(last, {}),
+            reason=self.reasons.get(last, ""),
         )
 
 

@@ -1,9 +1,14 @@
-"""Frames as CSV: time, status, confidence, and a column for each coordinate."""
+"""Frames as CSV: time, status, confidence, and a column for each coordinate.
+
+With `velocity`, a column for the velocity of each coordinate follows.
+"""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from rtdecode._core.arrays import Array, row_blocks
 from rtdecode._core.files import PathLike, atomic_file
@@ -11,35 +16,51 @@ from rtdecode._core.frame import Frame
 from rtdecode.decoding.offline import Decoded
 
 
-def header_line(coordinates: Sequence[str]) -> bytes:
+def velocity_label(coordinate: str) -> str:
+    return f"{coordinate}_velocity"
+
+
+def header_line(coordinates: Sequence[str], velocity: bool = False) -> bytes:
     """A name that a spreadsheet would run as a formula gets an apostrophe in front.
 
     Characters at which a spreadsheet might start a new cell become spaces.
     """
+    if velocity:
+        coordinates = [*coordinates, *map(velocity_label, coordinates)]
     names = [f"'{n}" if n.lstrip().startswith(("=", "+", "-", "@")) else n for n in coordinates]
     return _lines(
         [["time", "status", "confidence", *(re.sub(r"[;\t\r\n]", " ", n) for n in names)]]
     )
 
 
-def frame_lines(frames: Iterable[Frame]) -> bytes:
-    return _lines(_cells(f.time, f.status, f.confidence, f.position) for f in frames)
+def frame_lines(frames: Iterable[Frame], velocity: bool = False) -> bytes:
+    def values(frame: Frame) -> Array:
+        return np.append(frame.position, frame.velocity) if velocity else frame.position
+
+    return _lines(_cells(f.time, f.status, f.confidence, values(f)) for f in frames)
 
 
-def write_csv(decoded: Decoded, coordinates: Sequence[str], path: PathLike, force: bool) -> None:
+def write_csv(
+    decoded: Decoded,
+    coordinates: Sequence[str],
+    path: PathLike,
+    force: bool,
+    velocity: bool = False,
+) -> None:
+    values = np.hstack([decoded.position, decoded.velocity]) if velocity else decoded.position
     with atomic_file(path, force) as file:
-        file.write(header_line(coordinates))
+        file.write(header_line(coordinates, velocity))
         for rows in row_blocks(len(decoded.time), 100 * len(coordinates)):
             columns = (
                 decoded.time[rows].tolist(),
                 decoded.status[rows],
                 decoded.confidence[rows].tolist(),
             )
-            file.write(_lines(map(_cells, *columns, decoded.position[rows])))
+            file.write(_lines(map(_cells, *columns, values[rows])))
 
 
-def _cells(time: float, status: str, confidence: float, position: Array) -> list[object]:
-    return [time, status, round(confidence, 4), *position.tolist()]
+def _cells(time: float, status: str, confidence: float, values: Array) -> list[object]:
+    return [time, status, round(confidence, 4), *values.tolist()]
 
 
 def _lines(rows: Iterable[Sequence[object]]) -> bytes:

@@ -8,9 +8,10 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError, require_type
-from rtdecode._core.frame import Status
+from rtdecode._core.frame import Frame, Status
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.schedule import Schedule
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
 from rtdecode.recordings.recording import Recording
@@ -32,6 +33,8 @@ class Decoded:
         Each frame's newest sample, as an index into the recording.
     trained_on : float
         The share of the recording that was in the model's training data.
+    notes : tuple of str
+        Whether the holds and output settings of a live session were applied.
     """
 
     time: Array
@@ -42,6 +45,7 @@ class Decoded:
     reasons: dict[str, int]
     rows: Array
     trained_on: float
+    notes: tuple[str, ...] = ()
 
     @property
     def status_counts(self) -> dict[str, int]:
@@ -53,7 +57,7 @@ class Decoded:
 class Watcher(Protocol):
     def see_samples(self, samples: Array) -> None: ...
 
-    def see_frame(self, decoder: Decoder) -> None:
+    def see_frame(self, decoder: Decoder, frame: Frame) -> None:
         """Called just after each frame."""
 
 
@@ -72,6 +76,8 @@ def decode(
     recording: Recording,
     progress: Progress = no_progress,
     watcher: Watcher | None = None,
+    *,
+    ignore_controls: bool = False,
 ) -> Decoded:
     """Decode a whole recording, to the frames that a live stream of it would give.
 
@@ -84,21 +90,25 @@ def decode(
         Called with the fraction done.
     watcher : Watcher, optional
         Shown the samples, and the decoder after each frame.
+    ignore_controls : bool, default False
+        Do not repeat the holds and output settings that a live session recorded. By default they
+        are repeated if it used this model, except for settings that you have changed since.
 
     Returns
     -------
     Decoded
         With the arrays `time`, `status`, `confidence`, `position` and `velocity`.
     """
-    decoder = Decoder(model)
+    decoder, inputs = Decoder(model), inputs_of(model, recording)
+    schedule = Schedule(model, replace(inputs, controls=()) if ignore_controls else inputs)
     blocks, hashes = [], []
     reasons: Counter[str] = Counter()
-    for samples, timestamps in inputs_of(model, recording).blocks(progress):
+    for samples, timestamps in inputs.blocks(progress):
         hashes.append(fingerprints(samples, model.rate))
         if watcher:
             watcher.see_samples(samples)
         values = []
-        for row, frame in decoder.steps(samples, timestamps):
+        for row, frame in schedule.steps(decoder, samples, timestamps):
             values.append(
                 (
                     frame.time,
@@ -111,7 +121,7 @@ def decode(
             )
             reasons[frame.reason] += 1
             if watcher:
-                watcher.see_frame(decoder)
+                watcher.see_frame(decoder, frame)
         if values:
             blocks.append([np.array(column) for column in zip(*values, strict=True)])
     if not blocks:
@@ -121,6 +131,5 @@ def decode(
     )
     trained_on = seen_share(np.concatenate(hashes), model.training.fingerprints)
     del reasons[""]
-    return Decoded(
-        time, status, confidence, position, velocity, dict(reasons.most_common()), rows, trained_on
-    )
+    commonest, notes = dict(reasons.most_common()), tuple(schedule.notes)
+    return Decoded(time, status, confidence, position, velocity, commonest, rows, trained_on, notes)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.frame import Frame
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.display import Review, Scene, Thinning
@@ -27,24 +28,29 @@ def review(model: Model, recording: Recording, progress: Progress = no_progress)
         np.array(keeper.bins),
         model.features.hops_per_bin,
         keeper.faults,
+        keeper.reasons,
+        decoded.notes,
     )
 
 
 class _Keeper:
-    """Keeps thinned ECoG, a tensor's newest bin for every bin's worth of frames, and the faults."""
+    """Keeps thinned ECoG, each of the tensor's bins once, the faults and the reasons."""
 
     def __init__(self, model: Model) -> None:
         self.thinned = Thinning(model.rate)
         self.ecog: list[Array] = []
         self.bins = [np.zeros(model.tensor_shape[:2], np.float16)] * model.features.n_bins
         self.faults: dict[int, dict[str, str]] = {}
+        self.reasons: dict[int, str] = {}
         self._hops_per_bin = model.features.hops_per_bin
         self._n_frames = 0
 
     def see_samples(self, samples: Array) -> None:
         self.ecog.append(self.thinned(samples))
 
-    def see_frame(self, decoder: Decoder) -> None:
+    def see_frame(self, decoder: Decoder, frame: Frame) -> None:
+        if frame.reason:
+            self.reasons[self._n_frames] = frame.reason
         if faults := decoder.faults:
             self.faults[self._n_frames] = faults
         self._n_frames += 1

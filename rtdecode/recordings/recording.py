@@ -16,6 +16,7 @@ from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.targets import Target, TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.recordings import clock
+from rtdecode.recordings.controls import Control
 from rtdecode.recordings.units import to_microvolts
 
 
@@ -85,6 +86,8 @@ class Recording:
         Channel i, in microvolts, is column `columns[i]` of `samples` times `scale[i]`.
     first_row : int
         The row of `samples` that belongs to the first timestamp.
+    controls : tuple of Control
+        The holds and output settings of the live session that recorded it, which `decode` repeats.
     """
 
     name: str
@@ -100,6 +103,7 @@ class Recording:
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)
     first_row: int = 0
+    controls: tuple[Control, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.timestamps) == 0:

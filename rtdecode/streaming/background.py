@@ -91,9 +91,10 @@ class FrameLog(BackgroundFile[Sequence[Frame]]):
         coordinates: Sequence[str],
         force: bool,
         on_failure: Callable[[OutputError], None],
+        velocity: bool = False,
     ) -> None:
         super().__init__(path, force, on_failure)
-        self._header = header_line(coordinates)
+        self._header, self._velocity = header_line(coordinates, velocity), velocity
         self.start()
 
     def send(self, frames: Sequence[Frame]) -> None:
@@ -101,4 +102,4 @@ class FrameLog(BackgroundFile[Sequence[Frame]]):
 
     def _encode(self, items: list[Sequence[Frame]], last: bool) -> bytes:
         header, self._header = self._header, b""
-        return header + frame_lines(frame for frames in items for frame in frames)
+        return header + frame_lines((f for frames in items for f in frames), self._velocity)

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,13 @@ from rtdecode.streaming.outlet import STATUS_CODES, is_replayed
 
 _PULL_SECONDS = 0.05
 _STATUSES = {float(code): status for status, code in STATUS_CODES.items()}
+
+
+class _Received(NamedTuple):
+    sample: Array
+    velocity: Array
+    timestamp: float
+    made_at: float  # the time on our clock from which its age counts
 
 
 class FrameClient:
@@ -77,8 +84,8 @@ class FrameClient:
         self.units = tuple(channel.unit for channel in positions)
         self.reason = ""
         self._max_age_seconds = max_age_seconds
-        # The newest sample, its timestamp, and the time on our clock from which its age counts.
-        self._newest: tuple[Array, float, float] | None = None
+        self._has_velocity = "Velocity" in kinds
+        self._newest: _Received | None = None
         self._failure: RtdecodeError | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -91,7 +98,8 @@ class FrameClient:
         -------
         Frame or None
             None if that frame is stale or not ok, or if there is none yet. `reason` says which.
-            Until the next frame arrives, the same one is given again.
+            Until the next frame arrives, the same one is given again. If the stream carries no
+            velocities, `velocity` is worked out from the frame before.
 
         Raises
         ------
@@ -104,18 +112,19 @@ class FrameClient:
         if newest is None:
             self.reason = "The client is closed." if self._closing.is_set() else "No frame yet."
             return None
-        sample, timestamp, made_at = newest
+        sample, velocity, timestamp, made_at = newest
         n, age = len(self.coordinates), lsl.now() - made_at
         status = _STATUSES.get(sample[n], "unknown")
         if not age <= self._max_age_seconds:
             self.reason = f"The newest frame is {age:.1f} s old."
         elif status != Status.OK:
             self.reason = f"The status is {status}."
-        elif not np.isfinite(sample).all():
+        elif not np.isfinite([*sample, *velocity]).all():
             self.reason = "The newest frame holds NaN."
         else:
             self.reason = ""
-            return Frame(timestamp, sample[:n].copy(), Status.OK, float(sample[n + 1]))
+            confidence = float(sample[n + 1])
+            return Frame(timestamp, sample[:n].copy(), Status.OK, confidence, (), velocity.copy())
         return None
 
     def close(self) -> None:
@@ -147,7 +156,8 @@ class FrameClient:
                 elif not replayed:  # a replay has the recording's timestamps, at any speed
                     lateness.see(made_at, timestamp, len(timestamps), inlet.offset)
                     made_at -= lateness.seconds
-                self._newest = samples[-1], timestamp + inlet.offset, made_at
+                velocity = self._velocity(samples, timestamps + inlet.offset)
+                self._newest = _Received(samples[-1], velocity, timestamp + inlet.offset, made_at)
         except RtdecodeError as error:
             self._failure = error
         except Exception as error:
@@ -155,3 +165,17 @@ class FrameClient:
                 f"The frames are no longer read, because of a fault in rtdecode ({error!r}). "
                 "Make a new client, and report the fault."
             )
+
+    def _velocity(self, samples: Array, timestamps: Array) -> Array:
+        """That of the last of these samples."""
+        n = len(self.coordinates)
+        if self._has_velocity:
+            return np.asarray(samples[-1, n + 2 : 2 * n + 2])
+        if len(samples) > 1:
+            before, then = samples[-2], timestamps[-2]
+        elif self._newest:
+            before, then = self._newest.sample, self._newest.timestamp
+        else:
+            return np.zeros(n)
+        seconds = max(1 / self._inlet.description.rate, timestamps[-1] - then)
+        return np.asarray((samples[-1, :n] - before[:n]) / seconds)

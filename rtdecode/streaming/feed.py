@@ -103,4 +103,6 @@ class Feed:
             faults=loop.decoder.faults,
             latency_seconds=None if math.isnan(latency) else latency,
             skipped=loop.n_skipped,
+            reason=frames[-1].reason,
+            held=loop.controls.is_held,
         )

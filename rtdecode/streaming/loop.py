@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -14,8 +15,10 @@ from threadpoolctl import threadpool_limits
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Frame
 from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.schedule import Schedule
+from rtdecode.streaming.controls import Controls
 from rtdecode.streaming.lateness import STALE_SECONDS
-from rtdecode.streaming.sources import Source
+from rtdecode.streaming.sources import Chunk, Source
 from rtdecode.streaming.timeline import Timeline
 
 _LATENCIES_KEPT = 30_000
@@ -29,14 +32,19 @@ class Sink(Protocol):
 class LiveLoop:
     """Every sample is decoded. If the loop falls behind, the late frames are counted, not sent.
 
-    While no fresh samples come, a "stalled" frame goes out for every hop. The attributes may be
-    read from another thread.
+    The pose stands still through those, so that it does not jump when frames go out again. While
+    no fresh samples come, a "stalled" frame goes out for every hop. A replay follows its
+    `schedule`, and a live source the `controls`. The attributes may be read from another thread.
     """
 
-    def __init__(self, source: Source, decoder: Decoder) -> None:
+    def __init__(self, source: Source, decoder: Decoder, schedule: Schedule | None = None) -> None:
+        self.controls = Controls(decoder.model)
+        self._schedule = schedule
+        self._last_timestamp: float | None = None
         self.decoder = decoder
         self.newest: Frame | None = None
         self.statuses: Counter[str] = Counter()
+        self.reasons: Counter[str] = Counter()
         self.n_samples = 0
         self.n_skipped = 0
         self.sinks: list[Sink] = []
@@ -68,20 +76,8 @@ class LiveLoop:
     def _step(self, hop: float) -> None:
         source = self._source
         if chunk := source.pull(hop if self._stalling else 2 * hop, self.decoder.samples_wanted):
-            self.n_samples += len(chunk.timestamps)
             self.on_samples(chunk.samples)
-            frames = self.decoder.push(chunk.samples, chunk.timestamps)
-            # Skip stale frames. Also skip those just older than the last stalled frame, so that
-            # the times we send keep rising. A much older time means that the clock was reset.
-            overtaken = self._stalled_at - 2 * STALE_SECONDS, self._stalled_at
-            fresh = [
-                frame
-                for frame in frames
-                if frame.time >= chunk.stale_before
-                and not overtaken[0] < frame.time <= overtaken[1]
-            ]
-            self.n_skipped += len(frames) - len(fresh)
-            if fresh:
+            if fresh := self._decode(chunk):
                 self._send(fresh)
                 self._latencies[self._n_latencies % _LATENCIES_KEPT] = source.age(fresh[-1].time)
                 self._n_latencies += 1
@@ -90,7 +86,37 @@ class LiveLoop:
         now = source.stall_time()
         if now is not None and abs(now - self._stalled_at) >= 0.9 * hop:
             self._stalled_at, self._stalling = now, True
-            self._send([self.decoder.hold(now)])
+            self._send([self.decoder.hold(now, reason=source.stall_reason)])
+
+    def _decode(self, chunk: Chunk) -> list[Frame]:
+        """The frames that are to go out."""
+        samples, timestamps, _ = chunk
+        if self._schedule:
+            self.n_samples += len(timestamps)
+            return [frame for _, frame in self._schedule.steps(self.decoder, samples, timestamps)]
+        fresh = []
+        for rows, late in self._stretches(chunk):
+            self.controls.apply(self.decoder, self.n_samples, self._last_timestamp, late)
+            frames = self.decoder.push(samples[rows], timestamps[rows])
+            self.n_samples += rows.stop - rows.start
+            self._last_timestamp = timestamps.item(rows.stop - 1)
+            if late:
+                self.n_skipped += len(frames)
+            else:
+                fresh += frames
+        return fresh
+
+    def _stretches(self, chunk: Chunk) -> list[tuple[slice, bool]]:
+        """The chunk's rows in runs, each with whether it is too late for its frames to go out."""
+        times = chunk.timestamps
+        if times.min() > max(chunk.stale_before, self._stalled_at):  # as nearly always
+            return [(slice(0, len(times)), False)]
+        # Samples just older than the last stalled frame are late too, so that the times we send
+        # keep rising. A much older time means that the clock was reset.
+        overtaken = (self._stalled_at - 2 * STALE_SECONDS < times) & (times <= self._stalled_at)
+        late = (times < chunk.stale_before) | overtaken
+        edges = [0, *(np.flatnonzero(np.diff(late)) + 1).tolist(), len(times)]
+        return [(slice(start, stop), bool(late[start])) for start, stop in pairwise(edges)]
 
     def _send(self, frames: list[Frame]) -> None:
         if (offset := self._source.offset) is not None:
@@ -100,3 +126,5 @@ class LiveLoop:
         self.newest = frames[-1]
         for frame in frames:
             self.statuses[frame.status] += 1
+            if frame.reason:
+                self.reasons[frame.reason] += 1

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, fromstring
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import StreamError
 from rtdecode._core.frame import Frame, Status
+from rtdecode.decoding.frame_csv import velocity_label
 from rtdecode.model.model import Model
 from rtdecode.recordings.description import Channel, Description, motion_channels
 from rtdecode.streaming import lsl
@@ -59,32 +60,41 @@ def is_replayed(xml: str) -> bool:
     return fromstring(xml).findtext("desc/rtdecode/replayed") == "true"
 
 
-def frames_description(model: Model, name: str) -> Description:
-    """The coordinates as MoCap channels, then the status code and the confidence."""
+def frames_description(model: Model, name: str, velocity: bool = False) -> Description:
+    """The coordinates as MoCap channels, the status code, the confidence, and any velocities."""
     codes = ", ".join(f"{code} {status}" for status, code in STATUS_CODES.items())
+    positions = motion_channels(model.target_spec.targets)
     channels = (
-        *motion_channels(model.target_spec.targets),
+        *positions,
         Channel("status", "Status", codes),
         Channel("confidence", "Confidence", "normalized"),
     )
+    if velocity:
+        channels += tuple(
+            Channel(velocity_label(c.label), "Velocity", f"{c.unit or 1}/s") for c in positions
+        )
     rate = 1 / model.features.hop_seconds
     return Description(name, "MoCap", rate, channels, "double64", decoded=True)
 
 
-def frame_sample(frame: Frame) -> list[float]:
+def frame_sample(frame: Frame, velocity: bool) -> list[float]:
     """A frame as a sample of that stream."""
-    return [*frame.position.tolist(), STATUS_CODES[frame.status], frame.confidence]
+    sample = [*frame.position.tolist(), STATUS_CODES[frame.status], frame.confidence]
+    return [*sample, *frame.velocity.tolist()] if velocity else sample
 
 
 class FramePublisher(Outlet):
     """Each frame is stamped with the time of the newest ECoG sample that it came from."""
 
-    def __init__(self, model: Model, name: str, replayed: bool = False) -> None:
-        super().__init__(frames_description(model, name), replayed)
+    def __init__(
+        self, model: Model, name: str, replayed: bool = False, velocity: bool = False
+    ) -> None:
+        super().__init__(frames_description(model, name, velocity), replayed)
+        self._velocity = velocity
 
     def send(self, frames: Sequence[Frame]) -> None:
         for frame in frames:
-            self._outlet.push_sample(frame_sample(frame), frame.time)
+            self._outlet.push_sample(frame_sample(frame, self._velocity), frame.time)
 
 
 def _copy(element: Element, parent: Any) -> None:

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import OutputError
 from rtdecode._core.files import PathLike
 from rtdecode._core.frame import Frame
-from rtdecode.recordings.description import Description
+from rtdecode.recordings.controls import STREAM_NAME, STREAM_TYPE, Control
+from rtdecode.recordings.description import Channel, Description
 from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
+from rtdecode.streaming import lsl
 from rtdecode.streaming.background import FLUSH_SECONDS, BackgroundFile
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.outlet import frame_sample
@@ -50,8 +53,24 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
         )
         return stream
 
-    def add_frames(self, description: Description) -> "RecordedStream":
-        """Frames are on the recorder's own clock."""
+    def add_frames(self, description: Description, velocity: bool) -> "RecordedFrames":
+        return RecordedFrames(self._add_own(description), velocity)
+
+    def add_controls(self) -> Callable[[Control], None]:
+        """Returns the function that stores one."""
+        channels = (Channel("controls", "JSON"),)
+        stream = self._add_own(
+            Description(STREAM_NAME, STREAM_TYPE, 0.0, channels, "string", decoded=True)
+        )
+
+        def store(control: Control) -> None:
+            line = msgspec.json.encode(control)
+            stream.samples(np.array([[line]], object), np.array([lsl.now()]))
+
+        return store
+
+    def _add_own(self, description: Description) -> "RecordedStream":
+        """A stream on the recorder's own clock."""
         stream = RecordedStream(self, self._writer.add_stream(description))
         stream.clock_offset(0.0, 0.0)
         return stream
@@ -77,7 +96,7 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
 
 @dataclass
 class RecordedStream:
-    """One stream of a recording: an inlet's tap, or a sink for frames."""
+    """One stream of a recording, which can serve as an inlet's tap."""
 
     recorder: Recorder
     number: int
@@ -90,5 +109,14 @@ class RecordedStream:
     def clock_offset(self, time: float, offset: float) -> None:
         self.recorder.put(_Offset(self.number, time, offset))
 
+
+@dataclass
+class RecordedFrames:
+    """A sink that stores frames as they are published."""
+
+    stream: RecordedStream
+    velocity: bool
+
     def send(self, frames: Sequence[Frame]) -> None:
-        self.samples(np.array(list(map(frame_sample, frames))), np.array([f.time for f in frames]))
+        samples = [frame_sample(frame, self.velocity) for frame in frames]
+        self.stream.samples(np.array(samples), np.array([frame.time for frame in frames]))

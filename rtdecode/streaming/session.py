@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Self
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import ModelError, OutputError, RtdecodeError
+from rtdecode._core.errors import InputError, ModelError, OutputError, RtdecodeError
 from rtdecode.decoding.decoder import Decoder, compile_kernels
 from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode.decoding.offline import inputs_of
+from rtdecode.decoding.schedule import Schedule
 from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming.background import FrameLog
+from rtdecode.streaming.controls import Controls
 from rtdecode.streaming.discovery import find_stream, require_distinct, require_unused
 from rtdecode.streaming.feed import Feed
 from rtdecode.streaming.follower import Follower
@@ -33,7 +35,8 @@ from rtdecode.streaming.sources import LslSource
 class Outputs:
     """Nothing is published or written unless it is named here.
 
-    A model that is no better than chance is published only with `allow_chance`.
+    A model that is no better than chance is published only with `allow_chance`. `velocity` adds
+    velocities after the other columns of each output.
     """
 
     publish: str | None = None
@@ -41,6 +44,7 @@ class Outputs:
     record: Path | None = None
     force: bool = False
     allow_chance: bool = False
+    velocity: bool = False
 
 
 class Session(ExitStack):
@@ -66,6 +70,16 @@ class Session(ExitStack):
         self._started = time.monotonic()
         compile_kernels(model)
 
+    @property
+    def controls(self) -> Controls:
+        """The hold and the output policy of a live session, which any thread may change."""
+        if not self.scene.can_hold:
+            raise InputError(
+                "A replay follows the controls that were recorded. To change its output, replay "
+                "with a model that has another policy."
+            )
+        return self.loop.controls
+
     def live(self, stream: str, motion: str | Sequence[str] | None = None) -> Self:
         """`motion` names any streams to show and record beside the ECoG."""
         model, outputs = self._model, self._outputs
@@ -78,15 +92,17 @@ class Session(ExitStack):
         source = LslSource(inlet, model)
         self.notes += source.notes
         self.loop = LiveLoop(source, Decoder(model))
-        self.scene = Scene.of(model, inlet.description.name, inlet.description.simulated)
+        scene = Scene.of(model, inlet.description.name, inlet.description.simulated)
+        self.scene = replace(scene, can_hold=True)
         self._open_sinks(replayed=False)
         if outputs.record:
             self._recorder = Recorder(outputs.record, outputs.force, self._alarm)
             self.callback(self._recorder.close)
             for recorded in (inlet, *motion_inlets):
                 self._recorder.add_inlet(recorded)
-            frames = frames_description(model, outputs.publish or "rtdecode")
-            self.loop.sinks.append(self._recorder.add_frames(frames))
+            frames = frames_description(model, outputs.publish or "rtdecode", outputs.velocity)
+            self.loop.sinks.append(self._recorder.add_frames(frames, outputs.velocity))
+            self.controls.on_change = self._recorder.add_controls()
             self._recorder.start()
             self.callback(inlet.drain)
         if pose:
@@ -101,7 +117,9 @@ class Session(ExitStack):
         model = self._model
         require_unused(self._outputs.publish)
         source = Replay(inputs_of(model, recording), speed)
-        self.loop = LiveLoop(source, Decoder(model))
+        schedule = Schedule(model, recording)
+        self.notes += schedule.notes
+        self.loop = LiveLoop(source, Decoder(model), schedule)
         self.scene = Scene.of(model, recording.name, recording.simulated)
         poses = recording.positions_if_known(model.target_spec, source.chunk_ends)
         self._recorded = lambda: poses[source.chunk_number]
@@ -119,11 +137,13 @@ class Session(ExitStack):
     def _open_sinks(self, replayed: bool) -> None:
         model, outputs = self._model, self._outputs
         if outputs.publish is not None:
-            publisher = FramePublisher(model, outputs.publish, replayed)
+            publisher = FramePublisher(model, outputs.publish, replayed, outputs.velocity)
             self.callback(publisher.close)
             self.loop.sinks.append(publisher)
         if outputs.csv:
-            log = FrameLog(outputs.csv, model.coordinates, outputs.force, self._alarm)
+            log = FrameLog(
+                outputs.csv, model.coordinates, outputs.force, self._alarm, outputs.velocity
+            )
             self.callback(log.close)
             self.loop.sinks.append(log)
 

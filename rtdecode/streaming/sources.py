@@ -87,8 +87,8 @@ class LslSource:
         if self._untimed:
             return f"The samples of {name} have no usable timestamps. Restart its source."
         return (
-            f"The samples of {name} are {max(1, round(self._lateness.seconds))} s late. Check the "
-            "load on the computers and the network, and restart the source."
+            f"The samples of {name} are arriving late. Check the load on the computers and the "
+            "network, and restart the source."
         )
 
     def pull(self, timeout: float, wanted: int) -> Chunk | None:

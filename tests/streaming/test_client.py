@@ -23,7 +23,7 @@ def send(model):
 
     def send(value, status=Status.OK, age=0.0):
         position = np.full(len(model.coordinates), float(value))
-        publisher.send([Frame(lsl.now() - age, position, status, 0.5)])
+        publisher.send([Frame(lsl.now() - age, position, status, 0.5, (), 0 * position)])
 
     send.name = unique("arm")
     with closing(FramePublisher(model, send.name)) as publisher:
@@ -60,6 +60,21 @@ def test_frames_that_waited_while_the_publisher_fell_silent_are_not_given(send):
         time.sleep(0.3)
         assert client.newest() is None
         refused_for(client, "old")
+
+
+@pytest.mark.parametrize(("columns", "velocity"), [(True, 7), (False, 50)])
+def test_the_client_gives_velocities_with_or_without_their_columns(model, columns, velocity):
+    name, ones = unique("arm"), np.ones(12)
+    publisher = FramePublisher(model, name, velocity=columns)
+    with closing(publisher), FrameClient(name, max_age_seconds=5) as client:
+        now = lsl.now()
+        publisher.send(
+            [Frame(now + i / 50, (i + 1) * ones, Status.OK, 0.5, (), 7 * ones) for i in (0, 1)]
+        )
+        wait_until(lambda: (frame := client.newest()) and frame.position[0] == 2)
+        frame = client.newest()
+    assert (frame.position.tolist(), frame.confidence) == ([2] * 12, 0.5)
+    np.testing.assert_allclose(frame.velocity, velocity, rtol=1e-6)
 
 
 def test_the_client_refuses_a_stream_of_anything_else(amplifier):

@@ -47,6 +47,7 @@ def run(model, unseen, monkeypatch):
 
     def run(delay=lambda t: 0, clock=lambda t: START, offset=lambda t: 0.0, uid=lambda t: "a"):
         inlet, sent = ScriptedInlet(unseen, delay, clock, offset, uid), []
+        all_frames = []
         monkeypatch.setattr(lsl, "now", lambda: inlet.now)
         monkeypatch.setattr(timeline, "time", SimpleNamespace(monotonic=lsl.now))
         loop = LiveLoop(LslSource(inlet, model), rtdecode.Decoder(model))
@@ -54,11 +55,12 @@ def run(model, unseen, monkeypatch):
         def send(frames):
             age, at = inlet.now - inlet.taken_at, inlet.now - START
             sent.extend((f.time, age, at) for f in frames if f.status == "ok")
+            all_frames.extend(frames)
 
         loop.sinks.append(SimpleNamespace(send=send))
         loop.run(SimpleNamespace(is_set=lambda: inlet.now > START + 16))
         times, ages, at = np.reshape(sent, (-1, 3)).T
-        return SimpleNamespace(times=times, ages=ages, at=at, last=loop.newest)
+        return SimpleNamespace(times=times, ages=ages, at=at, last=loop.newest, frames=all_frames)
 
     return run
 
@@ -72,7 +74,7 @@ def run(model, unseen, monkeypatch):
 def test_late_samples_never_go_out_as_ok(run, delay, clock):
     ok = run(delay, lambda t: clock)
     assert ok.ages.max() < STALE_SECONDS + 0.01
-    assert ok.last.status == "stalled"
+    assert (ok.last.status, "arriving late" in ok.last.reason) == ("stalled", True)
 
 
 def test_a_source_on_our_clock_can_be_late_from_the_start(run):
@@ -81,16 +83,18 @@ def test_a_source_on_our_clock_can_be_late_from_the_start(run):
     assert run(clock=lambda t: START - 3 * (t > 4)).at.max() < 4.1
 
 
-def test_decoding_resumes_when_the_backlog_has_cleared(run):
+def test_the_pose_moves_on_without_a_jump_when_the_backlog_has_cleared(run):
     ok = run(delay=lambda t: 3 * (4 < t < 8))
     assert (ok.last.status, ok.ages.max() < STALE_SECONDS + 0.01) == ("ok", True)
+    steps = np.diff([frame.position for frame in ok.frames], axis=0)
+    np.testing.assert_allclose(steps, [0.02 * f.velocity for f in ok.frames[1:]], atol=1e-9)
 
 
 @pytest.mark.parametrize(
     "source",
     [
         {"clock": lambda t: 1.8e9},
-        {"clock": lambda t: -6 * (t >= 6)},
+        {"clock": lambda t: -600 * (t >= 6)},
         {"clock": lambda t: 1.8e9 if t < 6 else START},
         {"clock": lambda t: START + 1000 * (6 <= t < 6.01)},
         {"clock": lambda t: 0, "delay": lambda t: 3 * (t >= 6), "uid": lambda t: t > 6},

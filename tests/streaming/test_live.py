@@ -234,6 +234,7 @@ def test_after_a_stall_of_its_own_it_jumps_to_the_present_and_records_everything
     ecog = recorded_streams(tmp_path / "a.xdf")[name]
     np.testing.assert_array_equal(ecog["time_series"], unseen.samples[: len(ecog["time_series"])])
     assert int(ecog["footer"]["info"]["sample_count"][0]) == len(ecog["time_series"]) > 6000
+    assert "stalled" in rtdecode.decode(model, rtdecode.read_recording(tmp_path / "a.xdf")).status
     assert ecog["clock_times"]
     assert_replay_equals_live(model, tmp_path / "a.xdf")
 

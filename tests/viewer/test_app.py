@@ -327,3 +327,27 @@ def test_a_model_at_chance_is_published_only_if_its_box_is_ticked(
     click(app.live.start_button)
     until(lambda: app.dashboard.history)
     assert find_stream(name + "-out").type == "MoCap"
+
+
+def test_the_operator_holds_and_releases(app, qtbot, until, click, amplifier, model_path):
+    amplifier(unique("amp"))
+    app.open([model_path])
+    click(app.live.start_button)
+    until(lambda: "OK" in state(app))
+    strip = app.dashboard.reason
+    qtbot.keyClick(app, Qt.Key_H)
+    until(lambda: "Held" in state(app))
+    assert strip.message.text() == "The operator holds the output. Release it to go on."
+    click(strip.release_button)
+    until(lambda: "OK" in state(app) and not strip.message.text())
+
+
+def test_every_status_is_shown_with_its_reason(app, model, unseen):
+    reviewed = review(model, unseen.crop(stop=2))
+    app.receive(reviewed.scene)
+    update = reviewed.update(0, 5)
+    for status in rtdecode.Status:
+        app.receive(replace(update, status=np.full(6, status.value)))
+        assert status.replace("_", " ") in state(app).lower()
+    assert "first window is filling" in app.dashboard.reason.message.text()
+    assert not app.dashboard.reason.hold_button.isVisible()

@@ -3,14 +3,19 @@
 import os
 import signal
 import threading
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QImage
 
 from pixels import blue
+from rtdecode.decoding.display import Scene
 from rtdecode.streaming.session import Outputs, Session
 from rtdecode_viewer.processes.launcher import Window, WindowError
+from rtdecode_viewer.processes.messages import Hold
 from support import CLI, read_csv, read_until, unique, wait_until
 
 
@@ -56,3 +61,17 @@ def test_decoding_and_recording_outlive_a_crash_of_the_window(
     live.terminate()
     assert live.wait(30) == 0
     assert read_csv(tmp_path / "a.csv").status[-1] == "ok"
+
+
+def test_its_hold_key_is_sent_to_the_session(qapp, qtbot, model):
+    from rtdecode_viewer.attached import AttachedWindow
+
+    sent = []
+    link = SimpleNamespace(send=sent.append, stop=threading.Event(), receive=lambda timeout: None)
+    with AttachedWindow(link) as window:
+        with qtbot.waitExposed(window):
+            window.show()
+        qapp.setActiveWindow(window)
+        window.receive(replace(Scene.of(model, "amp", False), can_hold=True))
+        qtbot.keyClick(window, Qt.Key_H)
+    assert sent == [Hold(True)]

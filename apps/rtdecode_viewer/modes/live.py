@@ -7,7 +7,7 @@ from PyQt5.QtWidgets import QCheckBox, QLineEdit, QWidget
 from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode_viewer.modes.workspace import StreamChooser, Workspace
 from rtdecode_viewer.processes.jobs import Job
-from rtdecode_viewer.processes.messages import Notice
+from rtdecode_viewer.processes.messages import Hold, Notice
 from rtdecode_viewer.widgets import button, label, row, stamped
 from rtdecode_viewer.wording import ALLOW_CHANCE
 
@@ -44,6 +44,7 @@ class LiveControls(QWidget):
         layout.setStretch(1, 1)
         layout.setStretch(3, 1)
         self.setLayout(layout)
+        self._shell.dashboard.reason.hold_asked.connect(lambda held: self.job.send(Hold(held)))
         workspace.changed.connect(self._refresh)
         workspace.model_replaced.connect(lambda: self.allow_chance.setChecked(False))
         for chooser in (self.ecog, self.motion):
@@ -91,6 +92,7 @@ class LiveControls(QWidget):
 
     def _ended(self, failure: str | None) -> None:
         self._shell.status.set_idle("Stopped")
+        self._shell.dashboard.reason.hide()
         self._workspace.report(failure)
         if self._recording and self._recording.exists():
             self._shell.remember(self._recording)

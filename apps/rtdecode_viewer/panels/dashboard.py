@@ -8,6 +8,7 @@ from PyQt5.QtWidgets import QSplitter, QWidget
 from rtdecode.decoding.display import Scene, Update
 from rtdecode_viewer.panels.arm import ArmPanel
 from rtdecode_viewer.panels.history import History
+from rtdecode_viewer.panels.reason import ReasonStrip
 from rtdecode_viewer.panels.signals import EcogPanel, TensorPanel
 from rtdecode_viewer.panels.skeleton import Skeleton
 from rtdecode_viewer.panels.status import StatusBar
@@ -31,7 +32,11 @@ class Dashboard(QWidget):
         side = _split(Qt.Orientation.Vertical, {self.traces: 550, signals: 450})
         whole = _split(Qt.Orientation.Horizontal, {self.arm: 700, side: 560})
         self.splitters = {"signals": signals, "side": side, "whole": whole}
-        self.setLayout(column(whole))
+        self.reason = ReasonStrip()
+        layout = column(whole, self.reason)
+        layout.setStretch(0, 1)
+        layout.setSpacing(0)
+        self.setLayout(layout)
 
         self._arm_is_stale = self._side_is_stale = False
         self._side_drawn_at = 0.0
@@ -47,7 +52,7 @@ class Dashboard(QWidget):
         if skeleton := Skeleton.of(scene):
             self.arm.set_skeleton(skeleton)
         self.arm.setVisible(skeleton is not None)
-        for panel in (self.traces, self.ecog, self.tensor):
+        for panel in (self.traces, self.ecog, self.tensor, self.reason):
             panel.set_scene(scene)
         self.status.set_source(scene.source, scene.simulated)
 
@@ -57,6 +62,7 @@ class Dashboard(QWidget):
             self.history = History(self.history.scene) if afresh else self.history
             self.history.add(update)
             self.status.redraw(self.history)
+            self.reason.redraw(update)
             self._touch()
 
     def redraw(self, everything: bool = False) -> None:

@@ -16,6 +16,10 @@ _STATES = {
     Status.ARTEFACT: ("▲ Artefact", theme.CAUTION),
     Status.BAD_CHANNELS: ("✕ Bad channels", theme.BAD),
     Status.UNFAMILIAR: ("? Unfamiliar", theme.BAD),
+    Status.MISWIRED: ("✕ Miswired", theme.BAD),
+    Status.ADJUSTING: ("… Adjusting", theme.CAUTION),
+    Status.REPEATING: ("✕ Repeating", theme.BAD),
+    Status.HELD: ("❚❚ Held", theme.CAUTION),
 }
 _WIDTHS = {"source": 7, "state": 6, "confidence": 3, "latency": 4, "skipped": 3, "recording": 4}
 _NOTHING = "–"

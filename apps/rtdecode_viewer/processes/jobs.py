@@ -1,6 +1,7 @@
 """Running a task in a process of its own, so that the window neither freezes nor slows it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -50,6 +51,12 @@ class Job(QObject):
             partial(self._arrived.emit, self._run_number, ended),
         )
         self._started = [*(worker for worker in self._started if worker.running), self._worker]
+
+    def send(self, message: object) -> None:
+        """Pass a message to the task, if it is still running."""
+        if self._worker:
+            with suppress(OSError):
+                self._worker.send(message)
 
     def stop(self) -> None:
         """Ask the task to finish. `on_end` follows."""

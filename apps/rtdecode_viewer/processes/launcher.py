@@ -14,7 +14,7 @@ from pathlib import Path
 from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.worker import CrashError, Worker, last_line
 from rtdecode.decoding.display import Frozen, Scene, Update
-from rtdecode_viewer.processes.messages import Picture, Ready
+from rtdecode_viewer.processes.messages import Hold, Picture, Ready
 
 _START_SECONDS = 60.0
 _CLOSE_SECONDS = 10.0
@@ -58,13 +58,15 @@ class Window:
 
     `on_end` is called with `None` if the user closes it, and with the cause if it crashes.
     A `hidden` window is drawn off screen, only to take its picture. `notice` says why the view is
-    not 3-D, if it is not. `picture` is a PNG of the window, once it has closed.
+    not 3-D, if it is not. `picture` is a PNG of the window, once it has closed. `on_hold` is called
+    when the user asks for a hold or a release.
     """
 
     def __init__(self, on_end: Callable[[str | None], None], hidden: bool = False) -> None:
         if not hidden:
             require_display()
         self.notice, self.picture = "", b""
+        self.on_hold: Callable[[bool], None] = lambda held: None
         self._on_end = on_end
         self._opened = self._closing = False
         self._log = ""
@@ -90,8 +92,10 @@ class Window:
         self._closing = True
         self._worker.finish(_CLOSE_SECONDS)
 
-    def _receive(self, message: Ready | Picture) -> None:
-        if isinstance(message, Picture):
+    def _receive(self, message: Ready | Hold | Picture) -> None:
+        if isinstance(message, Hold):
+            self.on_hold(message.held)
+        elif isinstance(message, Picture):
             self.picture = message.png
         else:
             self.notice, self._opened = message.notice, True

@@ -15,6 +15,12 @@ class Picture(NamedTuple):
     png: bytes
 
 
+class Hold(NamedTuple):
+    """From a window to its live session: hold the output, or release it."""
+
+    held: bool
+
+
 class Notice(NamedTuple):
     """A warning from a task that goes on."""
 

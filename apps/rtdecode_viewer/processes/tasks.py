@@ -40,6 +40,7 @@ class Task:
 
     send: Callable[[object], None]
     stop: threading.Event
+    receive: Callable[[], Any]  # waits for a message, and gives `None` once no more can come
     _numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     def warn(self, text: str) -> None:
@@ -61,7 +62,9 @@ def run(link: Link, name: str, arguments: dict[str, Any]) -> None:
     """The function that a `Job` runs in a worker. `name` is that of a function below."""
     logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # we report damage ourselves
     with suppress(Cancelled):
-        pkgutil.resolve_name(f"{__name__}:{name}")(Task(link.send, link.stop), **arguments)
+        pkgutil.resolve_name(f"{__name__}:{name}")(
+            Task(link.send, link.stop, link.receive), **arguments
+        )
 
 
 def inspect(task: Task, path: Path) -> None:
@@ -116,6 +119,12 @@ def live(
         task.send(session.live(stream, motion).scene)
         for note in session.notes:
             task.warn(note)
+
+        def take_holds() -> None:
+            while (message := task.receive()) is not None:
+                session.controls.set_hold(message.held)
+
+        threading.Thread(target=take_holds, daemon=True).start()
         session.show(task.send)
         session.run(task.stop)
 
@@ -124,7 +133,10 @@ def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) ->
     from rtdecode.decoding.review import review
 
     loaded = rtdecode.load_model(model)
-    task.send(review(loaded, _read(task, recording, options), task.stage("Decoding")))
+    reviewed = review(loaded, _read(task, recording, options), task.stage("Decoding"))
+    for note in reviewed.notes:
+        task.warn(note)
+    task.send(reviewed)
 
 
 def capture(task: Task, path: Path, streams: list[str], lan: bool) -> None:

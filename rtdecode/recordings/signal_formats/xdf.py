@@ -6,6 +6,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from rtdecode._core.arrays import Array
@@ -14,6 +15,7 @@ from rtdecode._core.words import listed
 from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.recording import Recording, Track, told_apart
 from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, XdfIndex
+from rtdecode.recordings.signal_formats.xdf_controls import read_controls
 from rtdecode.recordings.signal_formats.xdf_samples import SamplesOnDisk
 
 IN_MEMORY_BYTES = 2**29  # ECoG larger than this stays on disk
@@ -72,6 +74,13 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         named=inputs.named,
         simulated=ecog.description.simulated,
     )
+    try:
+        recording = replace(recording, controls=read_controls(index, number, samples.timestamps))
+    except msgspec.DecodeError as error:
+        notes.append(
+            f"The holds and output settings in {path.name} are damaged ({error}), and are not "
+            "applied. Restore it from a copy."
+        )
     for n, stream_read in loaded.items():
         if n_untimed := samples.n_untimed if n == number else stream_read["n_untimed"]:
             notes.append(

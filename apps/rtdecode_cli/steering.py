@@ -1,0 +1,52 @@
+"""What the operator's keys and lines do to a running `live`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rtdecode._core.errors import InputError
+from rtdecode_cli import standard_input
+from rtdecode_cli.policy import WORDS, setting
+from rtdecode_cli.terminal import say, warn
+
+if TYPE_CHECKING:
+    from rtdecode.streaming.controls import Controls
+
+_KEYS = {"h": "hold", " ": "hold", "r": "release"}
+
+
+@contextmanager
+def taking_commands(controls: "Controls") -> Iterator[None]:
+    def on_key(key: str) -> None:
+        if command := _KEYS.get(key.lower()):
+            obey(controls, command)
+
+    if standard_input.is_terminal():
+        say("H or Space holds the output, and R releases it.")
+    with standard_input.listening(on_key, partial(obey, controls)):
+        yield
+
+
+def obey(controls: "Controls", line: str) -> None:
+    """A line that cannot be obeyed gets a warning, and changes nothing."""
+    try:
+        match line.lower().split():
+            case []:
+                pass
+            case ["hold"]:
+                controls.hold()
+                say("Holding the output.")
+            case ["release"]:
+                controls.release()
+                say("Released the output.")
+            case [word, text] if (word := word.removeprefix("--")) in WORDS:
+                controls.change_output(**setting(word, text))
+                say(f"Set {word} to {text}.")
+            case _:
+                raise InputError(
+                    f"{line.strip()!r:.60} is not a command. Send hold, release, or a setting and "
+                    f"its value. The settings are {', '.join(WORDS)}."
+                )
+    except InputError as error:
+        warn(f"{error} Nothing was changed.")

@@ -1,0 +1,107 @@
+"""Repeating a live session's holds and changes of policy, at the samples where they took effect."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+import msgspec
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError
+from rtdecode._core.frame import Frame, Status
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.model.file import model_id
+from rtdecode.model.model import Model
+from rtdecode.model.output_policy import OutputPolicy
+from rtdecode.recordings.controls import Control
+from rtdecode.recordings.recording import Recording
+
+_LATE = "These samples reached the live session too late, so their frames did not go out."
+
+
+class _Change(NamedTuple):
+    n_samples: int
+    policy: OutputPolicy
+    hold: bool
+    late: bool
+
+
+class Schedule:
+    """Drives a new decoder through a recording. `notes` say what is repeated, or why nothing is.
+
+    A setting in which `model` differs from the model of the live session was changed on purpose,
+    and wins over the recorded one.
+    """
+
+    def __init__(self, model: Model, recording: Recording) -> None:
+        self.notes: list[str] = []
+        self._changes: deque[_Change] = deque()
+        self._n_samples = recording.first_row
+        self._late = False
+        controls, name = recording.controls, recording.name
+        if not controls:
+            return
+        if controls[0].model_id != model_id(model):
+            self.notes.append(
+                f"{name} was decoded live with another model, so its recorded holds and output "
+                "settings are not applied. Use that model to get the frames that went out."
+            )
+            return
+        try:
+            self._changes = deque([_change(model, control) for control in controls])
+        except (InputError, TypeError) as error:
+            self.notes.append(
+                f"The holds and output settings in {name} cannot be used ({error}), and are not "
+                "applied. Use the release of rtdecode that recorded it."
+            )
+        if any(change.hold or change.policy != model.output for change in self._changes):
+            self.notes.append(
+                f"The holds and output settings that {name} recorded are applied, as they were "
+                "live. To decode without them, use `ignore_controls`."
+            )
+
+    def steps(
+        self, decoder: Decoder, samples: Array, timestamps: Array
+    ) -> Iterator[tuple[int, Frame]]:
+        """Like `Decoder.steps`."""
+        changes = self._changes
+        while len(samples):
+            while changes and changes[0].n_samples <= self._n_samples:
+                _, policy, hold, self._late = changes.popleft()
+                set_controls(decoder, policy, hold or self._late)
+            n = len(samples)
+            if changes:
+                n = min(n, changes[0].n_samples - self._n_samples)
+            for row, frame in decoder.steps(samples[:n], timestamps[:n]):
+                if self._late and frame.status is Status.HELD:
+                    frame = replace(frame, status=Status.STALLED, reason=_LATE)
+                yield row, frame
+            self._n_samples += n
+            samples, timestamps = samples[n:], timestamps[n:]
+
+
+def set_controls(decoder: Decoder, policy: OutputPolicy, hold: bool) -> None:
+    if policy != decoder.model.output:
+        decoder.set_output(policy)
+    decoder.operator_hold = hold
+
+
+def with_settings(model: Model, **settings: Any) -> Model:
+    """The model with these fields of its `OutputPolicy` changed."""
+    return replace(model, output=replace(model.output, **settings))
+
+
+def overruled(recording: Recording, **settings: Any) -> Recording:
+    """The recording, with these fields in place of those in each policy that it recorded."""
+    controls = [msgspec.structs.replace(c, output=c.output | settings) for c in recording.controls]
+    return replace(recording, controls=tuple(controls))
+
+
+def _change(model: Model, control: Control) -> _Change:
+    own = asdict(model.output)
+    on_purpose = {
+        k: value for k, value in own.items() if control.model_output.get(k, value) != value
+    }
+    policy = with_settings(model, **control.output | on_purpose).output
+    return _Change(control.n_samples, policy, control.hold, control.late)

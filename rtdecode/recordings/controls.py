@@ -1,0 +1,36 @@
+"""What a live session records of its controls, so that decoding its file gives the same frames."""
+
+import msgspec
+
+STREAM_NAME = "rtdecode-controls"
+STREAM_TYPE = "rtdecode.controls"
+
+Settings = dict[str, float | bool | None]  # the fields of an `OutputPolicy`
+
+
+class Control(msgspec.Struct, frozen=True):
+    """The whole state of the controls, from some sample on. It is stored as one line of JSON.
+
+    Attributes
+    ----------
+    n_samples : int
+        How many samples had been decoded when it took effect.
+    after : float or None
+        The last of those samples' raw timestamp, which finds the place if samples are lost.
+    model_id : str
+        The identity of the model.
+    model_output, output : dict
+        The model's own output policy, and the one in effect.
+    hold : bool
+        Whether the operator held the output.
+    late : bool
+        Whether the samples came too late for their frames to go out, so that the pose stood still.
+    """
+
+    n_samples: int
+    after: float | None
+    model_id: str
+    model_output: Settings
+    output: Settings
+    hold: bool
+    late: bool
