@@ -21,6 +21,7 @@ DEFAULTS = {
     "columns": None,  # which channels to send, in which order
     "labelled": True,
     "trigger": False,
+    "skip": 0,  # seconds of samples.npy
     "seconds": 40,
     "speed": 1.0,
     "untimed": [],  # the samples that are stamped NaN
@@ -29,7 +30,9 @@ DEFAULTS = {
 
 settings = DEFAULTS | json.loads(sys.argv[1])
 rate = settings["rate"]
-samples = np.load("samples.npy")[: round(settings["seconds"] * rate)]
+samples = np.load("samples.npy")[round(settings["skip"] * rate) :][
+    : round(settings["seconds"] * rate)
+]
 columns = settings["columns"] or list(range(samples.shape[1]))
 samples, labels = samples[:, columns] * settings["gain"], [f"ch{c + 1}" for c in columns]
 if settings["trigger"]:

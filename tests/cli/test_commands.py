@@ -118,7 +118,8 @@ def test_without_liblsl_only_streaming_fails(spawn, model_path, unseen_path, tmp
     (tmp_path / "pylsl.py").write_text(
         "raise RuntimeError('LSL binary library file was not found')"
     )
-    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    paths = filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")])
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     replay = spawn(*CLI, "replay", unseen_path, "--model", model_path, "--speed", 0, env=env)
     assert " ok" in replay.communicate()[0]
     assert "conda-forge liblsl" in spawn(*CLI, "streams", env=env).communicate()[1]

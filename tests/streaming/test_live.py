@@ -174,7 +174,7 @@ def test_a_source_that_returns_is_resumed(model, amplifier, tmp_path, ids):
         first.kill()
         wait_until(lambda: frames.count_of("stalled") > 10)
         before = len(frames)
-        amplifier(name, source_id=ids[1])
+        amplifier(name, source_id=ids[1], skip=20)
         wait_until(lambda: Frames(frames[before:]).count_of("ok"))
     assert np.diff([frame.time for frame in frames]).min() > 0
     stalled = next(i for i in range(60, before) if frames[i].status == "stalled")
