@@ -21,14 +21,18 @@ DEFAULTS = {
     "columns": None,  # which channels to send, in which order
     "labelled": True,
     "trigger": False,
+    "skip": 0,  # seconds of samples.npy
     "seconds": 40,
     "speed": 1.0,
+    "untimed": [],  # the samples that are stamped NaN
     "drop": [0, 0],  # a span, in seconds, whose samples are never sent
 }
 
 settings = DEFAULTS | json.loads(sys.argv[1])
 rate = settings["rate"]
-samples = np.load("samples.npy")[: round(settings["seconds"] * rate)]
+samples = np.load("samples.npy")[round(settings["skip"] * rate) :][
+    : round(settings["seconds"] * rate)
+]
 columns = settings["columns"] or list(range(samples.shape[1]))
 samples, labels = samples[:, columns] * settings["gain"], [f"ch{c + 1}" for c in columns]
 if settings["trigger"]:
@@ -51,7 +55,9 @@ def send():
         seconds = np.arange(first, min(first + 10, len(samples))) / rate
         time.sleep(max(0, start + seconds[-1] / settings["speed"] - pylsl.local_clock()))
         if not settings["drop"][0] <= seconds[0] < settings["drop"][1]:
-            outlet.push_chunk(samples[first : first + 10], (start + seconds).tolist())
+            untimed = np.isin(first + np.arange(len(seconds)), settings["untimed"])
+            timestamps = np.where(untimed, np.nan, start + seconds)
+            outlet.push_chunk(samples[first : first + 10], timestamps.tolist())
     print("sent", flush=True)
 
 

@@ -3,13 +3,16 @@
 from rtdecode._core.words import reworded
 
 _FLAGS = {
+    "allow_chance": "--allow-chance",
     "baseline_seconds": "--baseline",
     "channels": "--channels",
     "force": "--force",
     "gate": "--gate",
+    "ignore_controls": "--ignore-controls",
     "lan": "--lan",
     "lead_seconds": "--lead",
     "markers": "--markers",
+    "max_speed": "--max-speed",
     "method": "--method",
     "methods": "--methods",
     "motion": "--motion",
@@ -20,10 +23,13 @@ _FLAGS = {
     "rate": "--rate",
     "relative_to": "--relative-to",
     "smoothing_seconds": "--smooth",
+    "speed_factor": "--speed-factor",
     "start": "--start",
+    "steadiness": "--steadiness",
     "stop": "--stop",
     "stream": "--stream",
     "targets": "--targets",
+    "workspace_margin": "--workspace-margin",
 }
 
 # A message that holds the phrase is followed by the advice.

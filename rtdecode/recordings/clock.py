@@ -12,6 +12,12 @@ STEP_FORWARD_SECONDS = 3600.0  # anything smaller is a pause
 HOLE_SECONDS = 0.25  # a movement can begin and end unseen in a longer wait between samples
 _STEP_COUNTS_AS_SECONDS = 1.0
 _LAST_CUE_LASTS = 2.0  # times the longest earlier one. After that its stream may have died.
+_LATEST_SECONDS = 1e12  # over 30,000 years, so no clock gives it
+
+
+def is_time(timestamps: Array) -> Array:
+    """Which timestamps are usable. A sample stamped NaN, infinite or absurd counts as lost."""
+    return np.asarray(np.abs(timestamps) < _LATEST_SECONDS)
 
 
 def segments(timestamps: Array) -> list[slice]:

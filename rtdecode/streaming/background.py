@@ -22,7 +22,7 @@ Item = TypeVar("Item")
 class BackgroundFile(ABC, Generic[Item]):
     """Writes items in whole batches, so a killed process loses only the last batch.
 
-    If a write fails, the file is cut back to its last whole batch, `on_failure` is called at
+    If anything fails, the file is cut back to its last whole batch, `on_failure` is called at
     once, and later items are dropped.
     """
 
@@ -62,10 +62,16 @@ class BackgroundFile(ABC, Generic[Item]):
                 self._write(self._encode(items, last))
             if Path(self._path).is_file():
                 os.fsync(self._file.fileno())
-        except OSError as error:
+        except Exception as error:
             with suppress(OSError):
                 os.ftruncate(self._file.fileno(), self._size)
-            self.failure = cannot_write(self._path, error)
+            if isinstance(error, OSError):
+                self.failure = cannot_write(self._path, error)
+            else:
+                self.failure = OutputError(
+                    f"{self._path} is no longer written, because of a fault in rtdecode "
+                    f"({error!r}). Start again with another file, and report the fault."
+                )
             self._items.clear()
             self._on_failure(self.failure)
 
@@ -85,9 +91,10 @@ class FrameLog(BackgroundFile[Sequence[Frame]]):
         coordinates: Sequence[str],
         force: bool,
         on_failure: Callable[[OutputError], None],
+        velocity: bool = False,
     ) -> None:
         super().__init__(path, force, on_failure)
-        self._header = header_line(coordinates)
+        self._header, self._velocity = header_line(coordinates, velocity), velocity
         self.start()
 
     def send(self, frames: Sequence[Frame]) -> None:
@@ -95,4 +102,4 @@ class FrameLog(BackgroundFile[Sequence[Frame]]):
 
     def _encode(self, items: list[Sequence[Frame]], last: bool) -> bytes:
         header, self._header = self._header, b""
-        return header + frame_lines(frame for frames in items for frame in frames)
+        return header + frame_lines((f for frames in items for f in frames), self._velocity)

@@ -3,14 +3,16 @@
 import time
 from collections.abc import Sequence
 from typing import Any
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, fromstring
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import StreamError
 from rtdecode._core.frame import Frame, Status
+from rtdecode.decoding.frame_csv import velocity_label
 from rtdecode.model.model import Model
 from rtdecode.recordings.description import Channel, Description, motion_channels
 from rtdecode.streaming import lsl
+from rtdecode.streaming.names import claim_name
 
 STATUS_CODES = {status: code for code, status in enumerate(Status)}
 
@@ -18,7 +20,9 @@ _DRAIN_SECONDS = 0.3
 
 
 class Outlet:
-    def __init__(self, description: Description) -> None:
+    """A `replayed` stream says in its header that its timestamps are those of a recording."""
+
+    def __init__(self, description: Description, replayed: bool = False) -> None:
         if not description.name.strip():
             raise StreamError("A published stream needs a name. Give one with `publish`.")
         pylsl = lsl.library()
@@ -32,6 +36,9 @@ class Outlet:
         )
         for element in description.to_element().iterfind("desc/*"):
             _copy(element, info.desc())
+        if replayed:
+            info.desc().child("rtdecode").append_child_value("replayed", "true")
+        self._claim = claim_name(description.name)
         self._outlet = pylsl.StreamOutlet(info)
 
     @property
@@ -46,34 +53,48 @@ class Outlet:
         if self.has_subscribers:
             time.sleep(_DRAIN_SECONDS)
         del self._outlet
+        self._claim.release()
 
 
-def frames_description(model: Model, name: str) -> Description:
-    """The coordinates as MoCap channels, then the status code and the confidence."""
+def is_replayed(xml: str) -> bool:
+    return fromstring(xml).findtext("desc/rtdecode/replayed") == "true"
+
+
+def frames_description(model: Model, name: str, velocity: bool = False) -> Description:
+    """The coordinates as MoCap channels, the status code, the confidence, and any velocities."""
     codes = ", ".join(f"{code} {status}" for status, code in STATUS_CODES.items())
+    positions = motion_channels(model.target_spec.targets)
     channels = (
-        *motion_channels(model.target_spec.targets),
+        *positions,
         Channel("status", "Status", codes),
         Channel("confidence", "Confidence", "normalized"),
     )
+    if velocity:
+        channels += tuple(
+            Channel(velocity_label(c.label), "Velocity", f"{c.unit or 1}/s") for c in positions
+        )
     rate = 1 / model.features.hop_seconds
     return Description(name, "MoCap", rate, channels, "double64", decoded=True)
 
 
-def frame_sample(frame: Frame) -> list[float]:
+def frame_sample(frame: Frame, velocity: bool) -> list[float]:
     """A frame as a sample of that stream."""
-    return [*frame.position.tolist(), STATUS_CODES[frame.status], frame.confidence]
+    sample = [*frame.position.tolist(), STATUS_CODES[frame.status], frame.confidence]
+    return [*sample, *frame.velocity.tolist()] if velocity else sample
 
 
 class FramePublisher(Outlet):
     """Each frame is stamped with the time of the newest ECoG sample that it came from."""
 
-    def __init__(self, model: Model, name: str) -> None:
-        super().__init__(frames_description(model, name))
+    def __init__(
+        self, model: Model, name: str, replayed: bool = False, velocity: bool = False
+    ) -> None:
+        super().__init__(frames_description(model, name, velocity), replayed)
+        self._velocity = velocity
 
     def send(self, frames: Sequence[Frame]) -> None:
         for frame in frames:
-            self._outlet.push_sample(frame_sample(frame), frame.time)
+            self._outlet.push_sample(frame_sample(frame, self._velocity), frame.time)
 
 
 def _copy(element: Element, parent: Any) -> None:

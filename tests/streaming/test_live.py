@@ -155,6 +155,17 @@ def test_dropped_seconds_are_seen_and_later_timestamps_are_right(model, amplifie
     assert assert_replay_equals_live(model, tmp_path / "a.xdf").tolist().count("gap") > 60
 
 
+def test_samples_stamped_nan_are_a_gap_live_and_in_the_recording(model, amplifier, tmp_path):
+    untimed = [0, 1509, *range(2000, 2098)]
+    amplifier(name := unique("amp"), seconds=5, speed=4, untimed=untimed)
+    with decoding(model, name, record=tmp_path / "a.xdf") as (session, frames):
+        wait_until(lambda: frames.error or session.loop.n_samples == 4900)
+    assert (frames.error, session.loop.decoder.gaps) == (None, 1)
+    status = assert_replay_equals_live(model, tmp_path / "a.xdf")
+    assert {"gap", "ok"} <= set(status[110:])
+    assert "100 of the samples" in rtdecode.read_recording(tmp_path / "a.xdf").notes[0]
+
+
 @pytest.mark.parametrize("ids", [("a", "a"), ("a", "b"), ("", "")], ids=["same", "new", "none"])
 def test_a_source_that_returns_is_resumed(model, amplifier, tmp_path, ids):
     first = amplifier(name := unique("amp"), source_id=ids[0])
@@ -163,7 +174,7 @@ def test_a_source_that_returns_is_resumed(model, amplifier, tmp_path, ids):
         first.kill()
         wait_until(lambda: frames.count_of("stalled") > 10)
         before = len(frames)
-        amplifier(name, source_id=ids[1])
+        amplifier(name, source_id=ids[1], skip=20)
         wait_until(lambda: Frames(frames[before:]).count_of("ok"))
     assert np.diff([frame.time for frame in frames]).min() > 0
     stalled = next(i for i in range(60, before) if frames[i].status == "stalled")
@@ -223,6 +234,7 @@ def test_after_a_stall_of_its_own_it_jumps_to_the_present_and_records_everything
     ecog = recorded_streams(tmp_path / "a.xdf")[name]
     np.testing.assert_array_equal(ecog["time_series"], unseen.samples[: len(ecog["time_series"])])
     assert int(ecog["footer"]["info"]["sample_count"][0]) == len(ecog["time_series"]) > 6000
+    assert "stalled" in rtdecode.decode(model, rtdecode.read_recording(tmp_path / "a.xdf")).status
     assert ecog["clock_times"]
     assert_replay_equals_live(model, tmp_path / "a.xdf")
 

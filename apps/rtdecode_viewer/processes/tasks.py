@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rtdecode
+from rtdecode._core.files import require_separate
 from rtdecode._core.progress import Progress
 from rtdecode._core.worker_main import Link
 from rtdecode_viewer.processes.messages import Captured, Notice, Step, Stream, Streams, Trained
@@ -39,6 +40,7 @@ class Task:
 
     send: Callable[[object], None]
     stop: threading.Event
+    receive: Callable[[], Any]  # waits for a message, and gives `None` once no more can come
     _numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     def warn(self, text: str) -> None:
@@ -60,7 +62,9 @@ def run(link: Link, name: str, arguments: dict[str, Any]) -> None:
     """The function that a `Job` runs in a worker. `name` is that of a function below."""
     logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # we report damage ourselves
     with suppress(Cancelled):
-        pkgutil.resolve_name(f"{__name__}:{name}")(Task(link.send, link.stop), **arguments)
+        pkgutil.resolve_name(f"{__name__}:{name}")(
+            Task(link.send, link.stop, link.receive), **arguments
+        )
 
 
 def inspect(task: Task, path: Path) -> None:
@@ -99,6 +103,7 @@ def live(
     stream: str,
     motion: str | None,
     publish: str | None,
+    allow_chance: bool,
     record: Path | None,
     lan: bool,
 ) -> None:
@@ -106,11 +111,20 @@ def live(
     from rtdecode.streaming.session import Outputs, Session
 
     lsl.library(lan)
-    outputs = Outputs(publish, record=record, force=True)  # the dialog confirmed any replacing
+    if record:
+        require_separate(record, [model])
+    # The dialog confirmed any replacing.
+    outputs = Outputs(publish, record=record, force=True, allow_chance=allow_chance)
     with Session(rtdecode.load_model(model), outputs, task.warn) as session:
         task.send(session.live(stream, motion).scene)
         for note in session.notes:
             task.warn(note)
+
+        def take_holds() -> None:
+            while (message := task.receive()) is not None:
+                session.controls.set_hold(message.held)
+
+        threading.Thread(target=take_holds, daemon=True).start()
         session.show(task.send)
         session.run(task.stop)
 
@@ -119,7 +133,10 @@ def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) ->
     from rtdecode.decoding.review import review
 
     loaded = rtdecode.load_model(model)
-    task.send(review(loaded, _read(task, recording, options), task.stage("Decoding")))
+    reviewed = review(loaded, _read(task, recording, options), task.stage("Decoding"))
+    for note in reviewed.notes:
+        task.warn(note)
+    task.send(reviewed)
 
 
 def capture(task: Task, path: Path, streams: list[str], lan: bool) -> None:
