@@ -33,7 +33,7 @@ class Reader:
         list[Path] | None, _option("FILE", "Movement as CSV, TSV or C3D; one for each recording.")
     ] = None
     motion_offset: Annotated[
-        list[float] | None, _option("S", "Added to a motion file's times; one for each.")
+        list[float] | None, _option("S", "Added to the motion's times; one for each recording.")
     ] = None
     motion_rate: Annotated[float | None, _option("HZ", "Its rate, if it has no times.")] = None
     motion_unit: Annotated[str | None, _option("mm|cm|m", "Its unit, if it names none.")] = None

@@ -24,7 +24,7 @@ def ask_reading_options(parent: QWidget, options: dict[str, Any]) -> dict[str, A
     stream, motion = (QLineEdit(str(options.get(name) or "")) for name in ("stream", "motion"))
     rate, motion_rate = (_number(options.get(name), 0, " Hz") for name in ("rate", "motion_rate"))
     offset = _number(options.get("motion_offset"), -1e9, " s")
-    offset.setToolTip("Added to the motion file's times, to put them on the ECoG's clock")
+    offset.setToolTip("Added to the motion's times, to put them on the ECoG's clock")
     unit = QComboBox()
     unit.addItems(["as in the file", "mm", "cm", "m"])
     unit.setCurrentText(options.get("motion_unit") or "")
