@@ -34,7 +34,7 @@ _FLAGS = {
 
 # A message that holds the phrase is followed by the advice.
 _ADVICE = {
-    "There is no model at": "`rtdecode train` writes one.",
+    "There is no model at": "The command for that is `rtdecode train`.",
     "is not an rtdecode model": "On the command line, a model comes before a recording.",
     "There is no recording at": "`rtdecode simulate` writes one to try things on.",
     "No stream named": "`rtdecode streams` lists them.",

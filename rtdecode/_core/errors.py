@@ -42,5 +42,6 @@ def require_type(value: object, wanted: type, maker: str) -> None:
     """Refuse a value of the wrong type, such as a path for a model. `maker` makes a right one."""
     if not isinstance(value, wanted):
         raise InputError(
-            f"A {wanted.__name__} is needed, not {value!r:.60}. Make one with {maker}."
+            f"A {wanted.__name__} is needed, not a {type(value).__name__}. Check the order of the "
+            f"arguments, or make one with {maker}."
         )

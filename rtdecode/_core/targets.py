@@ -45,7 +45,7 @@ class TargetSpec:
     def __post_init__(self) -> None:
         if not 0 <= self.lead_seconds <= MAX_LEAD_SECONDS:
             raise InputError(
-                f"The lead is {self.lead_seconds:g}. Give it in seconds, from 0 to "
+                f"`lead_seconds` is {self.lead_seconds:g}. Give it in seconds, from 0 to "
                 f"{MAX_LEAD_SECONDS:g}."
             )
         if not self.targets or len(set(self.coordinates)) < len(self.coordinates):

@@ -61,13 +61,14 @@ class Decoder:
     def set_model(self, model: Model) -> None:
         """Decode with another model from the next hop on, with no new warm-up.
 
-        The filters, the past window and the last pose are kept.
+        The filters' state and the past window are kept, and the pose moves to the new model's
+        within the speed limit.
 
         Parameters
         ----------
         model : Model
             It must have the channels, rate, features and targets of the present one. Its method,
-            bad channels, running baseline and output policy may differ.
+            bad channels, lead, running baseline and output policy may differ.
         """
         require_type(model, Model, "load_model")
         require_interchangeable(self._model, model)

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from rtdecode._core.errors import InputError
 
 REFERENCES = ("median", "mean", "none")
@@ -43,6 +45,7 @@ class FeatureSettings:
     baseline_seconds: float = 0.0
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "mains_hz", tuple(np.ravel(self.mains_hz).tolist()))
         for name, lowest, highest in [
             ("n_bands", 1, 64),
             ("low_hz", 1, 1000),
@@ -55,7 +58,10 @@ class FeatureSettings:
             if not lowest <= (value := getattr(self, name)) <= highest:
                 raise InputError(f"{name} is {value:g}. Use a value from {lowest} to {highest}.")
         if 0 < self.baseline_seconds < self.window_seconds:
-            raise InputError("A baseline shorter than the window erases the signal. Lengthen it.")
+            raise InputError(
+                "A baseline shorter than the window would erase the signal. Give "
+                f"`baseline_seconds` at least {self.window_seconds:g} s, or 0 for none."
+            )
         if self.reference not in REFERENCES:
             raise InputError(
                 f"There is no reference {self.reference!r}. Use one of {', '.join(REFERENCES)}."

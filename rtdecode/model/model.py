@@ -1,10 +1,11 @@
 """A trained model, made of parts that last for different times and can each be replaced alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from rtdecode._core.arrays import require_array
 from rtdecode._core.errors import InputError, MismatchError
 from rtdecode._core.targets import TargetSpec
+from rtdecode._core.words import listed
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.mapping import Mapping
@@ -95,16 +96,27 @@ def require_interchangeable(present: Model, new: Model) -> None:
     """Insist that `new` reads the same features and writes the same columns as `present`."""
 
     def traits(model: Model) -> dict[str, object]:
+        features = asdict(replace(model.features, baseline_seconds=0))
         return {
             "channels": model.channels,
             "sampling rate": model.rate,
-            "features": (replace(model.features, baseline_seconds=0), model.recipe.filters),
-            "targets": (model.target_spec.targets, model.target_spec.relative_to),
+            **{f"`{name}`": value for name, value in features.items()},
+            "filters": model.recipe.filters,
+            "targets": tuple(f"{t.name} ({t.unit})" for t in model.target_spec.targets),
+            "`relative_to`": model.target_spec.relative_to,
+            "coordinates": model.coordinates,
         }
 
+    def shown(value: object) -> str:
+        return listed(list(map(str, value)), 4) if isinstance(value, tuple) else repr(value)
+
     ours, theirs = traits(present), traits(new)
-    if differing := [name for name in ours if ours[name] != theirs[name]]:
-        raise MismatchError(
-            f"The new model differs from the running one in its {' and '.join(differing)}, so it "
-            "cannot take over. Start a new Decoder with it."
-        )
+    for name, value in ours.items():
+        if value != (other := theirs[name]):
+            detail = "" if name == "filters" else f": {shown(other)} against {shown(value)}"
+            if isinstance(value, tuple) and isinstance(other, tuple) and set(value) == set(other):
+                detail = ": they are in another order"
+            raise MismatchError(
+                f"The new model differs from the running one in its {name}{detail}. Train it with "
+                "the running model's settings, or start a new Decoder with it."
+            )

@@ -48,7 +48,7 @@ class OutputPolicy:
     def __post_init__(self) -> None:
         if not 0 <= self.smoothing_seconds <= MAX_SMOOTHING_SECONDS:
             raise InputError(
-                f"The smoothing is {self.smoothing_seconds:g}. Give it in seconds, "
+                f"`smoothing_seconds` is {self.smoothing_seconds:g}. Give it in seconds, "
                 f"from 0 to {MAX_SMOOTHING_SECONDS:g}."
             )
         for name, least in [

@@ -119,4 +119,4 @@ def _too_little(
     if len(Y) * row_seconds >= least:
         worst = target_spec.coordinates[unseen.sum(axis=0).argmax()]
         return message + f"Most often unseen is {worst}; leave it out with `targets`."
-    return message + "Record for some minutes, without gaps and artefacts."
+    return message + "Train on some minutes without gaps and artefacts; check `start` and `stop`."

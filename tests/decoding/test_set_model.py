@@ -89,8 +89,11 @@ def test_a_model_of_other_inputs_or_outputs_is_refused_and_the_old_one_goes_on(m
     spec, decoder = model.target_spec, Decoder(model)
     in_metres = tuple(replace(target, unit="m") for target in spec.targets)
     for unfit, what in [
-        (changed(model, "recipe.montage", channels=model.channels[::-1]), "channels"),
-        (changed(model, "recipe.filters", notch_width_hz=5.0), "features"),
+        (
+            changed(model, "recipe.montage", channels=model.channels[::-1]),
+            "channels: they are in another order",
+        ),
+        (changed(model, "recipe.filters", notch_width_hz=5.0), "filters"),
         (changed(model, "mapping.target_spec", targets=in_metres), "targets"),
     ]:
         with pytest.raises(MismatchError, match=f"differs from the running one in its {what}"):
