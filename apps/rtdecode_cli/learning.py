@@ -73,6 +73,14 @@ def train(
             "600 s if that scores better.",
         ),
     ] = None,
+    blocks: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="The features: power, and any of low_power, high_power and slow_potential. By "
+            "default, those that score better.",
+        ),
+    ] = None,
     mains: Annotated[Mains, typer.Option(help="Mains frequency to reject, in Hz.")] = Mains.BOTH,
     reference: Annotated[Reference, typer.Option(help="Common reference.")] = Reference.MEDIAN,
     *,
@@ -86,7 +94,10 @@ def train(
     from rtdecode.training import trainer
 
     features = FeatureSettings(
-        reference=reference.value, mains_hz=_MAINS_HZ[mains], baseline_seconds=baseline or 0.0
+        blocks=tuple(names(blocks) or ()) or None,
+        reference=reference.value,
+        mains_hz=_MAINS_HZ[mains],
+        baseline_seconds=baseline or 0.0,
     )
     recordings = reader.open_all(recording_paths)
     with progress_bars() as stages:

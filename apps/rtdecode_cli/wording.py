@@ -5,6 +5,7 @@ from rtdecode._core.words import reworded
 _FLAGS = {
     "allow_chance": "--allow-chance",
     "baseline_seconds": "--baseline",
+    "blocks": "--blocks",
     "channels": "--channels",
     "force": "--force",
     "gate": "--gate",

@@ -20,6 +20,9 @@ class Rows:
     fetch: Callable[[Array], Array]
     index: Array
     shape: tuple[int, ...]
+    is_power: Array | bool = (
+        True  # for each feature, in the order of `by_lag`: log power, or signed
+    )
 
     @classmethod
     def of(cls, X: Array) -> Self:

@@ -9,6 +9,7 @@ from rtdecode._core.jit import compiled
 from rtdecode.model.mapping import ErrorModel
 
 MEAN_POSE_CONFIDENCE = math.exp(-2)
+_KEPT_AT_THE_LIMIT = 0.5  # input that nearly fails a check adds about 0.35 to e²
 
 
 class Confidence:
@@ -30,8 +31,10 @@ class Confidence:
             summary, position, self._recent, self._share(model), model.gain, model.floor,
             model.weights, model.intercept, model.bounds, mean_pose, model.is_relative,
         )  # fmt: skip
-        lowest = MEAN_POSE_CONFIDENCE if model.is_relative else 0.0
-        return lowest + health * (confidence - lowest)
+        if not model.is_relative:
+            return health * confidence
+        kept = _KEPT_AT_THE_LIMIT + (1 - _KEPT_AT_THE_LIMIT) * health
+        return MEAN_POSE_CONFIDENCE + kept * (confidence - MEAN_POSE_CONFIDENCE)
 
     def cues(self, model: ErrorModel, summary: Array, position: Array) -> Array:
         """What `step` would weigh. Training calls this in its place, to learn the weights."""

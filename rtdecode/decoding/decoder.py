@@ -14,6 +14,7 @@ from rtdecode.decoding.front_end import FrontEnd, Hop
 from rtdecode.decoding.output import OutputStage
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
+from rtdecode.predictors.dynamics import Memory
 from rtdecode.quality.channel_faults import FAULTS
 from rtdecode.quality.clock import ForwardTime
 from rtdecode.quality.lost_importance import LostImportance
@@ -36,7 +37,7 @@ class Decoder:
     ----------
     operator_hold : bool
         While it is true the pose stands still, and frames that would be ok are "held".
-    tensor : array of shape (n_channels, n_bands, n_bins)
+    tensor : array of shape (n_channels, n_features, n_bins)
         The newest features, which later hops overwrite.
     """
 
@@ -46,6 +47,8 @@ class Decoder:
         self.tensor = np.zeros(model.tensor_shape, np.float32)
         self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping.imputer)
         self._lost_importance = LostImportance(model.features)
+        self._memory: Memory | None = None
+        self._set_dynamics()
         self._novelty = NoveltyCheck(model.features.hop_seconds)
         self._time = ForwardTime()
         self.operator_hold = False
@@ -68,12 +71,13 @@ class Decoder:
         ----------
         model : Model
             It must have the channels, rate, features and targets of the present one. Its method,
-            bad channels, lead, running baseline and output policy may differ.
+            blocks, bad channels, lead, running baseline and output policy may differ.
         """
         require_type(model, Model, "load_model")
         require_interchangeable(self._model, model)
         self._model = model
         self._front_end.configure(model.recipe, model.alignment, model.mapping.imputer)
+        self._set_dynamics()
         self._output.configure(model.mapping, model.output)
         if not self._has_decoded:
             self._start_at_mean_pose()
@@ -171,6 +175,13 @@ class Decoder:
         failed = np.flatnonzero((fault > 0) & self._model.alignment.usable)
         return {self._model.channels[c]: FAULTS[fault[c]] for c in failed}
 
+    def _set_dynamics(self) -> None:
+        """The past poses are as good for a new second stage as for the old one."""
+        dynamics, earlier = self._model.mapping.dynamics, self._memory
+        self._memory = Memory(dynamics, self._model.features.hop_seconds) if dynamics else None
+        if self._memory and earlier:
+            self._memory.go_on_from(earlier)
+
     def _start_at_mean_pose(self) -> None:
         model = self._model
         self._confidence = Confidence(model.mapping.mean_pose, model.features.hop_seconds)
@@ -185,11 +196,13 @@ class Decoder:
         if intact <= 0:
             return self._distrusted(hop, Status.BAD_CHANNELS)
 
-        summary = summarise(hop.tensor)
+        summary = summarise(hop.tensor, recipe.filters.rows["power"])
         if not (familiarity := self._novelty.step(mapping.novelty, recipe.hysteresis, summary)) > 0:
             return self._distrusted(hop, Status.UNFAMILIAR)
 
         decoded = mapping.predictor.predict_one(hop.tensor)
+        if self._memory:
+            decoded = self._memory.step(decoded)
         health = intact * familiarity * self._front_end.rig.health
         confidence = self._confidence.step(
             mapping.error_model, mapping.mean_pose, summary, decoded, health
@@ -220,6 +233,8 @@ class Decoder:
     def _distrusted(self, hop: Hop, status: Status) -> Frame:
         if hop.status is _OK:  # the front end knows of its own troubles
             self._front_end.may_adapt = False
+        if self._memory:
+            self._memory.forget()
         self._output.hold()
         return self.hold(hop.time, status, hop.reason)
 
@@ -234,8 +249,14 @@ def compile_kernels(model: Model) -> None:
     decoder._front_end.rig.compile_kernels()
 
     tensor, mapping = np.zeros(model.tensor_shape, np.float32, order="F"), model.mapping
-    decoder._novelty.step(mapping.novelty, model.recipe.hysteresis, summary := summarise(tensor))
+    decoder._novelty.step(
+        mapping.novelty,
+        model.recipe.hysteresis,
+        summary := summarise(tensor, model.recipe.filters.rows["power"]),
+    )
     position = mapping.predictor.predict_one(tensor)
+    if decoder._memory:
+        position = decoder._memory.step(position)
     decoder._confidence.step(mapping.error_model, mapping.mean_pose, summary, position, 1.0)
     decoder._output.step(
         position, mapping.gate.log_odds.predict_one(tensor)[0] if mapping.gate else None

@@ -44,7 +44,7 @@ class Scene:
             model.channels,
             frozenset(name for name, is_usable in usable if not is_usable),
             model.rate / Thinning(model.rate).stride,
-            np.array(model.recipe.filters.centres_hz),
+            np.array(model.recipe.filters.power_centres_hz),
             model.features.window_seconds,
             model.features.hop_seconds,
         )

@@ -1,19 +1,21 @@
 """Samples in, a checked tensor for every hop out. Training, replay and live all run this."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Status
 from rtdecode.features.alignment import Aligner
-from rtdecode.features.cleaning import Cleaner
-from rtdecode.features.filterbank import FilterBank
+from rtdecode.features.blocks import FeatureBlocks
 from rtdecode.features.mains import MainsTracker
 from rtdecode.features.ring import RingBuffer
 from rtdecode.features.sliding import SlidingTensor
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
-from rtdecode.quality.channel_faults import ChannelMonitor
+from rtdecode.quality.channel_faults import ChannelLimits, ChannelMonitor
 from rtdecode.quality.clock import ClockMonitor
 from rtdecode.quality.imputation import Imputation, Imputer
 from rtdecode.quality.repeats import RepeatDetector
@@ -52,55 +54,50 @@ class FrontEnd:
     ) -> None:
         """With no `alignment` features are plain log power. With no `imputer` masked ones are 0."""
         settings, rate = self._settings, self._rate = recipe.features, recipe.montage.rate
-        n_channels, n_bands, _ = recipe.tensor_shape
-        alignment = alignment or Alignment.neutral(n_channels, n_bands)
+        n_channels, n_features, _ = recipe.tensor_shape
+        alignment = alignment or Alignment.neutral(n_channels, n_features)
+        checks, names = recipe.rig_checks, recipe.montage.channels
         self._hop_length = settings.hop_end(1, rate)
-        self._block_hops = settings.hops_in(recipe.rig_checks.block_seconds)
-        block_seconds = self._block_hops * settings.hop_seconds
-        self._ring = RingBuffer(_RING_HOPS * self._hop_length, n_channels)
-        self.clock = ClockMonitor(recipe.clock_checks, settings, rate)
-        self.channels = ChannelMonitor(n_channels)
-        self._cleaner = Cleaner(
-            recipe.filters, n_channels, rate, self._hop_length + 1, self._block_hops
-        )
-        self._mains = MainsTracker(
-            settings.mains_hz,
-            recipe.filters,
-            rate / recipe.filters.decimation,
-            max(1, int(block_seconds * rate / recipe.filters.decimation) - 1),
-        )
-        n_spectra = max(1, round(settings.window_seconds / block_seconds))
-        self._windows = WindowMeter(n_channels, n_bands, recipe.rig_checks.window_blocks, n_spectra)
-        self.window: Window | None = None
-        self.rig = RigMonitor(
-            alignment.rig,
-            recipe.rig_checks,
-            recipe.hysteresis,
-            recipe.montage.channels,
-            alignment.centre,
-            block_seconds,
-        )
-        self._repeats = RepeatDetector(
-            alignment.usable, rate, recipe.rig_checks.repeat_memory_seconds
-        )
-        self._spoiled_at = 0
-        self.may_adapt = True
-        self._bank = FilterBank(recipe.filters, n_channels, rate, settings.hops_per_bin)
-        self._aligner = Aligner(settings, alignment.centre)
-        self._sliding = SlidingTensor(settings, n_channels)
         self._settle_hops = settings.hops_in(recipe.filters.settle_seconds)
-        self._hops = 0
-        self._n_samples = 0
+        self._block_hops = settings.hops_in(checks.block_seconds)
+        self._block_seconds = self._block_hops * settings.hop_seconds
+        self._history_hops = settings.hops_per_window + self._settle_hops + 2 * self._block_hops
+        self._ring = RingBuffer(
+            _RING_HOPS * self._hop_length, n_channels, self._history_hops * self._hop_length
+        )
+        decimated_rate = rate / recipe.filters.decimation
+        shortest_block = max(1, int(self._block_seconds * decimated_rate) - 1)
+        self._mains = MainsTracker(
+            settings.mains_hz, recipe.filters, decimated_rate, shortest_block
+        )
+        self.clock = ClockMonitor(recipe.clock_checks, settings, rate)
+        self._repeats = RepeatDetector(alignment.usable, rate, checks.repeat_memory_seconds)
+        self.rig = RigMonitor(
+            alignment.rig, checks, recipe.hysteresis, names, alignment.centre, self._block_seconds
+        )
+        self.window: Window | None = None
+        self.may_adapt = True
+        self._hops = self._n_samples = self._spoiled_at = 0
         self._trouble = Status.WARMING_UP
         self._clean_from = settings.hops_per_window + self._settle_hops
+        self._make_stages(recipe, alignment)
         self.configure(recipe, alignment, imputer)
 
     def configure(self, recipe: Recipe, alignment: Alignment, imputer: Imputer | None) -> None:
-        """Take other limits and levels, and keep the filters' state and the window."""
+        """Take other limits, levels or blocks, and keep the window full."""
+        has_other_blocks = recipe.filters != self._design
+        if has_other_blocks:
+            self._make_stages(recipe, alignment)
         settings, checks = recipe.features, recipe.channel_checks
         self.clock.set_checks(recipe.clock_checks, settings)
+        limits = ChannelLimits(
+            alignment.usable,
+            alignment.jump_limit,
+            alignment.centre[self._design.rows["power"]],
+            alignment.level_limit,
+        )
         self.channels.configure(
-            checks, alignment, self._rate, self._settle_hops + settings.hops_per_bin
+            checks, limits, self._rate, self._settle_hops + settings.hops_per_bin
         )
         self._sliding.realign(self._aligner.realign(settings, alignment.centre), alignment.usable)
         self.rig.set_model(alignment.rig, recipe.rig_checks, recipe.hysteresis, alignment.centre)
@@ -108,6 +105,35 @@ class FrontEnd:
         self._imputation = Imputation(imputer) if imputer else None
         self._n_unusable = int((~alignment.usable).sum())
         self._most_failed = checks.most_masked * alignment.usable.sum()
+        if has_other_blocks:
+            self._refill_window()
+
+    def _make_stages(self, recipe: Recipe, alignment: Alignment) -> None:
+        """Those that depend on which blocks of features there are."""
+        settings, (n_channels, n_features, _) = recipe.features, recipe.tensor_shape
+        self._design = recipe.filters
+        self.channels = ChannelMonitor(n_channels)
+        self._blocks = FeatureBlocks(
+            settings, self._design, n_channels, self._rate, self._block_hops
+        )
+        self._blocks.follow(self._mains, self._design)
+        self._aligner = Aligner(settings, alignment.centre)
+        self._sliding = SlidingTensor(settings, n_features, n_channels)
+        n_spectra = max(1, round(settings.window_seconds / self._block_seconds))
+        self._windows = WindowMeter(
+            n_channels, n_features, recipe.rig_checks.window_blocks, n_spectra
+        )
+
+    def _refill_window(self) -> None:
+        """Run new stages over the newest samples again, from the start of a block."""
+        first = -(-max(self._hops - self._history_hops, 0) // self._block_hops) * self._block_hops
+        ends = [self._settings.hop_end(hop, self._rate) for hop in range(first, self._hops + 1)]
+        self._blocks.cleaner.start_at(ends[0])
+        past = self._ring.past(ends[-1] - ends[0])
+        for hop, (start, stop) in enumerate(pairwise(np.subtract(ends, ends[0])), first + 1):
+            self._add_bin(self._features(past[start:stop]), adapt=False)
+            if hop % self._block_hops == 0:
+                self._measure_block(is_ringing=hop <= first + self._settle_hops)
 
     @property
     def samples_wanted(self) -> int:
@@ -126,38 +152,47 @@ class FrontEnd:
         self._n_samples += len(block)
         self._hop_length = self._settings.hop_end(self._hops + 1, self._rate) - self._n_samples
 
-        channels = self.channels
-        channels.check_samples(block, self.rig.fault)
-        log_power = self._bank.step(
-            self._cleaner.step(block, channels.faulty, channels.masked, self.rig.correction)
-        )
-        n_failed = channels.check_power(log_power) - self._n_unusable
-
+        n_failed = self._features(block)
         if self._repeats.step(block):
             self._spoil(Status.REPEATING, self._settle_hops)
-        status = self._status(time, len(block), n_failed)
-        trouble = self.rig.trouble
+        status, trouble = self._status(time, len(block), n_failed), self.rig.trouble
         reason = trouble.reason if trouble and status is trouble.status else ""
-        newest = self._aligner.step(
-            log_power, channels.masked, adapt=self.may_adapt and status is _OK
-        )
-        if self._imputation and 0 < n_failed <= self._most_failed:
-            self._imputation.fill(newest, channels.masked)
-        tensor = self._sliding.step(newest, channels.masked)
+        tensor = self._add_bin(n_failed, adapt=self.may_adapt and status is _OK)
         if self._hops % self._block_hops == 0:
             self._check_block()
         return Hop(self._hops, time, self._n_samples, tensor, status, n_failed, reason)
 
+    def _features(self, block: Array) -> int:
+        """Compute the newest bin, and return how many usable channels are masked."""
+        channels = self.channels
+        channels.check_samples(block, self.rig.fault)
+        self._blocks.step(block, channels.faulty, channels.masked, self.rig.correction)
+        return channels.check_power(self._blocks.power) - self._n_unusable
+
+    def _add_bin(self, n_failed: int, adapt: bool) -> Array:
+        masked = self.channels.masked
+        newest = self._aligner.step(self._blocks.values, masked, adapt)
+        if self._imputation and 0 < n_failed <= self._most_failed:
+            self._imputation.fill(newest, masked)
+        return self._sliding.step(newest, masked)
+
     def _check_block(self) -> None:
         """The slower checks, whose findings apply from the next hop on."""
-        before_notches, steps = self._cleaner.take_block()
-        broken, off_level = self.channels.take_unsound()
-        if self._hops - self._block_hops < self._spoiled_at + self._settle_hops:
-            broken[:] = True  # the filters were still ringing from the start, a gap or a repeat
+        is_ringing = self._hops - self._block_hops < self._spoiled_at + self._settle_hops
+        before_notches, self.window, off_level = self._measure_block(is_ringing)
         if self._follows_mains and self._mains.step(before_notches):
-            self._cleaner.move_notches(self._mains.notches_hz)
-        self.window = self._windows.step(steps, self._aligner.take_mean(), broken)
+            self._blocks.follow(self._mains, self._design)
         self.rig.step(self.window, off_level, self._usable)
+
+    def _measure_block(self, is_ringing: bool) -> tuple[Array, Window, Array]:
+        """No channel is sound while the filters ring from the start, a gap or a repeat."""
+        before_notches, steps = self._blocks.cleaner.take_block()
+        broken, off_level = self.channels.take_unsound()
+        return (
+            before_notches,
+            self._windows.step(steps, self._aligner.take_mean(), broken | is_ringing),
+            off_level,
+        )
 
     def _status(self, time: float, n_samples: int, n_failed: int) -> Status:
         if (age := self.clock.step(time, n_samples)) is not None:

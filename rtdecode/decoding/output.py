@@ -13,7 +13,7 @@ from rtdecode.decoding.limits import limited_move, make_possible, pose_limits
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 
-_STEADY_WITHIN = 1.3  # times the decoder's error at its best; a larger change passes whole
+_STEADY_WITHIN = 1.7  # times the decoder's error at its best; a larger change passes whole
 _CLOSING_SECONDS = 0.11  # how fast the steadying returns, so that a movement's end is not delayed
 _SLOWEST_SECONDS = 2.0  # the steadying's longest time constant, so that it always arrives
 

@@ -6,26 +6,23 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
 
-from rtdecode._core.arrays import Array, evenly_spaced, row_blocks
+from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
 from rtdecode.estimators.base import TensorRegressor
-from rtdecode.estimators.latent import find_latents
+from rtdecode.estimators.dynamics import fit_dynamics
+from rtdecode.estimators.nystrom import fit_nystrom
 from rtdecode.estimators.relevance import find_projections
-from rtdecode.estimators.tuning import COMPONENT_COUNTS, Candidates, Family, Method, tune
+from rtdecode.estimators.tuning import Candidates, Family, Method, tune
 from rtdecode.estimators.validation import require_count
-from rtdecode.kernels import ExponentialKernel, Kernel, LinearKernel
-from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
-from rtdecode.predictors.scaling import CURVATURE
 
 STORED_POINTS = 512
 RIDGE_STRENGTHS = (0.03, 0.15, 0.75, 4.0, 20.0)
 WIDTH_FACTORS = (0.7, 1.4)  # multiples of the width at which a typical pair has k = 1/e
 N_MEMBERS = 4
 
-_JITTER = 1e-4  # added to K_mm's diagonal, relative to its mean, so that it can be inverted
+ROW_SECONDS = 0.1  # what a row of the estimator is taken to last, for the memory's time constants
 
 
 class AutoKTPLS(TensorRegressor):
@@ -38,6 +35,9 @@ class AutoKTPLS(TensorRegressor):
     ----------
     max_points : int, default=512
         How many training points are stored, however many are fitted.
+    sequential : bool, default=False
+        Whether the rows are consecutive moments in `predict` too. A second stage then uses the
+        earlier rows' predictions, where that cross-validates better. Each call starts afresh.
     n_folds : int, default=5
         The number of contiguous blocks.
     gap : int, optional
@@ -56,6 +56,8 @@ class AutoKTPLS(TensorRegressor):
         The r that 95% of time shifts of the targets stay below.
     predictor_ : Predictor
         The scaling, projections and kernel expansions that `predict` runs, in float32.
+    dynamics_ : Dynamics or None
+        The second stage.
     n_features_in_ : int
         The length of X's first mode.
 
@@ -71,11 +73,13 @@ class AutoKTPLS(TensorRegressor):
         self,
         max_points: int = STORED_POINTS,
         *,
+        sequential: bool = False,
         n_folds: int = 5,
         gap: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.max_points = max_points
+        self.sequential = sequential
         self.n_folds = n_folds
         self.gap = gap
         self.n_jobs = n_jobs
@@ -102,8 +106,33 @@ class AutoKTPLS(TensorRegressor):
         method = auto_method(self.max_points)
         tuned = tune(method, Rows.of(tensors), targets, gap, self.n_folds, self.n_jobs)
         self.predictor_, self.choices_ = tuned.predictor, tuned.choices
+        self.dynamics_ = None
+        if self.sequential:
+            afresh = np.arange(len(targets)) == 0
+            self.dynamics_, tuned = fit_dynamics(
+                tuned, targets, afresh, ROW_SECONDS, gap, self.n_folds, self.n_jobs
+            )
         self.cv_score_, self.chance_ = tuned.r, tuned.chance
         return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Predict the targets. No row depends on a later one.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, *modes, n_lags) or (n_samples, n_features)
+            In time order, if `sequential`.
+
+        Returns
+        -------
+        array of shape (n_samples, *y_modes)
+        """
+        first = super().predict(X)
+        if self.dynamics_ is None:
+            return first
+        return self.dynamics_.predict(first.reshape(len(first), -1), ROW_SECONDS).reshape(
+            first.shape
+        )
 
     def _predictor_input(self, blocks: list[Array]) -> Array:
         """Plain feature vectors get a lag mode of length 1."""
@@ -122,9 +151,7 @@ def quick_method() -> Method:
 
 
 def _method(strengths: Sequence[float], factors: Sequence[float], max_points: int) -> Method:
-    return Method(
-        partial(_candidates, strengths, factors, max_points), N_MEMBERS, curvature=CURVATURE
-    )
+    return Method(partial(_candidates, strengths, factors, max_points), N_MEMBERS)
 
 
 def _candidates(
@@ -146,32 +173,5 @@ def _fit(
     max_points: int,
     factor: float | None,
 ) -> Family[ProjectedExpansion]:
-    """KTPLS on all n rows, with K ≈ K_nm K_mm⁻¹ K_mn for m evenly spaced points (Nyström)."""
-    rows = projected().reshape(len(Y), -1)
-    points = rows[evenly_spaced(len(rows), max_points)]
-    kernel: Kernel = LinearKernel(projection.projected_shape)
-    if factor is not None:
-        kernel = ExponentialKernel(kernel.shape, np.ones(1)).with_typical_widths(points, factor)
-
-    k_mm = kernel.matrix(points.astype(np.float64), points.astype(np.float64))
-    k_mm.flat[:: len(points) + 1] += _JITTER * (k_mm.diagonal().mean() or 1)
-    k_mm_inverse = linalg.cho_solve((np.linalg.cholesky(k_mm), True), np.eye(len(points)))
-    k_nm = np.empty((len(rows), len(points)), np.float32)
-    for block in row_blocks(len(rows), 8 * len(points)):
-        k_nm[block] = kernel.matrix(rows[block], points)
-    k_mean = k_nm.mean(axis=0, dtype=np.float64)
-    k_nm -= k_mean.astype(np.float32)
-
-    def onto_points(V: Array) -> Array:
-        weights: Array = k_mm_inverse @ (k_nm.T @ V.astype(np.float32))
-        return weights
-
-    latents = find_latents(
-        lambda V: k_nm @ onto_points(V).astype(np.float32),
-        Y,
-        min(COMPONENT_COUNTS[-1], len(points) - 1),
-        np.float32,
-    )
-    rotations = onto_points(latents.rotations)
-    scores = KernelExpansion(kernel, points, rotations, -k_mean @ rotations)
-    return Family(ProjectedExpansion(projection, scores), latents.T.T @ Y)
+    family = fit_nystrom(projected(), Y, max_points, factor)
+    return Family(ProjectedExpansion(projection, family.scores), family.loadings)

@@ -21,7 +21,7 @@ from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import chance_r, mean_r, moves, standardised
 from rtdecode.predictors.base import LinearReadout, Predictor, Sum
-from rtdecode.predictors.scaling import Scaled, Scaler
+from rtdecode.predictors.scaling import CURVATURE, Scaled, Scaler
 
 COMPONENT_COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 25, 30, 40)
 _MIN_TRAINING_ROWS = 5
@@ -66,7 +66,7 @@ class Method:
     n_members: int = 1
     max_rows: Callable[[tuple[int, ...]], int] | None = None
     has_components: bool = True
-    curvature: float = 0.0
+    curvature: float = CURVATURE
 
 
 @dataclass(frozen=True, order=True)

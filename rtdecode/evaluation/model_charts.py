@@ -71,7 +71,10 @@ def _by_mode(
 ) -> Figure:
     """A panel for each mode of the tensor. Each of `series` is (n_series, the mode's length)."""
     settings = model.features
-    bands = [f"{hz:.0f}" for hz in model.recipe.filters.centres_hz]
+    bands = [
+        name.removesuffix(" Hz").replace(" ", "\n", 1)
+        for name in model.recipe.filters.feature_names
+    ]
     lags = [f"{i * settings.bin_seconds:.2g}" for i in range(1 - settings.n_bins, 1)]
     modes = [
         ("Channels", "channel", model.channels),

@@ -62,6 +62,14 @@ class Cleaner:
         self._n_tapped += n_kept
         return self._work[:n_kept]
 
+    def unreferenced(self, n: int) -> Array:
+        """The newest `n` samples from after the notches, with gains uncorrected."""
+        return self._taps[1, self._n_tapped - n : self._n_tapped]
+
+    def start_at(self, n_samples: int) -> None:
+        """Keep the same samples in decimation as a cleaner that has had this many already."""
+        self._next_kept = (self._decimation - 1 - n_samples) % self._decimation
+
     def take_block(self) -> tuple[Array, Array]:
         """The samples since the last call, before and after the notches, with gains uncorrected."""
         n, self._n_tapped = self._n_tapped, 0
@@ -70,6 +78,24 @@ class Cleaner:
     def move_notches(self, notches_hz: Iterable[float]) -> None:
         sections = _notch_sections(notches_hz, self._design.notch_width_hz, self._decimated_rate)
         self._sections[self._n_low_pass :] = sections
+
+
+class Notches:
+    """Further notches, for one block of features alone."""
+
+    def __init__(
+        self, notches_hz: Iterable[float], width_hz: float, rate: float, n_channels: int
+    ) -> None:
+        self._width_hz, self._rate = width_hz, rate
+        self.move(notches_hz)
+        self._state = aligned_zeros(len(self._sections), 2, n_channels)
+
+    def move(self, notches_hz: Iterable[float]) -> None:
+        self._sections = _notch_sections(notches_hz, self._width_hz, self._rate)
+
+    def step(self, x: Array) -> None:
+        """In place."""
+        _notch(x, self._sections, self._state)
 
 
 # The sections are designed here because importing scipy.signal would double the start-up time
@@ -146,6 +172,11 @@ def _difference(block: Array, faulty: Array, previous: Array, out: Array) -> Non
             step = block[i, c] - previous[c]
             previous[c] = block[i, c]
             out[i, c] = step if (abs(step) < LARGEST_SAMPLE) & ~faulty[c] else np.float32(0)
+
+
+@compiled
+def _notch(x: Array, sections: Array, state: Array) -> None:
+    _biquads(x, sections, state)
 
 
 @inlined

@@ -9,7 +9,7 @@ import numpy as np
 from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import compiled, inlined
 from rtdecode.features.cleaning import TINY
-from rtdecode.features.design import FilterDesign
+from rtdecode.features.design import Bands
 
 ORDER = 4
 POWER_FLOOR = np.float32(1e-20)  # keeps the logarithm of silence finite
@@ -17,15 +17,15 @@ POWER_FLOOR = np.float32(1e-20)  # keeps the logarithm of silence finite
 _PASS = 4  # samples filtered before the state goes back to memory
 
 
-def poles_and_gains(design: FilterDesign, rate: float) -> tuple[Array, Array]:
-    """Each band's pole, and the gain on its input, for a signal that was recorded at `rate`.
+def poles_and_gains(bands: Bands, rate: float, decimation: int = 1) -> tuple[Array, Array]:
+    """Each band's pole, and the gain on its input, for steps between samples at `rate`.
 
     The gain undoes the first difference at the centre, so that a sine of amplitude A there has
     power A² / 2.
     """
-    centres, half_width_hz = np.array(design.centres_hz), np.array(design.half_widths_hz)
+    centres, half_width_hz = np.array(bands.centres_hz), np.array(bands.half_widths_hz)
     decay_hz = half_width_hz / np.sqrt(2 ** (1 / ORDER) - 1)
-    poles = np.exp(2 * np.pi * (1j * centres - decay_hz) * design.decimation / rate)
+    poles = np.exp(2 * np.pi * (1j * centres - decay_hz) * decimation / rate)
     gains = np.sqrt(2) * (1 - np.abs(poles)) ** ORDER / (2 * np.sin(np.pi * centres / rate))
     return poles, gains
 
@@ -34,25 +34,26 @@ class FilterBank:
     """Turns each hop of clean samples into the log power of the time bin that ends with it."""
 
     def __init__(
-        self, design: FilterDesign, n_channels: int, rate: float, hops_per_bin: int
+        self, bands: Bands, rate: float, decimation: int, hops_per_bin: int, out: Array
     ) -> None:
-        poles, gains = poles_and_gains(design, rate)
+        """`out` is (bands, channels), and is filled by each step."""
+        (poles, gains), n_channels = poles_and_gains(bands, rate, decimation), out.shape[1]
         self._bands = np.column_stack([poles.real, poles.imag, gains]).astype(np.float32)
         self._state = aligned_zeros(len(poles), 2 * ORDER, n_channels)
         self._energy = aligned_zeros(hops_per_bin, len(poles), n_channels)
         self._samples = [0] * hops_per_bin
-        self._log_power = aligned_zeros(len(poles), n_channels)
+        self._log_power = out
         self._slot = 0
 
-    def step(self, clean: Array) -> Array:
-        """Natural log of µV², (bands, channels). The result is overwritten by the next call."""
+    def step(self, clean: Array) -> None:
+        """Write the natural log of µV²."""
         self._slot = (self._slot + 1) % len(self._samples)
         self._samples[self._slot] = len(clean)
         n_samples = sum(self._samples)
         _bin_power(
             clean, self._bands, self._state, self._energy, self._slot, n_samples, self._log_power
         )
-        return np.log(self._log_power, out=self._log_power)
+        np.log(self._log_power, out=self._log_power)
 
 
 @inlined

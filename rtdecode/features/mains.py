@@ -5,6 +5,7 @@ next by an amount that gives its frequency, and the notches are moved there.
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -21,13 +22,13 @@ _PATIENCE_SECONDS = 5.0  # with no hum for this long, the notches go back to whe
 
 
 class MainsTracker:
-    """`notches_hz` are the design's notches, with those of the hum's family moved onto it."""
+    """Locks on to the strongest hum, if there is a strong one."""
 
     def __init__(
         self, mains_hz: tuple[float, ...], design: FilterDesign, rate: float, length: int
     ) -> None:
         """`rate` is the decimated rate, and every block has at least `length` samples."""
-        self.notches_hz = self._nominal = np.array(design.notches_hz)
+        self._locked_hz, self._stretch = 1.0, 1.0  # the nominal frequency, and the real one over it
         lines = [(hz, k * hz) for hz in mains_hz for k in _HARMONICS if k * hz in design.notches_hz]
         self._family_hz, self._line_hz = np.reshape(lines, (-1, 2)).T
         self._rate, self._length = rate, length
@@ -40,6 +41,10 @@ class MainsTracker:
         self._advance = np.zeros(len(lines), complex)
         self._power = np.zeros(len(lines))
         self._seconds_without_hum = np.inf
+
+    def moved(self, notches_hz: Iterable[float]) -> list[float]:
+        """With the harmonics of the hum at their real frequencies."""
+        return [hz * self._stretch if hz % self._locked_hz == 0 else hz for hz in notches_hz]
 
     def step(self, block: Array) -> bool:
         """Take a block from before the notches, and return whether they have to move."""
@@ -61,15 +66,15 @@ class MainsTracker:
         line = int(np.abs(self._advance).argmax())
         is_strong = 2 * power[line] > _LEAST_SHARE * float(np.vdot(x, x)) / len(x)
         if is_strong and abs(self._advance[line]) > _LEAST_COHERENCE * self._power[line]:
-            stretch = 1 + np.angle(self._advance[line]) / (
-                2 * np.pi * seconds * self._line_hz[line]
+            turns = np.angle(self._advance[line]) / (2 * np.pi)
+            self._locked_hz, self._stretch = (
+                self._family_hz[line],
+                1 + turns / (seconds * self._line_hz[line]),
             )
-            in_family = self._nominal % self._family_hz[line] == 0
-            self.notches_hz = np.where(in_family, stretch * self._nominal, self._nominal)
             self._seconds_without_hum = 0.0
             return True
         self._seconds_without_hum += seconds
-        if self._seconds_without_hum > _PATIENCE_SECONDS and self.notches_hz is not self._nominal:
-            self.notches_hz = self._nominal
+        if self._seconds_without_hum > _PATIENCE_SECONDS and self._stretch != 1:
+            self._stretch = 1.0
             return True
         return False

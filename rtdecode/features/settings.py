@@ -8,16 +8,17 @@ import numpy as np
 from rtdecode._core.errors import InputError
 
 REFERENCES = ("median", "mean", "none")
+BLOCKS = ("low_power", "power", "high_power", "slow_potential")  # in the tensor's order
 
 
 @dataclass(frozen=True)
 class FeatureSettings:
-    """The time-frequency tensor: (channels, `n_bands`, `n_bins`), renewed at every hop.
+    """The time-frequency tensor: (channels, features, `n_bins`), renewed at every hop.
 
     Parameters
     ----------
     n_bands : int
-        The number of frequency bands, whose centres are evenly spaced in log frequency.
+        The number of bands in the block "power". Their centres are evenly spaced in log frequency.
     low_hz, high_hz : float
         The lowest and the highest centre. The highest moves down if the rate is too low for it.
     n_bins : int
@@ -32,6 +33,10 @@ class FeatureSettings:
         The mains frequencies whose harmonics are removed: 50, 60, both or neither.
     baseline_seconds : float
         The time constant of a running mean that is subtracted from each feature; 0 for none.
+    blocks : tuple of str, optional
+        The features: "power", which is always there, and any of "low_power" (2 to 8 Hz),
+        "high_power" (195 and 250 Hz) and "slow_potential". By default training picks them by
+        cross-validation, unless the bands above were changed.
     """
 
     n_bands: int = 10
@@ -43,9 +48,18 @@ class FeatureSettings:
     reference: str = "median"
     mains_hz: tuple[float, ...] = (50.0, 60.0)
     baseline_seconds: float = 0.0
+    blocks: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "mains_hz", tuple(np.ravel(self.mains_hz).tolist()))
+        if self.blocks is not None:
+            given = {"power", *np.ravel(self.blocks).tolist()}
+            if unknown := given - set(BLOCKS):
+                raise InputError(
+                    f"There is no block {min(map(str, unknown))!r}. Give `blocks` "
+                    f"any of {', '.join(BLOCKS)}."
+                )
+            object.__setattr__(self, "blocks", tuple(name for name in BLOCKS if name in given))
         for name, lowest, highest in [
             ("n_bands", 1, 64),
             ("low_hz", 1, 1000),

@@ -14,9 +14,9 @@ class SlidingTensor:
     ring for each phase. Each bin is written twice, which keeps every window in one piece.
     """
 
-    def __init__(self, settings: FeatureSettings, n_channels: int) -> None:
+    def __init__(self, settings: FeatureSettings, n_features: int, n_channels: int) -> None:
         self._n_bins, n_slots = settings.n_bins, 2 * settings.n_bins
-        self._rings = aligned_zeros(settings.hops_per_bin, n_slots, settings.n_bands, n_channels)
+        self._rings = aligned_zeros(settings.hops_per_bin, n_slots, n_features, n_channels)
         self._masked = np.zeros((settings.hops_per_bin, n_slots, n_channels), bool)
         self._hops = 0
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.targets import Target, TargetSpec
-from rtdecode.features.design import FilterDesign
+from rtdecode.features.design import Bands, FilterDesign
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.kernels.blocks import BlockKernel
 from rtdecode.kernels.chordal import ChordalKernel
@@ -23,6 +23,7 @@ from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.predictors.base import Sum
+from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.linear import FactoredMap, LinearMap
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
@@ -42,7 +43,7 @@ RUNNING_CLASSES: tuple[type, ...] = (
     *(Montage, FeatureSettings, FilterDesign, ChannelChecks, ClockChecks, Recipe, Alignment),
     *(Target, TargetSpec, GateEffect, Gate, Imputer, NoveltyDetector, ErrorModel, Importance),
     *(RigChecks, Hysteresis, FactorModel, WiringModel, LevelModel, SpectraModel, RigModel),
-    *(Bone, Movement, Mapping, OutputPolicy, Provenance, Model),
+    *(Bands, Dynamics, Bone, Movement, Mapping, OutputPolicy, Provenance, Model),
 )
 _STORED = {running: getattr(schema, running.__name__) for running in RUNNING_CLASSES}
 _RUNNING = {stored: running for running, stored in _STORED.items()}

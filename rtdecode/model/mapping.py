@@ -8,6 +8,7 @@ from rtdecode._core.targets import TargetSpec
 from rtdecode.model.gate import Gate
 from rtdecode.model.movement import Movement
 from rtdecode.predictors.base import Predictor
+from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.quality.imputation import Imputer
 from rtdecode.quality.novelty import NoveltyDetector
 
@@ -58,6 +59,8 @@ class Mapping:
         What is decoded.
     predictor : Predictor
         From a tensor to a pose.
+    dynamics : Dynamics or None
+        From that pose and its past to a better one.
     gate : Gate or None
         From a tensor to whether the subject moves.
     imputer : Imputer
@@ -75,6 +78,7 @@ class Mapping:
 
     target_spec: TargetSpec
     predictor: Predictor
+    dynamics: Dynamics | None
     gate: Gate | None
     imputer: Imputer
     novelty: NoveltyDetector
@@ -85,21 +89,22 @@ class Mapping:
     movement: Movement
 
     def __post_init__(self) -> None:
-        n_channels, n_bands, n_bins = self.predictor.shape
+        (n_channels, n_features, n_bins), n_bands = self.predictor.shape, len(self.novelty.lowest)
         n_coordinates = len(self.target_spec.coordinates)
         if self.predictor.n_outputs != n_coordinates:
             raise InputError("the predictor does not fit the targets")
+        if self.dynamics and self.dynamics.predictor.n_outputs != n_coordinates:
+            raise InputError("the dynamics do not fit the targets")
         if self.gate and self.gate.log_odds.shape != self.predictor.shape:
             raise InputError("the gate does not fit the channels and features")
-        require_array("the imputer's noise", self.imputer.noise, (n_bands, n_channels))
-        require_array("the lowest levels", self.novelty.lowest, (n_bands,))
+        require_array("the imputer's noise", self.imputer.noise, (n_features, n_channels))
         require_array("the error's gain", self.error_model.gain, (n_coordinates,))
         require_array(
             "the error's weights", self.error_model.weights, (n_bands + n_coordinates + 1,)
         )
         require_array("the error's bounds", self.error_model.bounds, (2,))
         require_array("the importance of channels", self.importance.channels, (n_channels,))
-        require_array("the importance of bands", self.importance.bands, (n_bands,))
+        require_array("the importance of bands", self.importance.bands, (n_features,))
         require_array("the importance of bins", self.importance.bins, (n_bins,))
         self.movement.require_fit(self.target_spec.targets)
         require_array("mean_pose", self.mean_pose, (n_coordinates,))

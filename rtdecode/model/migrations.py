@@ -35,7 +35,7 @@ def _from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
     return {
         "recipe": {
             "montage": {"channels": old["channels"], "rate": old["rate"], "n_unnamed": n_unnamed},
-            "features": old["features"],
+            "features": old["features"] | {"blocks": ["power"]},
             "filters": _format_1_filters(old["features"], len(old["channels"]), old["rate"]),
             "channel_checks": _FORMAT_1_CHANNEL_CHECKS,
             "clock_checks": _FORMAT_1_CLOCK_CHECKS,
@@ -49,8 +49,9 @@ def _from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
         "alignment": alignment,
         "mapping": {
             "target_spec": old["goal"],
-            "predictor": _format_1_predictor(old["predictor"]),
-            "gate": gate and gate | {"log_odds": _format_1_predictor(gate["log_odds"])},
+            "predictor": _format_1_predictor(old["predictor"], arrays),
+            "dynamics": None,
+            "gate": gate and gate | {"log_odds": _format_1_predictor(gate["log_odds"], arrays)},
             "imputer": imputer,
             "novelty": old["familiarity"] | {"pattern_margin": 2.0},
             "error_model": old["error_model"]
@@ -93,6 +94,10 @@ def _format_1_filters(features: Json, n_channels: int, rate: float) -> Json:
         "centres_hz": centres.tolist(),
         "half_widths_hz": (centres * min(max(spacing, 0.1), 0.7) / 2).tolist(),
         "settle_seconds": 0.24,
+        "low_power": _NO_BANDS,
+        "high_power": _NO_BANDS,
+        "potential_delays_seconds": [],
+        "drift_seconds": 20.0,
     }
 
 
@@ -127,14 +132,18 @@ def _format_1_movement(targets: list[Json], pose_range: str, arrays: dict[str, A
     return {"top_speeds": "top_speeds", "bones": [], "is_measured": False}
 
 
-def _format_1_predictor(old: Json) -> Json:
+def _format_1_predictor(old: Json, arrays: dict[str, Array]) -> Json:
     match old["kind"]:
         case "scaled":
             scaler = dict(old["scaler"])
-            scaler |= {"clip": 4.0, "curvature": 0.125 if scaler.pop("bent") else 0.0}
-            return old | {"scaler": scaler, "inner": _format_1_predictor(old["inner"])}
+            name, curvature = scaler["mean"] + ".curvature", 0.125 if scaler.pop("bent") else 0.0
+            arrays[name] = np.full(arrays[scaler["mean"]].shape, curvature, np.float32)
+            scaler |= {"clip": 4.0, "curvature": name}
+            return old | {"scaler": scaler, "inner": _format_1_predictor(old["inner"], arrays)}
         case "sum":
-            return old | {"members": [_format_1_predictor(member) for member in old["members"]]}
+            return old | {
+                "members": [_format_1_predictor(member, arrays) for member in old["members"]]
+            }
         case "focused":
             return {
                 "kind": "projected expansion",
@@ -144,6 +153,7 @@ def _format_1_predictor(old: Json) -> Json:
     return old
 
 
+_NO_BANDS: Json = {"centres_hz": [], "half_widths_hz": [], "notches_hz": []}
 _FORMAT_1_CHANNEL_CHECKS = {
     "flat_seconds": 0.01,
     "flat_samples": 8,

@@ -41,10 +41,11 @@ class Model:
     training: Provenance
 
     def __post_init__(self) -> None:
-        n_channels, n_bands, _ = self.tensor_shape
+        n_channels, n_features, _ = self.tensor_shape
         if len(set(self.channels)) < n_channels:
             raise InputError("two channels have the same name")
-        require_array("centre", self.alignment.centre, (n_bands, n_channels))
+        require_array("centre", self.alignment.centre, (n_features, n_channels))
+        require_array("the lowest levels", self.mapping.novelty.lowest, (self.features.n_bands,))
         if self.mapping.predictor.shape != self.tensor_shape:
             raise InputError("the predictor does not fit the channels and features")
         if self.output.gate and not self.mapping.gate:
@@ -67,7 +68,7 @@ class Model:
 
     @property
     def tensor_shape(self) -> tuple[int, int, int]:
-        """(channels, bands, bins)."""
+        """(channels, features, bins)."""
         return self.recipe.tensor_shape
 
     @property
@@ -96,12 +97,12 @@ def require_interchangeable(present: Model, new: Model) -> None:
     """Insist that `new` reads the same features and writes the same columns as `present`."""
 
     def traits(model: Model) -> dict[str, object]:
-        features = asdict(replace(model.features, baseline_seconds=0))
+        features = asdict(replace(model.features, baseline_seconds=0, blocks=None))
         return {
             "channels": model.channels,
             "sampling rate": model.rate,
             **{f"`{name}`": value for name, value in features.items()},
-            "filters": model.recipe.filters,
+            "filters": model.recipe.filters.with_only(()),
             "targets": tuple(f"{t.name} ({t.unit})" for t in model.target_spec.targets),
             "`relative_to`": model.target_spec.relative_to,
             "coordinates": model.coordinates,

@@ -1,8 +1,10 @@
 """The part of a model that never changes: which signal it reads, and how it makes features."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
+
+import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.channels import match_channels, names_by_position, require_rate
@@ -47,21 +49,34 @@ class Recipe:
     hysteresis: Hysteresis
 
     def __post_init__(self) -> None:
-        n_channels, n_bands, _ = self.tensor_shape
-        require_tensor(n_channels * n_bands * self.features.hops_per_window)
+        n_channels, n_features, _ = self.tensor_shape
+        require_tensor(n_channels * n_features * self.features.hops_per_window)
         self.filters.require_fit(self.features, self.montage.rate)
 
     @classmethod
     def of(cls, montage: Montage, features: FeatureSettings) -> Self:
         """With this release's filters and thresholds."""
         filters = FilterDesign.of(features, len(montage.channels), montage.rate)
+        features = replace(features, blocks=tuple(filters.rows))  # those that the rate allows
         return cls(
             montage, features, filters, ChannelChecks(), ClockChecks(), RigChecks(), Hysteresis()
         )
 
     @property
     def tensor_shape(self) -> tuple[int, int, int]:
-        return len(self.montage.channels), self.features.n_bands, self.features.n_bins
+        return len(self.montage.channels), len(self.filters.feature_names), self.features.n_bins
 
     def with_baseline(self, seconds: float) -> Self:
         return replace(self, features=replace(self.features, baseline_seconds=seconds))
+
+    def with_only(self, blocks: Collection[str]) -> Self:
+        """Without the other blocks of features."""
+        filters = self.filters.with_only(blocks)
+        return replace(
+            self, features=replace(self.features, blocks=tuple(filters.rows)), filters=filters
+        )
+
+    def rows_of(self, blocks: Collection[str]) -> Array:
+        """Where the features that `with_only` keeps lie among this recipe's."""
+        kept = [rows for name, rows in self.filters.rows.items() if name in {"power", *blocks}]
+        return np.concatenate([np.arange(rows.start, rows.stop) for rows in kept])

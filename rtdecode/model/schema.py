@@ -105,7 +105,7 @@ class Scaler(Part):
     mean: Npy
     gain: Npy
     clip: Positive
-    curvature: Share
+    curvature: Npy
 
 
 class Scaled(Variant, tag="scaled"):
@@ -132,6 +132,13 @@ class FeatureSettings(Part):
     reference: str
     mains_hz: tuple[float, ...]
     baseline_seconds: float
+    blocks: tuple[str, ...]
+
+
+class Bands(Part):
+    centres_hz: Frequencies
+    half_widths_hz: Frequencies
+    notches_hz: Frequencies
 
 
 class FilterDesign(Part):
@@ -143,7 +150,13 @@ class FilterDesign(Part):
     reference: Literal["median", "mean", "none"]
     centres_hz: Frequencies
     half_widths_hz: Frequencies
-    settle_seconds: Seconds
+    settle_seconds: Annotated[float, Meta(ge=1e-3, le=10)]
+    low_power: Bands
+    high_power: Bands
+    potential_delays_seconds: Annotated[
+        tuple[Annotated[float, Meta(ge=0)], ...], Meta(max_length=16)
+    ]
+    drift_seconds: Annotated[float, Meta(ge=1)]
 
 
 class ChannelChecks(Part):
@@ -305,9 +318,16 @@ class Movement(Part):
     is_measured: bool
 
 
+class Dynamics(Part):
+    delays_seconds: Npy
+    mean: Npy
+    predictor: Predictor
+
+
 class Mapping(Part):
     target_spec: TargetSpec
     predictor: Predictor
+    dynamics: Dynamics | None
     gate: Gate | None
     imputer: Imputer
     novelty: NoveltyDetector

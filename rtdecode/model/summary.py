@@ -21,6 +21,7 @@ def model_summary(model: Model) -> dict[str, Any]:
         "relative_to": model.target_spec.relative_to or None,
         "lead_seconds": model.target_spec.lead_seconds,
         "smoothing_seconds": model.output.smoothing_seconds,
+        "dynamics": model.mapping.dynamics is not None,
         "output": asdict(model.output),
         "gate": model.mapping.gate and asdict(model.mapping.gate.effect),
         "features": asdict(model.features),
@@ -69,6 +70,10 @@ def model_rows(model: Model) -> list[tuple[str, str]]:
         ("Features", _features(model)),
         ("Method", training.method),
         *(("", choice) for choice in training.choices),
+        (
+            "Memory",
+            "a second stage uses the movement's past" if model.mapping.dynamics else "one window",
+        ),
         ("Trained on", f"{data}, on {training.date}"),
         ("Cross-validated r", f"{training.cv_r:.2f} (chance stays below {training.chance_r:.2f})"),
     ]
@@ -83,10 +88,11 @@ def model_rows(model: Model) -> list[tuple[str, str]]:
 
 
 def _features(model: Model) -> str:
-    features, centres = model.features, model.recipe.filters.centres_hz
+    features, centres = model.features, model.recipe.filters.power_centres_hz
     baseline = f"{features.baseline_seconds:g} s" if features.baseline_seconds else "no"
+    potential = " and the slow potential" if "slow_potential" in model.recipe.filters.rows else ""
     return (
-        f"{features.n_bands} bands from {centres[0]:.0f} to {centres[-1]:.0f} Hz, "
+        f"{len(centres)} bands from {centres[0]:.0f} to {centres[-1]:.0f} Hz{potential}, "
         f"{features.n_bins} bins over {features.window_seconds:g} s, a frame every "
         f"{1000 * features.hop_seconds:g} ms, {baseline} running baseline"
     )

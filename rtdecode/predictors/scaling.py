@@ -27,11 +27,12 @@ class Scaler:
     mean: Array
     gain: Array
     clip: float
-    curvature: float
+    curvature: Array
 
     def __post_init__(self) -> None:
         require_array("mean", self.mean, (None,))
         require_array("gain", self.gain, self.mean.shape)
+        require_array("curvature", self.curvature, self.mean.shape)
 
     @classmethod
     def fit(cls, X: Rows, curvature: float = 0.0) -> Self:
@@ -46,7 +47,8 @@ class Scaler:
         gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
         # float32 features get float32 scales, which doubles the speed and loses no precision.
         precision = np.result_type(first, np.float32)
-        return cls((origin + shift).astype(precision), gain.astype(precision), CLIP, curvature)
+        curvatures = np.full(len(gain), curvature * X.is_power, np.float32)
+        return cls((origin + shift).astype(precision), gain.astype(precision), CLIP, curvatures)
 
     def __call__(self, X: Array) -> Array:
         flat = _flat(X)
@@ -110,9 +112,9 @@ def _add_moments(x: Array, origin: Array, sums: Array) -> None:
 
 
 @compiled
-def _scale(x: Array, mean: Array, gain: Array, clip: float, curvature: float, out: Array) -> None:
-    limit, quadratic = np.float32(clip), np.float32(curvature)
+def _scale(x: Array, mean: Array, gain: Array, clip: float, curvature: Array, out: Array) -> None:
+    limit = np.float32(clip)
     for i in range(len(x)):
         for f in range(len(mean)):
             z = min(max(np.float32((x[i, f] - mean[f]) * gain[f]), -limit), limit)
-            out[i, f] = min(z + quadratic * z * z, limit)
+            out[i, f] = min(z + curvature[f] * z * z, limit)

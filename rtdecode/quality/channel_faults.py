@@ -1,7 +1,7 @@
 """Finding channels that have failed, and masking them until they have recovered."""
 
 import math
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,17 +21,13 @@ UNPLUGGED, BRIDGED, GAIN_CHANGED, UNLIKE_TRAINING = range(6, 10)
 NO_LIMIT = np.float32(1e30)
 
 
-class ChannelLimits(Protocol):
-    """As in a model's `Alignment`."""
+class ChannelLimits(NamedTuple):
+    """As in a model's `Alignment`, with the `centre` of the block "power" alone."""
 
-    @property
-    def usable(self) -> Array: ...
-    @property
-    def jump_limit(self) -> Array: ...
-    @property
-    def centre(self) -> Array: ...
-    @property
-    def level_limit(self) -> Array: ...
+    usable: Array
+    jump_limit: Array
+    centre: Array
+    level_limit: Array
 
 
 # Rows of the state: a channel's last sample, the step that counts as none, its current and its

@@ -66,21 +66,21 @@ class NoveltyCheck:
         return 0.0 if self._latch.step(hysteresis, self._score) else familiarity
 
 
-def summarise(tensor: Array) -> Array:
-    """Each band's mean over channels and bins, and then the variance across channels."""
-    return _summary(np.ascontiguousarray(tensor.T))
+def summarise(tensor: Array, bands: slice) -> Array:
+    """The mean of each of the rows `bands`, and then their variance across channels."""
+    return _summary(np.ascontiguousarray(tensor.T), bands.start, bands.stop - bands.start)
 
 
 @compiled
-def _summary(bins: Array) -> Array:
-    n_bins, n_bands, n_channels = bins.shape
+def _summary(bins: Array, first: int, n_bands: int) -> Array:
+    n_bins, _, n_channels = bins.shape
     summary = np.zeros(n_bands + 1)
     mean = np.empty(n_channels, np.float32)
     for band in range(n_bands):
         mean[:] = 0
         for at in range(n_bins):
             for c in range(n_channels):
-                mean[c] += bins[at, band, c] / np.float32(n_bins)
+                mean[c] += bins[at, np.uint64(first + band), c] / np.float32(n_bins)
         level = square = np.float32(0)
         for c in range(n_channels):
             level += mean[c]

@@ -1,8 +1,9 @@
 """Pairs of a tensor and a pose, one for each time bin of the training recordings."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -34,7 +35,16 @@ class Examples:
     X: Rows
     Y: Array
     sources: Array
+    bins: Array
     notes: tuple[str, ...]
+
+    def with_only(self, blocks: Collection[str]) -> Self:
+        """Without the other blocks of features."""
+        recipe, bins = (
+            self.recipe.with_only(blocks),
+            self.bins.take(self.recipe.rows_of(blocks), axis=1),
+        )
+        return replace(self, recipe=recipe, X=_tensors(recipe, bins, self.X.index), bins=bins)
 
     @property
     def consecutive(self) -> Array:
@@ -68,7 +78,7 @@ def collect_examples(
     """
     n_channels, rate, settings = len(recipe.montage.channels), recipe.montage.rate, recipe.features
     room = sum(int(len(r.timestamps) / rate / settings.bin_seconds) + 1 for r in recordings)
-    bins = np.empty((room, settings.n_bands, n_channels), np.float32)
+    bins = np.empty((room, recipe.tensor_shape[1], n_channels), np.float32)
     n_bins, sound, positions = 0, [], []
     for done, recording in enumerate(recordings):
         stream = FrontEnd(recipe, alignment)
@@ -86,9 +96,8 @@ def collect_examples(
     Y, notes = without_noise(np.vstack(positions), target_spec, settings.bin_seconds)
     sources = np.repeat(np.arange(len(recordings)), [len(poses) for poses in positions])
     seen = ~np.isnan(Y).any(axis=1)
-    shape = (n_channels, settings.n_bands, settings.n_bins)
-    X = Rows(partial(_windows, bins, settings.n_bins), np.array(sound, int)[seen], shape)
-    examples = Examples(recipe, X, Y[seen], sources[seen], tuple(notes))
+    X = _tensors(recipe, bins, np.array(sound, int)[seen])
+    examples = Examples(recipe, X, Y[seen], sources[seen], bins, tuple(notes))
     if examples.seconds < (least := max(LEAST_SECONDS, 10 * settings.window_seconds)):
         raise RecordingError(_too_little(recordings, target_spec, Y, settings.bin_seconds, least))
     if notes and not moves(examples.Y).any():
@@ -97,6 +106,17 @@ def collect_examples(
             "learn. Check their sensors, or pick other `targets`."
         )
     return examples
+
+
+def _tensors(recipe: Recipe, bins: Array, newest: Array) -> Rows:
+    n_channels, n_features, n_bins = recipe.tensor_shape
+    is_power = np.arange(n_features) < len(recipe.filters.power_centres_hz)
+    return Rows(
+        partial(_windows, bins, n_bins),
+        newest,
+        recipe.tensor_shape,
+        np.repeat(is_power, n_channels),
+    )
 
 
 def _windows(bins: Array, n_bins: int, newest: Array) -> Array:

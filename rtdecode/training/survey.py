@@ -1,5 +1,6 @@
 """A first pass over the training data: what is normal for each channel, and which are bad."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -48,6 +49,14 @@ class Survey:
     fingerprints: list[Array]  # of each recording
     gaps: int
     notes: list[str]
+    spectra: Array | None = None  # of the windows that were learned from, less the centre
+
+    def alignment_of(self, rows: Array) -> Alignment:
+        """For some of the features alone."""
+        assert self.spectra is not None
+        whole = self.alignment
+        rig = replace(whole.rig, spectra=fit_spectra_model(self.spectra[:, rows], whole.usable))
+        return replace(whole, centre=whole.centre[rows], rig=rig)
 
 
 def survey(
@@ -55,6 +64,7 @@ def survey(
 ) -> Survey:
     """For recordings that have the recipe's channels and rate."""
     recordings, channels = list(recordings), recipe.montage.channels
+    power = recipe.filters.rows["power"]
     total = sum(len(recording.timestamps) for recording in recordings)
 
     def observed(i: int, usable: Array, progress: Progress = no_progress) -> Observations:
@@ -68,15 +78,13 @@ def survey(
     ]
     hashes, gaps = [each.fingerprints for each in seen], sum(each.gaps for each in seen)
     hops = pooled([each.hops for each in seen])
-    bad = _bad_channels(hops.fault, _centre(hops).mean(axis=0))
+    bad = _bad_channels(hops.fault, _centre(hops)[power].mean(axis=0))
     named, usable = (
         {channels[c]: bad[c] for c in sorted(bad)},
         ~np.isin(np.arange(len(channels)), list(bad)),
     )
     if not usable.any():
-        alignment = replace(
-            Alignment.neutral(len(channels), recipe.features.n_bands), usable=usable
-        )
+        alignment = replace(Alignment.neutral(len(channels), recipe.tensor_shape[1]), usable=usable)
         return Survey(recordings, alignment, named, hashes, gaps, [])
 
     notes: list[str] = []
@@ -85,7 +93,7 @@ def survey(
     for i in reversed(range(len(recordings))):
         # A noisy channel was still in the reference, unlike one that is flat or NaN.
         seen[i] = observed(i, usable) if "noisy" in bad.values() else seen[i]
-        kept[i] = _ordinary(seen[i], usable, recordings[i].name, notes)
+        kept[i] = _ordinary(seen[i], usable, power, recordings[i].name, notes)
         gains = (
             _gains_against(kept[last][1], kept[i][1], usable, recipe, recordings[i].name)
             if i < last
@@ -95,7 +103,7 @@ def survey(
             recordings[i] = replace(
                 recordings[i], scale=recordings[i].scale * np.exp(-gains, dtype=np.float32)
             )
-            kept[i] = _ordinary(observed(i, usable), usable, recordings[i].name, [])
+            kept[i] = _ordinary(observed(i, usable), usable, power, recordings[i].name, [])
             notes.append(
                 f"The gains in {recordings[i].name} differ from those in {recordings[last].name} "
                 f"by up to {np.expm1(np.abs(gains).max()):.0%}, and were corrected."
@@ -105,19 +113,19 @@ def survey(
         pooled([w for _, w in kept.values()]),
     )
     notes += _amplitude_notes(float(np.median(hops.jump[:, usable])))
-    return Survey(recordings, _alignment(hops, windows, usable), named, hashes, gaps, notes)
+    alignment = _alignment(hops, windows, usable, power)
+    return Survey(
+        recordings, alignment, named, hashes, gaps, notes, windows.spectra - alignment.centre
+    )
 
 
 def _ordinary(
-    seen: Observations, usable: Array, name: str, notes: list[str]
+    seen: Observations, usable: Array, power: slice, name: str, notes: list[str]
 ) -> tuple[Hops, Windows]:
     """Without any stretches of another signal, which would pass for normal if they were kept."""
     windows = seen.windows.complete(usable)
-    alien = alien_windows(
-        windows.spectra[..., usable].reshape(
-            len(windows.number), usable.sum() * windows.spectra.shape[1]
-        )
-    )
+    spectra = windows.spectra[:, power][..., usable]
+    alien = alien_windows(spectra.reshape(len(spectra), math.prod(spectra.shape[1:])))
     if alien.any():
         notes.append(
             f"{alien.sum() * seen.window_seconds:.0f} s of {name}, first at "
@@ -157,12 +165,12 @@ def _centre(hops: Hops) -> Array:
     return centre
 
 
-def _alignment(hops: Hops, windows: Windows, usable: Array) -> Alignment:
+def _alignment(hops: Hops, windows: Windows, usable: Array, power: slice) -> Alignment:
     centre, sound = _centre(hops), hops.fault == 0
     jump_limit = np.zeros(len(usable), np.float32)
     for c in np.flatnonzero(sound.any(axis=0)):
         jump_limit[c] = JUMP_MARGIN * np.quantile(hops.jump[sound[:, c], c], 0.9)
-    level = np.where(sound, (hops.log_power - centre).mean(axis=1), 0)
+    level = np.where(sound, (hops.log_power - centre)[:, power].mean(axis=1), 0)
     strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * sound
     level_limit = np.maximum(
         LEAST_LEVEL_LIMIT, np.quantile(strayed, 0.995, axis=0) + 1, dtype=np.float32

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, Self
@@ -14,7 +14,7 @@ from rtdecode._core.errors import InputError, RecordingError, require_type
 from rtdecode._core.progress import Stages, no_stages, part
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
-from rtdecode.estimators.auto import quick_method
+from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.methods import find_method
 from rtdecode.estimators.tuning import Choice, Tuned, tune
 from rtdecode.features.settings import FeatureSettings
@@ -23,12 +23,20 @@ from rtdecode.model.model import Model
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import RELIABLE_SECONDS, Provenance
 from rtdecode.model.recipe import Montage, Recipe
+from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.quality.imputation import Imputer
 from rtdecode.quality.novelty import NoveltyDetector, summarise
 from rtdecode.recordings.fingerprints import seen_share
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples, collect_examples
+from rtdecode.training.feature_choice import (
+    BASELINE_SECONDS,
+    MUST_GAIN,
+    candidate_features,
+    choose_blocks,
+    quick_score,
+)
 from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import measure_importance
 from rtdecode.training.imputer import fit_imputer
@@ -38,9 +46,6 @@ from rtdecode.training.labels.link import link_notes
 from rtdecode.training.movement import measure_movement
 from rtdecode.training.survey import Survey, survey
 
-# Slow enough that a posture held for a minute keeps nine tenths of its size.
-BASELINE_SECONDS = 600.0
-_BASELINE_MUST_GAIN = 0.003  # in mean r
 _ROWS_FOR_IMPUTER = 6000
 
 
@@ -151,7 +156,10 @@ class Trainer:
         picked = [recording for recording, _ in cleaned]
 
         n_unnamed = 0 if given[0].named else len(given[0].channels)
-        recipe = Recipe.of(Montage(picked[0].channels, picked[0].rate, n_unnamed), options.features)
+        recipe = Recipe.of(
+            Montage(picked[0].channels, picked[0].rate, n_unnamed),
+            candidate_features(options.features),
+        )
 
         surveyed = survey(picked, recipe, stages("Checking the channels"))
         if not surveyed.alignment.usable.any():
@@ -160,19 +168,23 @@ class Trainer:
         picked = surveyed.recordings
         hashes = _distinct_fingerprints(picked, surveyed.fingerprints)
 
-        def examples_with(recipe: Recipe, stage: str) -> Examples:
-            return collect_examples(picked, recipe, surveyed.alignment, target_spec, stages(stage))
-
-        examples = examples_with(recipe, "Computing features")
+        alignment, score = surveyed.alignment, None
+        examples = collect_examples(
+            picked, recipe, alignment, target_spec, stages("Computing features")
+        )
+        if options.features.blocks is None and len(recipe.filters.rows) > 1:
+            examples, score = choose_blocks(examples, stages("Choosing the features"))
+            alignment = surveyed.alignment_of(recipe.rows_of(examples.recipe.filters.rows))
         if options.try_baseline and not options.features.baseline_seconds:
-            slow = recipe.with_baseline(BASELINE_SECONDS)
-            steadied = examples_with(slow, "Computing features with a running baseline")
-            progress = stages("Testing whether the baseline helps")
-            plain_r, steadied_r = (
-                tune(quick_method(), e.X, e.Y, e.gap, progress=part(progress, i, 2)).r
-                for i, e in enumerate((examples, steadied))
+            progress, slow = (
+                stages("Testing whether a running baseline helps"),
+                examples.recipe.with_baseline(BASELINE_SECONDS),
             )
-            examples = steadied if steadied_r > plain_r + _BASELINE_MUST_GAIN else examples
+            steadied = collect_examples(picked, slow, alignment, target_spec, part(progress, 0, 3))
+            score = quick_score(examples, part(progress, 1, 3)) if score is None else score
+            if quick_score(steadied, part(progress, 2, 3)) > score + MUST_GAIN:
+                examples = steadied
+        surveyed = replace(surveyed, alignment=alignment, spectra=None)
         notes = [note for _, own in cleaned for note in own]
         notes += [*examples.notes, *link_notes(picked, examples, target_spec)]
         return cls(picked, output, target_spec, surveyed, examples, hashes, notes)
@@ -181,10 +193,17 @@ class Trainer:
         examples = self.examples
         progress = stages(f"Tuning {method}")
         tuned = tune(find_method(method), examples.X, examples.Y, examples.gap, progress=progress)
-        mapping, training = self._mapping(tuned, stages), self._provenance(method, tuned)
+        dynamics = None
+        if method == "auto":
+            stages("Fitting the movement's dynamics")
+            afresh = np.append(True, ~examples.consecutive)
+            dynamics, tuned = fit_dynamics(
+                tuned, examples.Y, afresh, examples.settings.bin_seconds, examples.gap
+            )
+        mapping, training = self._mapping(tuned, dynamics, stages), self._provenance(method, tuned)
         return Model(examples.recipe, self.survey.alignment, mapping, self.output, training)
 
-    def _mapping(self, tuned: Tuned, stages: Stages) -> Mapping:
+    def _mapping(self, tuned: Tuned, dynamics: Dynamics | None, stages: Stages) -> Mapping:
         examples, gate = self.examples, None
         if self.output.gate:
             gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
@@ -192,6 +211,7 @@ class Trainer:
         return Mapping(
             target_spec=self.target_spec,
             predictor=tuned.predictor,
+            dynamics=dynamics,
             gate=gate,
             imputer=self._imputer,
             novelty=NoveltyDetector.fit(self._summaries),
@@ -228,7 +248,10 @@ class Trainer:
 
     @cached_property
     def _summaries(self) -> Array:
-        return self.examples.X.collect(lambda tensors: np.array([summarise(x) for x in tensors]))
+        bands = self.examples.recipe.filters.rows["power"]
+        return self.examples.X.collect(
+            lambda tensors: np.array([summarise(x, bands) for x in tensors])
+        )
 
     @cached_property
     def _imputer(self) -> Imputer:

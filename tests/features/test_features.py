@@ -8,6 +8,7 @@ from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features import filterbank, median
+from rtdecode.features.design import Bands
 from rtdecode.features.ring import RingBuffer
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.recipe import Montage, Recipe
@@ -42,7 +43,10 @@ def slow_tensor(samples, rate, settings):
     edges = np.ceil(len(samples) - rate + np.arange(11) * rate / 10 - 1e-6)
     tensor = np.empty((x.shape[1], 10, 10))
     for band, (pole, gain) in enumerate(
-        zip(*filterbank.poles_and_gains(design, rate), strict=True)
+        zip(
+            *filterbank.poles_and_gains(Bands(design.centres_hz, design.half_widths_hz), rate, q),
+            strict=True,
+        )
     ):
         z = gain * x
         for _ in range(4):

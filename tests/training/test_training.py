@@ -9,7 +9,8 @@ from rtdecode._core.errors import InputError, MismatchError, RecordingError
 from rtdecode._core.progress import no_progress, no_stages
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.training.examples import collect_examples
-from rtdecode.training.trainer import BASELINE_SECONDS, Options, Trainer
+from rtdecode.training.feature_choice import BASELINE_SECONDS
+from rtdecode.training.trainer import Options, Trainer
 from support import CHANNELS, changed, decode
 
 

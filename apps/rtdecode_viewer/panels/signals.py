@@ -105,7 +105,11 @@ class TensorPanel(QWidget):
 
     def redraw(self, history: History) -> None:
         if history.tensor is not None:
-            decibels = 10 / np.log(10) * history.tensor[self.chooser.currentIndex()].T
+            decibels = (
+                10
+                / np.log(10)
+                * history.tensor[self.chooser.currentIndex(), : len(history.scene.bands_hz)].T
+            )
             window = history.scene.window_seconds
             self._image.setImage(decibels, autoLevels=False)
             self._image.setRect(QRectF(-window, 0, window, decibels.shape[1]))

@@ -31,7 +31,9 @@ def link_notes(
         if len(rows) < least_rows or not moves(examples.Y[rows]).any():
             continue
         X = examples.X[rows]
-        power = X.collect(lambda tensors: tensors[:, :, : len(centres_hz), -1].mT)
+        power = X.collect(
+            lambda tensors: tensors[:, :, examples.recipe.filters.rows["power"], -1].mT
+        )
         coupling = Coupling.of(power.reshape(len(rows), -1), examples.Y[rows], X.index, step)
         timing = estimate_timing(coupling, step, target_spec.lead_seconds)
         if timing is None:
