@@ -1,137 +1,163 @@
-"""Mean test r of every method on real and semi-synthetic ECoG, with one set of defaults.
+"""Mean test r of every method on real and semi-synthetic recordings, with one set of defaults.
 
-Every choice is made by blocked cross-validation on the training part. With --shifted, the
-targets are moved by 30 s, and every method should fall to chance.
+Every choice is made by blocked cross-validation on the training part, and all methods get the
+features and the scaling that the default chose. With --shifted, the targets are moved by 30 s,
+and every method should fall to chance.
 """
 
 import argparse
 import json
 import sys
 import tempfile
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat, savemat
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import Ridge
 
 import rtdecode
-from common import make_hybrid, print_table, run_cli, shared_tool
+from common import data_folder, make_hybrid, print_table, run_cli, shared_tool
+from peers import GAP, PEERS
 from rtdecode._core.progress import no_progress, no_stages
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import chance_r, mean_r
 from rtdecode.estimators.methods import METHODS, find_method
-from rtdecode.estimators.tuning import blocked_folds, tune
-from rtdecode.predictors.scaling import Scaler
+from rtdecode.estimators.tuning import tune
+from rtdecode.predictors.scaling import CURVATURE, Scaler
 from rtdecode.training.examples import collect_examples
 from rtdecode.training.trainer import Options, Trainer
 
 SHIFT_SECONDS = 30
 HYBRID_TARGETS = ["RELB", "RWRI"]
-GAP = 50  # rows, as in AutoKTPLS
 
 
-def ridge(x, y, x_test):
-    alphas = len(x) * np.logspace(-2, 3, 6)
-
-    def score(alpha):
-        held_out = [
-            Ridge(alpha).fit(x[a], y[a]).predict(x[b]) for a, b in blocked_folds(len(x), 5, GAP)
-        ]
-        return mean_r(np.concatenate(held_out).reshape(y.shape), y)
-
-    return Ridge(max(alphas, key=score)).fit(x, y).predict(x_test).reshape(len(x_test), -1)
-
-
-def boosting(x, y, x_test):
-    """scikit-learn's defaults, with a tenth of the features tried at each split."""
-    model = HistGradientBoostingRegressor(max_features=0.1, early_stopping=False, random_state=0)
-    return np.column_stack([model.fit(x, target).predict(x_test) for target in y.T])
-
-
-PEERS = {"ridge": ridge, "boosting": boosting}
-
-
-def on_arrays(method, X, Y, X_test, Y_test):
+def of_peer(method, X, Y, X_test, Y_test):
     """(r, the r that chance stays below)."""
-    if method == "auto":
-        predicted = rtdecode.AutoKTPLS().fit(X, Y).predict(X_test)
-    elif method in METHODS:
-        predicted = tune(find_method(method), Rows.of(X), Y, GAP).predictor.predict(X_test)
-    else:
-        scaler = Scaler.fit(Rows.of(X))
-        x, x_test = (scaler(part).reshape(len(part), -1) for part in (X, X_test))
-        predicted = PEERS[method](x, Y, x_test)
+    scaler = Scaler.fit(X, CURVATURE)
+    predicted = PEERS[method](X.collect(scaler), Y, X_test.collect(scaler))
     return mean_r(predicted, Y_test), chance_r(predicted, Y_test)
 
 
-def on_hybrid(method, folder):
-    """Our methods go through the command line. The peers get the same tensors as arrays."""
-    if method in PEERS:
-        recording = rtdecode.read_recording(folder)
-        trainer = Trainer.prepare(recording.crop(stop=600), Options(HYBRID_TARGETS), no_stages)
-        train, alignment = trainer.examples, trainer.survey.alignment
-        test = collect_examples(
-            [recording.crop(start=600)], train.recipe, alignment, trainer.target_spec, no_progress
+class FeatureTask:
+    """Given as tensors, so it tests the regression alone."""
+
+    def __init__(self, arrays, rows_per_second, shifted):
+        self.X, Y, self.X_test, Y_test = arrays
+        targets = np.roll(np.vstack([Y, Y_test]), shifted * SHIFT_SECONDS * rows_per_second, axis=0)
+        self.Y, self.Y_test = np.split(targets, [len(Y)])
+
+    def score(self, method):
+        if method in PEERS:
+            return of_peer(method, Rows.of(self.X), self.Y, Rows.of(self.X_test), self.Y_test)
+        if method == "auto":
+            predictor = rtdecode.AutoKTPLS(sequential=True).fit(self.X, self.Y)
+        else:
+            predictor = tune(find_method(method), Rows.of(self.X), self.Y, GAP).predictor
+        predicted = predictor.predict(self.X_test)
+        return mean_r(predicted, self.Y_test), chance_r(predicted, self.Y_test)
+
+
+class SignalTask:
+    """Our methods are scored on every frame as it was emitted, and the peers on the sound ones."""
+
+    def __init__(self, recording, split, shifted, targets=None):
+        def moved(track):
+            rows = np.searchsorted(track.timestamps, track.timestamps[0] + SHIFT_SECONDS)
+            return replace(track, values=np.roll(track.values, shifted * rows, axis=0))
+
+        recording = replace(recording, tracks=tuple(map(moved, recording.tracks)))
+        self.training, self.test = recording.crop(stop=split), recording.crop(start=split)
+        self.targets = targets
+
+    @cached_property
+    def trainer(self):
+        return Trainer.prepare(self.training, Options(self.targets), no_stages)
+
+    def score(self, method):
+        trainer, train = self.trainer, self.trainer.examples
+        if method in PEERS:
+            test = collect_examples(
+                [self.test],
+                train.recipe,
+                trainer.survey.alignment,
+                trainer.target_spec,
+                no_progress,
+            )
+            return of_peer(method, train.X, train.Y, test.X, test.Y)
+        evaluation = rtdecode.evaluate(trainer.fit(method, no_stages), self.test)
+        return evaluation.r, evaluation.chance_r
+
+
+class HybridTask(SignalTask):
+    """The default takes it through the command line."""
+
+    def __init__(self, folder, shifted):
+        self.folder, self.shifted = make_hybrid(folder), shifted
+        super().__init__(rtdecode.read_recording(folder), 600, shifted, HYBRID_TARGETS)
+
+    def score(self, method):
+        if method != "auto" or self.shifted:
+            return super().score(method)
+        model = self.folder / "auto.rtd"
+        run_cli(
+            "train", self.folder, "-o", model, "--stop", 600, "--targets", ",".join(self.targets)
         )
-        return on_arrays(method, train.X.collect(np.copy), train.Y, test.X.collect(np.copy), test.Y)
-    model, targets = folder / f"{method}.rtd", ",".join(HYBRID_TARGETS)
-    run_cli("train", folder, "-o", model, "--stop", 600, "--targets", targets, "--method", method)
-    scores = json.loads(run_cli("evaluate", model, folder, "--start", 600, "--json"))
-    return scores["r"], scores["chance_r"]
+        scores = json.loads(run_cli("evaluate", model, self.folder, "--start", 600, "--json"))
+        print(f"hybrid: lag {scores['lag_seconds']} s", file=sys.stderr)
+        return scores["r"], scores["chance_r"]
 
 
-def shifted(task, rows_per_second):
-    X, Y, X_test, Y_test = task
-    targets = np.roll(np.vstack([Y, Y_test]), SHIFT_SECONDS * rows_per_second, axis=0)
-    return X, targets[: len(Y)], X_test, targets[len(Y) :]
+def raw_task(task, shifted):
+    samples, rate, targets, times = task
+    recording = rtdecode.recording_from_arrays(samples, rate, targets, target_timestamps=times)
+    return SignalTask(recording, 0.7 * recording.seconds, shifted)
 
 
-def shift_motion(folder):
-    motion = loadmat(folder / "Motion.mat")
-    for cell in motion["MotionData"]:
-        cell[0] = np.roll(cell[0], SHIFT_SECONDS * 120, axis=0)
-    savemat(folder / "Motion.mat", {name: motion[name] for name in ("MotionData", "MotionTime")})
+def mouse(number, shifted):
+    path = sorted((data_folder() / "rodent-lfp").glob("*.pos"))[number]
+    return raw_task(shared_tool("raw_tasks").running_speed(path), shifted)
 
 
-def main():
+def cursor(shifted):
+    samples, path, times = (days := shared_tool("days")).day(days.SESSIONS[0])
+    targets = {"x": path[:, 0], "y": path[:, 1]}
+    return SignalTask(
+        rtdecode.recording_from_arrays(samples, 1000, targets, target_timestamps=times),
+        600,
+        shifted,
+    )
+
+
+def main(folder):
+    real = shared_tool("real_tasks")
+    tasks = {
+        "fingers1": lambda shifted: FeatureTask(real.fingers(1), 20, shifted),
+        "fingers2": lambda shifted: FeatureTask(real.fingers(2), 20, shifted),
+        "grip": lambda shifted: FeatureTask(real.grip(), 10, shifted),
+        "mouse1": partial(mouse, 0),
+        "mouse2": partial(mouse, 1),
+        "slow": lambda shifted: raw_task(shared_tool("raw_tasks").slow_potential(), shifted),
+        "hybrid": partial(HybridTask, folder),
+        "cursor": cursor,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", default=",".join([*METHODS, *PEERS]))
-    parser.add_argument("--tasks", default="fingers1,fingers2,grip,hybrid")
+    parser.add_argument("--tasks", default=",".join(tasks))
     parser.add_argument("--shifted", action="store_true")
     arguments = parser.parse_args()
 
-    real, names = shared_tool("real_tasks"), arguments.tasks.split(",")
-    tasks = {
-        "fingers1": (real.fingers(1), 20),
-        "fingers2": (real.fingers(2), 20),
-        "grip": (real.grip(), 10),
-    }
-    tasks = {name: shifted(*task) if arguments.shifted else task[0] for name, task in tasks.items()}
-    rows = []
-    with tempfile.TemporaryDirectory() as temporary:
-        hybrid = make_hybrid(Path(temporary))
-        if arguments.shifted:
-            shift_motion(hybrid)
-        for method in arguments.methods.split(","):
-            results = {
-                n: on_hybrid(method, hybrid) if n == "hybrid" else on_arrays(method, *tasks[n])
-                for n in names
-            }
-            if {"fingers1", "fingers2"} <= set(names):
-                results["fingers, mean"] = np.mean(
-                    [results["fingers1"], results["fingers2"]], axis=0
-                )
-            cells = [
-                f"{r:.3f}" + f" ({chance:.2f})" * arguments.shifted
-                for r, chance in results.values()
-            ]
-            rows.append([method, *cells])
-            print(*rows[-1], file=sys.stderr, flush=True)
-    print_table(["Method", *results], rows)
+    rows = {method: [method] for method in arguments.methods.split(",")}
+    for name in (names := arguments.tasks.split(",")):
+        task = tasks[name](arguments.shifted)
+        for method, row in rows.items():
+            r, chance = task.score(method)
+            row.append(f"{r:.3f} ({chance:.2f})" if arguments.shifted else f"{r:.3f}")
+            print(name, method, row[-1], file=sys.stderr, flush=True)
+    print_table(["Method", *names], rows.values())
     if arguments.shifted:
-        print("In brackets: the r that 95% of time shifts of the test targets stay below.")
+        print("In brackets: the r that chance stays below.")
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))

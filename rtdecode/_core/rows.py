@@ -20,9 +20,7 @@ class Rows:
     fetch: Callable[[Array], Array]
     index: Array
     shape: tuple[int, ...]
-    is_power: Array | bool = (
-        True  # for each feature, in the order of `by_lag`: log power, or signed
-    )
+    is_curved: Array | bool = True  # which features a `Scaler` may curve, in `by_lag` order
 
     @classmethod
     def of(cls, X: Array) -> Self:

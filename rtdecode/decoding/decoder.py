@@ -202,7 +202,7 @@ class Decoder:
 
         decoded = mapping.predictor.predict_one(hop.tensor)
         if self._memory:
-            decoded = self._memory.step(decoded)
+            decoded = self._memory.step(decoded, hop.tensor)
         health = intact * familiarity * self._front_end.rig.health
         confidence = self._confidence.step(
             mapping.error_model, mapping.mean_pose, summary, decoded, health
@@ -256,7 +256,7 @@ def compile_kernels(model: Model) -> None:
     )
     position = mapping.predictor.predict_one(tensor)
     if decoder._memory:
-        position = decoder._memory.step(position)
+        position = decoder._memory.step(position, tensor)
     decoder._confidence.step(mapping.error_model, mapping.mean_pose, summary, position, 1.0)
     decoder._output.step(
         position, mapping.gate.log_odds.predict_one(tensor)[0] if mapping.gate else None

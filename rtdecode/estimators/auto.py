@@ -110,7 +110,15 @@ class AutoKTPLS(TensorRegressor):
         if self.sequential:
             afresh = np.arange(len(targets)) == 0
             self.dynamics_, tuned = fit_dynamics(
-                tuned, targets, afresh, ROW_SECONDS, gap, self.n_folds, self.n_jobs
+                quick_method(),
+                Rows.of(tensors),
+                tuned,
+                targets,
+                afresh,
+                ROW_SECONDS,
+                gap,
+                self.n_folds,
+                self.n_jobs,
             )
         self.cv_score_, self.chance_ = tuned.r, tuned.chance
         return self
@@ -130,9 +138,9 @@ class AutoKTPLS(TensorRegressor):
         first = super().predict(X)
         if self.dynamics_ is None:
             return first
-        return self.dynamics_.predict(first.reshape(len(first), -1), ROW_SECONDS).reshape(
-            first.shape
-        )
+        tensors = self._predictor_input(self._new_blocks(X))
+        poses = self.dynamics_.predict(first.reshape(len(first), -1), tensors, ROW_SECONDS)
+        return poses.reshape(first.shape)
 
     def _predictor_input(self, blocks: list[Array]) -> Array:
         """Plain feature vectors get a lag mode of length 1."""
@@ -160,9 +168,10 @@ def _candidates(
     for name, projection in find_projections(X, Y, strengths):
         projected = cache(partial(X.collect, projection))
         fit = partial(_fit, projection, projected, Y, max_points)
-        if name.startswith("projection"):
+        if name.startswith("projection ("):
             yield f"{name}, linear kernel", partial(fit, None)
-        for factor in factors:
+        # A projection's traces are noisier than picked features, and suit only a wide kernel.
+        for factor in factors[-1:] if name.startswith("projection") else factors:
             yield f"{name}, exponential kernel (width {factor:g})", partial(fit, factor)
 
 

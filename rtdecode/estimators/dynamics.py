@@ -8,12 +8,21 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy import ndimage
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
-from rtdecode._core.scores import mean_r
+from rtdecode._core.scores import moves, standardised
 from rtdecode.estimators.nystrom import fit_nystrom
-from rtdecode.estimators.tuning import Candidates, Family, Method, Tuned, blocked_folds, tune
+from rtdecode.estimators.relevance import MAX_SPEEDS, leading_components
+from rtdecode.estimators.tuning import (
+    Candidates,
+    Family,
+    Method,
+    Tuned,
+    scores_by_fold,
+    tune,
+)
 from rtdecode.predictors.dynamics import Dynamics, running_means
 from rtdecode.predictors.linear import LinearMap
 
@@ -22,10 +31,13 @@ MUST_GAIN = 0.003  # in mean r; less is not worth the time in each hop
 
 _STORED_POINTS = 384
 _N_MEMBERS = 4
+_ENVELOPE_SECONDS = 0.5
 _WIDTH_FACTOR = 1.5
 
 
 def fit_dynamics(
+    activity_method: Method,
+    X: Rows,
     first: Tuned,
     Y: Array,
     afresh: Array,
@@ -36,22 +48,43 @@ def fit_dynamics(
 ) -> tuple[Dynamics | None, Tuned]:
     """The second stage if it scores better, and the result of the two stages together.
 
+    It is tried on the poses alone, and with the activity that `activity_method` decodes from X.
     `afresh` marks the rows that follow a gap.
     """
-    delays, mean = np.array(DELAYS_SECONDS), Y.mean(axis=0)
-    memory = running_means(first.held_out, afresh, delays, mean, row_seconds)
-    method = Method(_candidates, _N_MEMBERS, curvature=0.0)
-    second = tune(method, Rows.of(memory), Y, gap, n_folds, n_jobs)
-    # Each level of cross-validation shifts the folds' means a little, which must not count.
-    folds = [rows for _, rows in blocked_folds(len(Y), n_folds, gap)]
-    gains = [
-        mean_r(second.held_out[rows], Y[rows]) - mean_r(first.held_out[rows], Y[rows])
-        for rows in folds
-    ]
-    if not np.mean(np.nan_to_num(gains)) > MUST_GAIN:
-        return None, first
-    both = replace(first, held_out=second.held_out, r=second.r, chance=second.chance)
-    return Dynamics(delays, mean, second.predictor), both
+    delays = np.array(DELAYS_SECONDS)
+
+    def score(tuned: Tuned) -> float:
+        """Within folds, since each level of cross-validation shifts their means a little."""
+        return float(scores_by_fold(tuned.held_out, Y, n_folds).mean())
+
+    envelope = _envelope(Y, row_seconds)
+    activities = (
+        [None, tune(activity_method, X, envelope, gap, n_folds, n_jobs)]
+        if moves(envelope).any()
+        else [None]
+    )
+    best: tuple[Dynamics | None, Tuned] = None, first
+    for activity in activities:
+        signals = np.hstack([first.held_out, activity.held_out]) if activity else first.held_out
+        mean = signals.mean(axis=0)
+        memory = Rows.of(running_means(signals, afresh, delays, mean, row_seconds))
+        second = tune(
+            Method(_candidates, _N_MEMBERS, curvature=0.0), memory, Y, gap, n_folds, n_jobs
+        )
+        if score(second) > score(best[1]) + MUST_GAIN:
+            dynamics = Dynamics(
+                delays, mean, activity.predictor if activity else None, second.predictor
+            )
+            best = dynamics, replace(second, predictor=first.predictor, choices=first.choices)
+    return best
+
+
+def _envelope(Y: Array, row_seconds: float) -> Array:
+    """How much each target is moving about now, whatever the direction. It is only a label."""
+    speeds = np.abs(np.gradient(leading_components(standardised(Y), MAX_SPEEDS), axis=0))
+    return np.asarray(
+        np.sqrt(ndimage.gaussian_filter1d(speeds, _ENVELOPE_SECONDS / row_seconds, axis=0))
+    )
 
 
 def _candidates(X: Rows, Y: Array) -> Candidates:
@@ -63,9 +96,10 @@ def _candidates(X: Rows, Y: Array) -> Candidates:
 
 def _newest_pose(memory: Array, Y: Array) -> Family[LinearMap]:
     """Each coordinate from its own newest value, so that an average can keep part of that."""
-    newest, n = memory[:, :, 0].astype(float), Y.shape[1]
+    n = Y.shape[1]
+    newest = memory[:, :n, 0].astype(float)
     centred = newest - newest.mean(axis=0)
     slopes = (centred * Y).sum(axis=0) / (np.square(centred).sum(axis=0) + 1e-12)
     weights = np.zeros((*memory.shape[1:], n))
-    weights[:, 0] = np.diag(slopes)
+    weights[:n, 0] = np.diag(slopes)
     return Family(LinearMap(weights, -newest.mean(axis=0) * slopes), np.eye(n))

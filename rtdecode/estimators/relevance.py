@@ -5,10 +5,11 @@ movement dominates their distances. The projections found here remove most of th
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import ndimage
 from scipy.sparse.linalg import LinearOperator, cg
 
 from rtdecode._core.arrays import Array
@@ -20,11 +21,13 @@ MAX_RIDGE_FEATURES = 1024  # the ridge fits cost the square of this
 MAX_RIDGE_TARGETS = 16  # more targets are replaced by their principal components
 MAX_SPEEDS = 6
 PICKED_FEATURES = 24
-REWEIGHTINGS = 3
+REWEIGHTINGS = 5
+VELOCITY_STRENGTHS = (0.15, 0.75)
 
 _NEGLIGIBLE_PRIOR = 0.003  # of the mean prior variance; a feature below it gets no weight
 _NEGLIGIBLE_WEIGHT = 1e-3  # of the largest; a feature below it is left out, to save time in a hop
 _TOLERANCE, _MOST_STEPS = 1e-4, 500  # of the conjugate gradients
+_VELOCITY_ROWS = 2.0  # the standard deviation of the derivative's smoothing
 _LAG_SMOOTHING = 1.0  # standard deviation, in lags
 _WEAKEST_DIRECTION = 0.2  # the smallest singular value kept in the temporal map, of the largest
 
@@ -45,9 +48,11 @@ def find_projections(
     - "correlated": the features that correlate best with the targets, weighted by how well.
     - "projection": a trace for each target, from a ridge fit that penalises irrelevant channels
       and bands more. It can subtract noise that channels share, which weighting alone cannot.
+    - "projection with velocity": the same, with a trace for each target's velocity too.
     - "selection": the features with the largest weights in that fit, weighted by their size.
     """
-    Y = np.hstack([_leading_components(Y, MAX_RIDGE_TARGETS), _speeds(Y)], dtype=np.float32)
+    velocities = _velocities(Y)
+    Y = np.hstack([leading_components(Y, MAX_RIDGE_TARGETS), _speeds(Y)], dtype=np.float32)
     covariance = sum(np.tensordot(by_lag(x), Y[rows], (0, 0)) for rows, x in X.blocks())
     relevance = np.square(covariance / len(Y))  # (lags, features, targets)
     profile = _lag_profile(relevance.sum(axis=(1, 2)))
@@ -63,14 +68,25 @@ def find_projections(
     by_feature = np.tensordot(profile, relevance, 1)
     yield "correlated", weighted(np.arange(len(by_feature)), by_feature.sum(axis=1))
 
-    ridge = _Ridge.of(X, Y, profile, by_feature)
-    for strength in strengths:
-        weights = ridge.fit(strength)
+    ridge = _Ridge.of(X, np.hstack([Y, velocities], dtype=np.float32), profile, by_feature)
+
+    def traces(weights: Array) -> Projection:
         importance = np.linalg.norm(weights, axis=1)
         used = importance >= _NEGLIGIBLE_WEIGHT * importance.max()
-        spatial = (weights / ridge.deviations[:, None])[used].T
-        yield f"projection (ridge {strength:g})", projection(ridge.features[used], spatial)
+        return projection(ridge.features[used], (weights / ridge.deviations[:, None])[used].T)
+
+    of_position = replace(ridge, xy=ridge.xy[:, : Y.shape[1]])
+    for strength in strengths:
+        weights = of_position.fit(strength)
+        yield f"projection (ridge {strength:g})", traces(weights)
+        importance = np.linalg.norm(weights, axis=1)
         yield f"selection (ridge {strength:g})", weighted(ridge.features, importance)
+        if strength in VELOCITY_STRENGTHS:
+            of_velocity = replace(ridge, xy=ridge.xy[:, Y.shape[1] :]).fit(strength)
+            yield (
+                f"projection with velocity (ridge {strength:g})",
+                traces(np.hstack([weights, of_velocity])),
+            )
 
 
 @dataclass(frozen=True)
@@ -158,7 +174,7 @@ def _temporal_map(profile: Array) -> Array:
     return np.asarray(strengths[kept, None] * directions[kept], np.float32)
 
 
-def _leading_components(Y: Array, most: int) -> Array:
+def leading_components(Y: Array, most: int) -> Array:
     if Y.shape[1] <= most:
         return Y
     components: Array = Y @ np.linalg.eigh(Y.T @ Y).eigenvectors[:, -most:]
@@ -167,4 +183,9 @@ def _leading_components(Y: Array, most: int) -> Array:
 
 def _speeds(Y: Array) -> Array:
     """The root of each target's speed, to which motor cortex responds whatever the direction."""
-    return standardised(np.sqrt(np.abs(np.gradient(_leading_components(Y, MAX_SPEEDS), axis=0))))
+    return standardised(np.sqrt(np.abs(np.gradient(leading_components(Y, MAX_SPEEDS), axis=0))))
+
+
+def _velocities(Y: Array) -> Array:
+    leading = leading_components(Y, MAX_SPEEDS)
+    return standardised(ndimage.gaussian_filter1d(leading, _VELOCITY_ROWS, axis=0, order=1))

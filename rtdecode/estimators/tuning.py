@@ -262,3 +262,9 @@ def _refit(method: Method, X: Rows, Y: Array, choices: dict[Choice, float]) -> P
         if not wanted:
             break
     return Scaled(scaler, members[0] if len(members) == 1 else Sum(tuple(members)))
+
+
+def scores_by_fold(held_out: Array, Y: Array, n_folds: int) -> Array:
+    """The mean r within each contiguous block, or 0 for one in which nothing moves."""
+    blocks = zip(np.array_split(held_out, n_folds), np.array_split(Y, n_folds), strict=True)
+    return np.nan_to_num([mean_r(*block) for block in blocks])

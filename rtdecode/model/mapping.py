@@ -95,6 +95,12 @@ class Mapping:
             raise InputError("the predictor does not fit the targets")
         if self.dynamics and self.dynamics.predictor.n_outputs != n_coordinates:
             raise InputError("the dynamics do not fit the targets")
+        if (
+            self.dynamics
+            and self.dynamics.activity
+            and self.dynamics.activity.shape != self.predictor.shape
+        ):
+            raise InputError("the dynamics do not fit the channels and features")
         if self.gate and self.gate.log_odds.shape != self.predictor.shape:
             raise InputError("the gate does not fit the channels and features")
         require_array("the imputer's noise", self.imputer.noise, (n_features, n_channels))

@@ -321,6 +321,7 @@ class Movement(Part):
 class Dynamics(Part):
     delays_seconds: Npy
     mean: Npy
+    activity: Predictor | None
     predictor: Predictor
 
 

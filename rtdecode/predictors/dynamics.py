@@ -19,29 +19,33 @@ _RESTART_SECONDS = 2.0  # after a gap, a shorter memory starts at the pose, and 
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    """`predictor` takes (coordinates, delays): the pose's running mean with each time constant.
+    """`predictor` takes (signals, delays): each signal's running mean with each time constant.
 
-    `mean` is the mean pose, at which long memories start.
+    The signals are the decoded pose, and then what `activity` makes of the tensor, if there is
+    one: how much the targets are moving. `mean` is their mean, at which long memories start.
     """
 
     delays_seconds: Array
     mean: Array
+    activity: Predictor | None
     predictor: Predictor
 
     def __post_init__(self) -> None:
-        require_array("mean", self.mean, (self.predictor.n_outputs,))
+        n_signals = self.predictor.n_outputs + (self.activity.n_outputs if self.activity else 0)
+        require_array("mean", self.mean, (n_signals,))
         require_array("delays_seconds", self.delays_seconds, (None,))
         if (
-            self.predictor.shape != (len(self.mean), len(self.delays_seconds))
+            self.predictor.shape != (n_signals, len(self.delays_seconds))
             or self.delays_seconds.min() < 0
         ):
             raise InputError("the second stage does not fit its memory")
 
-    def predict(self, poses: Array, step_seconds: float) -> Array:
-        """For consecutive poses, (n, coordinates)."""
+    def predict(self, poses: Array, tensors: Array, step_seconds: float) -> Array:
+        """For consecutive poses, (n, coordinates), and the tensors that they were decoded from."""
+        signals = np.hstack([poses, self.activity.predict(tensors)]) if self.activity else poses
         afresh = np.arange(len(poses)) == 0
         return self.predictor.predict(
-            running_means(poses, afresh, self.delays_seconds, self.mean, step_seconds)
+            running_means(signals, afresh, self.delays_seconds, self.mean, step_seconds)
         )
 
 
@@ -53,8 +57,10 @@ class Memory:
         self._means = np.zeros(dynamics.predictor.shape[::-1])
         self._afresh = True
 
-    def step(self, pose: Array) -> Array:
+    def step(self, pose: Array, tensor: Array) -> Array:
         dynamics = self._dynamics
+        if dynamics.activity:
+            pose = np.concatenate([pose, dynamics.activity.predict_one(tensor)])
         _remember(
             pose,
             self._afresh,
@@ -70,7 +76,8 @@ class Memory:
         self._afresh = True
 
     def go_on_from(self, other: "Memory") -> None:
-        if np.array_equal(other._dynamics.delays_seconds, self._dynamics.delays_seconds):
+        same_delays = np.array_equal(other._dynamics.delays_seconds, self._dynamics.delays_seconds)
+        if same_delays and other._means.shape == self._means.shape:
             self._means, self._afresh = other._means, other._afresh
 
 

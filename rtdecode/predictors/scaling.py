@@ -47,7 +47,7 @@ class Scaler:
         gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
         # float32 features get float32 scales, which doubles the speed and loses no precision.
         precision = np.result_type(first, np.float32)
-        curvatures = np.full(len(gain), curvature * X.is_power, np.float32)
+        curvatures = np.full(len(gain), curvature * X.is_curved, np.float32)
         return cls((origin + shift).astype(precision), gain.astype(precision), CLIP, curvatures)
 
     def __call__(self, X: Array) -> Array:

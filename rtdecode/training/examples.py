@@ -37,6 +37,7 @@ class Examples:
     sources: Array
     bins: Array
     notes: tuple[str, ...]
+    is_curved: bool = True
 
     def with_only(self, blocks: Collection[str]) -> Self:
         """Without the other blocks of features."""
@@ -44,7 +45,15 @@ class Examples:
             self.recipe.with_only(blocks),
             self.bins.take(self.recipe.rows_of(blocks), axis=1),
         )
-        return replace(self, recipe=recipe, X=_tensors(recipe, bins, self.X.index), bins=bins)
+        return replace(
+            self, recipe=recipe, X=_tensors(recipe, bins, self.X.index, self.is_curved), bins=bins
+        )
+
+    def curved(self, is_curved: bool) -> Self:
+        """With or without the scaler's curve on log power. Signed features never get it."""
+        return replace(
+            self, X=_tensors(self.recipe, self.bins, self.X.index, is_curved), is_curved=is_curved
+        )
 
     @property
     def consecutive(self) -> Array:
@@ -108,14 +117,14 @@ def collect_examples(
     return examples
 
 
-def _tensors(recipe: Recipe, bins: Array, newest: Array) -> Rows:
+def _tensors(recipe: Recipe, bins: Array, newest: Array, is_curved: bool = True) -> Rows:
     n_channels, n_features, n_bins = recipe.tensor_shape
     is_power = np.arange(n_features) < len(recipe.filters.power_centres_hz)
     return Rows(
         partial(_windows, bins, n_bins),
         newest,
         recipe.tensor_shape,
-        np.repeat(is_power, n_channels),
+        np.repeat(is_power & is_curved, n_channels),
     )
 
 

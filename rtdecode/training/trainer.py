@@ -14,6 +14,7 @@ from rtdecode._core.errors import InputError, RecordingError, require_type
 from rtdecode._core.progress import Stages, no_stages, part
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
+from rtdecode.estimators.auto import quick_method
 from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.methods import find_method
 from rtdecode.estimators.tuning import Choice, Tuned, tune
@@ -32,10 +33,9 @@ from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples, collect_examples
 from rtdecode.training.feature_choice import (
     BASELINE_SECONDS,
-    MUST_GAIN,
+    Trial,
     candidate_features,
-    choose_blocks,
-    quick_score,
+    choose_features,
 )
 from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import measure_importance
@@ -168,22 +168,21 @@ class Trainer:
         picked = surveyed.recordings
         hashes = _distinct_fingerprints(picked, surveyed.fingerprints)
 
-        alignment, score = surveyed.alignment, None
+        alignment = surveyed.alignment
         examples = collect_examples(
             picked, recipe, alignment, target_spec, stages("Computing features")
         )
-        if options.features.blocks is None and len(recipe.filters.rows) > 1:
-            examples, score = choose_blocks(examples, stages("Choosing the features"))
-            alignment = surveyed.alignment_of(recipe.rows_of(examples.recipe.filters.rows))
+        best = choose_features(
+            examples, options.features.blocks is not None, stages("Choosing the features")
+        )
+        examples = best.examples
+        alignment = surveyed.alignment_of(recipe.rows_of(examples.recipe.filters.rows))
         if options.try_baseline and not options.features.baseline_seconds:
-            progress, slow = (
-                stages("Testing whether a running baseline helps"),
-                examples.recipe.with_baseline(BASELINE_SECONDS),
-            )
-            steadied = collect_examples(picked, slow, alignment, target_spec, part(progress, 0, 3))
-            score = quick_score(examples, part(progress, 1, 3)) if score is None else score
-            if quick_score(steadied, part(progress, 2, 3)) > score + MUST_GAIN:
-                examples = steadied
+            progress = stages("Testing whether a running baseline helps")
+            slow = examples.recipe.with_baseline(BASELINE_SECONDS)
+            steadied = collect_examples(picked, slow, alignment, target_spec, part(progress, 0, 2))
+            trial = Trial.of(steadied.curved(examples.is_curved), part(progress, 1, 2))
+            examples = trial.examples if trial.beats(best) else examples
         surveyed = replace(surveyed, alignment=alignment, spectra=None)
         notes = [note for _, own in cleaned for note in own]
         notes += [*examples.notes, *link_notes(picked, examples, target_spec)]
@@ -198,7 +197,13 @@ class Trainer:
             stages("Fitting the movement's dynamics")
             afresh = np.append(True, ~examples.consecutive)
             dynamics, tuned = fit_dynamics(
-                tuned, examples.Y, afresh, examples.settings.bin_seconds, examples.gap
+                quick_method(),
+                examples.X,
+                tuned,
+                examples.Y,
+                afresh,
+                examples.settings.bin_seconds,
+                examples.gap,
             )
         mapping, training = self._mapping(tuned, dynamics, stages), self._provenance(method, tuned)
         return Model(examples.recipe, self.survey.alignment, mapping, self.output, training)

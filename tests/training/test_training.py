@@ -13,10 +13,14 @@ from rtdecode.training.feature_choice import BASELINE_SECONDS
 from rtdecode.training.trainer import Options, Trainer
 from support import CHANNELS, changed, decode
 
+POWER = rtdecode.FeatureSettings(blocks=("power",))
+
 
 def train(recordings, **options):
     return rtdecode.train(
-        recordings, "pls", **{"targets": ["wrist"], "try_baseline": False} | options
+        recordings,
+        "pls",
+        **{"targets": ["wrist"], "try_baseline": False, "features": POWER} | options,
     )
 
 
