@@ -20,6 +20,7 @@ with_faults = cache(released_input.with_faults)
 def as_released(model):
     """Without the protections that later releases give to a model of format 1."""
     model = changed(unlimited(model), "alignment.rig", spectra=None)
+    model = changed(model, "mapping", drift=None)
     model = changed(model, "recipe.rig_checks", follows_mains=False, repeat_memory_seconds=0)
     model = changed(model, "recipe.hysteresis", clears_below=1, longest_wait_seconds=0)
     model = changed(model, "recipe.channel_checks", most_lost_importance=0.15)
@@ -55,7 +56,8 @@ def test_with_todays_protections_it_still_follows_the_wrist_and_notices_wrong_ga
     model, (samples, times) = rtdecode.load_model(path), released_input.clean(1000, 24, seed=3)
     now, then = (decode(m, samples, times) for m in (model, as_released(model)))
     assert (now.status == "ok").mean() > 0.97 * (then.status == "ok").mean()
-    assert mean_r(now.position, then.position) > 0.8
+    wrist = released_input.wrist(now.time)
+    assert mean_r(now.position, wrist) > mean_r(then.position, wrist) - 0.03
     assert "ok" not in decode(model, samples * np.tile([0.5, 1.5], 6), times).status[100:]
     assert "Training it again would add" in " ".join(model_warnings(model))
 

@@ -20,12 +20,19 @@ class Confidence:
         self._step_seconds = step_seconds
 
     def step(
-        self, model: ErrorModel, mean_pose: Array, summary: Array, position: Array, health: float
+        self,
+        model: ErrorModel,
+        mean_pose: Array,
+        summary: Array,
+        position: Array,
+        health: float,
+        added_error: float,
     ) -> float:
         """exp(−2e²) for the expected squared error e², or NaN if `position` is not finite.
 
         `health` is 1 for input like training's, and falls to 0 where a check would fail. It takes
-        the confidence down towards that of always predicting the mean pose.
+        the confidence down towards that of always predicting the mean pose, and so does an
+        `added_error` of up to 1.
         """
         confidence = _confidence(
             summary, position, self._recent, self._share(model), model.gain, model.floor,
@@ -34,6 +41,7 @@ class Confidence:
         if not model.is_relative:
             return health * confidence
         kept = _KEPT_AT_THE_LIMIT + (1 - _KEPT_AT_THE_LIMIT) * health
+        kept *= (math.exp(-2 * added_error) - MEAN_POSE_CONFIDENCE) / (1 - MEAN_POSE_CONFIDENCE)
         return MEAN_POSE_CONFIDENCE + kept * (confidence - MEAN_POSE_CONFIDENCE)
 
     def cues(self, model: ErrorModel, summary: Array, position: Array) -> Array:

@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import USUAL_REASONS, Frame, Status
 from rtdecode.decoding.confidence import Confidence
+from rtdecode.decoding.following import DriftFollower
 from rtdecode.decoding.front_end import FrontEnd, Hop
 from rtdecode.decoding.output import OutputStage
 from rtdecode.model.model import Model, require_interchangeable
@@ -21,6 +23,10 @@ from rtdecode.quality.lost_importance import LostImportance
 from rtdecode.quality.novelty import NoveltyCheck, summarise
 
 _OK = Status.OK  # looking up an enum's member takes a measurable part of a hop
+_DRIFTED = (
+    "The signal has drifted so far since training that the model is no better than the mean pose. "
+    "Update it on a recording with movement."
+)
 
 
 class Decoder:
@@ -49,6 +55,7 @@ class Decoder:
         self._lost_importance = LostImportance(model.features)
         self._memory: Memory | None = None
         self._set_dynamics()
+        self._follower = DriftFollower(model, self._front_end.block_seconds)
         self._novelty = NoveltyCheck(model.features.hop_seconds)
         self._time = ForwardTime()
         self.operator_hold = False
@@ -76,7 +83,9 @@ class Decoder:
         require_type(model, Model, "load_model")
         require_interchangeable(self._model, model)
         self._model = model
-        self._front_end.configure(model.recipe, model.alignment, model.mapping.imputer)
+        self._follower.set_model(model)
+        today = replace(model.alignment, centre=model.alignment.centre + self._follower.shift)
+        self._front_end.configure(model.recipe, today, model.mapping.imputer)
         self._set_dynamics()
         self._output.configure(model.mapping, model.output)
         if not self._has_decoded:
@@ -164,6 +173,19 @@ class Decoder:
         return self._front_end.samples_wanted
 
     @property
+    def drift(self) -> float:
+        """How far the features that the model relies on have moved since training.
+
+        It is in standard deviations of their noise, and builds up over a minute of movement.
+        """
+        return self._follower.drift
+
+    @property
+    def shift(self) -> Array:
+        """What alignment now adds to `model.alignment.centre`, (n_features, n_channels)."""
+        return self._follower.shift
+
+    @property
     def gaps(self) -> int:
         """How many times samples were lost or the clock stepped."""
         return self._front_end.clock.breaks
@@ -200,12 +222,21 @@ class Decoder:
         if not (familiarity := self._novelty.step(mapping.novelty, recipe.hysteresis, summary)) > 0:
             return self._distrusted(hop, Status.UNFAMILIAR)
 
+        if self._follower.added_error >= 1:
+            return self._distrusted(hop._replace(reason=_DRIFTED), Status.UNFAMILIAR)
+
         decoded = mapping.predictor.predict_one(hop.tensor)
+        self._follow_drift(decoded)
         if self._memory:
             decoded = self._memory.step(decoded, hop.tensor)
         health = intact * familiarity * self._front_end.rig.health
         confidence = self._confidence.step(
-            mapping.error_model, mapping.mean_pose, summary, decoded, health
+            mapping.error_model,
+            mapping.mean_pose,
+            summary,
+            decoded,
+            health,
+            self._follower.added_error,
         )
         if not confidence > 0:
             return self._distrusted(hop, Status.UNFAMILIAR)
@@ -223,6 +254,13 @@ class Decoder:
         self._has_decoded = True
         return Frame(time, self._output.position.copy(), _OK, confidence, self._masked, velocity)
 
+    def _follow_drift(self, decoded: Array | None) -> None:
+        """`decoded` is `None` for input that has failed a check, from which nothing is learned."""
+        if (block := self._front_end.take_block_features()) and self._follower.step(
+            decoded, *block
+        ):
+            self._front_end.recentre(self._model.alignment.centre + self._follower.shift)
+
     def _intact_share(self, hop: Hop) -> float:
         """1 with no channel masked, and 0 once the masked ones matter too much."""
         self._masked = tuple(self.faults) if hop.n_failed else ()
@@ -233,6 +271,7 @@ class Decoder:
     def _distrusted(self, hop: Hop, status: Status) -> Frame:
         if hop.status is _OK:  # the front end knows of its own troubles
             self._front_end.may_adapt = False
+        self._follow_drift(None)
         if self._memory:
             self._memory.forget()
         self._output.hold()
@@ -257,7 +296,7 @@ def compile_kernels(model: Model) -> None:
     position = mapping.predictor.predict_one(tensor)
     if decoder._memory:
         position = decoder._memory.step(position, tensor)
-    decoder._confidence.step(mapping.error_model, mapping.mean_pose, summary, position, 1.0)
+    decoder._confidence.step(mapping.error_model, mapping.mean_pose, summary, position, 1.0, 0.0)
     decoder._output.step(
         position, mapping.gate.log_odds.predict_one(tensor)[0] if mapping.gate else None
     )

@@ -60,23 +60,24 @@ class FrontEnd:
         self._hop_length = settings.hop_end(1, rate)
         self._settle_hops = settings.hops_in(recipe.filters.settle_seconds)
         self._block_hops = settings.hops_in(checks.block_seconds)
-        self._block_seconds = self._block_hops * settings.hop_seconds
+        self.block_seconds = self._block_hops * settings.hop_seconds
         self._history_hops = settings.hops_per_window + self._settle_hops + 2 * self._block_hops
         self._ring = RingBuffer(
             _RING_HOPS * self._hop_length, n_channels, self._history_hops * self._hop_length
         )
         decimated_rate = rate / recipe.filters.decimation
-        shortest_block = max(1, int(self._block_seconds * decimated_rate) - 1)
+        shortest_block = max(1, int(self.block_seconds * decimated_rate) - 1)
         self._mains = MainsTracker(
             settings.mains_hz, recipe.filters, decimated_rate, shortest_block
         )
         self.clock = ClockMonitor(recipe.clock_checks, settings, rate)
         self._repeats = RepeatDetector(alignment.usable, rate, checks.repeat_memory_seconds)
         self.rig = RigMonitor(
-            alignment.rig, checks, recipe.hysteresis, names, alignment.centre, self._block_seconds
+            alignment.rig, checks, recipe.hysteresis, names, alignment.centre, self.block_seconds
         )
         self.window: Window | None = None
         self.may_adapt = True
+        self._block_features: tuple[Array, Array] | None = None
         self._hops = self._n_samples = self._spoiled_at = 0
         self._trouble = Status.WARMING_UP
         self._clean_from = settings.hops_per_window + self._settle_hops
@@ -101,12 +102,22 @@ class FrontEnd:
         )
         self._sliding.realign(self._aligner.realign(settings, alignment.centre), alignment.usable)
         self.rig.set_model(alignment.rig, recipe.rig_checks, recipe.hysteresis, alignment.centre)
+        self._baseline_settings = settings
         self._usable, self._follows_mains = alignment.usable, recipe.rig_checks.follows_mains
         self._imputation = Imputation(imputer) if imputer else None
         self._n_unusable = int((~alignment.usable).sum())
         self._most_failed = checks.most_masked * alignment.usable.sum()
         if has_other_blocks:
             self._refill_window()
+
+    def recentre(self, centre: Array) -> None:
+        """Align the bins to come with another centre."""
+        self._aligner.realign(self._baseline_settings, centre)
+
+    def take_block_features(self) -> tuple[Array, Array] | None:
+        """Once a block: its mean features before alignment, and which channels were sound."""
+        taken, self._block_features = self._block_features, None
+        return taken
 
     def _make_stages(self, recipe: Recipe, alignment: Alignment) -> None:
         """Those that depend on which blocks of features there are."""
@@ -119,7 +130,7 @@ class FrontEnd:
         self._blocks.follow(self._mains, self._design)
         self._aligner = Aligner(settings, alignment.centre)
         self._sliding = SlidingTensor(settings, n_features, n_channels)
-        n_spectra = max(1, round(settings.window_seconds / self._block_seconds))
+        n_spectra = max(1, round(settings.window_seconds / self.block_seconds))
         self._windows = WindowMeter(
             n_channels, n_features, recipe.rig_checks.window_blocks, n_spectra
         )
@@ -188,11 +199,12 @@ class FrontEnd:
         """No channel is sound while the filters ring from the start, a gap or a repeat."""
         before_notches, steps = self._blocks.cleaner.take_block()
         broken, off_level = self.channels.take_unsound()
-        return (
-            before_notches,
-            self._windows.step(steps, self._aligner.take_mean(), broken | is_ringing),
-            off_level,
+        means = self._aligner.take_mean()
+        self._block_features = (
+            means + self._aligner.baseline,
+            ~(broken | off_level | self.channels.masked),
         )
+        return before_notches, self._windows.step(steps, means, broken | is_ringing), off_level
 
     def _status(self, time: float, n_samples: int, n_failed: int) -> Status:
         if (age := self.clock.step(time, n_samples)) is not None:

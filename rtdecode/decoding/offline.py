@@ -31,6 +31,8 @@ class Decoded:
         How many frames were not ok for each reason, the commonest first.
     rows : array of shape (n_frames,)
         Each frame's newest sample, as an index into the recording.
+    drift : float
+        `Decoder.drift` at the end.
     trained_on : float
         The share of the recording that was in the model's training data.
     notes : tuple of str
@@ -45,6 +47,7 @@ class Decoded:
     reasons: dict[str, int]
     rows: Array
     trained_on: float
+    drift: float
     notes: tuple[str, ...] = ()
 
     @property
@@ -132,4 +135,15 @@ def decode(
     trained_on = seen_share(np.concatenate(hashes), model.training.fingerprints)
     del reasons[""]
     commonest, notes = dict(reasons.most_common()), tuple(schedule.notes)
-    return Decoded(time, status, confidence, position, velocity, commonest, rows, trained_on, notes)
+    return Decoded(
+        time,
+        status,
+        confidence,
+        position,
+        velocity,
+        commonest,
+        rows,
+        trained_on,
+        decoder.drift,
+        notes,
+    )

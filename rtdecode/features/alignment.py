@@ -28,6 +28,10 @@ class Aligner:
         self._n_summed += 1
         return self._aligned
 
+    @property
+    def baseline(self) -> Array:
+        return self._baseline
+
     def take_mean(self) -> Array:
         """The mean since the last call, in which masked channels have their real values."""
         mean = self._sums / self._n_summed

@@ -28,6 +28,7 @@ from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.linear import FactoredMap, LinearMap
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
 from rtdecode.predictors.scaling import Scaled, Scaler
+from rtdecode.quality.drift import DriftModel
 from rtdecode.quality.factor_model import FactorModel
 from rtdecode.quality.gain import LevelModel
 from rtdecode.quality.imputation import Imputer
@@ -43,7 +44,7 @@ RUNNING_CLASSES: tuple[type, ...] = (
     *(Montage, FeatureSettings, FilterDesign, ChannelChecks, ClockChecks, Recipe, Alignment),
     *(Target, TargetSpec, GateEffect, Gate, Imputer, NoveltyDetector, ErrorModel, Importance),
     *(RigChecks, Hysteresis, FactorModel, WiringModel, LevelModel, SpectraModel, RigModel),
-    *(Bands, Dynamics, Bone, Movement, Mapping, OutputPolicy, Provenance, Model),
+    *(Bands, DriftModel, Dynamics, Bone, Movement, Mapping, OutputPolicy, Provenance, Model),
 )
 _STORED = {running: getattr(schema, running.__name__) for running in RUNNING_CLASSES}
 _RUNNING = {stored: running for running, stored in _STORED.items()}

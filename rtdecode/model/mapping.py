@@ -9,6 +9,7 @@ from rtdecode.model.gate import Gate
 from rtdecode.model.movement import Movement
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.dynamics import Dynamics
+from rtdecode.quality.drift import DriftModel
 from rtdecode.quality.imputation import Imputer
 from rtdecode.quality.novelty import NoveltyDetector
 
@@ -61,6 +62,8 @@ class Mapping:
         From a tensor to a pose.
     dynamics : Dynamics or None
         From that pose and its past to a better one.
+    drift : DriftModel or None
+        What alignment to another day needs. With `None` there is no alignment.
     gate : Gate or None
         From a tensor to whether the subject moves.
     imputer : Imputer
@@ -79,6 +82,7 @@ class Mapping:
     target_spec: TargetSpec
     predictor: Predictor
     dynamics: Dynamics | None
+    drift: DriftModel | None
     gate: Gate | None
     imputer: Imputer
     novelty: NoveltyDetector
@@ -101,6 +105,8 @@ class Mapping:
             and self.dynamics.activity.shape != self.predictor.shape
         ):
             raise InputError("the dynamics do not fit the channels and features")
+        if self.drift:
+            require_array("the mean while moving", self.drift.moving_mean, (n_features, n_channels))
         if self.gate and self.gate.log_odds.shape != self.predictor.shape:
             raise InputError("the gate does not fit the channels and features")
         require_array("the imputer's noise", self.imputer.noise, (n_features, n_channels))

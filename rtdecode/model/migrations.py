@@ -51,6 +51,7 @@ def _from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
             "target_spec": old["goal"],
             "predictor": _format_1_predictor(old["predictor"], arrays),
             "dynamics": None,
+            "drift": _format_1_drift(old, arrays),
             "gate": gate and gate | {"log_odds": _format_1_predictor(gate["log_odds"], arrays)},
             "imputer": imputer,
             "novelty": old["familiarity"] | {"pattern_margin": 2.0},
@@ -130,6 +131,22 @@ def _format_1_movement(targets: list[Json], pose_range: str, arrays: dict[str, A
     squares = np.add.reduceat(np.square(np.ptp(arrays[pose_range], axis=0)), starts)
     arrays["top_speeds"] = np.sqrt(squares) / 0.4
     return {"top_speeds": "top_speeds", "bones": [], "is_measured": False}
+
+
+def _format_1_drift(old: Json, arrays: dict[str, Array]) -> Json:
+    """The features' mean during movement was not stored, so their mean overall stands in for it."""
+    shape, scaler = arrays[old["calibration"]["centre"]].shape, old["predictor"].get("scaler")
+    arrays["moving_mean"] = arrays[scaler["mean"]].reshape(shape) if scaler else np.zeros(shape)
+    least_error = math.exp(min(arrays[old["error_model"]["bounds"]][0], 0))
+    return {
+        "moving_mean": "moving_mean",
+        "least_movement": min(max(2 * least_error, 0.03), 0.25),
+        "movement_seconds": 3.0,
+        "independent_seconds": 1.0,
+        "lasting_share": 0.01,
+        "memory_seconds": 300.0,
+        "error_per_drift": 0.2,
+    }
 
 
 def _format_1_predictor(old: Json, arrays: dict[str, Array]) -> Json:

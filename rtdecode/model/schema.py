@@ -231,6 +231,7 @@ class LevelModel(Part):
     levels: FactorModel
     channel_limits: Npy
     distance_limits: Npy
+    log_gains: Npy
 
 
 class SpectraModel(Part):
@@ -325,10 +326,21 @@ class Dynamics(Part):
     predictor: Predictor
 
 
+class DriftModel(Part):
+    moving_mean: Npy
+    least_movement: Positive
+    movement_seconds: Annotated[float, Meta(gt=0, le=60)]
+    independent_seconds: Seconds
+    lasting_share: Annotated[float, Meta(ge=1e-3, le=1)]
+    memory_seconds: Annotated[float, Meta(ge=10)]
+    error_per_drift: Positive
+
+
 class Mapping(Part):
     target_spec: TargetSpec
     predictor: Predictor
     dynamics: Dynamics | None
+    drift: DriftModel | None
     gate: Gate | None
     imputer: Imputer
     novelty: NoveltyDetector

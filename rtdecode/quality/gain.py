@@ -25,8 +25,9 @@ _MEMORY = 128  # windows
 _LASTING_SHARE = 0.15  # of a level's variance between windows, which no averaging removes
 _STRICTER_WHILE_TRACKING = 1.4  # a needless restart then costs only some precision
 _LEAST_COMMON_CHANGE = 0.06  # of all gains together; less does no harm, and is hard to measure
-_TREND_WINDOWS = (6, 16)  # the fewest and the most through which a line is fitted
-_LAG_STRICTNESS = 2.0
+_TREND_WINDOWS = (5, 14)  # the fewest and the most through which a line is fitted
+_LAG_STRICTNESS = 2.0  # a mean is given up well before its lag would raise an alarm
+_RACING_WINDOWS = 6.0  # gains that move by a whole limit within this many cannot be followed
 _REWEIGHTINGS = 12
 _UNCHANGED_SIGMAS = 2.5
 _MOSTLY_UNCHANGED = 0.45  # of the channels
@@ -50,6 +51,8 @@ class LevelModel:
         For what the factors leave of a channel's level.
     distance_limits : array of shape (n_spans,)
         For the distance of all levels together.
+    log_gains : array of shape (n_channels,)
+        The gains that these levels have, relative to those that the mapping was trained with.
     """
 
     texture: FactorModel
@@ -58,6 +61,7 @@ class LevelModel:
     levels: FactorModel
     channel_limits: Array
     distance_limits: Array
+    log_gains: Array
 
     def __post_init__(self) -> None:
         require_array("the mean texture", self.texture.mean, (2 * len(self.levels.mean),))
@@ -65,6 +69,7 @@ class LevelModel:
             "state_effect", self.state_effect, (len(self.texture.loadings), len(self.levels.mean))
         )
         require_array("channel_limits", self.channel_limits, (len(SPANS), len(self.levels.mean)))
+        require_array("log_gains", self.log_gains, self.levels.mean.shape)
         require_array("distance_limits", self.distance_limits, (len(SPANS),))
 
 
@@ -111,7 +116,7 @@ class GainVerdict(NamedTuple):
 
 
 class GainTracker:
-    """`log_gains` is each channel's estimated gain, relative to training."""
+    """`log_gains` is each channel's estimated gain, relative to its `model`."""
 
     def __init__(self, model: LevelModel, checks: RigChecks) -> None:
         n_channels = len(model.levels.mean)
@@ -121,20 +126,23 @@ class GainTracker:
         self._state = Residuals(model.texture)
         self._history = np.full((_MEMORY, n_channels), np.nan, np.float32)  # newest first
         self._n_steady = 0  # the newest windows, since the last drift
+        self._is_racing = False  # drifting faster than it can be followed
         self._alarms = 0
         self._blocks = 0
 
+    @property
+    def correction(self) -> Array:
+        """What each channel must be multiplied by."""
+        return np.asarray(np.exp(-self.log_gains - self.model.log_gains))
+
     def set_model(self, model: LevelModel, checks: RigChecks) -> None:
         """The gains become relative to the new model's levels."""
-        if model is not self.model and self.log_gains.any():
-            self._history += self.model.levels.mean - model.levels.mean
-        else:
-            self._history[:] = self._history if model is self.model else np.nan
-        changed, self.model, self._checks = model is not self.model, model, checks
-        self._residuals = Residuals(model.levels)
-        self._state = Residuals(model.texture)
-        if changed and self.log_gains.any():
-            self._refine()
+        if not np.array_equal(model.levels.mean, self.model.levels.mean):
+            if self.log_gains.any():  # keep the correction, until the new model's limits refute it
+                self.log_gains = self.log_gains + self.model.log_gains - model.log_gains
+            self._history[:], self._n_steady = np.nan, 0
+        self.model, self._checks = model, checks
+        self._residuals, self._state = Residuals(model.levels), Residuals(model.texture)
 
     def step(self, levels: Array, texture: Array, sound: Array, believable: bool) -> GainVerdict:
         """Take the newest window's levels. Nothing is learned unless the signal is `believable`."""
@@ -152,14 +160,16 @@ class GainTracker:
             return GainVerdict(unsettled, suspects, changed, believable)
         if believable and not unsettled and self._blocks % self._checks.window_blocks == 0:
             self._remember(np.where(sound & ~suspects, deviation, np.nan))
-        return GainVerdict(unsettled, suspects, nothing, believable)
+        return GainVerdict(unsettled or self._is_racing, suspects, nothing, believable)
 
     def steady_gains(self, levels: Array, texture: Array, sound: Array) -> Array:
         """The log gains of a whole recording, from the measures of all its windows."""
         deviation = np.median(self._deviation(levels, texture, sound)[0], axis=0)
         if self._fits(deviation, sound, len(SPANS) - 1):
-            return np.zeros(len(sound))
-        return estimate_gains(self.model.levels, deviation, sound, len(levels))
+            return self.model.log_gains
+        return np.asarray(
+            self.model.log_gains + estimate_gains(self.model.levels, deviation, sound, len(levels))
+        )
 
     def _deviation(self, levels: Array, texture: Array, sound: Array) -> tuple[Array, Array]:
         """The levels less what the state explains, and whether training has seen such a state."""
@@ -192,7 +202,7 @@ class GainTracker:
         """Estimate the gains of the channels that `jumped` afresh, from this window alone."""
         if self._fits(deviation, sound, span=0):  # the rig is as it was in training again
             self.log_gains = np.zeros_like(self.log_gains)
-            self._history[:] = np.nan
+            self._history[:], self._is_racing = np.nan, False
             return
         change = estimate_gains(self.model.levels, deviation, sound, 1)
         if not jumped[sound].all():
@@ -213,6 +223,7 @@ class GainTracker:
         """Refine the gains from the history, as far back as they have been steady."""
         self._history[1:], self._history[0] = self._history[:-1], deviation
         self._n_steady = min(self._n_steady + 1, _MEMORY)
+        self._is_racing = False
         if self._follow_drift():
             return
         is_tracking = bool(self.log_gains.any())
@@ -238,7 +249,10 @@ class GainTracker:
         if self._fits(_LAG_STRICTNESS * lag, known, span=1):
             return False
         self._adopt(mean + lag, known, n_windows / 4)  # a line's end is as uncertain as that mean
-        self._n_steady = SPANS[1]
+        self._n_steady, self._is_racing = (
+            SPANS[1],
+            not self._fits(_RACING_WINDOWS * slope, known, span=1),
+        )
         return True
 
     def _refine(self) -> None:

@@ -124,9 +124,10 @@ class RigMonitor:
             self._gains, self.correction[:] = None, 1
         elif self._gains:
             self._gains.set_model(model.levels, checks)
-            self.correction[:] = np.exp(-self._gains.log_gains)
         else:
             self._gains = GainTracker(model.levels, checks)
+        if self._gains:
+            self.correction[:] = self._gains.correction
 
     def step(self, window: Window, off_level: Array, usable: Array) -> None:
         """`off_level` are the channels that the level check has masked in this window."""
@@ -192,7 +193,7 @@ class RigMonitor:
         verdict = self._gains.step(
             window.levels, window.correlations.texture, window.sound & (self.fault == 0), believable
         )
-        self.correction[:] = np.exp(-self._gains.log_gains)
+        self.correction[:] = self._gains.correction
         self._blocks_to_settle = np.where(
             verdict.changed, self._settle_blocks, np.maximum(self._blocks_to_settle - 1, 0)
         )

@@ -98,6 +98,7 @@ def fit_level_model(windows: Windows, usable: Array) -> LevelModel | None:
         model,
         np.array(channel_limits),
         np.array(distance_limits),
+        np.zeros(len(usable)),
     )
 
 

@@ -29,6 +29,7 @@ from rtdecode.quality.imputation import Imputer
 from rtdecode.quality.novelty import NoveltyDetector, summarise
 from rtdecode.recordings.fingerprints import seen_share
 from rtdecode.recordings.recording import Recording
+from rtdecode.training.drift import align_recordings, fit_drift_model
 from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples, collect_examples
 from rtdecode.training.feature_choice import (
@@ -172,6 +173,7 @@ class Trainer:
         examples = collect_examples(
             picked, recipe, alignment, target_spec, stages("Computing features")
         )
+        align_recordings(examples, alignment.rig.spectra)
         best = choose_features(
             examples, options.features.blocks is not None, stages("Choosing the features")
         )
@@ -213,6 +215,9 @@ class Trainer:
         if self.output.gate:
             gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
         progress = stages("Measuring what the model uses")
+        error_model = fit_error_model(
+            self._summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
+        )
         return Mapping(
             target_spec=self.target_spec,
             predictor=tuned.predictor,
@@ -220,9 +225,8 @@ class Trainer:
             gate=gate,
             imputer=self._imputer,
             novelty=NoveltyDetector.fit(self._summaries),
-            error_model=fit_error_model(
-                self._summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
-            ),
+            error_model=error_model,
+            drift=fit_drift_model(examples, tuned.held_out, error_model),
             importance=measure_importance(tuned.predictor, examples, self._imputer, progress),
             mean_pose=examples.Y.mean(axis=0),
             pose_range=np.quantile(examples.Y, [0, 1], axis=0),

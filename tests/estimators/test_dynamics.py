@@ -67,8 +67,7 @@ def test_the_decoder_runs_it_stores_it_and_restarts_it_after_a_gap(model, signal
     rtdecode.save_model(
         replace(plain, mapping=replace(plain.mapping, dynamics=dynamics)), tmp_path / "a.rtd"
     )
-    samples, timestamps = signal
-    timestamps[7000:] += 0.2
+    signal[1][7000:] += 0.2
     frames, first = decode(rtdecode.load_model(tmp_path / "a.rtd"), *signal), decode(plain, *signal)
     is_ok = first.status == "ok"
     afresh = np.diff(is_ok, prepend=False)[is_ok]

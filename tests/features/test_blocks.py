@@ -84,7 +84,7 @@ def test_blocks_are_cut_to_the_rate_and_checked():
         "power",
         "slow_potential",
     ]
-    with pytest.raises(InputError, match="no block 'gamma'.*low_power"):
+    with pytest.raises(InputError, match=r"no block 'gamma'.*low_power"):
         FeatureSettings(blocks=["gamma"])
 
 

@@ -1,0 +1,64 @@
+"""Alignment while decoding: moving the features' centre to where it is today."""
+
+import math
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode.model.model import Model
+from rtdecode.quality.drift import DriftTracker, MovementDetector
+
+_BLOCKS_BETWEEN_SHIFTS = 4
+
+
+class DriftFollower:
+    """`shift` is added to the model's centre. `drift` is its size in the features that matter.
+
+    That is in standard deviations of a feature's own noise: about 0 on the day of training.
+    `added_error` is what it is expected to add to the squared error, over the targets' variance.
+    """
+
+    def __init__(self, model: Model, block_seconds: float) -> None:
+        self._block_seconds, self._blocks = block_seconds, 0
+        self._tracker = DriftTracker(model.alignment.centre.shape)
+        self._filters = model.recipe.filters
+        seconds = model.mapping.drift.movement_seconds if model.mapping.drift else block_seconds
+        self._movement = MovementDetector(
+            len(model.coordinates), max(1, round(seconds / block_seconds))
+        )
+        self.set_model(model)
+
+    def set_model(self, model: Model) -> None:
+        """What is known of today is kept, unless the features are others."""
+        if model.recipe.filters != self._filters:
+            self._tracker, self._filters = (
+                DriftTracker(model.alignment.centre.shape),
+                model.recipe.filters,
+            )
+        self._model, importance = model, model.mapping.importance
+        self._weights = np.square(model.mapping.error_model.gain) / len(model.coordinates)
+        matters = np.outer(importance.bands, importance.channels)
+        self._matters = matters / (matters.sum() or 1)
+        self._estimate()
+
+    def step(self, pose: Array | None, features: Array, sound: Array) -> bool:
+        """Take a block's mean features, and its pose if trusted. True if `shift` is new."""
+        drift = self._model.mapping.drift
+        if drift is None or pose is None:
+            self._movement.forget()
+        elif self._movement.step(pose, self._weights, drift.least_movement):
+            self._tracker.add(drift, features, sound, self._block_seconds)
+            self._blocks += 1
+            if self._blocks % _BLOCKS_BETWEEN_SHIFTS == 0:
+                self._estimate()
+                return True
+        return False
+
+    def _estimate(self) -> None:
+        drift, alignment = self._model.mapping.drift, self._model.alignment
+        self.shift, self.drift, self.added_error = np.zeros(alignment.centre.shape), 0.0, 0.0
+        if drift and (spectra := alignment.rig.spectra):
+            self.shift = self._tracker.shift(drift, spectra.features, alignment.centre)
+            squares = np.square(self.shift) / spectra.features.noise.reshape(self.shift.shape)
+            self.drift = math.sqrt(max(float((self._matters * squares).sum()), 0))
+            self.added_error = drift.error_per_drift * self.drift**2

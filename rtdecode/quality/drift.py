@@ -1,0 +1,121 @@
+"""How far today's features have moved from training's, found with no labels.
+
+Over many movements the features' mean should be what it was in training, so what is left is drift.
+A held posture or a rest moves that mean too. So it is taken only while the subject moves, and it
+is believed only as far as the channels in general show more change than chance would give.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode.quality.factor_model import FactorModel
+
+UPDATE_DUE_ABOVE = 0.7  # this drift costs about 0.1 of R², which an update wins back
+
+_MAD_SQUARED = 0.455  # the median of a squared standard normal
+
+
+@dataclass(frozen=True, eq=False)
+class DriftModel:
+    """What alignment needs to know of training.
+
+    Attributes
+    ----------
+    moving_mean : array of shape (n_features, n_channels)
+        The aligned features' mean while the subject moved.
+    least_movement : float
+        The pose moves if it varies by this share of its training variance within
+        `movement_seconds`.
+    independent_seconds : float
+        Features this far apart count as separate evidence.
+    lasting_share : float
+        The share of a feature's variance by which its mean wanders within one session.
+    memory_seconds : float
+        The time constant of today's mean, in seconds of movement.
+    error_per_drift : float
+        Times the square of the drift, the share of the targets' variance that it adds to the
+        squared error. Once that is 1, no frame is ok.
+    """
+
+    moving_mean: Array
+    least_movement: float
+    movement_seconds: float = 3.0
+    independent_seconds: float = 1.0
+    lasting_share: float = 0.01
+    memory_seconds: float = 300.0
+    error_per_drift: float = 0.2
+
+
+def least_movement(least_square_error: float) -> float:
+    """Clearly more than the decoder's noise at its best, which is what it shows at rest."""
+    return min(max(2 * least_square_error, 0.03), 0.25)
+
+
+class MovementDetector:
+    """Whether the pose has varied lately. `weights` turn its squares into shares of variance."""
+
+    def __init__(self, n_coordinates: int, n_steps: int) -> None:
+        self._poses, self._count = np.zeros((n_steps, n_coordinates)), 0
+
+    def step(self, pose: Array, weights: Array, least: float) -> bool:
+        self._poses[self._count % len(self._poses)], self._count = pose, self._count + 1
+        return self._count >= len(self._poses) and bool(self._poses.var(axis=0) @ weights > least)
+
+    def forget(self) -> None:
+        self._count = 0
+
+
+def believable_shift(
+    model: DriftModel, spectra: FactorModel, shift: Array, seconds: Array
+) -> Array:
+    """The part of `shift` that is drift. It is a mean over each channel's `seconds` of movement.
+
+    This is the posterior mean if each feature drifts on its own, by an amount that the typical
+    channel of its band shows. Directions in which features vary anyway are corrected least.
+    """
+    seen, noise = seconds > 0, spectra.noise.reshape(shift.shape)
+    if not seen.any():
+        return np.zeros_like(shift)
+    chance = model.lasting_share + model.independent_seconds / np.maximum(seconds, 1e-3)
+    typical_chance = float(np.median(chance[seen]))
+
+    def rest_given(variance: Array) -> Array:
+        explainer = spectra.explainer(np.ravel(seen * typical_chance / (variance * noise)))
+        return np.asarray(
+            shift - (explainer @ shift.ravel() @ spectra.loadings).reshape(shift.shape)
+        )
+
+    squares = np.square(rest_given(chance)) / noise
+    drift = np.maximum(
+        np.median(squares[:, seen], axis=1, keepdims=True) / _MAD_SQUARED - typical_chance, 0
+    )
+    return np.asarray(rest_given(drift + chance) * drift / (drift + chance) * seen)
+
+
+class DriftTracker:
+    """Keeps the features' mean over today's movement, in log power and µV."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._mean, self._seconds = np.zeros(shape), np.zeros(shape[-1])
+
+    def add(self, model: DriftModel, features: Array, sound: Array, seconds: float) -> None:
+        self._seconds = np.minimum(self._seconds + seconds * sound, model.memory_seconds)
+        self._mean += sound * seconds / np.maximum(self._seconds, seconds) * (features - self._mean)
+
+    def shift(self, model: DriftModel, spectra: FactorModel, centre: Array) -> Array:
+        """What must be added to a model's `centre` to make it today's."""
+        return believable_shift(
+            model, spectra, self._mean - centre - model.moving_mean, self._seconds
+        )
+
+
+def update_advice(drift: float) -> str:
+    """A sentence if an update is due, and otherwise ""."""
+    if drift <= UPDATE_DUE_ABOVE:
+        return ""
+    return (
+        f"An update is due: the signal has drifted by {drift:.1f} since training. Alignment makes "
+        "up for only part of that, so update the model on a minute of movement."
+    )

@@ -1,0 +1,113 @@
+"""Alignment with no labels, on simulated days whose channels have gained or lost gamma power."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import signal as dsp
+
+import rtdecode
+from rtdecode import Decoder, Simulation
+from rtdecode._core.progress import no_stages
+from rtdecode._core.scores import centred_r2, mean_score
+from rtdecode.quality.drift import UPDATE_DUE_ABOVE
+from rtdecode.training.trainer import Options, Trainer
+from support import CHANNELS, RATE, changed, columns
+
+
+def on_another_day(recording, size=0.3, seed=0):
+    local = recording.samples - np.median(recording.samples, axis=1, keepdims=True)
+    gamma = dsp.sosfiltfilt(
+        dsp.butter(2, (65, 180), "bandpass", fs=RATE, output="sos"), local, axis=0
+    )
+    change = np.expm1(np.random.default_rng(seed).normal(0, size, CHANNELS))
+    return replace(recording, samples=(recording.samples + change * gamma).astype(np.float32))
+
+
+@pytest.fixture(scope="module")
+def model(model):
+    """Gain correction would undo part of this change, since the simulation has no other gamma."""
+    return changed(model, "alignment.rig", levels=None)
+
+
+@pytest.fixture(scope="module")
+def today():
+    return Simulation(100, CHANNELS, RATE, seed=6).recording()
+
+
+@pytest.fixture(scope="module")
+def later(today):
+    return on_another_day(today)
+
+
+def r2(model, recording, first_seconds=40):
+    found = rtdecode.evaluate(model, recording)
+    rows = slice(first_seconds * 50, -5)
+    return mean_score(centred_r2(found.decoded.position[rows], found.recorded[rows])), found.decoded
+
+
+def unaligned(model):
+    return changed(model, "mapping", drift=None)
+
+
+def test_it_wins_back_most_of_what_another_day_costs_and_says_how_far_that_is(model, today, later):
+    (own, at_home), (aligned, away), (plain, _) = (
+        r2(model, today),
+        r2(model, later),
+        r2(unaligned(model), later),
+    )
+    assert plain < own - 0.15
+    assert aligned > plain + 0.6 * (own - plain)
+    assert own > r2(unaligned(model), today)[0] - 0.01
+    assert at_home.drift < 0.3 < UPDATE_DUE_ABOVE < away.drift
+    assert away.confidence[2000:].mean() < at_home.confidence[2000:].mean() - 0.1
+
+
+@pytest.mark.parametrize("day", [lambda recording: recording, on_another_day], ids=["own", "later"])
+def test_a_posture_held_for_a_minute_keeps_its_size(model, today, day):
+    holding = day(Simulation(64, CHANNELS, RATE, seed=5, hold_seconds=(70, 70)).recording())
+    decoder = Decoder(model)
+    decoder.push(day(today).samples[:30_000], today.timestamps[:30_000])
+    away = (
+        columns(decoder.push(holding.samples, holding.timestamps + 30)).position
+        - model.mapping.mean_pose
+    )
+    first, last = away[250:750].mean(axis=0), away[-500:].mean(axis=0)
+    assert np.linalg.norm(first) > 50
+    assert last @ first / (first @ first) > 0.85
+
+
+def test_a_minute_of_rest_at_the_start_does_not_mislead_it(model, later):
+    resting = on_another_day(
+        Simulation(60, CHANNELS, RATE, seed=5, hold_seconds=(70, 70)).recording()
+    )
+    fresh, rested = Decoder(model), Decoder(model)
+    rested.push(resting.samples, resting.timestamps - 60)
+    for decoder in (fresh, rested):
+        decoder.push(later.samples[:40_000], later.timestamps[:40_000])
+    assert np.linalg.norm(rested.shift - fresh.shift) < 0.3 * np.linalg.norm(fresh.shift)
+
+
+def test_nothing_is_learned_from_input_that_fails_the_checks(model, later):
+    decoder, hum = Decoder(model), 300 * np.sin(2 * np.pi * 130 * later.timestamps)[:, None]
+    frames = decoder.push(later.samples + hum * np.linspace(0, 1, CHANNELS), later.timestamps)
+    assert "ok" not in columns(frames).status
+    assert not decoder.shift.any()
+
+
+def test_a_model_that_has_drifted_too_far_is_not_ok(model, later):
+    frames = Decoder(changed(model, "mapping.drift", error_per_drift=3.0)).push(
+        later.samples, later.timestamps
+    )
+    assert (frames[-1].status, frames[-1].confidence) == ("unfamiliar", 0)
+    assert "Update it" in frames[-1].reason
+
+
+def test_training_aligns_each_recording_on_its_own(calibration, later):
+    options = Options(
+        ["wrist"], features=rtdecode.FeatureSettings(blocks=("power",)), try_baseline=False
+    )
+    examples = Trainer.prepare([later, calibration], options, no_stages).examples
+    gamma = examples.X.collect(lambda tensors: tensors[:, :, -2, -1])
+    apart = gamma[examples.sources == 0].mean(axis=0) - gamma[examples.sources == 1].mean(axis=0)
+    assert apart.std() < 0.15  # the planted differences have a spread of over 0.4
