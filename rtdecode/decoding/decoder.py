@@ -23,10 +23,6 @@ from rtdecode.quality.lost_importance import LostImportance
 from rtdecode.quality.novelty import NoveltyCheck, summarise
 
 _OK = Status.OK  # looking up an enum's member takes a measurable part of a hop
-_DRIFTED = (
-    "The signal has drifted so far since training that the model is no better than the mean pose. "
-    "Update it on a recording with movement."
-)
 
 
 class Decoder:
@@ -174,9 +170,9 @@ class Decoder:
 
     @property
     def drift(self) -> float:
-        """How far the features that the model relies on have moved since training.
+        """How far the features have moved since training; it builds up over a minute of movement.
 
-        It is in standard deviations of their noise, and builds up over a minute of movement.
+        It is the error that this would cause without alignment, in standard deviations of the pose.
         """
         return self._follower.drift
 
@@ -221,9 +217,6 @@ class Decoder:
         summary = summarise(hop.tensor, recipe.filters.rows["power"])
         if not (familiarity := self._novelty.step(mapping.novelty, recipe.hysteresis, summary)) > 0:
             return self._distrusted(hop, Status.UNFAMILIAR)
-
-        if self._follower.added_error >= 1:
-            return self._distrusted(hop._replace(reason=_DRIFTED), Status.UNFAMILIAR)
 
         decoded = mapping.predictor.predict_one(hop.tensor)
         self._follow_drift(decoded)

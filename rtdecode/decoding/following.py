@@ -9,13 +9,15 @@ from rtdecode.model.model import Model
 from rtdecode.quality.drift import DriftTracker, MovementDetector
 
 _BLOCKS_BETWEEN_SHIFTS = 4
+_MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
 
 
 class DriftFollower:
-    """`shift` is added to the model's centre. `drift` is its size in the features that matter.
+    """`shift` is added to the model's centre.
 
-    That is in standard deviations of a feature's own noise: about 0 on the day of training.
-    `added_error` is what it is expected to add to the squared error, over the targets' variance.
+    `drift` is the error that a shift of its size would typically cause if it were not corrected, in
+    standard deviations of the pose. The channels' tuning changes along with their level, and
+    `added_error` is what that is expected to add to the squared error even so.
     """
 
     def __init__(self, model: Model, block_seconds: float) -> None:
@@ -37,8 +39,10 @@ class DriftFollower:
             )
         self._model, importance = model, model.mapping.importance
         self._weights = np.square(model.mapping.error_model.gain) / len(model.coordinates)
-        matters = np.outer(importance.bands, importance.channels)
-        self._matters = matters / (matters.sum() or 1)
+        # A channel's importance is the error that comes of replacing its own noise.
+        self._matters = np.outer(
+            importance.bands / (importance.bands.sum() or 1), importance.channels
+        )
         self._estimate()
 
     def step(self, pose: Array | None, features: Array, sound: Array) -> bool:
@@ -61,4 +65,4 @@ class DriftFollower:
             self.shift = self._tracker.shift(drift, spectra.features, alignment.centre)
             squares = np.square(self.shift) / spectra.features.noise.reshape(self.shift.shape)
             self.drift = math.sqrt(max(float((self._matters * squares).sum()), 0))
-            self.added_error = drift.error_per_drift * self.drift**2
+            self.added_error = min(drift.error_per_drift * self.drift**2, _MOST_ADDED_ERROR)

@@ -36,7 +36,7 @@ class DriftModel:
         The time constant of today's mean, in seconds of movement.
     error_per_drift : float
         Times the square of the drift, the share of the targets' variance that it adds to the
-        squared error. Once that is 1, no frame is ok.
+        squared error.
     """
 
     moving_mean: Array

@@ -27,7 +27,7 @@ _STRICTER_WHILE_TRACKING = 1.4  # a needless restart then costs only some precis
 _LEAST_COMMON_CHANGE = 0.06  # of all gains together; less does no harm, and is hard to measure
 _TREND_WINDOWS = (5, 14)  # the fewest and the most through which a line is fitted
 _LAG_STRICTNESS = 2.0  # a mean is given up well before its lag would raise an alarm
-_RACING_WINDOWS = 6.0  # gains that move by a whole limit within this many cannot be followed
+_RACING_WINDOWS = 4.0  # gains that move by a whole limit within this many cannot be followed
 _REWEIGHTINGS = 12
 _UNCHANGED_SIGMAS = 2.5
 _MOSTLY_UNCHANGED = 0.45  # of the channels
@@ -249,10 +249,9 @@ class GainTracker:
         if self._fits(_LAG_STRICTNESS * lag, known, span=1):
             return False
         self._adopt(mean + lag, known, n_windows / 4)  # a line's end is as uncertain as that mean
-        self._n_steady, self._is_racing = (
-            SPANS[1],
-            not self._fits(_RACING_WINDOWS * slope, known, span=1),
-        )
+        self._n_steady = SPANS[1]
+        is_sure = n_windows >= _TREND_WINDOWS[1] / 2 + 1
+        self._is_racing = is_sure and not self._fits(_RACING_WINDOWS * slope, known, span=1)
         return True
 
     def _refine(self) -> None:

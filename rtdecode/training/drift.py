@@ -1,6 +1,7 @@
 """Learning what the features are like during movement, and aligning recordings with each other."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -57,6 +58,8 @@ def align_recordings(examples: Examples, spectra: SpectraModel | None) -> None:
     if not (of_last := moving & (examples.sources == last)).any():
         return
     model = DriftModel(mean_features(examples, of_last), least_movement(0))
+    # The factors were fitted to all the recordings, and would explain their differences away.
+    own_noise = replace(spectra.features, loadings=0 * spectra.features.loadings)
     for source in np.unique(examples.sources[moving])[:-1]:
         own, index = (
             moving & (examples.sources == source),
@@ -66,6 +69,6 @@ def align_recordings(examples: Examples, spectra: SpectraModel | None) -> None:
             examples.X.shape[0], min(own.sum(), of_last.sum()) * examples.settings.bin_seconds
         )
         shift = believable_shift(
-            model, spectra.features, mean_features(examples, own) - model.moving_mean, seconds
+            model, own_noise, mean_features(examples, own) - model.moving_mean, seconds
         )
         examples.bins[index[0] + 1 - examples.settings.n_bins : index[-1] + 1] -= shift

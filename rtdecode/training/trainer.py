@@ -183,6 +183,7 @@ class Trainer:
             progress = stages("Testing whether a running baseline helps")
             slow = examples.recipe.with_baseline(BASELINE_SECONDS)
             steadied = collect_examples(picked, slow, alignment, target_spec, part(progress, 0, 2))
+            align_recordings(steadied, alignment.rig.spectra)
             trial = Trial.of(steadied.curved(examples.is_curved), part(progress, 1, 2))
             examples = trial.examples if trial.beats(best) else examples
         surveyed = replace(surveyed, alignment=alignment, spectra=None)

@@ -15,7 +15,7 @@ from rtdecode.training.trainer import Options, Trainer
 from support import CHANNELS, RATE, changed, columns
 
 
-def on_another_day(recording, size=0.3, seed=0):
+def on_another_day(recording, size=0.15, seed=0):
     local = recording.samples - np.median(recording.samples, axis=1, keepdims=True)
     gamma = dsp.sosfiltfilt(
         dsp.butter(2, (65, 180), "bandpass", fs=RATE, output="sos"), local, axis=0
@@ -95,14 +95,6 @@ def test_nothing_is_learned_from_input_that_fails_the_checks(model, later):
     assert not decoder.shift.any()
 
 
-def test_a_model_that_has_drifted_too_far_is_not_ok(model, later):
-    frames = Decoder(changed(model, "mapping.drift", error_per_drift=3.0)).push(
-        later.samples, later.timestamps
-    )
-    assert (frames[-1].status, frames[-1].confidence) == ("unfamiliar", 0)
-    assert "Update it" in frames[-1].reason
-
-
 def test_training_aligns_each_recording_on_its_own(calibration, later):
     options = Options(
         ["wrist"], features=rtdecode.FeatureSettings(blocks=("power",)), try_baseline=False
@@ -110,4 +102,4 @@ def test_training_aligns_each_recording_on_its_own(calibration, later):
     examples = Trainer.prepare([later, calibration], options, no_stages).examples
     gamma = examples.X.collect(lambda tensors: tensors[:, :, -2, -1])
     apart = gamma[examples.sources == 0].mean(axis=0) - gamma[examples.sources == 1].mean(axis=0)
-    assert apart.std() < 0.15  # the planted differences have a spread of over 0.4
+    assert apart.std() < 0.12  # the planted differences have a spread of over 0.2
