@@ -137,15 +137,15 @@ def _format_1_drift(old: Json, arrays: dict[str, Array]) -> Json:
     """The features' mean during movement was not stored, so their mean overall stands in for it."""
     shape, scaler = arrays[old["calibration"]["centre"]].shape, old["predictor"].get("scaler")
     arrays["moving_mean"] = arrays[scaler["mean"]].reshape(shape) if scaler else np.zeros(shape)
-    least_error = math.exp(min(arrays[old["error_model"]["bounds"]][0], 0))
+    usual_error = math.exp(min(np.mean(arrays[old["error_model"]["bounds"]]), 0))
     return {
         "moving_mean": "moving_mean",
-        "least_movement": min(max(2 * least_error, 0.03), 0.25),
+        "least_movement": min(max(3 * usual_error, 0.03), 0.25),
         "movement_seconds": 3.0,
         "independent_seconds": 1.0,
         "lasting_share": 0.01,
         "memory_seconds": 300.0,
-        "error_per_drift": 0.2,
+        "error_per_drift": 0.75,
     }
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode.quality.factor_model import FactorModel
 
-UPDATE_DUE_ABOVE = 0.7  # this drift costs about 0.1 of R², which an update wins back
+UPDATE_DUE_ABOVE = 0.35  # this drift costs about 0.1 of R²
 
 _MAD_SQUARED = 0.455  # the median of a squared standard normal
 
@@ -45,12 +45,12 @@ class DriftModel:
     independent_seconds: float = 1.0
     lasting_share: float = 0.01
     memory_seconds: float = 300.0
-    error_per_drift: float = 0.2
+    error_per_drift: float = 0.75
 
 
-def least_movement(least_square_error: float) -> float:
-    """Clearly more than the decoder's noise at its best, which is what it shows at rest."""
-    return min(max(2 * least_square_error, 0.03), 0.25)
+def least_movement(square_error: float) -> float:
+    """Clearly more than the decoder's noise, which is all that it shows while a pose is held."""
+    return min(max(3 * square_error, 0.03), 0.25)
 
 
 class MovementDetector:

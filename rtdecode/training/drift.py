@@ -1,6 +1,5 @@
 """Learning what the features are like during movement, and aligning recordings with each other."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -41,8 +40,9 @@ def fit_drift_model(
     examples: Examples, held_out: Array, error_model: ErrorModel
 ) -> DriftModel | None:
     """There is none if the decoded pose hardly moves, since nothing would then be learned live."""
-    least = least_movement(math.exp(error_model.bounds[0]))
-    moving = moving_rows(held_out, examples, np.square(error_model.gain) / held_out.shape[1], least)
+    weights = np.square(error_model.gain) / held_out.shape[1]
+    least = least_movement(float(np.square(held_out - examples.Y).mean(axis=0) @ weights))
+    moving = moving_rows(held_out, examples, weights, least)
     if moving.sum() * examples.settings.bin_seconds < _LEAST_MOVING_SECONDS:
         return None
     return DriftModel(mean_features(examples, moving), least)

@@ -65,16 +65,16 @@ def test_it_wins_back_most_of_what_another_day_costs_and_says_how_far_that_is(mo
 
 @pytest.mark.parametrize("day", [lambda recording: recording, on_another_day], ids=["own", "later"])
 def test_a_posture_held_for_a_minute_keeps_its_size(model, today, day):
-    holding = day(Simulation(64, CHANNELS, RATE, seed=5, hold_seconds=(70, 70)).recording())
+    on_its_own_day = Simulation(64, CHANNELS, RATE, seed=5, hold_seconds=(70, 70)).recording()
+    holding = day(on_its_own_day)
     decoder = Decoder(model)
-    decoder.push(day(today).samples[:30_000], today.timestamps[:30_000])
-    away = (
-        columns(decoder.push(holding.samples, holding.timestamps + 30)).position
-        - model.mapping.mean_pose
-    )
-    first, last = away[250:750].mean(axis=0), away[-500:].mean(axis=0)
-    assert np.linalg.norm(first) > 50
-    assert last @ first / (first @ first) > 0.85
+    decoder.push(day(today).samples[:60_000], today.timestamps[:60_000])
+    poses = columns(decoder.push(holding.samples, holding.timestamps + 60)).position
+    # The decoder's own error wanders, so the posture's size is what it shows with no alignment.
+    usual = rtdecode.decode(unaligned(model), on_its_own_day).position
+    kept, size = (found[-1000:].mean(axis=0) - model.mapping.mean_pose for found in (poses, usual))
+    assert np.linalg.norm(size) > 50
+    assert kept @ size / (size @ size) > 0.85
 
 
 def test_a_minute_of_rest_at_the_start_does_not_mislead_it(model, later):
