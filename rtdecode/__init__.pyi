@@ -20,3 +20,4 @@ from .recordings.recording import Recording as Recording
 from .simulation.subject import Simulation as Simulation
 from .streaming.client import FrameClient as FrameClient
 from .training.trainer import train as train
+from .training.updating import update as update

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.io import savemat
 
 import rtdecode
+from rtdecode._core.scores import centred_r2, mean_score
 from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
 
 CHANNELS, RATE = 24, 1000.0
@@ -106,3 +107,17 @@ def unlimited(model):
     """With no output stage but the model's own gate and smoothing."""
     lifted = {"workspace_margin": None, "speed_factor": None, "keep_bones": False, "steadiness": 0}
     return changed(model, "output", **lifted)
+
+
+def mirrored(recording, model):
+    """With each marker reflected through its mean in training, so that the link is reversed."""
+    means = dict(zip(model.targets, model.mapping.mean_pose.reshape(-1, 3), strict=True))
+    tracks = [replace(t, values=2 * means[t.target.name] - t.values) for t in recording.tracks]
+    return replace(recording, tracks=tuple(tracks))
+
+
+def r2_of(model, recording):
+    decoded = rtdecode.decode(model, recording)
+    recorded = recording.positions(model.target_spec, decoded.rows)
+    scored = (decoded.status != "warming_up") & ~np.isnan(recorded).any(axis=1)
+    return mean_score(centred_r2(decoded.position[scored], recorded[scored]))

@@ -119,6 +119,30 @@ def train(
     print(f"Wrote {out}.")
 
 
+def update(
+    model_path: ModelPath,
+    recording_paths: Annotated[list[Path], typer.Argument(metavar="RECORDING...")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="NEW")],
+    *,
+    reader: Reader,
+    force: Force = False,
+) -> None:
+    """Bring a model up to date with a short recording.
+
+    With movement it learns, and without it only aligns. The old model is never changed.
+    """
+    check_outputs([out], [model_path, *recording_paths, *reader.files], force)
+    from rtdecode.model.file import load_model, save_model
+    from rtdecode.training import updating
+
+    old, recordings = load_model(model_path), reader.open_all(recording_paths)
+    with progress_bars() as stages:
+        model = updating.update(old, recordings, stages=stages)
+    save_model(model, out, force)
+    summaries.print_model(model)
+    print(f"Wrote {out}.")
+
+
 def evaluate(
     model_path: ModelPath,
     recording_path: RecordingPath,

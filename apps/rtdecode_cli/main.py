@@ -26,6 +26,7 @@ for command in (
     files.simulate,
     files.info,
     learning.train,
+    learning.update,
     files.decode,
     learning.evaluate,
     learning.compare,

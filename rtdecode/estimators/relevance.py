@@ -38,7 +38,7 @@ _NOISE_FLOOR_SHARE = 0.8
 
 
 def find_projections(
-    X: Rows, Y: Array, strengths: Sequence[float]
+    X: Rows, Y: Array, strengths: Sequence[float], unsigned: Array | None = None
 ) -> Iterator[tuple[str, Projection]]:
     """Yield named projections, from scaled X and standardised Y with rows in time order.
 
@@ -46,8 +46,11 @@ def find_projections(
     - "projection": a trace for each target, from a ridge fit that penalises irrelevant channels
       and bands more. It can subtract noise that channels share, which weighting alone cannot.
     - "selection": the features with the largest weights in that fit, weighted by their size.
+
+    The targets' speeds get traces too. Any `unsigned` signals take their place.
     """
-    Y = np.hstack([_leading_components(Y, MAX_RIDGE_TARGETS), _speeds(Y)], dtype=np.float32)
+    unsigned = _speeds(Y) if unsigned is None else unsigned
+    Y = np.hstack([_leading_components(Y, MAX_RIDGE_TARGETS), unsigned], dtype=np.float32)
     covariance = sum(np.tensordot(by_lag(x), Y[rows], (0, 0)) for rows, x in X.blocks())
     relevance = np.square(covariance / len(Y))  # (lags, features, targets)
     profile = _lag_profile(relevance.sum(axis=(1, 2)))
@@ -122,6 +125,11 @@ class _Ridge:
         system = LinearOperator((root.size, root.size), times, dtype=np.float32)
         solution, _ = cg(system, np.ravel(root * self.xy), rtol=_TOLERANCE, maxiter=_MOST_STEPS)
         return np.asarray(root * solution.reshape(root.shape), np.float64)
+
+
+def speeds_and_reach(Y: Array) -> Array:
+    """From standardised poses in time order. The reach is the distance from the mean pose."""
+    return np.column_stack([_speeds(Y), np.linalg.norm(Y, axis=1)])
 
 
 def _prior(effects: Array, modes: tuple[int, ...]) -> Array:

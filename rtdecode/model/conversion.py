@@ -15,12 +15,13 @@ from rtdecode.kernels.flat import ExponentialKernel, GaussianKernel, LinearKerne
 from rtdecode.kernels.skl import SklKernel
 from rtdecode.model import schema
 from rtdecode.model.alignment import Alignment
+from rtdecode.model.experience import Experience
 from rtdecode.model.gate import Gate, GateEffect
 from rtdecode.model.mapping import ErrorModel, Importance, Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.movement import Bone, Movement
 from rtdecode.model.output_policy import OutputPolicy
-from rtdecode.model.provenance import Provenance
+from rtdecode.model.provenance import Provenance, Revision
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.predictors.base import Sum
 from rtdecode.predictors.dynamics import Dynamics
@@ -44,6 +45,7 @@ RUNNING_CLASSES: tuple[type, ...] = (
     *(Target, TargetSpec, GateEffect, Gate, Imputer, NoveltyDetector, ErrorModel, Importance),
     *(RigChecks, Hysteresis, FactorModel, WiringModel, LevelModel, SpectraModel, RigModel),
     *(Bands, Dynamics, Bone, Movement, Mapping, OutputPolicy, Provenance, Model),
+    *(Experience, Revision),
 )
 _STORED = {running: getattr(schema, running.__name__) for running in RUNNING_CLASSES}
 _RUNNING = {stored: running for running, stored in _STORED.items()}

@@ -8,10 +8,12 @@ from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
+from rtdecode.model.experience import Experience
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
 from rtdecode.model.recipe import Recipe
+from rtdecode.predictors.base import Sum
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +34,8 @@ class Model:
         What is done to a pose before it goes out. It holds for a run.
     training : Provenance
         How the model was trained, with its cross-validated score `cv_r`.
+    experience : Experience or None
+        Examples that `update` and live learning go on from. A format-1 model has none.
     """
 
     recipe: Recipe
@@ -39,6 +43,7 @@ class Model:
     mapping: Mapping
     output: OutputPolicy
     training: Provenance
+    experience: Experience | None = None
 
     def __post_init__(self) -> None:
         n_channels, n_features, _ = self.tensor_shape
@@ -50,6 +55,12 @@ class Model:
             raise InputError("the predictor does not fit the channels and features")
         if self.output.gate and not self.mapping.gate:
             raise InputError("This model has no gate. Train one with `gate`.")
+        if self.experience:
+            self.experience.require_fit(self.tensor_shape, len(self.coordinates))
+            predictor = self.mapping.predictor
+            is_pair = isinstance(predictor, Sum) and len(predictor.members) == 2
+            if 0 < self.experience.trained_share < 1 and not is_pair:
+                raise InputError("the predictor lacks the part that comes from training")
 
     @property
     def channels(self) -> tuple[str, ...]:

@@ -3,8 +3,51 @@
 from dataclasses import dataclass
 
 from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.words import listed
 
 RELIABLE_SECONDS = 60.0  # of training data
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One update of a model.
+
+    Attributes
+    ----------
+    number : int
+        Counted from 1.
+    kind : {"aligned", "learned", "learned live"}
+    date : str
+    recordings : tuple of str
+        The names of the recordings, or of the stream.
+    seconds : float
+        How much data it used.
+    r2_before, r2_after : float or None
+        The mean R² on the new movement, of predictions made without training on it.
+    old_weight : float or None
+        What validation chose to multiply the older examples' weights by.
+    notes : tuple of str
+        What it found, for the user to read.
+    """
+
+    number: int
+    kind: str
+    date: str
+    recordings: tuple[str, ...]
+    seconds: float
+    r2_before: float | None = None
+    r2_after: float | None = None
+    old_weight: float | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def described(self) -> str:
+        text = f"{self.date}: {self.kind}, {self.seconds:.0f} s of {listed(self.recordings)}"
+        if self.r2_before is not None and self.r2_after is not None:
+            text += f"; R² {self.r2_before:.2f} before, {self.r2_after:.2f} after"
+        if self.old_weight is not None:
+            text += f"; older examples weighted by {self.old_weight:g}"
+        return text
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +73,8 @@ class Provenance:
         Hashes of about one sample a second, by which the training data is recognised.
     version, date : str
         The release that trained it, and the day.
+    history : tuple of Revision
+        The updates since then, oldest first. `cv_r` is from the last `update` that learned.
     """
 
     method: str
@@ -44,6 +89,7 @@ class Provenance:
     fingerprints: Array
     version: str
     date: str
+    history: tuple[Revision, ...] = ()
 
     def __post_init__(self) -> None:
         require_array("fingerprints", self.fingerprints, (None,), kind="i")

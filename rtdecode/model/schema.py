@@ -350,6 +350,18 @@ class OutputPolicy(Part):
     gate_shuts_below: float
 
 
+class Revision(Part):
+    number: Count
+    kind: Literal["aligned", "learned", "learned live"]
+    date: str
+    recordings: tuple[str, ...]
+    seconds: float
+    r2_before: float | None
+    r2_after: float | None
+    old_weight: float | None
+    notes: tuple[str, ...]
+
+
 class Provenance(Part):
     method: str
     choices: tuple[str, ...]
@@ -363,6 +375,16 @@ class Provenance(Part):
     fingerprints: Npy
     version: str
     date: str
+    history: tuple[Revision, ...] = ()
+
+
+class Experience(Part):
+    bins: Npy
+    newest: Npy
+    poses: Npy
+    weights: Npy
+    trained_share: Share
+    dynamics: Dynamics | None
 
 
 class Model(Part):
@@ -371,3 +393,4 @@ class Model(Part):
     mapping: Mapping
     output: OutputPolicy
     training: Provenance
+    experience: Experience | None = None

@@ -10,6 +10,7 @@ from rtdecode.model.model import Model
 def model_summary(model: Model) -> dict[str, Any]:
     """The model's settings and scores, as values that JSON can hold."""
     training = {k: v for k, v in vars(model.training).items() if k != "fingerprints"}
+    training["history"] = [asdict(revision) for revision in model.training.history]
     return {
         "kind": "model",
         "rate": model.rate,
@@ -41,7 +42,9 @@ def model_headline(model: Model) -> str:
 def model_warnings(model: Model) -> list[str]:
     """What the user should know before relying on the model, in whole sentences."""
     warnings = list(model.training.notes)
-    if not model.mapping.movement.is_measured:
+    if model.training.history:
+        warnings += model.training.history[-1].notes
+    elif not model.mapping.movement.is_measured:
         warnings.append(
             "This model is from an earlier release. It notices faults of gain and wiring by their "
             "spectra, and keeps to its workspace. Training it again would add correction of gains, "
@@ -77,6 +80,7 @@ def model_rows(model: Model) -> list[tuple[str, str]]:
         ("Trained on", f"{data}, on {training.date}"),
         ("Cross-validated r", f"{training.cv_r:.2f} (chance stays below {training.chance_r:.2f})"),
     ]
+    rows += [(f"Update {each.number}", each.described) for each in training.history]
     rows += [("Checks", _checks(model)), ("Limits", _limits(model))]
     if target_spec.lead_seconds:
         rows.append(("Lead", f"predicts {1000 * target_spec.lead_seconds:g} ms ahead"))

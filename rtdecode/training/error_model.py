@@ -17,11 +17,19 @@ _BOUND_QUANTILES = (0.01, 0.99)  # the fit is not trusted beyond what it mostly 
 
 
 def fit_error_model(
-    summaries: Array, held_out: Array, recorded: Array, row_seconds: float
+    summaries: Array,
+    held_out: Array,
+    recorded: Array,
+    row_seconds: float,
+    usual: Array | None = None,
 ) -> ErrorModel:
-    """Ridge regression of the log squared error on the cues."""
-    moving = moves(recorded)
-    gain = 1 / np.where(moving, recorded.std(axis=0) * np.sqrt(moving.mean()), np.inf)
+    """Ridge regression of the log squared error on the cues.
+
+    Errors are measured against the spread of the `usual` poses, by default the recorded ones.
+    """
+    usual = recorded if usual is None else usual
+    moving = moves(usual)
+    gain = 1 / np.where(moving, usual.std(axis=0) * np.sqrt(moving.mean()), np.inf)
     squared = np.square((held_out - recorded) * gain).mean(axis=1)
     unfitted = ErrorModel(
         gain, np.zeros(0), 0.0, np.zeros(2), RECENT_SECONDS, _FLOOR, is_relative=True

@@ -18,10 +18,15 @@ from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
+from rtdecode.quality.novelty import summarise
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.labels.stillness import without_noise
 
 LEAST_SECONDS = 10.0
+
+
+class StillError(InputError):
+    """No target moves."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,11 @@ class Examples:
             self.bins.take(self.recipe.rows_of(blocks), axis=1),
         )
         return replace(self, recipe=recipe, X=_tensors(recipe, bins, self.X.index), bins=bins)
+
+    def summaries(self) -> Array:
+        """Of each tensor, for the models of novelty and error."""
+        bands = self.recipe.filters.rows["power"]
+        return self.X.collect(lambda tensors: np.array([summarise(x, bands) for x in tensors]))
 
     @property
     def consecutive(self) -> Array:
@@ -100,12 +110,17 @@ def collect_examples(
     examples = Examples(recipe, X, Y[seen], sources[seen], bins, tuple(notes))
     if examples.seconds < (least := max(LEAST_SECONDS, 10 * settings.window_seconds)):
         raise RecordingError(_too_little(recordings, target_spec, Y, settings.bin_seconds, least))
-    if notes and not moves(examples.Y).any():
-        raise InputError(
+    if not moves(examples.Y).any():
+        raise StillError(
             "The targets never move by more than their measurement noise, so there is nothing to "
             "learn. Check their sensors, or pick other `targets`."
         )
     return examples
+
+
+def examples_of(recipe: Recipe, bins: Array, newest: Array, Y: Array) -> Examples:
+    """From (n, features, channels) bins, and the last bin and the pose of each example."""
+    return Examples(recipe, _tensors(recipe, bins, newest), Y, np.zeros(len(Y), int), bins, ())
 
 
 def _tensors(recipe: Recipe, bins: Array, newest: Array) -> Rows:

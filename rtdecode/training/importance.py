@@ -17,11 +17,15 @@ _ROWS_RANGE = (16, 600)
 
 
 def measure_importance(
-    predictor: Predictor, examples: Examples, imputer: Imputer, progress: Progress
+    predictor: Predictor,
+    examples: Examples,
+    imputer: Imputer,
+    progress: Progress,
+    effort: float = 1.0,
 ) -> Importance:
     """A channel is replaced as a masked one is, and a band or a bin by its mean."""
     shape = examples.X.shape
-    n_rows = int(np.clip(_VALUES_TO_SPEND / sum(shape) / math.prod(shape), *_ROWS_RANGE))
+    n_rows = int(np.clip(effort * _VALUES_TO_SPEND / sum(shape) / math.prod(shape), *_ROWS_RANGE))
     X = examples.X.fetch(examples.X.index[np.linspace(0, len(examples.X) - 1, n_rows).astype(int)])
     deviation = np.where(moves(examples.Y), examples.Y.std(axis=0), np.inf)
     intact, mean = predictor.predict(X), X.mean(axis=0)

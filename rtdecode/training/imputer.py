@@ -4,13 +4,20 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.rows import Rows
 from rtdecode.quality.imputation import Imputer
 
 FACTORS = 128
 
+_MOST_ROWS = 6000
 _FEATURES_A_FACTOR = 4
 _ROWS_A_FACTOR = 30  # three independent windows, since ten neighbouring rows overlap
 _LEAST_OWN_VARIANCE = 0.02  # of a feature's variance
+
+
+def imputer_for(X: Rows) -> Imputer:
+    spaced = X[:: len(X) // _MOST_ROWS + 1]
+    return fit_imputer(spaced.collect(lambda tensors: tensors.mean(axis=3).mT))
 
 
 def fit_imputer(means: Array) -> Imputer:

@@ -1,5 +1,6 @@
 """Measuring the top speeds and bone lengths of the training movement."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -23,13 +24,34 @@ def measure_movement(examples: Examples, target_spec: TargetSpec) -> Movement:
     steps = np.diff(Y, axis=0)[examples.consecutive] / examples.settings.bin_seconds
     speeds = [_top(np.linalg.norm(steps[:, place], axis=1)) for place in columns.values()]
 
-    Y = Y[evenly_spaced(len(Y), _ROWS_FOR_BONES)]
+    return Movement(np.array(speeds), _bones(_paths(Y, target_spec)), is_measured=True)
+
+
+def revised_movement(old: Movement, examples: Examples, target_spec: TargetSpec) -> Movement:
+    """The higher of the old and new speeds, and the old bones at the lengths that they now have.
+
+    Markers are put on afresh each day. A short recording may be too calm to show a bone.
+    """
+    new, paths = measure_movement(examples, target_spec), _paths(examples.Y, target_spec)
+    if not old.is_measured:
+        return replace(old, top_speeds=np.maximum(old.top_speeds, new.top_speeds), bones=new.bones)
+    bones = []
+    for bone in old.bones:
+        distances = np.linalg.norm(paths[bone.first] - paths[bone.second], axis=1)
+        low, length, high = np.quantile(distances, _BONE_QUANTILES)
+        if high - low < _MOST_STRETCH * length:
+            bones.append(replace(bone, length=float(length)))
+    return Movement(np.maximum(old.top_speeds, new.top_speeds), tuple(bones), is_measured=True)
+
+
+def _paths(Y: Array, target_spec: TargetSpec) -> dict[int, Array]:
+    Y, columns = Y[evenly_spaced(len(Y), _ROWS_FOR_BONES)], columns_of(target_spec.targets)
     paths = {
         i: Y[:, place] for i, (target, place) in enumerate(columns.items()) if target.is_marker
     }
     if target_spec.relative_to:
         paths[ORIGIN] = np.zeros((len(Y), 3))
-    return Movement(np.array(speeds), _bones(paths), is_measured=True)
+    return paths
 
 
 def _top(speeds: Array) -> float:

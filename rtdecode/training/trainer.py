@@ -25,7 +25,7 @@ from rtdecode.model.provenance import RELIABLE_SECONDS, Provenance
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.quality.imputation import Imputer
-from rtdecode.quality.novelty import NoveltyDetector, summarise
+from rtdecode.quality.novelty import NoveltyDetector
 from rtdecode.recordings.fingerprints import seen_share
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.error_model import fit_error_model
@@ -39,14 +39,13 @@ from rtdecode.training.feature_choice import (
 )
 from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import measure_importance
-from rtdecode.training.imputer import fit_imputer
+from rtdecode.training.imputer import imputer_for
 from rtdecode.training.inputs import as_names, settle_inputs, settle_targets
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.link import link_notes
 from rtdecode.training.movement import measure_movement
+from rtdecode.training.remembering import remembered
 from rtdecode.training.survey import Survey, survey
-
-_ROWS_FOR_IMPUTER = 6000
 
 
 @dataclass(frozen=True)
@@ -201,7 +200,10 @@ class Trainer:
                 tuned, examples.Y, afresh, examples.settings.bin_seconds, examples.gap
             )
         mapping, training = self._mapping(tuned, dynamics, stages), self._provenance(method, tuned)
-        return Model(examples.recipe, self.survey.alignment, mapping, self.output, training)
+        experience = remembered(examples, np.ones(len(examples.Y)))
+        return Model(
+            examples.recipe, self.survey.alignment, mapping, self.output, training, experience
+        )
 
     def _mapping(self, tuned: Tuned, dynamics: Dynamics | None, stages: Stages) -> Mapping:
         examples, gate = self.examples, None
@@ -248,16 +250,11 @@ class Trainer:
 
     @cached_property
     def _summaries(self) -> Array:
-        bands = self.examples.recipe.filters.rows["power"]
-        return self.examples.X.collect(
-            lambda tensors: np.array([summarise(x, bands) for x in tensors])
-        )
+        return self.examples.summaries()
 
     @cached_property
     def _imputer(self) -> Imputer:
-        X = self.examples.X
-        spaced = X[:: len(X) // _ROWS_FOR_IMPUTER + 1]
-        return fit_imputer(spaced.collect(lambda tensors: tensors.mean(axis=3).mT))
+        return imputer_for(self.examples.X)
 
     def _notes(self) -> tuple[str, ...]:
         notes = [*self.survey.notes, *dict.fromkeys(self.label_notes)]

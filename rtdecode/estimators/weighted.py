@@ -1,0 +1,41 @@
+"""The default decoder for weighted examples, with fixed settings so that it is quick to refit."""
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.rows import Rows
+from rtdecode._core.scores import standardised
+from rtdecode.estimators.nystrom import fit_nystrom
+from rtdecode.estimators.relevance import find_projections, speeds_and_reach
+from rtdecode.predictors.base import Predictor, Sum
+from rtdecode.predictors.projection import ProjectedExpansion
+from rtdecode.predictors.scaling import CURVATURE, Scaled, Scaler
+
+MOST_ROWS = 2400  # neighbouring windows overlap, so a sample of the rows loses little
+RIDGE_STRENGTHS = (0.15, 0.75)
+WIDTH_FACTOR = 1.0
+STORED_POINTS = 384
+N_COMPONENTS = 20
+
+
+def fit_weighted(X: Rows, Y: Array, weights: Array) -> Predictor:
+    """The mean of a KTPLS model for each of the `RIDGE_STRENGTHS`. Rows are in time order.
+
+    They are drawn at even steps of the cumulative weight, so the result is repeatable.
+    """
+    cumulative, n = np.cumsum(weights), min(MOST_ROWS, 2 * int(np.count_nonzero(weights)))
+    drawn = np.searchsorted(cumulative, (np.arange(n) + 0.5) / n * cumulative[-1])
+    unsigned = standardised(speeds_and_reach(standardised(Y))[drawn])
+    X, Y = X[drawn], Y[drawn]
+    scaler = Scaler.fit(X, CURVATURE)
+    X, targets, share = X.through(scaler), standardised(Y), 1 / len(RIDGE_STRENGTHS)
+
+    members: list[Predictor] = []
+    for name, projection in find_projections(X, targets, RIDGE_STRENGTHS, unsigned):
+        if name.startswith("projection (ridge"):
+            family = fit_nystrom(X.collect(projection), targets, STORED_POINTS, WIDTH_FACTOR)
+            loadings = share * family.loadings * Y.std(axis=0)
+            loadings[N_COMPONENTS:] = 0
+            expansion = family.scores.followed_by(loadings, share * Y.mean(axis=0))
+            members.append(ProjectedExpansion(projection, expansion))
+    return Scaled(scaler, Sum(tuple(members)))

@@ -1,0 +1,110 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rtdecode
+from rtdecode._core.errors import RecordingError
+from rtdecode.model.file import model_id
+from rtdecode.training import remembering
+from support import CHANNELS, RATE, mirrored, r2_of
+
+
+@pytest.fixture(scope="module")
+def morning():
+    return rtdecode.Simulation(40, CHANNELS, RATE, seed=7).recording()
+
+
+@pytest.fixture(scope="module")
+def relearned(model, morning):
+    return rtdecode.update(model, mirrored(morning, model))
+
+
+def with_flat(recording, channels):
+    samples = np.array(recording.samples[:])
+    samples[:, channels] = 0
+    return replace(recording, samples=samples)
+
+
+def test_it_learns_a_changed_link_and_reports_it(model, relearned, unseen):
+    test = mirrored(unseen, model)
+    assert r2_of(model, test) < 0
+    assert r2_of(relearned, test) > 0.3
+    (revision,) = relearned.training.history
+    assert (revision.kind, model.training.history) == ("learned", ())
+    assert revision.r2_after > revision.r2_before + 1
+    assert revision.old_weight < 1
+
+
+def test_an_unchanged_link_is_not_forgotten(model, morning, unseen):
+    new = rtdecode.update(model, morning.crop(0, 20))
+    aligned = rtdecode.update(model, replace(morning.crop(0, 20), tracks=()))
+    assert r2_of(new, unseen) > r2_of(aligned, unseen) - 0.03
+    assert len(new.mapping.movement.bones) == len(model.mapping.movement.bones) > 0
+    assert (new.mapping.movement.top_speeds >= model.mapping.movement.top_speeds).all()
+
+
+def test_the_workspace_takes_in_the_new_movement(model, relearned):
+    (low, high), (new_low, new_high) = model.mapping.pose_range, relearned.mapping.pose_range
+    assert (new_low <= low).all()
+    assert (new_high >= high).all()
+    assert (new_high - new_low > high - low).any()
+
+
+def test_without_movement_it_only_aligns(model, morning):
+    louder = replace(morning, tracks=(), scale=3 * morning.scale)
+    new = rtdecode.update(model, louder)
+    assert new.mapping.predictor is model.mapping.predictor
+    assert new.training.history[-1].kind == "aligned"
+    assert (rtdecode.decode(new, louder).status == "ok").mean() > 0.9
+
+
+def test_channels_go_bad_and_come_back(model, morning, unseen):
+    relied_on = np.argsort(-model.mapping.importance.channels)[:4]
+    broken = with_flat(morning, relied_on)
+    with pytest.raises(RecordingError, match="relies on channels that have gone bad"):
+        rtdecode.update(model, replace(broken, tracks=()))
+    without = rtdecode.update(model, broken)
+    assert len(without.training.bad_channels) == 4
+    assert (rtdecode.decode(without, with_flat(unseen, relied_on)).status == "ok").mean() > 0.9
+
+    mended = rtdecode.update(without, morning)
+    assert mended.alignment.usable.all()
+    assert "usable again" in " ".join(mended.training.history[-1].notes)
+
+
+def test_it_says_when_the_data_is_not_new(model, calibration):
+    again = rtdecode.update(model, calibration.crop(0, 20))
+    assert "already learned" in " ".join(again.training.history[-1].notes)
+
+
+def test_size_stays_bounded(model, morning, monkeypatch, tmp_path):
+    monkeypatch.setattr(remembering, "MOST_BINS", 300)
+    sizes = []
+    for start in (0, 13, 26):
+        model = rtdecode.update(model, morning.crop(start, start + 14))
+        rtdecode.save_model(model, tmp_path / "new.rtd", force=True)
+        sizes.append((tmp_path / "new.rtd").stat().st_size)
+        assert len(model.experience.bins) <= 300
+    assert sizes[-1] < 1.3 * sizes[0]
+    assert model_id(rtdecode.load_model(tmp_path / "new.rtd")) == model_id(model)
+
+
+def test_a_format_1_model_learns_and_is_told_what_it_lacks():
+    released = Path(__file__).parent.parent / "released"
+    old = rtdecode.load_model(min(released.rglob("*.rtd")))
+    recording = rtdecode.Simulation(30, len(old.channels), old.rate, seed=7).recording()
+    new = rtdecode.update(old, recording)
+    assert (old.experience, new.training.history[-1].kind) == (None, "learned")
+    assert "train it again" in " ".join(new.training.history[-1].notes)
+    assert r2_of(new, recording) > r2_of(old, recording)
+
+
+def test_the_command_keeps_the_old_model_and_lists_the_history(cli, model_path, unseen_path):
+    code, _, _ = cli("update", model_path, unseen_path, "-o", model_path, "--force")
+    assert code == 1
+    code, output, errors = cli("update", model_path, unseen_path, "--stop", 15, "-o", "new.rtd")
+    assert (code, "before" in output) == (0, True), errors
+    assert "Update 1" in cli("info", "new.rtd")[1]
+    assert '"r2_after"' in cli("info", "new.rtd", "--json")[1]
