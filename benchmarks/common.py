@@ -22,8 +22,8 @@ def data_folder():
 
 def shared_tool(name):
     """One of the modules, kept beside the data, that turn it into tasks."""
-    if (folder := str(data_folder().parent / "tools")) not in sys.path:
-        sys.path.append(folder)
+    if (folder := str(data_folder().parent / "tools")) != sys.path[0]:
+        sys.path.insert(0, folder)  # first, because a benchmark may have the same name
     return importlib.import_module(name)
 
 

@@ -11,6 +11,7 @@ from scipy.io import savemat
 
 import rtdecode
 from rtdecode._core.scores import centred_r2, mean_score
+from rtdecode.predictors.linear import LinearMap
 from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
 
 CHANNELS, RATE = 24, 1000.0
@@ -121,3 +122,10 @@ def r2_of(model, recording):
     recorded = recording.positions(model.target_spec, decoded.rows)
     scored = (decoded.status != "warming_up") & ~np.isnan(recorded).any(axis=1)
     return mean_score(centred_r2(decoded.position[scored], recorded[scored]))
+
+
+def clueless(model):
+    """It always predicts the mean pose, but remembers its examples, so it soon learns better."""
+    mean = model.mapping.mean_pose
+    constant = LinearMap(np.zeros((*model.tensor_shape, len(mean)), np.float32), mean)
+    return changed(model, "mapping", predictor=constant, dynamics=None)

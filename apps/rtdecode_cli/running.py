@@ -13,6 +13,7 @@ from rtdecode_cli.terminal import say, status_line, stop_on_signal, warn
 from rtdecode_cli.wording import for_command_line
 
 if TYPE_CHECKING:
+    from rtdecode.streaming.learning import Learning
     from rtdecode.streaming.loop import LiveLoop
     from rtdecode.streaming.session import Session
     from rtdecode_viewer.processes.launcher import Window
@@ -73,6 +74,7 @@ def run_session(
             f"rate {rate}  "
             f"latency {_milliseconds(loop.latency(0.5, last=100))}  "
             f"gaps {loop.decoder.gaps}  skipped {loop.n_skipped}"
+            + (f"  {_learning_state(learning)}" if (learning := loop.controls.learning) else "")
         )
 
     try:
@@ -89,9 +91,20 @@ def _print_summary(loop: "LiveLoop") -> None:
         f"Frames: {counted(loop.statuses)}. Skipped: {loop.n_skipped}. Gaps: {loop.decoder.gaps}."
     )
     print_reasons(loop.reasons)
+    if learning := loop.controls.learning:
+        number = learning.number
+        print(f"It ended with update {number}." if number else "It ended with the first model.")
     print(
         f"Latency from the newest sample to its frame: median {_milliseconds(loop.latency(0.5))}, "
         f"99th percentile {_milliseconds(loop.latency(0.99))}."
+    )
+
+
+def _learning_state(learning: "Learning") -> str:
+    state = "frozen" if learning.is_frozen else "on"
+    score = "" if learning.r2 is None else f", R² {learning.r2:.2f}"
+    return (
+        f"learning {'stopped' if learning.has_stopped else state}, update {learning.number}{score}"
     )
 
 

@@ -13,7 +13,7 @@ from rtdecode_cli.terminal import say, warn
 if TYPE_CHECKING:
     from rtdecode.streaming.controls import Controls
 
-_KEYS = {"h": "hold", " ": "hold", "r": "release"}
+_KEYS = {"h": "hold", " ": "hold", "r": "release", "f": "freeze", "l": "resume", "b": "rollback"}
 
 
 @contextmanager
@@ -24,6 +24,8 @@ def taking_commands(controls: "Controls") -> Iterator[None]:
 
     if standard_input.is_terminal():
         say("H or Space holds the output, and R releases it.")
+        if controls.learning:
+            say("F freezes learning, L resumes it, and B rolls back one update.")
     with standard_input.listening(on_key, partial(obey, controls)):
         yield
 
@@ -40,13 +42,23 @@ def obey(controls: "Controls", line: str) -> None:
             case ["release"]:
                 controls.release()
                 say("Released the output.")
+            case ["freeze"]:
+                controls.freeze()
+                say("Learning is frozen.")
+            case ["resume"]:
+                controls.resume()
+                say("Learning goes on.")
+            case ["rollback"] | ["roll", "back"]:
+                controls.roll_back()
+                say("Rolled back one update. Learning is frozen.")
             case [word, text] if (word := word.removeprefix("--")) in WORDS:
                 controls.change_output(**setting(word, text))
                 say(f"Set {word} to {text}.")
             case _:
                 raise InputError(
                     f"{line.strip()!r:.60} is not a command. Send hold, release, or a setting and "
-                    f"its value. The settings are {', '.join(WORDS)}."
+                    f"its value. The settings are {', '.join(WORDS)}. With --learn there are also "
+                    "freeze, resume and rollback."
                 )
     except InputError as error:
         warn(f"{error} Nothing was changed.")

@@ -25,6 +25,7 @@ from rtdecode_cli.terminal import busy, print_table, say, status_line, stop_on_s
 
 if TYPE_CHECKING:
     from rtdecode.recordings.recording import Recording
+    from rtdecode.training.learner import LearningSettings
 
 View = Annotated[bool, typer.Option("--view", help="Show the decoded movement in a window.")]
 Csv = Annotated[
@@ -33,6 +34,16 @@ Csv = Annotated[
 AllowChance = Annotated[
     bool,
     typer.Option("--allow-chance", help="Publish even if the model is no better than chance."),
+]
+Learn = Annotated[
+    bool, typer.Option("--learn", help="Go on learning from the movement while decoding.")
+]
+Save = Annotated[
+    Path | None, typer.Option(metavar="NEW", help="With --learn, keep the newest model here.")
+]
+HalfLife = Annotated[
+    float | None,
+    typer.Option(metavar="S", help="With --learn, how fast it forgets. By default 300 s."),
 ]
 
 
@@ -114,6 +125,9 @@ def replay(
     allow_chance: AllowChance = False,
     velocity: Velocity = False,
     ignore_controls: IgnoreControls = False,
+    learn: Learn = False,
+    save: Save = None,
+    half_life: HalfLife = None,
     *,
     reader: Reader,
     policy: Policy,
@@ -121,7 +135,7 @@ def replay(
     force: Force = False,
 ) -> None:
     """Play a recording in real time: through a model, or as an LSL stream."""
-    if model_path is None and (view or out or publish is None):
+    if model_path is None and (view or out or learn or publish is None):
         raise InputError(
             "Add --model MODEL to decode the recording, or just --publish NAME to stream its ECoG."
         )
@@ -129,7 +143,8 @@ def replay(
         raise InputError("Velocities and output settings belong to frames. Add --model MODEL.")
     if wait and model_path:
         raise InputError("--wait is for publishing the ECoG. Leave out either it or --model.")
-    check_outputs([out], filter(None, [recording_path, model_path, *reader.files]), force)
+    learning = _learning(learn, save, half_life)
+    check_outputs([out, save], filter(None, [recording_path, model_path, *reader.files]), force)
     from rtdecode.model.file import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs, Session
@@ -143,9 +158,9 @@ def replay(
         return
     stopping = threading.Event()
     with ExitStack() as stack:
-        outputs = Outputs(publish, out, force=force, allow_chance=allow_chance, velocity=velocity)
+        outputs = Outputs(publish, out, None, force, allow_chance, velocity, save)
         session = stack.enter_context(Session(model, outputs, warn))
-        session.replay(policy.for_recording(recording, ignore_controls), speed)
+        session.replay(policy.for_recording(recording, ignore_controls), speed, learning)
         if window := open_window(stopping) if view else None:
             stack.callback(window.close)
         run_session(session, window, stopping, None)
@@ -169,6 +184,9 @@ def live(
     allow_chance: AllowChance = False,
     velocity: Velocity = False,
     seconds: Seconds = None,
+    learn: Learn = False,
+    save: Save = None,
+    half_life: HalfLife = None,
     *,
     policy: Policy,
     lan: Lan = False,
@@ -178,10 +196,14 @@ def live(
 
     H or Space holds the output, and R releases it. If standard input is not a terminal, it takes
     lines: hold, release, or an output setting with its value, such as "max-speed 400".
+
+    With --learn, F freezes learning, L resumes it, and B rolls back one update. The lines are
+    freeze, resume and rollback.
     """
     if len(stream) > 1:
         raise InputError("Give --stream once, for the ECoG. Name other streams with --motion.")
-    check_outputs([out, record], [model_path], force)
+    learning = _learning(learn, save, half_life)
+    check_outputs([out, record, save], [model_path], force)
     from rtdecode.model.file import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs, Session
@@ -194,13 +216,24 @@ def live(
         if window := open_window(stop) if view else None:
             stack.callback(window.close)
         with busy(f"Connecting to {stream[0]}"):
-            session = stack.enter_context(
-                Session(model, Outputs(publish, out, record, force, allow_chance, velocity), warn)
-            )
-            session.live(stream[0], motion)
+            outputs = Outputs(publish, out, record, force, allow_chance, velocity, save)
+            session = stack.enter_context(Session(model, outputs, warn))
+            session.live(stream[0], motion, learning)
+        if learn and not save:
+            warn("What is learned is lost when this session ends. To keep it, add --save NEW.")
         session.controls.set_output(output)
         with taking_commands(session.controls):
             run_session(session, window, stop, seconds)
+
+
+def _learning(learn: bool, save: Path | None, half_life: float | None) -> "LearningSettings | None":
+    if not learn:
+        if save or half_life is not None:
+            raise InputError("--save and --half-life belong to learning. Add --learn.")
+        return None
+    from rtdecode.training.learner import LearningSettings
+
+    return LearningSettings() if half_life is None else LearningSettings(half_life)
 
 
 def _publish_recording(recording: "Recording", name: str, speed: float, wait: bool) -> None:

@@ -1,4 +1,4 @@
-"""Repeating a live session's holds and changes of policy, at the samples where they took effect."""
+"""Repeating a live session's holds, policies and updates, at the samples where they took effect."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -11,7 +11,9 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.frame import Frame, Status
 from rtdecode.decoding.decoder import Decoder
+from rtdecode.model.changes import changed_mapping
 from rtdecode.model.file import model_id
+from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.recordings.controls import Control
@@ -25,6 +27,7 @@ class _Change(NamedTuple):
     policy: OutputPolicy
     hold: bool
     late: bool
+    update: bytes | None
 
 
 class Schedule:
@@ -38,7 +41,7 @@ class Schedule:
         self.notes: list[str] = []
         self._changes: deque[_Change] = deque()
         self._n_samples = recording.first_row
-        self._late = False
+        self._late, self._mapping = False, model.mapping
         controls, name = recording.controls, recording.name
         if not controls:
             return
@@ -60,6 +63,11 @@ class Schedule:
                 f"The holds and output settings that {name} recorded are applied, as they were "
                 "live. To decode without them, use `ignore_controls`."
             )
+        if any(change.update for change in self._changes):
+            self.notes.append(
+                f"The model learned while {name} was recorded, and its updates are applied as they "
+                "were live. To decode without them, use `ignore_controls`."
+            )
 
     def steps(
         self, decoder: Decoder, samples: Array, timestamps: Array
@@ -68,7 +76,9 @@ class Schedule:
         changes = self._changes
         while len(samples):
             while changes and changes[0].n_samples <= self._n_samples:
-                _, policy, hold, self._late = changes.popleft()
+                _, policy, hold, self._late, update = changes.popleft()
+                if update:
+                    set_mapping(decoder, changed_mapping(self._mapping, update))
                 set_controls(decoder, policy, hold or self._late)
             n = len(samples)
             if changes:
@@ -79,6 +89,10 @@ class Schedule:
                 yield row, frame
             self._n_samples += n
             samples, timestamps = samples[n:], timestamps[n:]
+
+
+def set_mapping(decoder: Decoder, mapping: Mapping) -> None:
+    decoder.set_model(replace(decoder.model, mapping=mapping, experience=None))
 
 
 def set_controls(decoder: Decoder, policy: OutputPolicy, hold: bool) -> None:
@@ -104,4 +118,4 @@ def _change(model: Model, control: Control) -> _Change:
         k: value for k, value in own.items() if control.model_output.get(k, value) != value
     }
     policy = with_settings(model, **control.output | on_purpose).output
-    return _Change(control.n_samples, policy, control.hold, control.late)
+    return _Change(control.n_samples, policy, control.hold, control.late, control.update)

@@ -45,9 +45,13 @@ def save_model(model: Model, path: PathLike, force: bool = False) -> None:
     }
     with atomic_file(path, force) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_HEADER, json.dumps(header, indent=1, allow_nan=False))
-        for name, array in arrays.items():
-            with archive.open(name, "w", force_zip64=True) as member:
-                np.save(member, np.ascontiguousarray(array), allow_pickle=False)
+        write_arrays(archive, arrays)
+
+
+def write_arrays(archive: zipfile.ZipFile, arrays: dict[str, Array]) -> None:
+    for name, array in arrays.items():
+        with archive.open(name, "w", force_zip64=True) as member:
+            np.save(member, np.ascontiguousarray(array), allow_pickle=False)
 
 
 def load_model(path: PathLike) -> Model:
@@ -95,7 +99,7 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
             f"reads up to {FORMAT_VERSION}. Upgrade rtdecode."
         )
     arrays = {
-        name: _read_array(archive, name) for name in archive.namelist() if name.endswith(".npy")
+        name: read_array(archive, name) for name in archive.namelist() if name.endswith(".npy")
     }
     present = migrated(header["model"], header["version"], arrays)
     # Each array serves once, so that a model cannot be much larger than its file.
@@ -104,7 +108,7 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
     return model
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+def read_array(archive: zipfile.ZipFile, name: str) -> Array:
     with archive.open(name) as member:
         array = np.lib.format.read_array(member, allow_pickle=False)
         if member.read(1):  # reading to the end is also what checks the CRC

@@ -45,6 +45,8 @@ class Revision:
         text = f"{self.date}: {self.kind}, {self.seconds:.0f} s of {listed(self.recordings)}"
         if self.r2_before is not None and self.r2_after is not None:
             text += f"; R² {self.r2_before:.2f} before, {self.r2_after:.2f} after"
+        elif self.r2_after is not None:
+            text += f"; R² {self.r2_after:.2f} at the end"
         if self.old_weight is not None:
             text += f"; older examples weighted by {self.old_weight:g}"
         return text
@@ -74,7 +76,7 @@ class Provenance:
     version, date : str
         The release that trained it, and the day.
     history : tuple of Revision
-        The updates since then, oldest first. `cv_r` is from the last `update` that learned.
+        The updates since then, oldest first. `cv_r` is from the last one that learned.
     """
 
     method: str

@@ -8,7 +8,7 @@ STREAM_TYPE = "rtdecode.controls"
 Settings = dict[str, float | bool | None]  # the fields of an `OutputPolicy`
 
 
-class Control(msgspec.Struct, frozen=True):
+class Control(msgspec.Struct, frozen=True, omit_defaults=True):
     """The whole state of the controls, from some sample on. It is stored as one line of JSON.
 
     Attributes
@@ -25,6 +25,8 @@ class Control(msgspec.Struct, frozen=True):
         Whether the operator held the output.
     late : bool
         Whether the samples came too late for their frames to go out, so that the pose stood still.
+    update : bytes or None
+        If another mapping took over here, its changes from the model's own. It then stays.
     """
 
     n_samples: int
@@ -34,3 +36,4 @@ class Control(msgspec.Struct, frozen=True):
     output: Settings
     hold: bool
     late: bool
+    update: bytes | None = None

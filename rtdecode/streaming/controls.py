@@ -1,17 +1,29 @@
-"""The operator's hold and the output policy, passed from any thread to the decoding one."""
+"""The operator's hold, the output policy and updates, passed to the decoding thread."""
 
 import threading
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rtdecode._core.errors import InputError, require_type
 from rtdecode.decoding.decoder import Decoder
-from rtdecode.decoding.schedule import set_controls, with_settings
+from rtdecode.decoding.schedule import set_controls, set_mapping, with_settings
 from rtdecode.model.file import model_id
+from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.recordings.controls import Control, Settings
+
+if TYPE_CHECKING:
+    from rtdecode.streaming.learning import Learning
+
+
+class Handover(NamedTuple):
+    """A mapping that is ready to run, with its `changes` from the first, for the recording."""
+
+    number: int
+    mapping: Mapping
+    changes: bytes
 
 
 class Controls:
@@ -29,6 +41,8 @@ class Controls:
         The policy that was asked for last.
     is_held : bool
         Whether the operator holds the output.
+    learning : Learning or None
+        The state of learning, in a session that learns.
     """
 
     def __init__(self, model: Model) -> None:
@@ -36,6 +50,9 @@ class Controls:
         self.on_change: Callable[[Control], None] = lambda control: None
         self._model, self._model_id = model, model_id(model)
         self._applied: tuple[OutputPolicy, bool, bool] | None = None
+        self.learning: Learning | None = None
+        self._offered: Handover | None = None
+        self._taken: Handover | None = None
         self._lock = threading.Lock()
 
     def hold(self) -> None:
@@ -79,14 +96,39 @@ class Controls:
             model = replace(self._model, output=self.output)
             self.output = with_settings(model, **settings).output
 
+    def freeze(self) -> None:
+        """Keep the present model, and learn from nothing until `resume`."""
+        self._require_learning().freeze()
+
+    def resume(self) -> None:
+        """Go on learning."""
+        self._require_learning().resume()
+
+    def roll_back(self) -> None:
+        """Go back to the model before the last update, and freeze. It may be repeated."""
+        self._require_learning().roll_back()
+
+    def hand_over(self, handover: Handover) -> None:
+        """For `Learning` alone."""
+        self._offered = handover
+
+    def _require_learning(self) -> "Learning":
+        if self.learning is None:
+            raise InputError("This session does not learn. Start it with `learn`.")
+        return self.learning
+
     def apply(self, decoder: Decoder, n_samples: int, after: float | None, late: bool) -> None:
         """For the live loop alone, which calls it before it decodes more samples."""
-        policy, hold = self.output, self.is_held
-        if (policy, hold, late) != self._applied:
-            self._applied = policy, hold, late
+        policy, hold, offered = self.output, self.is_held, self._offered
+        if (policy, hold, late) != self._applied or offered is not self._taken:
+            update = None
+            if offered and offered is not self._taken:
+                set_mapping(decoder, offered.mapping)
+                update = offered.changes
+            self._applied, self._taken = (policy, hold, late), offered
             set_controls(decoder, policy, hold or late)
             own, used = _plain(self._model.output), _plain(policy)
-            self.on_change(Control(n_samples, after, self._model_id, own, used, hold, late))
+            self.on_change(Control(n_samples, after, self._model_id, own, used, hold, late, update))
 
 
 def _plain(policy: OutputPolicy) -> Settings:

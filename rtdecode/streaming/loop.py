@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Protocol
 
@@ -49,6 +49,7 @@ class LiveLoop:
         self.n_skipped = 0
         self.sinks: list[Sink] = []
         self.on_samples: Callable[[Array], None] = lambda samples: None
+        self.on_frame: Callable[[Decoder, Frame], None] = lambda decoder, frame: None
         self._source = source
         self._timeline = Timeline(decoder.model.features.hop_seconds)
         self._latencies = np.zeros(_LATENCIES_KEPT)
@@ -93,11 +94,11 @@ class LiveLoop:
         samples, timestamps, _ = chunk
         if self._schedule:
             self.n_samples += len(timestamps)
-            return [frame for _, frame in self._schedule.steps(self.decoder, samples, timestamps)]
+            return self._watched(self._schedule.steps(self.decoder, samples, timestamps))
         fresh = []
         for rows, late in self._stretches(chunk):
             self.controls.apply(self.decoder, self.n_samples, self._last_timestamp, late)
-            frames = self.decoder.push(samples[rows], timestamps[rows])
+            frames = self._watched(self.decoder.steps(samples[rows], timestamps[rows]))
             self.n_samples += rows.stop - rows.start
             self._last_timestamp = timestamps.item(rows.stop - 1)
             if late:
@@ -105,6 +106,14 @@ class LiveLoop:
             else:
                 fresh += frames
         return fresh
+
+    def _watched(self, steps: Iterator[tuple[int, Frame]]) -> list[Frame]:
+        """Each frame is shown to `on_frame` while the decoder's tensor is still its own."""
+        frames = []
+        for _, frame in steps:
+            self.on_frame(self.decoder, frame)
+            frames.append(frame)
+        return frames
 
     def _stretches(self, chunk: Chunk) -> list[tuple[slice, bool]]:
         """The chunk's rows in runs, each with whether it is too late for its frames to go out."""

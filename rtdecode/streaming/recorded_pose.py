@@ -42,15 +42,18 @@ class RecordedPose:
         self._inlets = {inlet for inlet, _ in self._sources.values()}
         self._pose: Array | None = None
 
+    def outputs_of(self, inlet: Inlet) -> dict[str, Output]:
+        """The targets that come from this stream, by the model's names for them."""
+        return {name: output for name, (own, output) in self._sources.items() if own is inlet}
+
     def current(self) -> Array | None:
         silent = any(inlet.silent_seconds >= SILENT_SECONDS for inlet in self._inlets)
         return None if silent else self._pose
 
     def update(self, inlet: Inlet, sample: Array) -> None:
         values = self._values
-        for name, (source, output) in self._sources.items():
-            if source is inlet:
-                values[name] = output.values(sample)
+        for name, output in self.outputs_of(inlet).items():
+            values[name] = output.values(sample)
         if len(values) == len(self._sources):
             origin = values.get(self._target_spec.relative_to, 0)
             targets = self._target_spec.targets

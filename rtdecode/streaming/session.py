@@ -15,6 +15,7 @@ from rtdecode.decoding.decoder import Decoder, compile_kernels
 from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode.decoding.offline import inputs_of
 from rtdecode.decoding.schedule import Schedule
+from rtdecode.model.file import save_model
 from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming.background import FrameLog
@@ -23,12 +24,15 @@ from rtdecode.streaming.discovery import find_stream, require_distinct, require_
 from rtdecode.streaming.feed import Feed
 from rtdecode.streaming.follower import Follower
 from rtdecode.streaming.inlet import Inlet
+from rtdecode.streaming.learning import Learning
 from rtdecode.streaming.loop import LiveLoop
 from rtdecode.streaming.outlet import FramePublisher, frames_description
 from rtdecode.streaming.recorded_pose import RecordedPose
 from rtdecode.streaming.recorder import Recorder
 from rtdecode.streaming.replay import Replay
 from rtdecode.streaming.sources import LslSource
+from rtdecode.training.in_step import LearningInStep
+from rtdecode.training.learner import LearningSettings
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,8 @@ class Outputs:
     """Nothing is published or written unless it is named here.
 
     A model that is no better than chance is published only with `allow_chance`. `velocity` adds
-    velocities after the other columns of each output.
+    velocities after the other columns of each output. `save` is where a session that learns keeps
+    its newest model.
     """
 
     publish: str | None = None
@@ -45,6 +50,7 @@ class Outputs:
     force: bool = False
     allow_chance: bool = False
     velocity: bool = False
+    save: Path | None = None
 
 
 class Session(ExitStack):
@@ -66,6 +72,7 @@ class Session(ExitStack):
         self._model, self._outputs, self._on_alarm = model, outputs, on_alarm
         self._recorded: Callable[[], Array | None] = lambda: None
         self._recorder: Recorder | None = None
+        self._learning: Learning | None = None
         self._followers: list[Follower] = []
         self._started = time.monotonic()
         compile_kernels(model)
@@ -80,9 +87,19 @@ class Session(ExitStack):
             )
         return self.loop.controls
 
-    def live(self, stream: str, motion: str | Sequence[str] | None = None) -> Self:
-        """`motion` names any streams to show and record beside the ECoG."""
+    def live(
+        self,
+        stream: str,
+        motion: str | Sequence[str] | None = None,
+        learn: LearningSettings | None = None,
+    ) -> Self:
+        """`motion` names any streams to show and record beside the ECoG, and to `learn` from."""
         model, outputs = self._model, self._outputs
+        if learn and not motion:
+            raise InputError("`learn` needs the real movement. Name its stream with `motion`.")
+        if learn:  # before the streams open, so that no samples wait for it
+            self._learning = Learning(model, learn, stream, outputs.save, self._alarm)
+            self.callback(self._learning.close)
         found = find_stream(stream, unused=outputs.publish)
         others = [find_stream(n) for n in ([motion] if isinstance(motion, str) else motion or ())]
         require_distinct(others)
@@ -95,6 +112,7 @@ class Session(ExitStack):
         scene = Scene.of(model, inlet.description.name, inlet.description.simulated)
         self.scene = replace(scene, can_hold=True)
         self._open_sinks(replayed=False)
+        self._begin_saving(learn)
         if outputs.record:
             self._recorder = Recorder(outputs.record, outputs.force, self._alarm)
             self.callback(self._recorder.close)
@@ -106,20 +124,32 @@ class Session(ExitStack):
             self._recorder.start()
             self.callback(inlet.drain)
         if pose:
+            if learning := self._learning:
+                self.controls.learning, learning.hand_over = learning, self.controls.hand_over
+                self.loop.on_frame = partial(learning.see_frame, source)
             for each in motion_inlets:
+                if learning:
+                    learning.listen_to(each, pose.outputs_of(each))
                 follower = Follower(each, self._alarm, self._on_alarm, partial(pose.update, each))
                 self._followers.append(follower)
                 self.callback(follower.close)
             self._recorded = pose.current
         return self
 
-    def replay(self, recording: Recording, speed: float) -> Self:
+    def replay(
+        self, recording: Recording, speed: float, learn: LearningSettings | None = None
+    ) -> Self:
+        """With `learn`, the model learns in step with the samples, and no controls are repeated."""
         model = self._model
         require_unused(self._outputs.publish)
         source = Replay(inputs_of(model, recording), speed)
-        schedule = Schedule(model, recording)
+        schedule = Schedule(model, replace(recording, controls=()) if learn else recording)
         self.notes += schedule.notes
         self.loop = LiveLoop(source, Decoder(model), schedule)
+        in_step = LearningInStep(model, recording, learn, self._outputs.save) if learn else None
+        self._begin_saving(learn)
+        if in_step:
+            self.loop.on_frame = in_step.see_frame
         self.scene = Scene.of(model, recording.name, recording.simulated)
         poses = recording.positions_if_known(model.target_spec, source.chunk_ends)
         self._recorded = lambda: poses[source.chunk_number]
@@ -133,6 +163,13 @@ class Session(ExitStack):
     def run(self, stop: threading.Event, seconds: float | None = None) -> None:
         self._started = time.monotonic()
         self.loop.run(stop, seconds)
+
+    def _begin_saving(self, learn: LearningSettings | None) -> None:
+        """The first model is saved at once, so that a path that cannot be written shows now."""
+        if self._outputs.save:
+            if not learn:
+                raise InputError("`save` keeps what is learned. Add `learn`, or leave it out.")
+            save_model(self._model, self._outputs.save, self._outputs.force)
 
     def _open_sinks(self, replayed: bool) -> None:
         model, outputs = self._model, self._outputs

@@ -1,0 +1,74 @@
+"""Learning in step with the decoding of a file, so that the result is repeatable."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RecordingError
+from rtdecode._core.frame import Frame
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.schedule import set_mapping
+from rtdecode.model.file import save_model
+from rtdecode.model.model import Model
+from rtdecode.recordings import clock
+from rtdecode.recordings.recording import Recording
+from rtdecode.training.learner import Learner, LearningSettings
+from rtdecode.training.pairing import MomentPicker, Pairing
+
+
+class LearningInStep:
+    """A watcher for `decode`, which hands the decoder each better model as live learning would.
+
+    The learner is given the recording's motion only up to the present frame. Each model that
+    takes over replaces the file `save`.
+
+    Attributes
+    ----------
+    learner : Learner
+    n_updates : int
+        How many models were handed over.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        recording: Recording,
+        settings: LearningSettings,
+        save: Path | None = None,
+    ) -> None:
+        spec = model.target_spec
+        recording.positions(spec, np.zeros(1, int))  # refuses other targets and units
+        if len(clock.segments(recording.timestamps)) > 1:
+            raise RecordingError(
+                f"The clock of {recording.name} steps back, so it cannot be learned from in one "
+                "go. Pick a stretch with `start` and `stop`."
+            )
+        self._tracks = []
+        for name in filter(None, (*model.targets, spec.relative_to)):
+            track = recording.track(name)
+            self._tracks.append(replace(track, target=replace(track.target, name=name)))
+        self.learner, self.n_updates = Learner(model, settings, recording.name), 0
+        self._picker, self._pairing = MomentPicker(model), Pairing(model)
+        self._given_until, self._save = -np.inf, save
+
+    def see_samples(self, samples: Array) -> None:
+        """The features are all that it needs."""
+
+    def see_frame(self, decoder: Decoder, frame: Frame) -> None:
+        if (moment := self._picker.step(decoder, frame)) is None:
+            return
+        for track in self._tracks:
+            rows = slice(*np.searchsorted(track.timestamps, [self._given_until, frame.time]))
+            self._pairing.add_motion(
+                replace(track, timestamps=track.timestamps[rows], values=track.values[rows])
+            )
+        self._given_until = frame.time
+        if paired := self._pairing.add_moment(moment):
+            for verdict in self.learner.add(*paired):
+                if verdict.model:
+                    set_mapping(decoder, verdict.model.mapping)
+                    self.n_updates += 1
+                    if self._save:
+                        save_model(verdict.model, self._save, force=True)

@@ -1,0 +1,103 @@
+"""Pairing a running decoder's features with motion that arrives on its own timestamps."""
+
+from collections import deque
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.frame import Frame, Status
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.model.model import Model
+from rtdecode.recordings.arrays import recording_from_arrays
+from rtdecode.recordings.recording import Track
+from rtdecode.training.labels.cleaning import clean_targets
+
+_WAIT_SECONDS = 1.0  # for the motion to arrive, and for a spike in it to show itself as one
+_BATCH_SECONDS = 2.0
+_CONTEXT_SECONDS = 60.0  # of motion, from which the cleaning learns what is usual
+
+
+class Moment(NamedTuple):
+    """The newest time bin at one frame. `number` counts the bins, so that a lost one shows."""
+
+    number: int
+    time: float
+    values: Array
+    is_ok: bool
+
+
+class MomentPicker:
+    """Shown every frame of a decoder from its first, it picks those that end a bin."""
+
+    def __init__(self, model: Model) -> None:
+        self._every, self._hops = model.features.hops_per_bin, 0
+
+    def step(self, decoder: Decoder, frame: Frame) -> Moment | None:
+        self._hops += 1
+        if self._hops % self._every:
+            return None
+        values, is_ok = decoder.tensor[..., -1].T.copy(), frame.status is Status.OK
+        return Moment(self._hops // self._every, frame.time, values, is_ok)
+
+
+class Pairing:
+    """Gives each moment its pose, from motion that is cleaned as for training."""
+
+    def __init__(self, model: Model) -> None:
+        self._spec, self._features = model.target_spec, model.features
+        self._tracks: dict[str, Track] = {}
+        self._waiting: deque[Moment] = deque()
+        self._next = self._whole_from = 1
+        step = model.features.bin_seconds
+        self._n_held_back = round((_WAIT_SECONDS + max(self._spec.lead_seconds, 0)) / step)
+        self._batch = max(2, round(_BATCH_SECONDS / step))
+
+    def add_motion(self, piece: Track) -> None:
+        """The next samples of one target, on the moments' clock."""
+        times, values = piece.timestamps, piece.values
+        if earlier := self._tracks.get(piece.target.name):
+            times, values = (
+                np.append(earlier.timestamps, times),
+                np.vstack([earlier.values, values]),
+            )
+        times, values = times[np.isfinite(times)], values[np.isfinite(times)]
+        if len(times):
+            # Where the clock was set back, the later samples win.
+            is_rising = np.append(times[:-1] < np.minimum.accumulate(times[::-1])[::-1][1:], True)
+            kept = is_rising & (times > times[-1] - _CONTEXT_SECONDS)
+            track = replace(piece, timestamps=times[kept], values=values[kept])
+            self._tracks[piece.target.name] = track
+
+    def add_moment(self, moment: Moment) -> tuple[Array, Array] | None:
+        """Now and then, the bins and poses of earlier moments, as `Learner.add` takes them."""
+        if moment.number != self._next:
+            self._whole_from = moment.number + self._features.n_bins
+        self._next = moment.number + 1
+        self._waiting.append(
+            moment._replace(is_ok=moment.is_ok and moment.number >= self._whole_from)
+        )
+        if len(self._waiting) < self._n_held_back + self._batch:
+            return None
+        ready = [self._waiting.popleft() for _ in range(self._batch)]
+        _, times, bins, is_ok = map(np.array, zip(*ready, strict=True))
+        poses = np.full((len(ready), len(self._spec.coordinates)), np.nan)
+        needed = {target.name for target in self._spec.targets} | {self._spec.relative_to} - {""}
+        if is_ok.any() and needed <= set(self._tracks):
+            poses[is_ok] = self._poses(times[is_ok])
+        return bins, poses
+
+    def forget_waiting(self) -> None:
+        """The moments that wait for their motion are not to be learned from."""
+        self._waiting = deque(moment._replace(is_ok=False) for moment in self._waiting)
+
+    def _poses(self, times: Array) -> Array:
+        """Labels belong to a recording, so one with no signal carries these."""
+        distinct, rows = np.unique(times, return_inverse=True)
+        carrier = replace(
+            recording_from_arrays(np.zeros((2, 1)), 1000),
+            timestamps=distinct,
+            tracks=tuple(self._tracks.values()),
+        )
+        return clean_targets(carrier, self._spec)[0].positions(self._spec, rows)

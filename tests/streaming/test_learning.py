@@ -1,0 +1,66 @@
+"""Learning in a live session, with the learner in its own process."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import rtdecode
+from rtdecode._core.errors import InputError
+from rtdecode.model.file import model_id
+from rtdecode.streaming.session import Outputs, Session
+from rtdecode.training.learner import LearningSettings
+from rtdecode_cli.steering import obey
+from support import CLI, clueless, read_csv, read_until, unique, wait_until
+
+
+def test_it_learns_is_steered_outlives_its_learner_and_replays(spawn, model, tmp_path):
+    rtdecode.Simulation(120, len(model.channels), model.rate, seed=4).write_xdf(tmp_path / "in.xdf")
+    source = spawn(*CLI, "replay", "in.xdf", "--publish", name := unique("amp"), "--wait")
+    read_until(source.stderr, "Publishing")
+    first, alarms, stop = clueless(model), [], threading.Event()
+    paths = {"csv": tmp_path / "a.csv", "record": tmp_path / "a.xdf", "save": tmp_path / "new.rtd"}
+
+    def saved():
+        return model_id(rtdecode.load_model(paths["save"]))
+
+    with Session(first, Outputs(**paths), alarms.append) as session:
+        session.live(name, f"{name}-motion", LearningSettings(block_seconds=2))
+        controls, loop = session.controls, session.loop
+        thread = threading.Thread(target=session.run, args=(stop,))
+        thread.start()
+        try:
+            with pytest.raises(InputError, match="no update to roll back"):
+                controls.roll_back()
+            wait_until(lambda: controls.learning.number)
+            obey(controls, "freeze")
+            wait_until(lambda: saved() == model_id(loop.decoder.model) != model_id(first))
+            while controls.learning.number:
+                obey(controls, "rollback")
+            wait_until(lambda: saved() == model_id(loop.decoder.model) == model_id(first))
+            obey(controls, "resume")
+            wait_until(lambda: saved() != model_id(first))
+
+            controls.learning._worker.kill()
+            wait_until(lambda: alarms)
+            n_ok = loop.statuses["ok"]
+            wait_until(lambda: loop.statuses["ok"] > n_ok + 25)
+        finally:
+            stop.set()
+            thread.join()
+    assert "Learning has stopped" in alarms[0]
+    assert saved() != model_id(first)
+
+    live = read_csv(paths["csv"])
+    again = rtdecode.decode(first, rtdecode.read_recording(paths["record"]))
+    assert "its updates are applied" in " ".join(again.notes)
+    sent = live.status != "stalled"
+    at = np.searchsorted(again.time, live.time[sent] - 0.005)
+    np.testing.assert_array_equal(again.status[at], live.status[sent])
+    np.testing.assert_allclose(again.position[at], live.position[sent], rtol=1e-5, atol=1e-3)
+    assert np.ptp(live.position[-50:], axis=0).max() > 1
+
+
+def test_learning_needs_motion(cli, model_path):
+    code, _, errors = cli("live", model_path, "--stream", "amp", "--learn")
+    assert (code, "Name its stream with --motion" in errors) == (1, True)
