@@ -1,5 +1,7 @@
 """The default decoder for weighted examples, with fixed settings so that it is quick to refit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rtdecode._core.arrays import Array
@@ -18,8 +20,10 @@ STORED_POINTS = 384
 N_COMPONENTS = 20
 
 
-def fit_weighted(X: Rows, Y: Array, weights: Array) -> Predictor:
-    """The mean of a KTPLS model for each of the `RIDGE_STRENGTHS`. Rows are in time order.
+def fit_weighted(
+    X: Rows, Y: Array, weights: Array, strengths: Sequence[float] = RIDGE_STRENGTHS
+) -> Predictor:
+    """The mean of a KTPLS model for each of the ridge `strengths`. Rows are in time order.
 
     They are drawn at even steps of the cumulative weight, so the result is repeatable.
     """
@@ -28,10 +32,10 @@ def fit_weighted(X: Rows, Y: Array, weights: Array) -> Predictor:
     unsigned = standardised(speeds_and_reach(standardised(Y))[drawn])
     X, Y = X[drawn], Y[drawn]
     scaler = Scaler.fit(X, CURVATURE)
-    X, targets, share = X.through(scaler), standardised(Y), 1 / len(RIDGE_STRENGTHS)
+    X, targets, share = X.through(scaler), standardised(Y), 1 / len(strengths)
 
     members: list[Predictor] = []
-    for name, projection in find_projections(X, targets, RIDGE_STRENGTHS, unsigned):
+    for name, projection in find_projections(X, targets, strengths, unsigned):
         if name.startswith("projection (ridge"):
             family = fit_nystrom(X.collect(projection), targets, STORED_POINTS, WIDTH_FACTOR)
             loadings = share * family.loadings * Y.std(axis=0)
