@@ -182,6 +182,11 @@ class Decoder:
         return self._follower.shift
 
     @property
+    def gain_correction(self) -> Array:
+        """What each channel is now multiplied by, to give it the gain that it had in training."""
+        return self._front_end.rig.correction.copy()
+
+    @property
     def gaps(self) -> int:
         """How many times samples were lost or the clock stepped."""
         return self._front_end.clock.breaks

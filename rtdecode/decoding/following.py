@@ -23,7 +23,7 @@ class DriftFollower:
     def __init__(self, model: Model, block_seconds: float) -> None:
         self._block_seconds, self._blocks = block_seconds, 0
         self._tracker = DriftTracker(model.alignment.centre.shape)
-        self._filters = model.recipe.filters
+        self._filters, self.shift = model.recipe.filters, np.zeros(model.alignment.centre.shape)
         seconds = model.mapping.drift.movement_seconds if model.mapping.drift else block_seconds
         self._movement = MovementDetector(
             len(model.coordinates), max(1, round(seconds / block_seconds))
@@ -37,6 +37,9 @@ class DriftFollower:
                 DriftTracker(model.alignment.centre.shape),
                 model.recipe.filters,
             )
+            self.shift = np.zeros(model.alignment.centre.shape)
+        is_learning = model.mapping.drift is not None and model.mapping.drift.learned_live
+        self._learned_shift = self.shift * is_learning
         self._model, importance = model, model.mapping.importance
         self._weights = np.square(model.mapping.error_model.gain) / len(model.coordinates)
         # A channel's importance is the error that comes of replacing its own noise.
@@ -63,6 +66,9 @@ class DriftFollower:
         self.shift, self.drift, self.added_error = np.zeros(alignment.centre.shape), 0.0, 0.0
         if drift and (spectra := alignment.rig.spectra):
             self.shift = self._tracker.shift(drift, spectra.features, alignment.centre)
-            squares = np.square(self.shift) / spectra.features.noise.reshape(self.shift.shape)
-            self.drift = math.sqrt(max(float((self._matters * squares).sum()), 0))
+            noise = spectra.features.noise.reshape(self.shift.shape)
+            square = float(
+                (self._matters * np.square(self.shift - self._learned_shift) / noise).sum()
+            )
+            self.drift = math.sqrt(max(square, 0) + drift.earlier_drift**2)
             self.added_error = min(drift.error_per_drift * self.drift**2, _MOST_ADDED_ERROR)

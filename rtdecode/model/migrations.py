@@ -146,6 +146,8 @@ def _format_1_drift(old: Json, arrays: dict[str, Array]) -> Json:
         "lasting_share": 0.01,
         "memory_seconds": 300.0,
         "error_per_drift": 0.75,
+        "earlier_drift": 0.0,
+        "learned_live": False,
     }
 
 

@@ -334,6 +334,8 @@ class DriftModel(Part):
     lasting_share: Annotated[float, Meta(ge=1e-3, le=1)]
     memory_seconds: Annotated[float, Meta(ge=10)]
     error_per_drift: Positive
+    earlier_drift: Annotated[float, Meta(ge=0, le=1e6)]
+    learned_live: bool
 
 
 class Mapping(Part):
@@ -363,6 +365,18 @@ class OutputPolicy(Part):
     gate_shuts_below: float
 
 
+class Revision(Part):
+    number: Count
+    kind: Literal["aligned", "learned", "learned live"]
+    date: str
+    recordings: tuple[str, ...]
+    seconds: float
+    r2_before: float | None
+    r2_after: float | None
+    old_weight: float | None
+    notes: tuple[str, ...]
+
+
 class Provenance(Part):
     method: str
     choices: tuple[str, ...]
@@ -376,6 +390,16 @@ class Provenance(Part):
     fingerprints: Npy
     version: str
     date: str
+    history: tuple[Revision, ...] = ()
+
+
+class Experience(Part):
+    bins: Npy
+    newest: Npy
+    poses: Npy
+    weights: Npy
+    trained_share: Share
+    dynamics: Dynamics | None
 
 
 class Model(Part):
@@ -384,3 +408,4 @@ class Model(Part):
     mapping: Mapping
     output: OutputPolicy
     training: Provenance
+    experience: Experience | None = None

@@ -37,6 +37,10 @@ class DriftModel:
     error_per_drift : float
         Times the square of the drift, the share of the targets' variance that it adds to the
         squared error.
+    earlier_drift : float
+        What updates have taken into the centre since the mapping last learned from movement.
+    learned_live : bool
+        The mapping has learned while decoding, so drift counts from the moment it takes over.
     """
 
     moving_mean: Array
@@ -46,6 +50,8 @@ class DriftModel:
     lasting_share: float = 0.01
     memory_seconds: float = 300.0
     error_per_drift: float = 0.75
+    earlier_drift: float = 0.0
+    learned_live: bool = False
 
 
 def least_movement(square_error: float) -> float:
