@@ -95,3 +95,4 @@ def decode(
     simulated = " of simulated data" if recording.simulated else ""
     print(f"Wrote {out}. Frames{simulated}: {summaries.counted(decoded.status_counts)}.")
     summaries.print_reasons(decoded.reasons)
+    summaries.print_drift(decoded.drift)

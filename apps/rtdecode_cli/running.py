@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from rtdecode_cli.summaries import counted, print_reasons
+from rtdecode_cli.summaries import counted, print_drift, print_reasons
 from rtdecode_cli.terminal import say, status_line, stop_on_signal, warn
 from rtdecode_cli.wording import for_command_line
 
@@ -44,6 +44,7 @@ def run_session(
 ) -> None:
     """Run to the end and close, even on Ctrl-C, and then say what happened."""
     from rtdecode._core.words import listed
+    from rtdecode.quality.drift import UPDATE_DUE_ABOVE
 
     for note in session.notes:
         warn(note)
@@ -69,8 +70,11 @@ def run_session(
             state += ", masked: " + listed([f"{name} ({why})" for name, why in faults.items()], 4)
         if frame and frame.reason:
             state += f": {for_command_line(frame.reason)}"
+        if loop.decoder.drift > UPDATE_DUE_ABOVE:
+            state += ", an update is due"
         return state, (
             f"confidence {frame.confidence if frame else 0:.2f}  "
+            f"drift {loop.decoder.drift:.2f}  "
             f"rate {rate}  "
             f"latency {_milliseconds(loop.latency(0.5, last=100))}  "
             f"gaps {loop.decoder.gaps}  skipped {loop.n_skipped}"
@@ -91,6 +95,7 @@ def _print_summary(loop: "LiveLoop") -> None:
         f"Frames: {counted(loop.statuses)}. Skipped: {loop.n_skipped}. Gaps: {loop.decoder.gaps}."
     )
     print_reasons(loop.reasons)
+    print_drift(loop.decoder.drift)
     if learning := loop.controls.learning:
         number = learning.number
         print(f"It ended with update {number}." if number else "It ended with the first model.")

@@ -62,6 +62,7 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     print(f"Lag: the decoded movement is {abs(lag):.0f} ms {'ahead' if lag < 0 else 'behind'}.")
     print(f"Frames: {counted(evaluation.decoded.status_counts)}.")
     print_reasons(evaluation.decoded.reasons)
+    print_drift(evaluation.decoded.drift)
     if evaluation.gate_effect:
         print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.target_spec)}.")
     for caveat in evaluation.caveats:
@@ -76,6 +77,12 @@ def print_reasons(reasons: Mapping[str, int]) -> None:
     del counts[USUAL_REASONS[Status.WARMING_UP]]
     for reason, count in counts.most_common(_REASONS_SHOWN):
         print_note(f"  {count:,} not ok: {reason}")
+
+
+def print_drift(drift: float) -> None:
+    from rtdecode.quality.drift import update_advice
+
+    print_note(update_advice(drift) or f"Drift since training: {drift:.2f}.")
 
 
 def counted(statuses: Mapping[str, int]) -> str:

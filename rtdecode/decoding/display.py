@@ -56,6 +56,7 @@ class Update:
 
     `recorded` is NaN where the real movement is unknown. `ecog` is (samples, channels).
     `reason` is the newest frame's, and `held` says whether the operator holds the output.
+    `drift` is `Decoder.drift`.
     """
 
     time: Array
@@ -72,6 +73,7 @@ class Update:
     alarm: str = ""
     reason: str = ""
     held: bool = False
+    drift: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ class Review:
     hops_per_bin: int
     faults: dict[int, dict[str, str]]
     reasons: dict[int, str]
+    drift: Array
     notes: tuple[str, ...]
 
     def __len__(self) -> int:
@@ -119,6 +122,7 @@ class Review:
             self.bins[oldest_bin : oldest_bin + n_bins].transpose(1, 2, 0).astype(float),
             self.faults.get(last, {}),
             reason=self.reasons.get(last, ""),
+            drift=float(self.drift[last]),
         )
 
 

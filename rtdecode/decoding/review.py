@@ -29,12 +29,13 @@ def review(model: Model, recording: Recording, progress: Progress = no_progress)
         model.features.hops_per_bin,
         keeper.faults,
         keeper.reasons,
+        np.array(keeper.drift),
         decoded.notes,
     )
 
 
 class _Keeper:
-    """Keeps thinned ECoG, each of the tensor's bins once, the faults and the reasons."""
+    """Keeps thinned ECoG, each of the tensor's bins once, the faults, reasons and drift."""
 
     def __init__(self, model: Model) -> None:
         self.thinned = Thinning(model.rate)
@@ -42,6 +43,7 @@ class _Keeper:
         self.bins = [np.zeros(model.tensor_shape[:2], np.float16)] * model.features.n_bins
         self.faults: dict[int, dict[str, str]] = {}
         self.reasons: dict[int, str] = {}
+        self.drift: list[float] = []
         self._hops_per_bin = model.features.hops_per_bin
         self._n_frames = 0
 
@@ -53,6 +55,7 @@ class _Keeper:
             self.reasons[self._n_frames] = frame.reason
         if faults := decoder.faults:
             self.faults[self._n_frames] = faults
+        self.drift.append(decoder.drift)
         self._n_frames += 1
         if self._n_frames % self._hops_per_bin == 0:
             self.bins.append(decoder.tensor[..., -1].astype(np.float16))

@@ -147,8 +147,8 @@ class Evaluation:
         dict
             The mean "r", "r2", "q2" and "rmse" and their "intervals"; the same for each of the
             "coordinates", with `None` for one that never moves; and "chance_r", "lag_seconds",
-            "gate", "frames" (a count for each status), "trained_on" (the share of this data that
-            the model was trained on), "simulated", "method" and "caveats".
+            "gate", "frames" (a count for each status), "drift", "trained_on" (the share of this
+            data that the model was trained on), "simulated", "method" and "caveats".
         """
 
         def plain(value: Array | float) -> Any:
@@ -170,6 +170,7 @@ class Evaluation:
             "lag_seconds": self.lag_seconds,
             "gate": self.gate_effect and asdict(self.gate_effect),
             "frames": self.decoded.status_counts,
+            "drift": self.decoded.drift,
             "trained_on": self.decoded.trained_on,
             "simulated": self.simulated,
             "method": self.model.training.method,

@@ -137,7 +137,7 @@ def _format_1_drift(old: Json, arrays: dict[str, Array]) -> Json:
     """The features' mean during movement was not stored, so their mean overall stands in for it."""
     shape, scaler = arrays[old["calibration"]["centre"]].shape, old["predictor"].get("scaler")
     arrays["moving_mean"] = arrays[scaler["mean"]].reshape(shape) if scaler else np.zeros(shape)
-    usual_error = math.exp(min(np.mean(arrays[old["error_model"]["bounds"]]), 0))
+    usual_error = math.exp(min(float(arrays[old["error_model"]["bounds"]].mean()), 0))
     return {
         "moving_mean": "moving_mean",
         "least_movement": min(max(3 * usual_error, 0.03), 0.25),

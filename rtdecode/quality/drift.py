@@ -122,6 +122,6 @@ def update_advice(drift: float) -> str:
     if drift <= UPDATE_DUE_ABOVE:
         return ""
     return (
-        f"An update is due: the signal has drifted by {drift:.1f} since training. Alignment makes "
+        f"An update is due: the signal has drifted by {drift:.2f} since training. Alignment makes "
         "up for only part of that, so update the model on a minute of movement."
     )

@@ -105,4 +105,5 @@ class Feed:
             skipped=loop.n_skipped,
             reason=frames[-1].reason,
             held=loop.controls.is_held,
+            drift=loop.decoder.drift,
         )

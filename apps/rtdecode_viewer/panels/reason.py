@@ -5,6 +5,7 @@ from PyQt5.QtWidgets import QFrame
 
 from rtdecode._core.frame import USUAL_REASONS, Status
 from rtdecode.decoding.display import Scene, Update
+from rtdecode.quality.drift import update_advice
 from rtdecode_viewer import theme
 from rtdecode_viewer.widgets import button, label, row
 from rtdecode_viewer.wording import for_window
@@ -39,6 +40,9 @@ class ReasonStrip(QFrame):
         self.show()
 
     def redraw(self, update: Update) -> None:
-        reasons = [USUAL_REASONS[Status.HELD] if update.held else "", update.reason]
+        reasons = [
+            USUAL_REASONS[Status.HELD] if update.held else "",
+            update.reason or update_advice(update.drift),
+        ]
         self.message.setText(for_window(" ".join(dict.fromkeys(filter(None, reasons)))))
         self.release_button.setEnabled(update.held)

@@ -3,6 +3,7 @@
 from PyQt5.QtWidgets import QFrame, QGridLayout
 
 from rtdecode._core.frame import Status
+from rtdecode.quality.drift import UPDATE_DUE_ABOVE
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.history import History
 from rtdecode_viewer.widgets import Squeezable
@@ -21,7 +22,15 @@ _STATES = {
     Status.REPEATING: ("✕ Repeating", theme.BAD),
     Status.HELD: ("❚❚ Held", theme.CAUTION),
 }
-_WIDTHS = {"source": 7, "state": 6, "confidence": 3, "latency": 4, "skipped": 3, "recording": 4}
+_WIDTHS = {
+    "source": 7,
+    "state": 6,
+    "confidence": 4,
+    "drift": 2,
+    "latency": 4,
+    "skipped": 3,
+    "recording": 4,
+}
 _NOTHING = "–"
 
 
@@ -51,7 +60,7 @@ class StatusBar(QFrame):
         self, state: str, recording_seconds: float | None = None, stalled: bool = False
     ) -> None:
         """For when nothing is being decoded."""
-        for name in ("confidence", "latency", "skipped"):
+        for name in ("confidence", "drift", "latency", "skipped"):
             self._show(name, _NOTHING)
         self._show("state", *(_STATES[Status.STALLED] if stalled else (state, theme.MUTED)))
         self._show_recording(recording_seconds)
@@ -64,6 +73,8 @@ class StatusBar(QFrame):
             )
             self._show("state", *_STATES[Status(history.status[-1])])
             self._show("confidence", f"{history.confidence[-1]:.0%}")
+            is_due = update.drift > UPDATE_DUE_ABOVE
+            self._show("drift", f"{update.drift:.2f}", theme.CAUTION if is_due else theme.TEXT)
             self._show("latency", f"{1000 * (latency or 0):.1f} ms" if known else _NOTHING)
             self._show(
                 "skipped", f"{update.skipped:,}", theme.CAUTION if update.skipped else theme.TEXT
