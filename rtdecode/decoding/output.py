@@ -13,7 +13,6 @@ from rtdecode.decoding.limits import limited_move, make_possible, pose_limits
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 
-_STEADY_WITHIN = 1.7  # times the decoder's error at its best; a larger change passes whole
 _CLOSING_SECONDS = 0.11  # how fast the steadying returns, so that a movement's end is not delayed
 _SLOWEST_SECONDS = 2.0  # the steadying's longest time constant, so that it always arrives
 
@@ -52,8 +51,7 @@ class OutputStage:
         self._weights = np.square(mapping.error_model.gain, dtype=np.float64) / len(
             mapping.mean_pose
         )
-        least_square_error = math.exp(min(mapping.error_model.bounds[0], 0))
-        self._steady_square = (_STEADY_WITHIN * policy.steadiness) ** 2 * least_square_error
+        self._steady_square = (mapping.steady_within * policy.steadiness) ** 2
         # With this weight the filter's mean delay is exactly `smoothing_seconds`.
         self._kept = policy.smoothing_seconds / (policy.smoothing_seconds + self._step_seconds)
 

@@ -158,6 +158,11 @@ class FilterDesign:
         potentials = (f"slow {s:g} s" if s else "slow" for s in self.potential_delays_seconds)
         return (*(f"{hz:.3g} Hz" for hz in self.power_centres_hz), *potentials)
 
+    @property
+    def n_signed(self) -> int:
+        """How many of the features, the last ones, are potentials and not log powers."""
+        return len(self.feature_names) - len(self.power_centres_hz)
+
     def with_only(self, blocks: Collection[str]) -> Self:
         """Without the other blocks."""
         return replace(

@@ -75,6 +75,8 @@ class Mapping:
     mean_pose : array of shape (n_coordinates,)
     pose_range : array of shape (2, n_coordinates)
         Each coordinate's lowest and highest value in training.
+    steady_within : float
+        The output stage smooths away changes up to this, in standard deviations of the pose.
     movement : Movement
         The top speeds and bone lengths of training.
     """
@@ -91,6 +93,7 @@ class Mapping:
     mean_pose: Array
     pose_range: Array
     movement: Movement
+    steady_within: float
 
     def __post_init__(self) -> None:
         (n_channels, n_features, n_bins), n_bands = self.predictor.shape, len(self.novelty.lowest)

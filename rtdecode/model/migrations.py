@@ -61,6 +61,7 @@ def _from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
             "mean_pose": old["mean_pose"],
             "pose_range": old["pose_range"],
             "movement": _format_1_movement(old["goal"]["targets"], old["pose_range"], arrays),
+            "steady_within": _format_1_steadying(old, training["cv_r"], arrays),
         },
         "output": {
             "workspace_margin": 0.1,
@@ -122,6 +123,7 @@ def _format_1_spectra(imputer: Json, seconds: float, arrays: dict[str, Array]) -
         "features": {name: f"spectra/{name}" for name in ("mean", "loadings", "noise")},
         "channel_limits": "spectra/channel_limits",
         "distance_limit": caution * (3 + 100 / noise.size),
+        "n_signed": 0,
     }
 
 
@@ -131,6 +133,12 @@ def _format_1_movement(targets: list[Json], pose_range: str, arrays: dict[str, A
     squares = np.add.reduceat(np.square(np.ptp(arrays[pose_range], axis=0)), starts)
     arrays["top_speeds"] = np.sqrt(squares) / 0.4
     return {"top_speeds": "top_speeds", "bones": [], "is_measured": False}
+
+
+def _format_1_steadying(old: Json, cv_r: float, arrays: dict[str, Array]) -> float:
+    """It cannot be cross-validated, and a weak decoder has small movements, which must pass."""
+    least_error = math.exp(min(float(arrays[old["error_model"]["bounds"]][0]), 0) / 2)
+    return min(1.7 * least_error, 0.4 * cv_r**2)
 
 
 def _format_1_drift(old: Json, arrays: dict[str, Array]) -> Json:

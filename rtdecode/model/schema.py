@@ -238,6 +238,7 @@ class SpectraModel(Part):
     features: FactorModel
     channel_limits: Npy
     distance_limit: Positive
+    n_signed: Annotated[int, Meta(ge=0, le=256)]
 
 
 class RigModel(Part):
@@ -351,6 +352,7 @@ class Mapping(Part):
     mean_pose: Npy
     pose_range: Npy
     movement: Movement
+    steady_within: Annotated[float, Meta(ge=0, le=1e6)]
 
 
 class OutputPolicy(Part):

@@ -13,6 +13,7 @@ from rtdecode._core.errors import InputError
 from rtdecode.quality.factor_model import FactorModel, Residuals
 from rtdecode.quality.rewirings import Rewiring, likely_rewirings, swap
 
+_ROOM_FOR_SIGNED = 3.0
 _EXPLAINED_SHARE = 0.5  # of the distance, for a rewiring to be named as its cause
 
 
@@ -28,11 +29,15 @@ class SpectraModel:
         For the mean square of what the factors leave of a channel's bands, in standard deviations.
     distance_limit : float
         For the distance of all features together.
+    n_signed : int
+        The last this many bands are slow potentials. Unlike log powers they have heavy tails, so
+        they are given more room.
     """
 
     features: FactorModel
     channel_limits: Array
     distance_limit: float
+    n_signed: int
 
     def __post_init__(self) -> None:
         require_array("channel_limits", self.channel_limits, (None,))
@@ -45,11 +50,13 @@ class SpectraCheck:
         self.model = model
         self._residuals = Residuals(model.features)
         self._n_bands = len(model.features.mean) // len(model.channel_limits)
+        is_signed = np.arange(self._n_bands) >= self._n_bands - model.n_signed
+        self._room = np.repeat(np.where(is_signed, _ROOM_FOR_SIGNED, 1), len(model.channel_limits))
 
     def distances(self, means: Array, used: Array) -> tuple[Array, Array]:
         """Each channel's, and that of all the `used` ones. `means` is (..., bands, channels)."""
         features = self.model.features
-        deviation = means.reshape(*means.shape[:-2], -1) - features.mean
+        deviation = (means.reshape(*means.shape[:-2], -1) - features.mean) / self._room
         _, rest, distance = self._residuals(deviation, np.tile(used, self._n_bands))
         return (np.square(rest) / features.noise).reshape(means.shape).mean(axis=-2), distance
 

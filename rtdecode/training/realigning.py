@@ -7,6 +7,7 @@ it would live, so a rest or a held posture does not mislead an update either.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from rtdecode._core.progress import Progress, no_progress
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.model import Model
+from rtdecode.quality.rig import RigModel
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.survey import survey
 
@@ -41,6 +43,7 @@ def realigned(
         )
 
     old, drift = model.alignment, model.mapping.drift
+    alignment = replace(alignment, rig=_no_stricter(alignment.rig, old.rig))
     if drift and old.rig.spectra and ok_share >= _LEAST_OK:
         centre = np.where(old.usable, old.centre + decoder.shift, alignment.centre)
         alignment = _recentred(alignment, centre.astype(np.float32))
@@ -70,6 +73,24 @@ def _before_correction(alignment: Alignment, correction: Array) -> Alignment:
     as_they_come = replace(levels.levels, mean=levels.levels.mean + log_gains * alignment.usable)
     rig = replace(alignment.rig, levels=replace(levels, levels=as_they_come, log_gains=log_gains))
     return replace(alignment, jump_limit=alignment.jump_limit / correction, rig=rig)
+
+
+def _no_stricter(new: RigModel, old: RigModel) -> RigModel:
+    """A short recording shows only part of what is normal, so no limit is narrowed."""
+
+    def widened(part: Any, earlier: Any, *limits: str) -> Any:
+        if not (part and earlier):
+            return part
+        wider = {name: np.maximum(getattr(part, name), getattr(earlier, name)) for name in limits}
+        return replace(part, **{name: v if v.ndim else float(v) for name, v in wider.items()})
+
+    return replace(
+        new,
+        levels=widened(
+            new.levels, old.levels, "texture_limit", "channel_limits", "distance_limits"
+        ),
+        spectra=widened(new.spectra, old.spectra, "channel_limits", "distance_limit"),
+    )
 
 
 def _recentred(alignment: Alignment, centre: Array) -> Alignment:

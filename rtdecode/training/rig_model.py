@@ -102,19 +102,20 @@ def fit_level_model(windows: Windows, usable: Array) -> LevelModel | None:
     )
 
 
-def fit_spectra_model(spectra: Array, usable: Array) -> SpectraModel | None:
+def fit_spectra_model(spectra: Array, usable: Array, n_signed: int) -> SpectraModel | None:
     """From (windows, bands, channels), less their centre."""
     if len(spectra) < _LEAST_WINDOWS:
         return None
     spectra = spectra * usable
     features = fit_factor_model(spectra.reshape(len(spectra), -1), _SPECTRA_FACTORS)
     by_channel, distance = SpectraCheck(
-        SpectraModel(features, np.ones(len(usable)), 1.0)
+        SpectraModel(features, np.ones(len(usable)), 1.0, n_signed)
     ).distances(spectra, usable)
     return SpectraModel(
         features,
         _limit(by_channel, 1.5, _LEAST_CHANNEL_DISTANCE, len(spectra)),
         float(_limit(distance, 1.5, _LEAST_SPECTRA_DISTANCE, len(spectra))),
+        n_signed,
     )
 
 

@@ -51,11 +51,13 @@ class Survey:
     notes: list[str]
     spectra: Array | None = None  # of the windows that were learned from, less the centre
 
-    def alignment_of(self, rows: Array) -> Alignment:
+    def alignment_of(self, rows: Array, n_signed: int) -> Alignment:
         """For some of the features alone."""
         assert self.spectra is not None
         whole = self.alignment
-        rig = replace(whole.rig, spectra=fit_spectra_model(self.spectra[:, rows], whole.usable))
+        rig = replace(
+            whole.rig, spectra=fit_spectra_model(self.spectra[:, rows], whole.usable, n_signed)
+        )
         return replace(whole, centre=whole.centre[rows], rig=rig)
 
 
@@ -113,7 +115,7 @@ def survey(
         pooled([w for _, w in kept.values()]),
     )
     notes += _amplitude_notes(float(np.median(hops.jump[:, usable])))
-    alignment = _alignment(hops, windows, usable, power)
+    alignment = _alignment(hops, windows, usable, recipe)
     return Survey(
         recordings, alignment, named, hashes, gaps, notes, windows.spectra - alignment.centre
     )
@@ -165,7 +167,8 @@ def _centre(hops: Hops) -> Array:
     return centre
 
 
-def _alignment(hops: Hops, windows: Windows, usable: Array, power: slice) -> Alignment:
+def _alignment(hops: Hops, windows: Windows, usable: Array, recipe: Recipe) -> Alignment:
+    power = recipe.filters.rows["power"]
     centre, sound = _centre(hops), hops.fault == 0
     jump_limit = np.zeros(len(usable), np.float32)
     for c in np.flatnonzero(sound.any(axis=0)):
@@ -178,7 +181,7 @@ def _alignment(hops: Hops, windows: Windows, usable: Array, power: slice) -> Ali
     rig = RigModel(
         fit_wiring_model(windows, usable),
         fit_level_model(windows, usable),
-        fit_spectra_model(windows.spectra - centre, usable),
+        fit_spectra_model(windows.spectra - centre, usable, recipe.filters.n_signed),
     )
     return Alignment(usable, jump_limit, centre, level_limit, rig)
 

@@ -46,6 +46,7 @@ from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.link import link_notes
 from rtdecode.training.movement import measure_movement
 from rtdecode.training.remembering import remembered
+from rtdecode.training.steadying import with_steadying
 from rtdecode.training.survey import Survey, survey
 
 
@@ -177,7 +178,9 @@ class Trainer:
             examples, options.features.blocks is not None, stages("Choosing the features")
         )
         examples = best.examples
-        alignment = surveyed.alignment_of(recipe.rows_of(examples.recipe.filters.rows))
+        alignment = surveyed.alignment_of(
+            recipe.rows_of(examples.recipe.filters.rows), examples.recipe.filters.n_signed
+        )
         if options.try_baseline and not options.features.baseline_seconds:
             progress = stages("Testing whether a running baseline helps")
             slow = examples.recipe.with_baseline(BASELINE_SECONDS)
@@ -221,7 +224,7 @@ class Trainer:
         error_model = fit_error_model(
             self._summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
         )
-        return Mapping(
+        mapping = Mapping(
             target_spec=self.target_spec,
             predictor=tuned.predictor,
             dynamics=dynamics,
@@ -234,7 +237,9 @@ class Trainer:
             mean_pose=examples.Y.mean(axis=0),
             pose_range=np.quantile(examples.Y, [0, 1], axis=0),
             movement=measure_movement(examples, self.target_spec),
+            steady_within=0.0,
         )
+        return with_steadying(mapping, tuned.held_out, examples)
 
     def _provenance(self, method: str, tuned: Tuned) -> Provenance:
         def described(choice: Choice, share: float) -> str:

@@ -26,6 +26,7 @@ from rtdecode.training.movement import revised_movement
 from rtdecode.training.realigning import realigned
 from rtdecode.training.relearning import Inheritance, next_revision, revised
 from rtdecode.training.remembering import remembered
+from rtdecode.training.steadying import with_steadying
 from rtdecode.training.weighing import Weighed, weigh
 
 _IMPORTANCE_EFFORT = 0.25  # of training's
@@ -177,6 +178,7 @@ def _refitted(
         drift=mapping.drift and replace(mapping.drift, earlier_drift=0.0, learned_live=False),
         movement=revised_movement(mapping.movement, new, old.target_spec),
     )
+    mapping = with_steadying(mapping, weighed.held_out, new)
     experience = inheritance.kept(remembered(pooled, weighed.weights), weighed.mix)
     return replace(aligned, mapping=mapping, experience=experience)
 
