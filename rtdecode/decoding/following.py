@@ -65,7 +65,7 @@ class DriftFollower:
         drift, alignment = self._model.mapping.drift, self._model.alignment
         self.shift, self.drift, self.added_error = np.zeros(alignment.centre.shape), 0.0, 0.0
         if drift and (spectra := alignment.rig.spectra):
-            self.shift = self._tracker.shift(drift, spectra.features, alignment.centre)
+            self.shift = self._tracker.shift(drift, spectra, alignment.centre)
             noise = spectra.features.noise.reshape(self.shift.shape)
             square = float(
                 (self._matters * np.square(self.shift - self._learned_shift) / noise).sum()

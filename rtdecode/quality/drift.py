@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode.quality.factor_model import FactorModel
+from rtdecode.quality.spectra import SpectraModel
 
 UPDATE_DUE_ABOVE = 0.35  # this drift costs about 0.1 of R²
 
@@ -74,29 +74,32 @@ class MovementDetector:
 
 
 def believable_shift(
-    model: DriftModel, spectra: FactorModel, shift: Array, seconds: Array
+    model: DriftModel, spectra: SpectraModel, shift: Array, seconds: Array
 ) -> Array:
     """The part of `shift` that is drift. It is a mean over each channel's `seconds` of movement.
 
     This is the posterior mean if each feature drifts on its own, by an amount that the typical
     channel of its band shows. Directions in which features vary anyway are corrected least.
+    Slow potentials are not corrected at all: their own high-pass keeps their mean at 0.
     """
-    seen, noise = seconds > 0, spectra.noise.reshape(shift.shape)
+    factors = spectra.features
+    seen, noise = seconds > 0, factors.noise.reshape(shift.shape)
     if not seen.any():
         return np.zeros_like(shift)
     chance = model.lasting_share + model.independent_seconds / np.maximum(seconds, 1e-3)
     typical_chance = float(np.median(chance[seen]))
 
     def rest_given(variance: Array) -> Array:
-        explainer = spectra.explainer(np.ravel(seen * typical_chance / (variance * noise)))
+        explainer = factors.explainer(np.ravel(seen * typical_chance / (variance * noise)))
         return np.asarray(
-            shift - (explainer @ shift.ravel() @ spectra.loadings).reshape(shift.shape)
+            shift - (explainer @ shift.ravel() @ factors.loadings).reshape(shift.shape)
         )
 
     squares = np.square(rest_given(chance)) / noise
     drift = np.maximum(
         np.median(squares[:, seen], axis=1, keepdims=True) / _MAD_SQUARED - typical_chance, 0
     )
+    drift[len(drift) - spectra.n_signed :] = 0
     return np.asarray(rest_given(drift + chance) * drift / (drift + chance) * seen)
 
 
@@ -110,7 +113,7 @@ class DriftTracker:
         self._seconds = np.minimum(self._seconds + seconds * sound, model.memory_seconds)
         self._mean += sound * seconds / np.maximum(self._seconds, seconds) * (features - self._mean)
 
-    def shift(self, model: DriftModel, spectra: FactorModel, centre: Array) -> Array:
+    def shift(self, model: DriftModel, spectra: SpectraModel, centre: Array) -> Array:
         """What must be added to a model's `centre` to make it today's."""
         return believable_shift(
             model, spectra, self._mean - centre - model.moving_mean, self._seconds

@@ -59,7 +59,9 @@ def align_recordings(examples: Examples, spectra: SpectraModel | None) -> None:
         return
     model = DriftModel(mean_features(examples, of_last), least_movement(0))
     # The factors were fitted to all the recordings, and would explain their differences away.
-    own_noise = replace(spectra.features, loadings=0 * spectra.features.loadings)
+    own_noise = replace(
+        spectra, features=replace(spectra.features, loadings=0 * spectra.features.loadings)
+    )
     for source in np.unique(examples.sources[moving])[:-1]:
         own, index = (
             moving & (examples.sources == source),
