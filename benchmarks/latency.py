@@ -15,12 +15,13 @@ import psutil
 
 import rtdecode
 from common import CLI, milliseconds, print_table, usual_model
-from rtdecode.recordings.description import Description, ecog_channels
+from rtdecode._core.targets import TargetSpec
+from rtdecode.recordings.description import Description, ecog_channels, motion_channels
 from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.outlet import Outlet
 
-SECONDS, ROUNDS, HOP = 12, 4, 20
+SECONDS, HOP = 40, 20  # long enough for the learner to fit twice
 
 
 def relay(source, name):
@@ -37,6 +38,9 @@ def relay(source, name):
 def measure(command, name, recording):
     """Latencies after two seconds, seconds until it subscribed, and its share of a core."""
     amplifier = Outlet(Description(name, "ECoG", 1000.0, ecog_channels(recording.channels)))
+    targets = tuple(track.target for track in recording.tracks)
+    mocap = Outlet(Description(f"{name}-motion", "MoCap", 50.0, motion_channels(targets)))
+    poses = recording.positions(TargetSpec(targets), np.arange(HOP - 1, SECONDS * 1000, HOP))
     started = time.monotonic()
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while not amplifier.has_subscribers:
@@ -61,11 +65,13 @@ def measure(command, name, recording):
         time.sleep(max(0, timestamps[-1] - lsl.now()))
         pushed[timestamps[-1]] = lsl.now()
         amplifier.push(recording.samples[rows], timestamps)
+        mocap.push(poses[hop : hop + 1], timestamps[-1:])
     load = process.cpu_percent()
     puller.join()
     process.terminate()
     process.wait()
     amplifier.close()
+    mocap.close()
     return [pulled[stamp] - at for stamp, at in list(pushed.items())[100:-5]], start_up, load
 
 
@@ -73,26 +79,22 @@ def main(folder):
     rtdecode.save_model(usual_model(), model := folder / "model.rtd")
     recording = rtdecode.Simulation(SECONDS, seed=1).recording()
     live = [*CLI, "live", model, "--stream", "NAME", "--publish", "NAME-out", "--force"]
+    learning = ["--motion", "NAME-motion", "--learn", "--save", folder / "new.rtd"]
     commands = {
         "Relay": [sys.executable, __file__, "NAME", "NAME-out"],
         "`live`": live,
         "`live --record`": [*live, "--record", folder / "a.xdf"],
         "`live --view`": [*live, "--view"],
+        "`live --learn --save`": [*live, *learning],
     }
-    results = {label: [] for label in commands}
-    for turn in range(ROUNDS):
-        for i, (label, command) in enumerate(commands.items()):
-            name = f"latency-{turn}-{i}"
-            results[label].append(
-                measure([str(c).replace("NAME", name) for c in command], name, recording)
-            )
     rows = []
-    for label, runs in results.items():
-        latencies, start_ups, loads = zip(*runs, strict=True)
-        start_up = f"{np.median(start_ups):.1f}" if label != "Relay" else ""
-        rows.append(
-            [label, *milliseconds(np.concatenate(latencies)), f"{np.median(loads):.0f}%", start_up]
+    for i, (label, command) in enumerate(commands.items()):
+        name = f"latency-{i}"
+        latencies, start_up, load = measure(
+            [str(c).replace("NAME", name) for c in command], name, recording
         )
+        started = f"{start_up:.1f}" if label != "Relay" else ""
+        rows.append([label, *milliseconds(latencies), f"{load:.0f}%", started])
     print_table(["Push to pull", "Median, ms", "p99, ms", "Of one core", "Start-up, s"], rows)
 
 

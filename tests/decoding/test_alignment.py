@@ -77,6 +77,13 @@ def test_a_posture_held_for_a_minute_keeps_its_size(model, today, day):
     assert kept @ size / (size @ size) > 0.85
 
 
+def test_only_learning_from_movement_ends_the_advice_to_update(model, later):
+    morning, rest_of_day = later.crop(stop=50), later.crop(start=50)
+    aligned = rtdecode.update(model, replace(morning, tracks=()))
+    assert rtdecode.decode(aligned, rest_of_day.crop(stop=3)).drift > UPDATE_DUE_ABOVE
+    assert rtdecode.decode(rtdecode.update(model, morning), rest_of_day).drift < UPDATE_DUE_ABOVE
+
+
 def test_a_minute_of_rest_at_the_start_does_not_mislead_it(model, later):
     resting = on_another_day(
         Simulation(60, CHANNELS, RATE, seed=5, hold_seconds=(70, 70)).recording()

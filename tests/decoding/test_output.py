@@ -74,6 +74,19 @@ def test_it_is_calmer_at_rest_and_hardly_later(model, unseen):
     assert steady.lag_seconds <= plain.lag_seconds + 0.021
 
 
+def test_a_weak_decoder_is_not_steadied_into_lagging():
+    rng, time = np.random.default_rng(0), np.arange(50_000) / 250
+    force = np.sin(2 * np.pi * 0.35 * time + 3 * np.sin(time / 3))
+    samples = rng.normal(0, 20, (len(time), 1)) * np.exp(0.05 * force[:, None])
+    recording = rtdecode.recording_from_arrays(samples, 250, {"force": force})
+    model = rtdecode.train(recording.crop(stop=130), "pls", try_baseline=False)
+    plain, steadied = (
+        rtdecode.evaluate(each, recording.crop(start=130)).r for each in (unlimited(model), model)
+    )
+    assert 0.15 < plain < 0.6
+    assert steadied > plain - 0.03
+
+
 def test_velocity_is_the_change_of_position_and_zero_unless_ok(model, signal):
     samples, timestamps = signal
     samples[6000:6003] = np.nan

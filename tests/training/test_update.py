@@ -60,6 +60,21 @@ def test_without_movement_it_only_aligns(model, morning):
     assert (rtdecode.decode(new, louder).status == "ok").mean() > 0.9
 
 
+def test_gains_that_have_changed_are_corrected_from_the_first_frame(model, morning, unseen):
+    gains = np.random.default_rng(0).uniform(0.7, 1.4, CHANNELS).astype(np.float32)
+    new = rtdecode.update(model, replace(morning, tracks=(), scale=gains * morning.scale))
+    later = replace(unseen, scale=gains * unseen.scale)
+    assert "adjusting" in rtdecode.decode(model, later).status
+    assert "adjusting" not in rtdecode.decode(new, later).status
+    assert r2_of(new, later) > r2_of(model, unseen) - 0.05
+
+
+def test_a_reversed_connector_does_not_become_the_norm(model, morning):
+    reversed_ = replace(morning, samples=np.array(morning.samples[:])[:, ::-1])
+    with pytest.raises(RecordingError, match="look reversed"):
+        rtdecode.update(model, reversed_)
+
+
 def test_channels_go_bad_and_come_back(model, morning, unseen):
     relied_on = np.argsort(-model.mapping.importance.channels)[:4]
     broken = with_flat(morning, relied_on)
