@@ -61,7 +61,9 @@ def print_row(name, scores):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="score all ten later days")
+    parser.add_argument(
+        "--all", action="store_true", help="score the other later days too, without learning"
+    )
     parser.add_argument("--days", nargs="+", default=TEST_DAYS, metavar="MM-DD")
     parser.add_argument("--no-live", action="store_true", help="skip the slowest columns")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the trained models")
@@ -75,19 +77,22 @@ def main():
     model = carried = trained(recording_of(first, TRAINING), TRAINING, options.cache)
 
     print("R²    " + "".join(f"{name:>12}" for name in COLUMNS[: 3 if options.no_live else None]))
-    rows = []
+    rows = {}
     for day in (day for day in days if day <= max(wanted)):
-        longest = SCORED[1] if options.no_live else SCORED_LIVE[1]
+        is_live = day in options.days and not options.no_live
+        longest = SCORED_LIVE[1] if is_live else SCORED[1]
         recording = recording_of(days[day], longest if day in wanted else UPDATING)
         morning, is_first = recording.crop(0, UPDATING), carried is model
         carried = rtdecode.update(carried, morning)
         if day in wanted:
             updated = carried if is_first else rtdecode.update(model, morning)
-            rows.append([score(each, recording, SCORED) for each in (model, updated, carried)])
-            if not options.no_live:
-                rows[-1] += live_scores(model, recording, options.cache)
-            print_row(day, rows[-1])
-    print_row("mean", np.mean(rows, axis=0))
+            rows[day] = [score(each, recording, SCORED) for each in (model, updated, carried)]
+            if is_live:
+                rows[day] += live_scores(model, recording, options.cache)
+            print_row(day, rows[day])
+    print_row("mean", np.mean([rows[day] for day in options.days], axis=0))
+    if options.all:
+        print_row("of all", np.mean([row[:3] for row in rows.values()], axis=0))
 
 
 if __name__ == "__main__":

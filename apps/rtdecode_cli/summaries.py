@@ -82,7 +82,8 @@ def print_reasons(reasons: Mapping[str, int]) -> None:
 def print_drift(drift: float) -> None:
     from rtdecode.quality.drift import update_advice
 
-    print_note(update_advice(drift) or f"Drift since training: {drift:.2f}.")
+    if drift:  # it is 0 until some movement has been decoded
+        print_note(update_advice(drift) or f"Drift since training: {drift:.2f}.")
 
 
 def counted(statuses: Mapping[str, int]) -> str:

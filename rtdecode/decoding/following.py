@@ -1,6 +1,7 @@
 """Alignment while decoding: moving the features' centre to where it is today."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from rtdecode.model.model import Model
 from rtdecode.quality.drift import DriftTracker, MovementDetector
 
 _BLOCKS_BETWEEN_SHIFTS = 4
+_QUARANTINE_SECONDS = 2.0  # the checks may take this long to notice that a fault has begun
 _MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
 
 
@@ -23,6 +25,7 @@ class DriftFollower:
     def __init__(self, model: Model, block_seconds: float) -> None:
         self._block_seconds, self._blocks = block_seconds, 0
         self._tracker = DriftTracker(model.alignment.centre.shape)
+        self._quarantined: deque[tuple[Array, Array, bool]] = deque()
         self._filters, self.shift = model.recipe.filters, np.zeros(model.alignment.centre.shape)
         seconds = model.mapping.drift.movement_seconds if model.mapping.drift else block_seconds
         self._movement = MovementDetector(
@@ -38,6 +41,7 @@ class DriftFollower:
                 model.recipe.filters,
             )
             self.shift = np.zeros(model.alignment.centre.shape)
+            self._quarantined.clear()
         is_learning = model.mapping.drift is not None and model.mapping.drift.learned_live
         self._learned_shift = self.shift * is_learning
         self._model, importance = model, model.mapping.importance
@@ -53,13 +57,23 @@ class DriftFollower:
         drift = self._model.mapping.drift
         if drift is None or pose is None:
             self._movement.forget()
-        elif self._movement.step(pose, self._weights, drift.least_movement):
-            self._tracker.add(drift, features, sound, self._block_seconds)
-            self._blocks += 1
-            if self._blocks % _BLOCKS_BETWEEN_SHIFTS == 0:
-                self._estimate()
-                return True
-        return False
+            self._quarantined.clear()
+            return False
+        is_moving = self._movement.step(pose, self._weights, drift.least_movement)
+        for _, was_sound, _ in self._quarantined:
+            was_sound &= sound
+        self._quarantined.append((features, sound.copy(), is_moving))
+        if len(self._quarantined) * self._block_seconds < _QUARANTINE_SECONDS:
+            return False
+
+        features, sound, is_moving = self._quarantined.popleft()
+        if not is_moving:
+            return False
+        self._tracker.add(drift, features, sound, self._block_seconds)
+        self._blocks += 1
+        if is_due := self._blocks % _BLOCKS_BETWEEN_SHIFTS == 0:
+            self._estimate()
+        return is_due
 
     def _estimate(self) -> None:
         drift, alignment = self._model.mapping.drift, self._model.alignment

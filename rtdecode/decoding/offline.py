@@ -10,11 +10,14 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.frame import Frame, Status
 from rtdecode._core.progress import Progress, no_progress
+from rtdecode._core.words import listed
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.schedule import Schedule
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
 from rtdecode.recordings.recording import Recording
+
+_OFTEN_MASKED = 0.1  # of the frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +108,7 @@ def decode(
     decoder, inputs = Decoder(model), inputs_of(model, recording)
     schedule = Schedule(model, replace(inputs, controls=()) if ignore_controls else inputs)
     blocks, hashes = [], []
-    reasons: Counter[str] = Counter()
+    reasons, masked = Counter[str](), Counter[str]()
     for samples, timestamps in inputs.blocks(progress):
         hashes.append(fingerprints(samples, model.rate))
         if watcher:
@@ -123,6 +126,8 @@ def decode(
                 )
             )
             reasons[frame.reason] += 1
+            if frame.masked and frame.status is Status.OK:
+                masked.update(frame.masked)
             if watcher:
                 watcher.see_frame(decoder, frame)
         if values:
@@ -135,6 +140,8 @@ def decode(
     trained_on = seen_share(np.concatenate(hashes), model.training.fingerprints)
     del reasons[""]
     commonest, notes = dict(reasons.most_common()), tuple(schedule.notes)
+    if often := [name for name, n in masked.most_common() if n > _OFTEN_MASKED * len(time)]:
+        notes += (f"Often masked, and filled in from the other channels: {listed(often, 12)}.",)
     return Decoded(
         time,
         status,

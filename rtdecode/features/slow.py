@@ -15,7 +15,8 @@ from rtdecode.features.design import FilterDesign
 from rtdecode.features.settings import REFERENCES, FeatureSettings
 
 _MEDIAN, _NONE = REFERENCES.index("median"), REFERENCES.index("none")
-_POTENTIAL, _DRIFT, _HOPS, _LAST = range(4)  # rows of the state
+_POTENTIAL, _DRIFT, _HOPS, _LAST, _CORRECTION = range(5)  # rows of the state
+_GAIN_JUMP = 0.1  # such a change of gain has left an offset, from before it was corrected
 
 
 class SlowSignal:
@@ -23,7 +24,7 @@ class SlowSignal:
 
     def __init__(self, design: FilterDesign, n_channels: int, hop_seconds: float) -> None:
         self.value, self.change = np.zeros(n_channels), aligned_zeros(1, n_channels)
-        self._state = np.zeros((4, n_channels))
+        self._state = np.zeros((5, n_channels))
         self._decimation, self._reference = design.decimation, REFERENCES.index(design.reference)
         self._least_share = hop_seconds / design.drift_seconds
 
@@ -74,7 +75,11 @@ def _slow_signal(
             value[c] += potential[c] / len(steps)
     for c in range(len(value)):
         # The drift starts as the plain mean, so that a new or recovered channel's offset goes fast.
-        hops[c] = 1 if faulty[c] else hops[c] + 1
+        has_jumped = abs(state[_CORRECTION, c] / correction[c] - 1) > _GAIN_JUMP
+        hops[c], state[_CORRECTION, c] = (
+            1 if faulty[c] or has_jumped else hops[c] + 1,
+            correction[c],
+        )
         drift[c] += max(1 / hops[c], least_share) * (value[c] - drift[c])
         value[c] -= drift[c]
 

@@ -66,6 +66,8 @@ def model_rows(model: Model) -> list[tuple[str, str]]:
     origin = f", relative to {target_spec.relative_to}" if target_spec.relative_to else ""
     simulated = " (simulated)" if training.simulated else ""
     data = f"{training.seconds:.0f} s of {listed(training.recordings)}{simulated}"
+    learned = [each.number for each in training.history if each.kind != "aligned"]
+    score = f"{training.cv_r:.2f}" + (f" in update {learned[-1]}" if learned else "")
     rows = [
         ("Inputs", inputs),
         ("Bad channels", listed(training.bad_channels, 24)),
@@ -75,10 +77,12 @@ def model_rows(model: Model) -> list[tuple[str, str]]:
         *(("", choice) for choice in training.choices),
         (
             "Memory",
-            "a second stage uses the movement's past" if model.mapping.dynamics else "one window",
+            "a second stage uses the movement's past"
+            if model.mapping.dynamics
+            else "one window, with no second stage",
         ),
         ("Trained on", f"{data}, on {training.date}"),
-        ("Cross-validated r", f"{training.cv_r:.2f} (chance stays below {training.chance_r:.2f})"),
+        ("Cross-validated r", f"{score} (chance stays below {training.chance_r:.2f})"),
     ]
     rows += [(f"Update {each.number}", each.described) for each in training.history]
     rows += [("Checks", _checks(model)), ("Limits", _limits(model))]

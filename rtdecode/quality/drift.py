@@ -82,7 +82,10 @@ def believable_shift(
     channel of its band shows. Directions in which features vary anyway are corrected least.
     Slow potentials are not corrected at all: their own high-pass keeps their mean at 0.
     """
-    factors = spectra.features
+    factors, is_power = (
+        spectra.features,
+        np.arange(len(shift))[:, None] < len(shift) - spectra.n_signed,
+    )
     seen, noise = seconds > 0, factors.noise.reshape(shift.shape)
     if not seen.any():
         return np.zeros_like(shift)
@@ -90,7 +93,9 @@ def believable_shift(
     typical_chance = float(np.median(chance[seen]))
 
     def rest_given(variance: Array) -> Array:
-        explainer = factors.explainer(np.ravel(seen * typical_chance / (variance * noise)))
+        explainer = factors.explainer(
+            np.ravel(seen * is_power * typical_chance / (variance * noise))
+        )
         return np.asarray(
             shift - (explainer @ shift.ravel() @ factors.loadings).reshape(shift.shape)
         )
@@ -99,8 +104,7 @@ def believable_shift(
     drift = np.maximum(
         np.median(squares[:, seen], axis=1, keepdims=True) / _MAD_SQUARED - typical_chance, 0
     )
-    drift[len(drift) - spectra.n_signed :] = 0
-    return np.asarray(rest_given(drift + chance) * drift / (drift + chance) * seen)
+    return np.asarray(rest_given(drift + chance) * drift / (drift + chance) * seen * is_power)
 
 
 class DriftTracker:

@@ -42,7 +42,7 @@ _UNLIKE_THE_SPECTRA = (
 )
 _GAINS_CHANGED = (
     "The channels' gains have changed, and are being measured. If this lasts, look for "
-    "interference, and check the amplifier's range and units."
+    "interference, and check the amplifier's range and units, or update the model."
 )
 
 

@@ -102,6 +102,14 @@ def test_nothing_is_learned_from_input_that_fails_the_checks(model, later):
     assert not decoder.shift.any()
 
 
+def test_nothing_is_learned_from_the_moments_before_a_fault_is_noticed(model, today):
+    samples = np.array(today.samples[:30_000])
+    samples[6000:9000] *= 1.6
+    decoder = Decoder(model)
+    assert "unfamiliar" in columns(decoder.push(samples, today.timestamps[:30_000])).status
+    assert decoder.drift < 0.2
+
+
 def test_training_aligns_each_recording_on_its_own(calibration, later):
     options = Options(
         ["wrist"], features=rtdecode.FeatureSettings(blocks=("power",)), try_baseline=False
