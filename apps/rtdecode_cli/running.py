@@ -14,7 +14,6 @@ from rtdecode_cli.wording import for_command_line
 
 if TYPE_CHECKING:
     from rtdecode.streaming.learning import Learning
-    from rtdecode.streaming.loop import LiveLoop
     from rtdecode.streaming.session import Session
     from rtdecode_viewer.processes.launcher import Window
 
@@ -85,24 +84,36 @@ def run_session(
         with stop_on_signal(stop), session, status_line(describe):
             session.run(stop, seconds)
     finally:
-        _print_summary(loop)
+        _print_summary(session)
     if session.alarms:
         raise typer.Exit(1)
 
 
-def _print_summary(loop: "LiveLoop") -> None:
+def _print_summary(session: "Session") -> None:
+    loop = session.loop
     print(
         f"Frames: {counted(loop.statuses)}. Skipped: {loop.n_skipped}. Gaps: {loop.decoder.gaps}."
     )
     print_reasons(loop.reasons)
     print_drift(loop.decoder.drift)
     if learning := loop.controls.learning:
-        number = learning.number
-        print(f"It ended with update {number}." if number else "It ended with the first model.")
+        _print_ending(learning.number)
+    elif session.in_step:
+        _print_ending(session.in_step.n_updates)
     print(
         f"Latency from the newest sample to its frame: median {_milliseconds(loop.latency(0.5))}, "
         f"99th percentile {_milliseconds(loop.latency(0.99))}."
     )
+
+
+def _print_ending(update: int) -> None:
+    if update:
+        print(f"It ended with update {update}.")
+    else:
+        print(
+            "It ended with the first model. Another takes over only after 30 s of movement, "
+            "and only if it does as well on new data."
+        )
 
 
 def _learning_state(learning: "Learning") -> str:

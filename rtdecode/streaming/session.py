@@ -69,6 +69,7 @@ class Session(ExitStack):
             _require_better_than_chance(model)
         self.alarms: list[RtdecodeError] = []
         self.notes: list[str] = []
+        self.in_step: LearningInStep | None = None  # the learner of a replay
         self._model, self._outputs, self._on_alarm = model, outputs, on_alarm
         self._recorded: Callable[[], Array | None] = lambda: None
         self._recorder: Recorder | None = None
@@ -146,10 +147,12 @@ class Session(ExitStack):
         schedule = Schedule(model, replace(recording, controls=()) if learn else recording)
         self.notes += schedule.notes
         self.loop = LiveLoop(source, Decoder(model), schedule)
-        in_step = LearningInStep(model, recording, learn, self._outputs.save) if learn else None
+        self.in_step = (
+            LearningInStep(model, recording, learn, self._outputs.save) if learn else None
+        )
         self._begin_saving(learn)
-        if in_step:
-            self.loop.on_frame = in_step.see_frame
+        if self.in_step:
+            self.loop.on_frame = self.in_step.see_frame
         self.scene = Scene.of(model, recording.name, recording.simulated)
         poses = recording.positions_if_known(model.target_spec, source.chunk_ends)
         self._recorded = lambda: poses[source.chunk_number]

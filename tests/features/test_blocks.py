@@ -132,6 +132,16 @@ def test_the_slow_potential_survives_gains_a_dead_channel_and_an_artefact(slow_m
     assert np.corrcoef(frames.position[700:, 0], clean.position[700:, 0])[0, 1] > 0.85
 
 
+def test_a_step_of_gain_leaves_no_offset_in_the_slow_potential(slow_model, planted):
+    samples, times = planted.samples[25_000:].copy(), planted.timestamps[25_000:]
+    samples += np.linspace(-2000, 2000, samples.shape[1], dtype=np.float32)
+    clean = decode(slow_model, samples, times)
+    samples[1000:] *= 1.5
+    frames = decode(slow_model, samples, times)
+    assert (frames.status[700:] == "ok").mean() > 0.9
+    assert np.corrcoef(frames.position[700:, 0], clean.position[700:, 0])[0, 1] > 0.85
+
+
 def test_a_large_slow_swing_of_one_electrode_is_not_decoded(slow_model, planted):
     samples, times = planted.samples[25_000:].copy(), planted.timestamps[25_000:]
     samples[2500:, 1] += 1500 * np.sin(times[2500:] - times[2500]).astype(np.float32)
