@@ -23,9 +23,10 @@ class DriftFollower:
     """
 
     def __init__(self, model: Model, block_seconds: float) -> None:
-        self._block_seconds, self._blocks = block_seconds, 0
+        self._block_seconds = block_seconds
         self._tracker = DriftTracker(model.alignment.centre.shape)
         self._quarantined: deque[tuple[Array, Array, bool]] = deque()
+        self._cleared: deque[tuple[Array, Array]] = deque()
         self._filters, self.shift = model.recipe.filters, np.zeros(model.alignment.centre.shape)
         seconds = model.mapping.drift.movement_seconds if model.mapping.drift else block_seconds
         self._movement = MovementDetector(
@@ -42,6 +43,7 @@ class DriftFollower:
             )
             self.shift = np.zeros(model.alignment.centre.shape)
             self._quarantined.clear()
+            self._cleared.clear()
         is_learning = model.mapping.drift is not None and model.mapping.drift.learned_live
         self._learned_shift = self.shift * is_learning
         self._model, importance = model, model.mapping.importance
@@ -67,13 +69,14 @@ class DriftFollower:
             return False
 
         features, sound, is_moving = self._quarantined.popleft()
-        if not is_moving:
+        if is_moving:
+            self._cleared.append((features, sound))
+        if len(self._cleared) < _BLOCKS_BETWEEN_SHIFTS:
             return False
-        self._tracker.add(drift, features, sound, self._block_seconds)
-        self._blocks += 1
-        if is_due := self._blocks % _BLOCKS_BETWEEN_SHIFTS == 0:
-            self._estimate()
-        return is_due
+        while self._cleared:
+            self._tracker.add(drift, *self._cleared.popleft(), self._block_seconds)
+        self._estimate()
+        return True
 
     def _estimate(self) -> None:
         drift, alignment = self._model.mapping.drift, self._model.alignment

@@ -14,6 +14,7 @@ from rtdecode.quality.spectra import SpectraModel
 
 UPDATE_DUE_ABOVE = 0.35  # this drift costs about 0.1 of R²
 
+_LEAST_SECONDS = 10.0  # of movement; a mean over less says more about the task than about the day
 _MAD_SQUARED = 0.455  # the median of a squared standard normal
 
 
@@ -87,7 +88,7 @@ def believable_shift(
         np.arange(len(shift))[:, None] < len(shift) - spectra.n_signed,
     )
     seen, noise = seconds > 0, factors.noise.reshape(shift.shape)
-    if not seen.any():
+    if seconds.max() < _LEAST_SECONDS:
         return np.zeros_like(shift)
     chance = model.lasting_share + model.independent_seconds / np.maximum(seconds, 1e-3)
     typical_chance = float(np.median(chance[seen]))

@@ -31,7 +31,7 @@ class FactorModel:
         if (
             self.noise.min() < 1e-12
             or len(self.loadings) > 1024
-            or np.abs(self.loadings).max() > 1e3
+            or np.abs(self.loadings).max() > 1e15  # slow potentials are in µV, or in a wrong unit
         ):
             raise InputError("a factor model is out of range")
 

@@ -1,17 +1,17 @@
 """Learning what the features are like during movement, and aligning recordings with each other."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from rtdecode._core.arrays import Array
+from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.scores import moves
 from rtdecode.model.mapping import ErrorModel
 from rtdecode.quality.drift import DriftModel, MovementDetector, believable_shift, least_movement
 from rtdecode.quality.spectra import SpectraModel
 from rtdecode.training.examples import Examples
+from rtdecode.training.rig_model import fit_spectra_model
 
 _LEAST_MOVING_SECONDS = 5.0
+_MOST_WINDOWS = 1200
 
 
 def moving_rows(poses: Array, examples: Examples, weights: Array, least: float) -> Array:
@@ -27,13 +27,8 @@ def moving_rows(poses: Array, examples: Examples, weights: Array, least: float) 
 
 def mean_features(examples: Examples, rows: Array) -> Array:
     """(features, channels)."""
-    return np.asarray(
-        examples.bins.mean(
-            axis=0,
-            dtype=float,
-            where=np.isin(np.arange(len(examples.bins)), examples.X.index[rows])[:, None, None],
-        )
-    )
+    parts = np.array_split(examples.X.index[rows], 64)  # so that the bins are never all copied
+    return np.asarray(sum(examples.bins[p].sum(axis=0, dtype=float) for p in parts) / rows.sum())
 
 
 def fit_drift_model(
@@ -48,20 +43,16 @@ def fit_drift_model(
     return DriftModel(mean_features(examples, moving), least)
 
 
-def align_recordings(examples: Examples, spectra: SpectraModel | None) -> None:
+def align_recordings(examples: Examples, usable: Array) -> None:
     """Take each recording's drift from the last one out of its features, in place."""
     Y, last = examples.Y, examples.sources[-1]
-    if spectra is None or examples.sources[0] == last:
+    if examples.sources[0] == last or not (spectra := _spectra_within(examples, usable)):
         return
     weights = moves(Y) / (Y.var(axis=0) + 1e-30) / moves(Y).sum()
     moving = moving_rows(Y, examples, weights, least_movement(0))
     if not (of_last := moving & (examples.sources == last)).any():
         return
     model = DriftModel(mean_features(examples, of_last), least_movement(0))
-    # The factors were fitted to all the recordings, and would explain their differences away.
-    own_noise = replace(
-        spectra, features=replace(spectra.features, loadings=0 * spectra.features.loadings)
-    )
     for source in np.unique(examples.sources[moving])[:-1]:
         own, index = (
             moving & (examples.sources == source),
@@ -71,6 +62,17 @@ def align_recordings(examples: Examples, spectra: SpectraModel | None) -> None:
             examples.X.shape[0], min(own.sum(), of_last.sum()) * examples.settings.bin_seconds
         )
         shift = believable_shift(
-            model, own_noise, mean_features(examples, own) - model.moving_mean, seconds
+            model, spectra, mean_features(examples, own) - model.moving_mean, seconds
         )
         examples.bins[index[0] + 1 - examples.settings.n_bins : index[-1] + 1] -= shift
+
+
+def _spectra_within(examples: Examples, usable: Array) -> SpectraModel | None:
+    """How features vary within a recording. Pooled factors would explain the drift away."""
+    n_bins = examples.settings.n_bins
+    rows = evenly_spaced(len(examples.Y), min(len(examples.Y) // n_bins + 1, _MOST_WINDOWS))
+    sources, ends = examples.sources[rows], examples.X.index[rows] + 1
+    windows = np.array([examples.bins[end - n_bins : end].mean(axis=0) for end in ends])
+    for source in np.unique(sources):
+        windows[sources == source] -= windows[sources == source].mean(axis=0)
+    return fit_spectra_model(windows, usable, examples.recipe.filters.n_signed)

@@ -173,7 +173,7 @@ class Trainer:
         examples = collect_examples(
             picked, recipe, alignment, target_spec, stages("Computing features")
         )
-        align_recordings(examples, alignment.rig.spectra)
+        align_recordings(examples, alignment.usable)
         best = choose_features(
             examples, options.features.blocks is not None, stages("Choosing the features")
         )
@@ -185,7 +185,7 @@ class Trainer:
             progress = stages("Testing whether a running baseline helps")
             slow = examples.recipe.with_baseline(BASELINE_SECONDS)
             steadied = collect_examples(picked, slow, alignment, target_spec, part(progress, 0, 2))
-            align_recordings(steadied, alignment.rig.spectra)
+            align_recordings(steadied, alignment.usable)
             trial = Trial.of(steadied.curved(examples.is_curved), part(progress, 1, 2))
             examples = trial.examples if trial.beats(best) else examples
         surveyed = replace(surveyed, alignment=alignment, spectra=None)

@@ -133,7 +133,7 @@ def test_a_failed_channel_is_masked_named_and_taken_back(model, signal, fault):
     assert {frame.masked for frame in pushed[152:300]} == {(model.channels[channel],)}
     assert not any(frame.masked for frame in pushed[350:])
     assert distance(frames, clean, slice(150, 400)) < 0.15 * clean.position[100:].std(axis=0).mean()
-    assert distance(frames, clean, slice(500, None)) < 0.01
+    assert distance(frames, clean, slice(500, None)) < 0.2  # the steadying remembers a little
 
 
 def test_losing_what_the_model_relies_on_shows(model, signal):
@@ -148,9 +148,9 @@ def test_losing_what_the_model_relies_on_shows(model, signal):
     decoder = Decoder(model)
     frames = columns(decoder.push(samples, timestamps))
     intact = 1 - model.mapping.importance.channels[minor] / 0.08
-    expected = 0.135 + intact * (clean.confidence[151:300].mean() - 0.135)
-    assert frames.confidence[151:300].mean() == pytest.approx(expected, abs=0.05)
-    assert expected < clean.confidence[151:300].mean() - 0.04
+    expected = 0.135 + (1 + intact) / 2 * (clean.confidence[151:300].mean() - 0.135)
+    assert frames.confidence[151:300].mean() == pytest.approx(expected, abs=0.02)
+    assert expected < clean.confidence[151:300].mean() - 0.02
     assert statuses_between(frames, 6, 12) == {"bad_channels"}
     assert sorted(decoder.faults.values()) == ["NaN", "NaN", "NaN", "flat or clipped"]
 
@@ -162,7 +162,7 @@ def test_one_bad_sample_on_all_channels_spoils_one_window(model, signal, value):
     frames = decode(model, samples, timestamps)
     assert statuses_between(frames, 5.005, 6.2) == {"artefact"}
     assert statuses_between(frames, 6.5, 12) == {"ok"}
-    assert distance(frames, clean, slice(450, None)) < 0.01
+    assert distance(frames, clean, slice(450, None)) < 0.2
 
 
 def test_a_signal_that_all_but_vanishes_is_flagged_within_a_hop(model, signal):

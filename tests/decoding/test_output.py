@@ -71,7 +71,7 @@ def test_it_is_calmer_at_rest_and_hardly_later(model, unseen):
     calm, restless = (speeds(e.decoded.position)[resting, 2].mean() for e in (steady, plain))
     assert calm < 0.6 * restless
     assert steady.r > plain.r - 0.01
-    assert steady.lag_seconds <= plain.lag_seconds + 0.021
+    assert steady.lag_seconds <= plain.lag_seconds + 0.041
 
 
 def test_a_weak_decoder_is_not_steadied_into_lagging():

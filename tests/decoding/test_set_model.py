@@ -28,9 +28,9 @@ def bare(model):
 
 
 @pytest.fixture(scope="module")
-def other():
+def other(model):
     recording = rtdecode.Simulation(40, CHANNELS, RATE, seed=9).recording()
-    return rtdecode.train(recording, "pls", try_baseline=False)
+    return rtdecode.train(recording, "pls", features=model.features, try_baseline=False)
 
 
 @pytest.mark.parametrize("baselines", [(0, 0), (20, 20), (20, 0)])
