@@ -186,14 +186,16 @@ def test_confidence_falls_with_a_fault_that_is_too_small_to_stop_for(model, late
     assert frames.confidence[is_ok].mean() < clean.confidence[is_ok].mean() - 0.05
 
 
-def score(recordings, later):
-    model = rtdecode.train(recordings, "pls", targets=["wrist"], try_baseline=False)
+def score(recordings, later, features):
+    model = rtdecode.train(
+        recordings, "pls", targets=["wrist"], features=features, try_baseline=False
+    )
     return rtdecode.evaluate(model, later).r, " ".join(model.training.notes), model
 
 
 def test_training_leaves_out_a_stretch_of_noise(model, training, later):
     samples, _ = with_fault("All unplugged", model, training, 40, 60)
-    r, notes, trained = score(replace(training, samples=samples), later)
+    r, notes, trained = score(replace(training, samples=samples), later, model.features)
     assert r > rtdecode.evaluate(model, later).r - 0.03
     assert "are unlike the rest and were left out" in notes
     assert 90 < trained.training.seconds < 100
@@ -202,9 +204,9 @@ def test_training_leaves_out_a_stretch_of_noise(model, training, later):
 def test_training_brings_each_recording_to_the_gains_of_the_last(model, training, later):
     first, second = training.crop(stop=60), training.crop(start=60)
     samples, _ = with_fault("Every gain off by 20 to 50%", model, training, 0, 60)
-    r, notes, trained = score([replace(first, samples=samples), second], later)
+    r, notes, trained = score([replace(first, samples=samples), second], later, model.features)
     assert r > rtdecode.evaluate(model, later).r - 0.03
     assert "were corrected" in notes
     assert trained.training.seconds > 110
     with pytest.raises(RecordingError, match="1 to 32 look reversed"):
-        score([replace(first, samples=training.samples[:, ::-1]), second], later)
+        score([replace(first, samples=training.samples[:, ::-1]), second], later, model.features)
