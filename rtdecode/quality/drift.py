@@ -109,10 +109,14 @@ def believable_shift(
 
 
 class DriftTracker:
-    """Keeps the features' mean over today's movement, in log power and µV."""
+    """Keeps the mean of the features that it is given, in log power and µV."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._mean, self._seconds = np.zeros(shape), np.zeros(shape[-1])
+
+    @property
+    def has_enough(self) -> bool:
+        return bool(self._seconds.max() >= _LEAST_SECONDS)
 
     def add(self, model: DriftModel, features: Array, sound: Array, seconds: float) -> None:
         self._seconds = np.minimum(self._seconds + seconds * sound, model.memory_seconds)

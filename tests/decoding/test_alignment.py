@@ -84,6 +84,13 @@ def test_only_learning_from_movement_ends_the_advice_to_update(model, later):
     assert rtdecode.decode(rtdecode.update(model, morning), rest_of_day).drift < UPDATE_DUE_ABOVE
 
 
+def test_large_drift_shows_even_if_the_pose_never_seems_to_move(model, later):
+    flattened = changed(model, "mapping.drift", least_movement=100.0)
+    resting = Simulation(40, CHANNELS, RATE, seed=5, hold_seconds=(70, 70)).recording()
+    assert rtdecode.decode(flattened, later.crop(stop=40)).drift > UPDATE_DUE_ABOVE
+    assert rtdecode.decode(model, resting).drift == 0
+
+
 def test_a_minute_of_rest_at_the_start_does_not_mislead_it(model, later):
     resting = on_another_day(
         Simulation(60, CHANNELS, RATE, seed=5, hold_seconds=(70, 70)).recording()
