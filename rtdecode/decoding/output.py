@@ -51,7 +51,10 @@ class OutputStage:
         self._weights = np.square(mapping.error_model.gain, dtype=np.float64) / len(
             mapping.mean_pose
         )
-        self._steady_square = (mapping.steady_within * policy.steadiness) ** 2
+        # The gate would freeze a steadied pose before it has arrived.
+        self._steady_square = (
+            0.0 if policy.gate else (mapping.steady_within * policy.steadiness) ** 2
+        )
         # With this weight the filter's mean delay is exactly `smoothing_seconds`.
         self._kept = policy.smoothing_seconds / (policy.smoothing_seconds + self._step_seconds)
 
