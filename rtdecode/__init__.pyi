@@ -15,6 +15,7 @@ from .model.file import save_model as save_model
 from .model.model import Model as Model
 from .model.output_policy import OutputPolicy as OutputPolicy
 from .recordings.arrays import recording_from_arrays as recording_from_arrays
+from .recordings.events import Event as Event
 from .recordings.reading import read_recording as read_recording
 from .recordings.recording import Recording as Recording
 from .simulation.subject import Simulation as Simulation

@@ -173,6 +173,12 @@ def live(
         list[str] | None,
         typer.Option(metavar="NAME", help="A motion stream to show and record; repeatable."),
     ] = None,
+    extra: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="With --record, another stream of events or numbers; repeatable."
+        ),
+    ] = None,
     view: View = False,
     publish: Annotated[
         str | None, typer.Option(metavar="NAME", help="Publish the frames as an LSL stream.")
@@ -201,7 +207,7 @@ def live(
     freeze, resume and rollback.
     """
     if len(stream) > 1:
-        raise InputError("Give --stream once, for the ECoG. Name other streams with --motion.")
+        raise InputError("Give --stream once, for the ECoG. Name others with --motion or --extra.")
     learning = _learning(learn, save, half_life)
     check_outputs([out, record, save], [model_path], force)
     from rtdecode.model.file import load_model
@@ -218,7 +224,7 @@ def live(
         with busy(f"Connecting to {stream[0]}"):
             outputs = Outputs(publish, out, record, force, allow_chance, velocity, save)
             session = stack.enter_context(Session(model, outputs, warn))
-            session.live(stream[0], motion, learning)
+            session.live(stream[0], motion, learning, extra or ())
         if learn and not save:
             warn("What is learned is lost when this session ends. To keep it, add --save NEW.")
         session.controls.set_output(output)

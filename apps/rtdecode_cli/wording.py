@@ -7,6 +7,9 @@ _FLAGS = {
     "baseline_seconds": "--baseline",
     "blocks": "--blocks",
     "channels": "--channels",
+    "electrodes": "--electrodes",
+    "events": "--events",
+    "extra": "--extra",
     "force": "--force",
     "gate": "--gate",
     "half_life_seconds": "--half-life",
@@ -24,6 +27,7 @@ _FLAGS = {
     "motion_unit": "--motion-unit",
     "publish": "--publish",
     "rate": "--rate",
+    "record": "--record",
     "relative_to": "--relative-to",
     "save": "--save",
     "smoothing_seconds": "--smooth",
@@ -33,6 +37,7 @@ _FLAGS = {
     "stop": "--stop",
     "stream": "--stream",
     "targets": "--targets",
+    "up": "--up",
     "workspace_margin": "--workspace-margin",
 }
 

@@ -1,6 +1,6 @@
 """A trained model, made of parts that last for different times and can each be replaced alone."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from rtdecode._core.arrays import require_array
 from rtdecode._core.errors import InputError, MismatchError
@@ -36,6 +36,9 @@ class Model:
         How the model was trained, with its cross-validated score `cv_r`.
     experience : Experience or None
         Examples that `update` and live learning go on from. A format-1 model has none.
+    electrodes : dict of str to (x, y, z)
+        Where the channels' electrodes are, in mm, as far as the recordings said. Decoding does not
+        depend on it.
     """
 
     recipe: Recipe
@@ -44,6 +47,7 @@ class Model:
     output: OutputPolicy
     training: Provenance
     experience: Experience | None = None
+    electrodes: dict[str, tuple[float, float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         n_channels, n_features, _ = self.tensor_shape

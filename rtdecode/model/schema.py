@@ -11,7 +11,7 @@ the running classes.
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 FORMAT_VERSION = 2
 
@@ -411,3 +411,4 @@ class Model(Part):
     output: OutputPolicy
     training: Provenance
     experience: Experience | None = None
+    electrodes: dict[str, tuple[float, float, float]] = field(default_factory=dict)

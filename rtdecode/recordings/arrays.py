@@ -1,6 +1,6 @@
 """A recording made from plain arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError
 from rtdecode._core.targets import Target
 from rtdecode.recordings.clock import rate_of
+from rtdecode.recordings.events import Event, in_order
 from rtdecode.recordings.recording import Recording, Track
 
 
@@ -22,6 +23,8 @@ def recording_from_arrays(
     channels: Sequence[str] | None = None,
     timestamps: ArrayLike | None = None,
     target_timestamps: ArrayLike | None = None,
+    events: Iterable[Event] = (),
+    electrodes: Mapping[str, tuple[float, float, float]] | None = None,
     name: str = "arrays",
 ) -> Recording:
     """Make a recording from data in memory.
@@ -40,6 +43,10 @@ def recording_from_arrays(
         In seconds. By default they count from 0 at `rate`.
     target_timestamps : array of shape (m,), optional
         In seconds, on the same clock. By default the targets share the ECoG's timestamps.
+    events : sequence of Event, optional
+        On the same clock.
+    electrodes : mapping of str to (x, y, z), optional
+        Where the channels' electrodes are, in mm.
     name : str, default "arrays"
         What messages call the recording.
 
@@ -73,6 +80,10 @@ def recording_from_arrays(
         scale=np.ones(len(names), np.float32),
         tracks=tuple(_track(*target, target_times) for target in (targets or {}).items()),
         named=channels is not None,
+        events=in_order(events),
+        electrodes={
+            c: (float(x), float(y), float(z)) for c, (x, y, z) in (electrodes or {}).items()
+        },
     )
 
 

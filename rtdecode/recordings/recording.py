@@ -18,6 +18,7 @@ from rtdecode._core.words import listed
 from rtdecode.recordings import clock
 from rtdecode.recordings.controls import Control
 from rtdecode.recordings.cues import is_cue
+from rtdecode.recordings.events import Event
 from rtdecode.recordings.units import to_microvolts
 
 
@@ -78,6 +79,10 @@ class Recording:
         The time of each ECoG sample, in seconds, with any gaps and steps of the clock.
     tracks : tuple of Track
         The recorded targets.
+    events : tuple of Event
+        Cues, trials, annotations and triggers, in order of onset.
+    electrodes : mapping of str to (x, y, z)
+        Where each channel's electrode is, in mm. A channel whose place is unknown has no entry.
     notes : tuple of str
         What the user should be told about the file, such as that it is cut short.
     left_out : mapping of str to str
@@ -110,6 +115,8 @@ class Recording:
     left_out: Mapping[str, str] = field(default_factory=dict)
     first_row: int = 0
     controls: tuple[Control, ...] = ()
+    events: tuple[Event, ...] = ()
+    electrodes: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len(self.timestamps) == 0:
@@ -201,9 +208,11 @@ class Recording:
         -------
         Recording
         """
+        channels = tuple(self.channels[place] for place in places)
         return replace(
             self,
-            channels=tuple(self.channels[place] for place in places),
+            channels=channels,
+            electrodes={c: self.electrodes[c] for c in channels if c in self.electrodes},
             columns=self.columns[places],
             scale=self.scale[places],
         )
@@ -220,7 +229,8 @@ class Recording:
         Returns
         -------
         Recording
-            Its timestamps keep their values. Its tracks may reach beyond the stretch.
+            Its timestamps keep their values. Its tracks may reach beyond the stretch. It has the
+            events that overlap the stretch.
         """
         if start is None and stop is None:
             return self
@@ -242,8 +252,15 @@ class Recording:
                 track = replace(track, timestamps=track.timestamps[rows], values=track.values[rows])
             tracks.append(track)
         timestamps = self.timestamps[first:last]
+        # An event just before the first sample or after the last belongs to the outer stretches.
+        begin = timestamps.min() if first else -np.inf
+        end = timestamps.max() + 0.99 / self.rate if last < len(self.timestamps) else np.inf
         return replace(
-            self, timestamps=timestamps, first_row=self.first_row + first, tracks=tuple(tracks)
+            self,
+            timestamps=timestamps,
+            first_row=self.first_row + first,
+            tracks=tuple(tracks),
+            events=tuple(e for e in self.events if e.onset < end and e.onset + e.duration >= begin),
         )
 
     def track(self, name: str) -> Track:

@@ -93,9 +93,15 @@ class Session(ExitStack):
         stream: str,
         motion: str | Sequence[str] | None = None,
         learn: LearningSettings | None = None,
+        extra: Sequence[str] = (),
     ) -> Self:
-        """`motion` names any streams to show and record beside the ECoG, and to `learn` from."""
+        """`motion` names any streams to show and record beside the ECoG, and to `learn` from.
+
+        `extra` names streams of numbers or text that are only recorded.
+        """
         model, outputs = self._model, self._outputs
+        if extra and not outputs.record:
+            raise InputError("`extra` streams are only recorded. Add `record`, or leave them out.")
         if learn and not motion:
             raise InputError("`learn` needs the real movement. Name its stream with `motion`.")
         if learn:  # before the streams open, so that no samples wait for it
@@ -103,7 +109,11 @@ class Session(ExitStack):
             self.callback(self._learning.close)
         found = find_stream(stream, unused=outputs.publish)
         others = [find_stream(n) for n in ([motion] if isinstance(motion, str) else motion or ())]
-        require_distinct(others)
+        extras = [find_stream(name) for name in extra]
+        require_distinct([*others, *extras])
+        if extras:
+            require_distinct([found, *extras])
+        extra_inlets = [self.enter_context(closing(Inlet(other))) for other in extras]
         motion_inlets = [self.enter_context(closing(Inlet(other))) for other in others]
         pose = RecordedPose(motion_inlets, model.target_spec) if motion_inlets else None
         inlet = self.enter_context(closing(Inlet(found)))
@@ -117,13 +127,16 @@ class Session(ExitStack):
         if outputs.record:
             self._recorder = Recorder(outputs.record, outputs.force, self._alarm)
             self.callback(self._recorder.close)
-            for recorded in (inlet, *motion_inlets):
+            for recorded in (inlet, *motion_inlets, *extra_inlets):
                 self._recorder.add_inlet(recorded)
             frames = frames_description(model, outputs.publish or "rtdecode", outputs.velocity)
             self.loop.sinks.append(self._recorder.add_frames(frames, outputs.velocity))
             self.controls.on_change = self._recorder.add_controls()
             self._recorder.start()
             self.callback(inlet.drain)
+        for each in extra_inlets:
+            self._followers.append(Follower(each, self._alarm, self._on_alarm, lambda _: None))
+            self.callback(self._followers[-1].close)
         if pose:
             if learning := self._learning:
                 self.controls.learning, learning.hand_over = learning, self.controls.hand_over

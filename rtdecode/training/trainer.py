@@ -212,8 +212,10 @@ class Trainer:
             )
         mapping, training = self._mapping(tuned, dynamics, stages), self._provenance(method, tuned)
         experience = remembered(examples, np.ones(len(examples.Y)))
+        electrodes = {c: xyz for each in self.recordings for c, xyz in each.electrodes.items()}
+        alignment = self.survey.alignment
         return Model(
-            examples.recipe, self.survey.alignment, mapping, self.output, training, experience
+            examples.recipe, alignment, mapping, self.output, training, experience, electrodes
         )
 
     def _mapping(self, tuned: Tuned, dynamics: Dynamics | None, stages: Stages) -> Mapping:

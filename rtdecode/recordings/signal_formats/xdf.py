@@ -13,6 +13,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.words import listed
 from rtdecode.recordings.clock import is_time
+from rtdecode.recordings.events import Event, in_order
 from rtdecode.recordings.recording import Recording, Track, told_apart
 from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, XdfIndex
 from rtdecode.recordings.signal_formats.xdf_controls import read_controls
@@ -37,9 +38,14 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         for n, found in numeric.items()
         if n == number or not found.description.is_brain
     }
+    texts = {
+        n: found.description.name
+        for n, found in index.streams.items()
+        if not found.description.is_numeric and found.n_samples and not found.description.decoded
+    }
     try:
         samples = SamplesOnDisk(path, ecog)
-        loaded = _load(index, list(outputs), number, samples.timestamps)
+        loaded = _load(index, [*outputs, *texts], number, samples.timestamps)
     except Exception as error:  # pyxdf raises whatever its parsing meets
         raise RecordingError(
             f"{path} is damaged inside ({error}). Restore it from a copy."
@@ -73,6 +79,12 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         tracks=told_apart(tracks),
         named=inputs.named,
         simulated=ecog.description.simulated,
+        events=in_order(
+            Event(onset, 0.0, " ".join(filter(None, row)), source)
+            for n, source in texts.items()
+            for onset, row in zip(loaded[n]["time_stamps"], loaded[n]["time_series"], strict=True)
+            if any(row)
+        ),
     )
     try:
         recording = replace(recording, controls=read_controls(index, number, samples.timestamps))
