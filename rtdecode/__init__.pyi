@@ -8,6 +8,9 @@ from .estimators.glm.estimator import TensorGLM as TensorGLM
 from .estimators.hopls import HOPLS as HOPLS
 from .estimators.ktpls import KTPLS as KTPLS
 from .evaluation.comparison import compare as compare
+from .evaluation.differences import Comparison as Comparison
+from .evaluation.extraction import tensors as tensors
+from .evaluation.report import make_report as make_report
 from .evaluation.scoring import evaluate as evaluate
 from .features.settings import FeatureSettings as FeatureSettings
 from .model.file import load_model as load_model

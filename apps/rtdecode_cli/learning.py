@@ -1,4 +1,4 @@
-"""Commands that train models and judge them."""
+"""Commands that train and update models."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -10,17 +10,12 @@ from rtdecode.estimators.methods import METHODS
 from rtdecode_cli import summaries
 from rtdecode_cli.options import (
     Force,
-    Json,
     ModelPath,
-    RecordingPath,
-    Report,
     check_outputs,
     names,
 )
-from rtdecode_cli.policy import IgnoreControls, Policy
 from rtdecode_cli.reader import Reader
-from rtdecode_cli.terminal import print_json, print_note, print_table, progress_bars, say, warn
-from rtdecode_cli.wording import for_command_line
+from rtdecode_cli.terminal import progress_bars
 
 _METHODS = ", ".join(METHODS)
 
@@ -141,81 +136,3 @@ def update(
     save_model(model, out, force)
     summaries.print_model(model)
     print(f"Wrote {out}.")
-
-
-def evaluate(
-    model_path: ModelPath,
-    recording_path: RecordingPath,
-    json: Json = False,
-    report: Report = None,
-    ignore_controls: IgnoreControls = False,
-    *,
-    reader: Reader,
-    policy: Policy,
-    force: Force = False,
-) -> None:
-    """Score a model against a recording's movement."""
-    check_outputs([report], [model_path, recording_path, *reader.files], force)
-    from rtdecode.evaluation import scoring
-    from rtdecode.evaluation.report import write_report
-    from rtdecode.model.file import load_model
-
-    model = policy.for_model(load_model(model_path))
-    recording = policy.for_recording(reader.open(recording_path), ignore_controls)
-    with progress_bars() as stages:
-        evaluation = scoring.evaluate(model, recording, stages("Decoding"))
-    for note in evaluation.decoded.notes:
-        warn(note)
-    if json:
-        print_json(evaluation.as_dict())
-    else:
-        summaries.print_evaluation(evaluation)
-    if report:
-        write_report({model.training.method: evaluation}, report, force, for_command_line)
-        say(f"Wrote {report}.")
-
-
-def compare(
-    recording_path: RecordingPath,
-    methods: Annotated[
-        str | None, typer.Option(metavar="A,B", help=f"By default, all of {_METHODS}.")
-    ] = None,
-    json: Json = False,
-    report: Report = None,
-    targets: Targets = None,
-    channels: Channels = None,
-    relative_to: RelativeTo = None,
-    *,
-    reader: Reader,
-    force: Force = False,
-) -> None:
-    """Train methods on two thirds of a recording, and test on the rest."""
-    check_outputs([report], [recording_path, *reader.files], force)
-    from rtdecode.evaluation import comparison
-    from rtdecode.evaluation.report import write_report
-    from rtdecode.evaluation.tables import methods_table
-
-    recording = reader.open(recording_path)
-    with progress_bars() as stages:
-        evaluations = comparison.compare(
-            recording,
-            names(methods),
-            stages=stages,
-            targets=names(targets),
-            channels=names(channels),
-            relative_to=relative_to,
-        )
-    if json:
-        print_json({method: evaluation.as_dict() for method, evaluation in evaluations.items()})
-    else:
-        print_table(methods_table(evaluations))
-        split = comparison.TRAINING_SHARE * recording.seconds
-        print(f"\nTrained on the first {split:.0f} s. Brackets are 95% intervals on the rest.")
-        for method, evaluation in evaluations.items():
-            if not evaluation.r > evaluation.chance_r:
-                print(f"{method} is no better than chance.")
-        for caveat in next(iter(evaluations.values())).data_caveats:
-            print_note(caveat)
-    if report:
-        write_report(evaluations, report, force, for_command_line)
-        say(f"Wrote {report}.")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from rtdecode._core.errors import RtdecodeError
-from rtdecode_cli import demo, desktop, files, learning, streaming
+from rtdecode_cli import analysis, demo, desktop, files, learning, streaming
 from rtdecode_cli.option_groups import with_option_group
 from rtdecode_cli.policy import Policy
 from rtdecode_cli.reader import Reader
@@ -28,8 +28,9 @@ for command in (
     learning.train,
     learning.update,
     files.decode,
-    learning.evaluate,
-    learning.compare,
+    analysis.evaluate,
+    analysis.compare,
+    analysis.features,
     streaming.streams,
     streaming.record,
     streaming.replay,

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rtdecode.model.model import Model
 
 _REASONS_SHOWN = 3
+_CONDITIONS_SHOWN = 30
 
 
 def print_recording(summary: dict[str, Any]) -> None:
@@ -54,9 +55,9 @@ def print_model(model: "Model") -> None:
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
-    from rtdecode.evaluation.tables import coordinates_table
+    from rtdecode.evaluation.score_tables import coordinates_table
 
-    print_table(coordinates_table(evaluation))
+    print_table(coordinates_table(evaluation).text())
     lag = 1000 * evaluation.lag_seconds
     print(f"\nBrackets are 95% intervals. Chance r stays below {evaluation.chance_r:.2f}.")
     print(f"Lag: the decoded movement is {abs(lag):.0f} ms {'ahead' if lag < 0 else 'behind'}.")
@@ -65,8 +66,22 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     print_drift(evaluation.decoded.drift)
     if evaluation.gate_effect:
         print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.target_spec)}.")
+    print_conditions({evaluation.model.training.method: evaluation})
     for caveat in evaluation.caveats:
         print_note(caveat)
+
+
+def print_conditions(evaluations: Mapping[str, "Evaluation"]) -> None:
+    from rtdecode.evaluation.score_tables import conditions_table
+
+    first = next(iter(evaluations.values()))
+    if len(first.conditions) > _CONDITIONS_SHOWN:
+        print(f"\nThere are {len(first.conditions)} conditions. Pick some with --conditions.")
+    elif first.conditions:
+        print()
+        print_table(conditions_table(evaluations).text())
+    if first.trials or first.trials_left_out:
+        print(first.trials_described)
 
 
 def print_reasons(reasons: Mapping[str, int]) -> None:

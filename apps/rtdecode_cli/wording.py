@@ -10,6 +10,8 @@ _FLAGS = {
     "electrodes": "--electrodes",
     "events": "--events",
     "extra": "--extra",
+    "conditions": "--conditions",
+    "every": "--every",
     "force": "--force",
     "gate": "--gate",
     "half_life_seconds": "--half-life",
@@ -38,6 +40,7 @@ _FLAGS = {
     "stream": "--stream",
     "targets": "--targets",
     "up": "--up",
+    "window": "--window",
     "workspace_margin": "--workspace-margin",
 }
 

@@ -3,9 +3,6 @@
 With `velocity`, a column for the velocity of each coordinate follows.
 """
 
-import csv
-import io
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -13,6 +10,7 @@ import numpy as np
 from rtdecode._core.arrays import Array, row_blocks
 from rtdecode._core.files import PathLike, atomic_file
 from rtdecode._core.frame import Frame
+from rtdecode._core.spreadsheets import as_text, csv_lines
 from rtdecode.decoding.offline import Decoded
 
 
@@ -21,23 +19,16 @@ def velocity_label(coordinate: str) -> str:
 
 
 def header_line(coordinates: Sequence[str], velocity: bool = False) -> bytes:
-    """A name that a spreadsheet would run as a formula gets an apostrophe in front.
-
-    Characters at which a spreadsheet might start a new cell become spaces.
-    """
     if velocity:
         coordinates = [*coordinates, *map(velocity_label, coordinates)]
-    names = [f"'{n}" if n.lstrip().startswith(("=", "+", "-", "@")) else n for n in coordinates]
-    return _lines(
-        [["time", "status", "confidence", *(re.sub(r"[;\t\r\n]", " ", n) for n in names)]]
-    )
+    return csv_lines([["time", "status", "confidence", *map(as_text, coordinates)]])
 
 
 def frame_lines(frames: Iterable[Frame], velocity: bool = False) -> bytes:
     def values(frame: Frame) -> Array:
         return np.append(frame.position, frame.velocity) if velocity else frame.position
 
-    return _lines(_cells(f.time, f.status, f.confidence, values(f)) for f in frames)
+    return csv_lines(_cells(f.time, f.status, f.confidence, values(f)) for f in frames)
 
 
 def write_csv(
@@ -56,14 +47,8 @@ def write_csv(
                 decoded.status[rows],
                 decoded.confidence[rows].tolist(),
             )
-            file.write(_lines(map(_cells, *columns, values[rows])))
+            file.write(csv_lines(map(_cells, *columns, values[rows])))
 
 
 def _cells(time: float, status: str, confidence: float, values: Array) -> list[object]:
     return [time, status, round(confidence, 4), *values.tolist()]
-
-
-def _lines(rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode()

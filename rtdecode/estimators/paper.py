@@ -115,5 +115,5 @@ def _ktpls(name: str, X: Rows, Y: Array, factors: Iterable[Array], rank: int = 3
 PLS = Method(_pls, max_rows=rows_that_fit)
 NPLS = Method(_npls, max_rows=rows_that_fit)
 HOPLS = Method(_hopls, max_rows=rows_that_fit)
-KTPLS_SKL = Method(_skl, max_rows=lambda shape: MAX_STORED_POINTS)
-KTPLS_CHORDAL = Method(_chordal, max_rows=lambda shape: MAX_STORED_POINTS)
+KTPLS_SKL = Method(_skl, max_rows=lambda shape: MAX_STORED_POINTS, is_costly=True)
+KTPLS_CHORDAL = Method(_chordal, max_rows=lambda shape: MAX_STORED_POINTS, is_costly=True)

@@ -60,6 +60,11 @@ class Method:
         Whether the number of components is tuned too. If not, all of them are used.
     curvature : float
         That of the `Scaler`.
+    is_costly : bool
+        Whether a prediction takes milliseconds, so that offline work should ask for few and in
+        batches.
+    max_fold_rows : int or None
+        For a method that is slow to fit: the most rows, evenly spaced, that a fold trains on.
     """
 
     candidates: Callable[[Rows, Array], Candidates]
@@ -67,6 +72,8 @@ class Method:
     max_rows: Callable[[tuple[int, ...]], int] | None = None
     has_components: bool = True
     curvature: float = CURVATURE
+    is_costly: bool = False
+    max_fold_rows: int | None = None
 
 
 @dataclass(frozen=True, order=True)
@@ -200,6 +207,8 @@ def _prepared(method: Method, X: Rows, Y: Array) -> tuple[Scaler, Candidates, Ar
 
 
 def _try(method: Method, X: Rows, Y: Array, train: Array, test: Array) -> dict[str, _Trial]:
+    if method.max_fold_rows and len(train) > method.max_fold_rows:
+        train = train[evenly_spaced(len(train), method.max_fold_rows)]
     scaler, candidates, y_mean, y_deviation = _prepared(method, X[train], Y[train])
     families = {setting: fit() for setting, fit in candidates}
     scores: dict[str, list[Array]] = {setting: [] for setting in families}

@@ -5,11 +5,15 @@ come from users, so no text is ever parsed as mathtext.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from os.path import commonprefix
+from string import digits
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Polygon
+from matplotlib.patches import Circle, Patch, Polygon, Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from rtdecode._core.arrays import Array
@@ -34,12 +38,16 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 0.8, 0.15, 0.3, 0.5
 _LEGEND_HEIGHT = 0.3
 _CHARACTER_WIDTH = 0.08  # a generous average at `_FONT_POINTS`
 
-_FONT_POINTS = 9
+_SCALE_WIDTH = 1.0  # beside a map, for the scale of its colours
+_WIDEST_SPACING = 0.6  # between the electrodes of a map
+
+_FONT_POINTS, _SMALLEST_POINTS = 9, 5
 _ROUND_STEPS = (1, 2, 5, 10)  # between ticks, times a power of ten
 _LONGEST_LABEL = 24  # characters
 _BAR_SHARE = 0.8  # of the space between two groups' centres
 _MOST_SPACED_GROUPS = 128  # beyond this, the gaps between groups would be under a pixel wide
 _MOST_POINTS = 3000  # in a line: a few for each pixel of the page
+_LEGEND_KEY_WIDTH = 0.4  # inches, for an entry's colour and the space around it
 
 
 def colour(series: int) -> str:
@@ -66,7 +74,8 @@ def new_figure(
         In reading order.
     """
     top = sum(height for height, _ in rows)
-    figure = Figure(figsize=(_WIDTH, top + (_LEGEND_HEIGHT if legend else 0)))
+    n_columns = _legend_columns([name for name, _ in legend])
+    figure = Figure(figsize=(_WIDTH, top + _LEGEND_HEIGHT * -(-len(legend) // n_columns)))
     size, panels = np.tile(figure.get_size_inches(), 2), []
     for height, n_panels in rows:
         top, width = top - height, _WIDTH / n_panels
@@ -74,7 +83,7 @@ def new_figure(
             box = i * width + _LEFT, top + _BOTTOM, width - _LEFT - _RIGHT, height - _TOP - _BOTTOM
             panels.append(_styled(figure.add_axes(tuple(box / size))))
     if legend:
-        _add_legend(figure, legend)
+        _add_legend(figure, legend, n_columns)
     return figure, panels
 
 
@@ -100,18 +109,40 @@ def draw_bars(panel: Axes, groups: Sequence[str], series: Array) -> None:
         poor score does not flatten the rest.
     """
     series, centres = np.nan_to_num(series), np.arange(len(groups))
-    share = _BAR_SHARE if len(groups) <= _MOST_SPACED_GROUPS else 1.0
-    edges = np.linspace(-share / 2, share / 2, len(series) + 1)
+    edges = _bar_edges(*series.shape)
     for i, heights in enumerate(series):
         # One polygon for all of a series' bars is far quicker than a rectangle for each.
         x = centres[:, None] + edges[[i, i, i + 1, i + 1]]
         y = heights[:, None] * [0, 1, 1, 0]
         corners = np.column_stack([x.ravel(), y.ravel()])
         panel.add_artist(Polygon(corners, facecolor=colour(i), linewidth=0, snap=False))
-    low, high = float(np.clip(series.min(), -1, 0)), max(float(series.max()), 0.0)
-    panel.set_ylim(1.05 * low, 1.05 * high if high or low else 1)  # with room beyond the bars
-    panel.set_xlim(-0.5, len(groups) - 0.5)
+    _fit_bars(panel, series)
+    name_groups(panel, groups)
 
+
+def draw_estimates(panel: Axes, groups: Sequence[str], estimates: Array) -> None:
+    """Draw bars as `draw_bars` does, each with a line for its interval.
+
+    Parameters
+    ----------
+    panel : Axes
+    groups : sequence of str
+    estimates : array of shape (n_series, n_groups, 3)
+        Each value, and its lower and upper bound.
+    """
+    values, low, high = np.moveaxis(estimates, 2, 0)
+    draw_bars(panel, groups, values)
+    edges = _bar_edges(*values.shape)
+    x = np.arange(len(groups)) + (edges[:-1, None] + edges[1:, None]) / 2
+    panel.vlines(x.ravel(), low.ravel(), high.ravel(), color=RECORDED_COLOUR, linewidth=1.1)
+    # An interval may leave the panel, if it is so wide that it would flatten the bars.
+    largest = np.abs(np.nan_to_num(values)).max()
+    _fit_bars(panel, np.clip(np.nan_to_num(estimates), -1, max(2 * largest, 1)))
+
+
+def name_groups(panel: Axes, groups: Sequence[str]) -> None:
+    """Name the places 0, 1, ... of the x axis. Where labels would collide, some are left out."""
+    panel.set_xlim(-0.5, len(groups) - 0.5)
     every = int(_labels_width(groups) / (panel.get_position().width * _WIDTH)) + 1
     named = range(every // 2, len(groups) - (every - 1) // 2, every)  # clear of the panel's ends
     panel.set_xticks(named, [_shortened(groups[i]) for i in named], parse_math=False)
@@ -123,7 +154,7 @@ def labels_fit(groups: Sequence[str], n_panels: int) -> bool:
 
 
 def draw_lines(panel: Axes, lines: Mapping[str, tuple[Array, Array]]) -> None:
-    """Draw lines, the last on top. Long ones are thinned, and NaN breaks them.
+    """Draw lines, the last on top. Long ones are thinned to their extremes, and NaN breaks them.
 
     Parameters
     ----------
@@ -132,9 +163,99 @@ def draw_lines(panel: Axes, lines: Mapping[str, tuple[Array, Array]]) -> None:
         For each colour, x and y.
     """
     for stroke, (x, y) in lines.items():
-        every = len(x) // _MOST_POINTS + 1
-        panel.plot(x[::every], y[::every], color=stroke, linewidth=0.9, alpha=0.85)
+        kept, width = (_extremes(y), 0.5) if len(y) > _MOST_POINTS else (slice(None), 0.9)
+        panel.plot(x[kept], y[kept], color=stroke, linewidth=width, alpha=0.85)
     panel.xaxis.set_major_locator(MaxNLocator("auto", steps=_ROUND_STEPS))
+
+
+def draw_band(panel: Axes, x: Array, y: Array, half_width: Array, fill: str) -> None:
+    """Shade from y − `half_width` to y + `half_width`, leaving out the points that are NaN."""
+    x, y, half_width = (values[np.isfinite(y + half_width)] for values in (x, y, half_width))
+    outline = np.append(x, x[::-1]), np.append(y - half_width, (y + half_width)[::-1])
+    panel.fill(*outline, color=fill, alpha=0.12, linewidth=0)
+
+
+def draw_dots(panel: Axes, x: Array, y: Array, fill: str, size: float = 4) -> None:
+    """Draw a dot at each point, `size` points across."""
+    # A round cap on a line of no length. matplotlib's markers would be links within the SVG.
+    xs = np.column_stack([x, x, np.full(len(x), np.nan)]).ravel()
+    ys = np.column_stack([y, y, np.full(len(x), np.nan)]).ravel()
+    (line,) = panel.plot(xs, ys, color=fill, linewidth=size, solid_capstyle="round", snap=False)
+    line.get_path().should_simplify = False
+
+
+def draw_map(panel: Axes, places: Array, names: Sequence[str], values: Array, unit: str) -> None:
+    """Draw a disc for each electrode, coloured by its value, and a scale of the colours.
+
+    Parameters
+    ----------
+    panel : Axes
+    places : array of shape (n_electrodes, 2)
+        From `electrode_layout`.
+    names : sequence of str
+        They are written beneath the discs, if there is room.
+    values : array of shape (n_electrodes,)
+        0 or more. NaN draws a cross.
+    unit : str
+    """
+    colours, top = colormaps["Blues"], float(np.nan_to_num(values).max()) or 1.0
+    box = panel.get_position().size * panel.get_figure(root=True).get_size_inches()  # type: ignore[union-attr]
+    spacing = min(*((box - [_SCALE_WIDTH, 0]) / (np.ptp(places, axis=0) + 1)), _WIDEST_SPACING)
+    inches = (places - (places.min(axis=0) + places.max(axis=0)) / 2) * spacing
+    if _labels_width(names) > spacing * len(names):  # "ECOG_LEFT_12" becomes "12"
+        shared = commonprefix(list(names)).rstrip(digits)
+        names = [name.removeprefix(shared) or name for name in names]
+    points = min(_FONT_POINTS * spacing / (_labels_width(names) / len(names)), 0.28 * 72 * spacing)
+    is_named = points >= _SMALLEST_POINTS
+    radius = (0.3 if is_named else 0.45) * spacing
+    for (x, y), name, value in zip(inches, names, values, strict=True):
+        if np.isnan(value):
+            arms = 0.7 * radius * np.array([[-1, 1, np.nan, -1, 1], [-1, 1, np.nan, 1, -1]])
+            panel.plot(x + arms[0], y + arms[1], color=COLOURS[5], linewidth=1.2)
+        else:
+            fill = colours(value / top)
+            panel.add_artist(
+                Circle((x, y), radius, facecolor=fill, edgecolor="#999", linewidth=0.4)
+            )
+        if is_named:
+            style = {"size": min(points, _FONT_POINTS), "ha": "center", "va": "top"}
+            panel.text(x, y - 1.1 * radius, _shortened(name), style, parse_math=False)
+
+    left, heights = inches[:, 0].max() + spacing / 2 + 0.3, np.linspace(-0.6, 0.6, 33)
+    for share, (low, high) in zip(np.linspace(0, 1, 32), pairwise(heights), strict=True):
+        panel.add_artist(Rectangle((left, low), 0.15, high - low, color=colours(share), lw=0.3))
+    for y, text in ((heights[0], "0"), (heights[-1], f"{top:.3g}{unit}")):
+        panel.text(left + 0.22, y, text, size=_FONT_POINTS, va="center")
+    panel.set_xlim((_SCALE_WIDTH - box[0]) / 2, (_SCALE_WIDTH + box[0]) / 2)
+    panel.set_ylim(-box[1] / 2, box[1] / 2)
+    panel.set_axis_off()
+
+
+def map_height(places: Array) -> float:
+    """The height, in inches, of a row in which `draw_map` has room for these electrodes."""
+    columns, rows = np.ptp(places, axis=0) + 1
+    spacing = min((_WIDTH - _LEFT - _RIGHT - _SCALE_WIDTH) / columns, _WIDEST_SPACING)
+    return float(np.clip(rows * spacing, 1.5, 7.0)) + _TOP + _BOTTOM
+
+
+def _extremes(y: Array) -> Array:
+    """The places of the lowest and the highest value in each of many short runs, in order."""
+    length = -(-2 * len(y) // _MOST_POINTS)
+    runs = np.pad(y, (0, -len(y) % length), "edge").reshape(-1, length)
+    lowest = np.where(np.isnan(runs), np.inf, runs).argmin(axis=1)
+    highest = runs.argmax(axis=1)  # this finds any NaN, so the line still breaks
+    places = np.sort([lowest, highest], axis=0).T + length * np.arange(len(runs))[:, None]
+    return np.asarray(np.minimum(places.ravel(), len(y) - 1))
+
+
+def _bar_edges(n_series: int, n_groups: int) -> Array:
+    share = _BAR_SHARE if n_groups <= _MOST_SPACED_GROUPS else 1.0
+    return np.linspace(-share / 2, share / 2, n_series + 1)
+
+
+def _fit_bars(panel: Axes, values: Array) -> None:
+    low, high = float(np.clip(values.min(), -1, 0)), max(float(values.max()), 0.0)
+    panel.set_ylim(1.05 * low, 1.05 * high if high or low else 1)  # with room beyond the bars
 
 
 def _styled(panel: Axes) -> Axes:
@@ -147,12 +268,18 @@ def _styled(panel: Axes) -> Axes:
     return panel
 
 
-def _add_legend(figure: Figure, entries: Sequence[tuple[str, str]]) -> None:
+def _legend_columns(names: Sequence[str]) -> int:
+    """All the entries in one row if they fit, or else as many as fit if each were the longest."""
+    widths = [len(_shortened(name)) * _CHARACTER_WIDTH + _LEGEND_KEY_WIDTH for name in names]
+    return max(1, len(names) if sum(widths) < _WIDTH else int(_WIDTH / max(widths)))
+
+
+def _add_legend(figure: Figure, entries: Sequence[tuple[str, str]], n_columns: int) -> None:
     # matplotlib drops a label that starts with an underscore, so the names are set afterwards.
     legend = figure.legend(
         handles=[Patch(color=fill, label="name") for _, fill in entries],
         loc="upper right",
-        ncols=len(entries),
+        ncols=n_columns,
         frameon=False,
         fontsize=_FONT_POINTS,
         handlelength=0.8,

@@ -1,32 +1,52 @@
-"""Writing evaluations to one self-contained HTML file."""
+"""The report of one or more evaluations."""
 
 from collections.abc import Callable, Mapping
 
-from rtdecode._core.files import PathLike, atomic_file
+from rtdecode._core.errors import InputError, require_type
+from rtdecode._core.files import PathLike
+from rtdecode.evaluation.document import Report
 from rtdecode.evaluation.scoring import Evaluation
 
 
-def write_report(
-    evaluations: Mapping[str, Evaluation],
-    path: PathLike,
-    force: bool,
+def make_report(
+    evaluations: Evaluation | Mapping[str, Evaluation],
+    model_name: str = "",
     reword: Callable[[str], str] = str,
-) -> None:
-    """Write a report of scores, decoded against recorded movement, and what the model relies on.
+) -> Report:
+    """Put together the scores, the trials, the movement and what the model relies on.
 
     Parameters
     ----------
-    evaluations : mapping of str to Evaluation
-        By the method's name, all on the same recording and targets. The first is shown in detail,
-        beside the best of the others if there are any.
-    path : str or Path
-    force : bool
-        Whether to overwrite an existing file.
+    evaluations : Evaluation, or mapping of str to Evaluation
+        Several, by name, must be on the same recording and targets, as `compare` gives them. The
+        first is shown in detail, beside the best of the others.
+    model_name : str, optional
+        What to call the model, such as its file's name.
     reword : callable, optional
         Puts each caveat into an app's own words.
-    """
-    from rtdecode.evaluation.page import html_page  # it imports matplotlib, which is slow to load
 
-    page = html_page(evaluations, reword)
-    with atomic_file(path, force) as file:
-        file.write(page.encode(errors="replace"))
+    Returns
+    -------
+    Report
+        Its `write` makes an HTML page, and its `export` saves the figures and tables.
+    """
+    from rtdecode.evaluation.sections import sections  # it imports matplotlib, which is slow
+
+    if not isinstance(evaluations, Mapping):
+        require_type(evaluations, Evaluation, "evaluate")
+        evaluations = {evaluations.model.training.method: evaluations}
+    if not evaluations:
+        raise InputError("There is nothing to report. Pass at least one evaluation.")
+    title = f"Decoding {next(iter(evaluations.values())).recording}"
+    return Report(title, sections(evaluations, model_name, reword))
+
+
+def write_report(
+    evaluations: Evaluation | Mapping[str, Evaluation],
+    path: PathLike,
+    force: bool,
+    reword: Callable[[str], str] = str,
+    model_name: str = "",
+) -> None:
+    """`make_report`, written as an HTML file."""
+    make_report(evaluations, model_name, reword).write(path, force)

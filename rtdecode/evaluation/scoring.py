@@ -1,61 +1,41 @@
 """Scores of decoded against recorded movement, with their uncertainty."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rtdecode._core import scores
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import RecordingError
+from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode.decoding.offline import Decoded, decode
+from rtdecode.evaluation.intervals import BLOCK_SECONDS, LEAST_BLOCKS, Score, with_intervals
+from rtdecode.evaluation.trials import (
+    Condition,
+    Frames,
+    Span,
+    Trial,
+    find_trials,
+    plain_trial,
+    score_trials,
+)
 from rtdecode.model.gate import GateEffect
 from rtdecode.model.model import Model
+from rtdecode.recordings import clock
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.gate_effect import measure_effect, recorded_speed
 from rtdecode.training.inputs import require_overlap
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.stillness import without_noise
 
-SCORES = {
-    "r": scores.pearson_r,
-    "r2": scores.centred_r2,
-    "q2": scores.uncentred_q2,
-    "rmse": scores.rmse,
-}
-SCORE_LABELS = {"r": "r", "r2": "R²", "q2": "Q²", "rmse": "RMSE"}
-BLOCK_SECONDS = 10.0
-RESAMPLES = 500
 LONGEST_LAG_SECONDS = 1.0
 LEAST_SECONDS = 3.0
 
-_LEAST_BLOCKS = 5
-_MOST_ROWS_RESAMPLED = 3000  # neighbouring frames are nearly equal, so more would only cost time
 _LEAST_OK_SHARE = 0.8  # below this, held frames weigh enough in the scores to need a caveat
 _MOST_SIZE_RATIO = 5.0  # low enough to catch cm taken for mm, which is a ratio of 10
-
-
-@dataclass(frozen=True, eq=False)
-class Score:
-    """One score for each coordinate and for their mean, with 95% block-bootstrap intervals.
-
-    Attributes
-    ----------
-    values : array of shape (n_coordinates,)
-        NaN for a coordinate that never moves.
-    intervals : array of shape (n_coordinates, 2)
-        The lower and upper bounds.
-    mean : float
-        Over the coordinates that move.
-    interval : array of shape (2,)
-        The bounds of the mean.
-    """
-
-    values: Array
-    intervals: Array
-    mean: float
-    interval: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +67,16 @@ class Evaluation:
         For a gated model, how the gate changes jitter at rest and delays the onset of movement.
     motion_notes : tuple of str
         What was wrong with the recorded movement, and so not scored. They are among the `caveats`.
+    span : (float, float)
+        Where the decoded stretch begins and ends, in seconds from the start of its file.
+    seconds : array of shape (n_frames,)
+        Each frame's time, on that scale.
+    trials : tuple of Trial
+        Those that the recording's events mark, in time order, each with its scores.
+    conditions : dict of str to Condition
+        By label, the scores and average paths of its trials.
+    trials_left_out : dict of str to int
+        How many trials could not be scored, for each reason.
     """
 
     model: Model
@@ -99,6 +89,28 @@ class Evaluation:
     lag_seconds: float
     gate_effect: GateEffect | None
     motion_notes: tuple[str, ...]
+    span: tuple[float, float]
+    seconds: Array
+    trials: tuple[Trial, ...]
+    conditions: dict[str, Condition]
+    trials_left_out: dict[str, int]
+
+    @property
+    def is_scored(self) -> Array:
+        """Which frames were scored: those at which all the targets are known."""
+        return np.asarray(~np.isnan(self.recorded).any(axis=1))
+
+    @property
+    def scored_seconds(self) -> float:
+        """How long those frames last together."""
+        return float(self.is_scored.sum() * self.model.features.hop_seconds)
+
+    @property
+    def trials_described(self) -> str:
+        """How many trials were scored and left out, as sentences for the user."""
+        reasons = ", ".join(f"{count} {why}" for why, count in self.trials_left_out.items())
+        scored = f"Trials cut from the one continuous decode: {len(self.trials)}."
+        return f"{scored} Left out: {reasons}." if reasons else scored
 
     @property
     def r(self) -> float:
@@ -129,8 +141,7 @@ class Evaluation:
                 f"The recorded values are {size:.2g} times the size of those in training. Check "
                 "their unit; `motion_unit` gives one to a file that names none."
             )
-        seconds = (~np.isnan(self.recorded).any(axis=1)).sum() * self.model.features.hop_seconds
-        if seconds < _LEAST_BLOCKS * BLOCK_SECONDS:
+        if (seconds := self.scored_seconds) < LEAST_BLOCKS * BLOCK_SECONDS:
             caveats.append(
                 f"Only {seconds:.0f} s were scored, so the intervals may be too narrow. Evaluate "
                 "on a minute or more."
@@ -146,26 +157,26 @@ class Evaluation:
         -------
         dict
             The mean "r", "r2", "q2" and "rmse" and their "intervals"; the same for each of the
-            "coordinates", with `None` for one that never moves; and "chance_r", "lag_seconds",
+            "coordinates", with `None` for one that never moves, and for each of the "conditions";
+            the "trials" and "trials_left_out"; and "span", "chance_r", "lag_seconds",
             "gate", "frames" (a count for each status), "drift", "trained_on" (the share of this
             data that the model was trained on), "simulated", "method" and "caveats".
         """
-
-        def plain(value: Array | float) -> Any:
-            return None if np.isnan(value).any() else np.asarray(value).tolist()
-
-        coordinates = {
-            coordinate: {name: plain(score.values[i]) for name, score in self.scores.items()}
-            | {
-                "intervals": {
-                    name: plain(score.intervals[i]) for name, score in self.scores.items()
-                }
+        coordinates = {}
+        for j, coordinate in enumerate(self.model.coordinates):
+            own = {name: score.over(slice(j, j + 1)) for name, score in self.scores.items()}
+            coordinates[coordinate] = {name: plain(each.value) for name, each in own.items()} | {
+                "intervals": {name: plain(each[1:]) for name, each in own.items()}
             }
-            for i, coordinate in enumerate(self.model.coordinates)
-        }
-        return {name: plain(score.mean) for name, score in self.scores.items()} | {
+        return _plain_means(self.scores) | {
             "coordinates": coordinates,
-            "intervals": {name: plain(score.interval) for name, score in self.scores.items()},
+            "span": list(self.span),
+            "conditions": {
+                label: {"trials": len(condition.trials)} | _plain_means(condition.scores)
+                for label, condition in self.conditions.items()
+            },
+            "trials": [plain_trial(trial) for trial in self.trials],
+            "trials_left_out": self.trials_left_out,
             "chance_r": self.chance_r,
             "lag_seconds": self.lag_seconds,
             "gate": self.gate_effect and asdict(self.gate_effect),
@@ -178,8 +189,18 @@ class Evaluation:
         }
 
 
-def evaluate(model: Model, recording: Recording, progress: Progress = no_progress) -> Evaluation:
+def evaluate(
+    model: Model,
+    recording: Recording,
+    progress: Progress = no_progress,
+    *,
+    conditions: Sequence[str] | None = None,
+    window: tuple[float, float] | None = None,
+) -> Evaluation:
     """Decode a recording, and score the frames against its movement.
+
+    If it has events, each trial and condition is scored too. Trials are cut from the one
+    continuous decode, so each has the frames that it would have had live.
 
     Parameters
     ----------
@@ -188,12 +209,28 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
         With the model's channels, and at least 3 s of its targets.
     progress : callable, optional
         Called with the share of the decoding that is done, from 0 to 1.
+    conditions : sequence of str, optional
+        The labels of the events that begin trials. By default all, except for bad spans, the
+        joins of a file, the operator's log and a closed-loop task's records.
+    window : (float, float), optional
+        Where a trial begins and ends, in seconds from its event. By default it lasts as long as
+        its event. If that is an instant, it lasts until the next such event of the same source,
+        and at most 10 s.
 
     Returns
     -------
     Evaluation
     """
-    decoded = decode(model, recording, progress)
+    require_type(model, Model, "load_model")
+    require_type(recording, Recording, "read_recording")
+    spans = find_trials(recording, conditions, window)
+    return score_decoded(model, recording, decode(model, recording, progress), spans)
+
+
+def score_decoded(
+    model: Model, recording: Recording, decoded: Decoded, spans: Sequence[Span] = ()
+) -> Evaluation:
+    """The second half of `evaluate`, for frames that the model has already given."""
     require_overlap(recording, model.target_spec)
     cleaned, notes = clean_targets(recording, model.target_spec)
     recorded = cleaned.positions(model.target_spec, decoded.rows)
@@ -209,45 +246,39 @@ def evaluate(model: Model, recording: Recording, progress: Progress = no_progres
     effect = None
     if model.output.gate and model.mapping.gate:
         ungated = replace(model, output=replace(model.output, gate=False))
-        plain = decode(ungated, recording).position[known]
+        without_gate = decode(ungated, recording).position[known]
         moving = recorded_speed(pair[1], hop) > model.mapping.gate.least_speed
-        effect = measure_effect(plain, pair[0], moving, hop)
+        effect = measure_effect(without_gate, pair[0], moving, hop)
+    start = recording.start_seconds
+    seconds = start + np.maximum.accumulate(clock.elapsed(recording.timestamps)[decoded.rows])
+    lead = model.target_spec.lead_seconds
+    times, is_ok = recording.timestamps[decoded.rows] + lead, decoded.status == "ok"
+    frames = Frames(times, seconds + lead, is_ok, decoded.position, recorded, hop)
     return Evaluation(
         model,
         recording.name,
         recording.simulated,
         decoded,
         recorded,
-        _with_intervals(*pair, block=round(BLOCK_SECONDS / hop)),
+        with_intervals(*pair, seconds=known.sum() * hop),
         scores.chance_r(*pair, seconds=known.sum() * hop),
         _lag(*pair, longest=round(LONGEST_LAG_SECONDS / hop)) * hop,
         effect,
         (*notes, *still),
+        (start, start + recording.seconds),
+        seconds,
+        *score_trials(spans, recording.events, frames),
     )
 
 
-def _with_intervals(predicted: Array, recorded: Array, block: int) -> dict[str, Score]:
-    """Scores with intervals from a circular block bootstrap, since frames are autocorrelated."""
-    n, rng = len(recorded), np.random.default_rng(0)
-    block = max(1, min(block, n // _LEAST_BLOCKS))
-    within = np.arange(0, block, -(-n // _MOST_ROWS_RESAMPLED))
-    resampled = np.empty((len(SCORES), RESAMPLES, recorded.shape[1]))
-    for i in range(RESAMPLES):
-        rows = (rng.integers(n, size=(n // block, 1)) + within).ravel() % n
-        pair = np.asfortranarray(predicted[rows]), np.asfortranarray(recorded[rows])
-        resampled[:, i] = [score(*pair) for score in SCORES.values()]
+def plain(value: ArrayLike) -> Any:
+    """A number or an array as JSON holds it, with `None` if any of it is undefined."""
+    return np.asarray(value).tolist() if np.isfinite(value).all() else None
 
-    def interval(values: Array) -> Array:
-        defined = values[~np.isnan(values)]
-        return np.quantile(defined, [0.025, 0.975]) if len(defined) else np.full(2, np.nan)
 
-    result = {}
-    for (name, score), samples in zip(SCORES.items(), resampled, strict=True):
-        values = score(predicted, recorded)
-        intervals = np.array([interval(column) for column in samples.T])
-        means = np.array([scores.mean_score(sample) for sample in samples])
-        result[name] = Score(values, intervals, scores.mean_score(values), interval(means))
-    return result
+def _plain_means(scores: dict[str, Score]) -> dict[str, Any]:
+    intervals = {name: plain(score.interval) for name, score in scores.items()}
+    return {name: plain(score.mean) for name, score in scores.items()} | {"intervals": intervals}
 
 
 def _lag(predicted: Array, recorded: Array, longest: int) -> int:

@@ -1,47 +1,72 @@
-"""Scores as rows of text, for the terminal and the report alike. The first row is the header."""
+"""Tables that hold values, and give them as text to read or as CSV to compute with."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from rtdecode._core.arrays import Array
-from rtdecode.evaluation.scoring import SCORE_LABELS, Evaluation
+from rtdecode._core.spreadsheets import as_text, csv_lines
+from rtdecode.evaluation.intervals import Estimate
 
-Table = list[list[str]]
-
-
-def coordinates_table(evaluation: Evaluation) -> Table:
-    """A row of scores and intervals for each coordinate, and one for their mean."""
-    scores = evaluation.scores
-    rows = [
-        [name, *(_cell(key, s.values[i], s.intervals[i]) for key, s in scores.items())]
-        for i, name in enumerate(evaluation.model.coordinates)
-    ]
-    mean = ["mean", *(_cell(key, s.mean, s.interval) for key, s in scores.items())]
-    return [["", *_labels(evaluation)], *rows, mean]
+Cell = str | float | Estimate
 
 
-def methods_table(evaluations: Mapping[str, Evaluation]) -> Table:
-    """A row for each method: its mean scores and intervals, its chance level and its lag."""
-    rows = [
-        [
-            method,
-            *(_cell(key, s.mean, s.interval) for key, s in e.scores.items()),
-            f"{e.chance_r:.2f}",
-            f"{1000 * e.lag_seconds:.0f}",
-        ]
-        for method, e in evaluations.items()
-    ]
-    return [["method", *_labels(next(iter(evaluations.values()))), "chance r", "lag, ms"], *rows]
+class Column(NamedTuple):
+    """`form` is the format of its numbers when they are read, and `undefined` stands for NaN."""
+
+    label: str
+    form: str = "g"
+    undefined: str = "–"
 
 
-def _labels(evaluation: Evaluation) -> list[str]:
-    units = {target.unit for target in evaluation.model.target_spec.targets}
-    unit = f", {min(units)}" if len(units) == 1 and min(units) else ""
-    return [label + unit if key == "rmse" else label for key, label in SCORE_LABELS.items()]
+@dataclass(frozen=True)
+class Table:
+    """A table of a report.
+
+    Attributes
+    ----------
+    name : str
+        What its file is called, without the ending.
+    columns : sequence of Column
+    rows : sequence of sequences
+        Each cell is text, a number or an `Estimate`. A column holds one kind.
+    is_shown : bool
+        False for a table that is only saved, such as the values behind a figure.
+    """
+
+    name: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    is_shown: bool = True
+
+    def text(self) -> list[list[str]]:
+        """The header and then the rows, rounded for reading."""
+        rows = [list(map(_shown, self.columns, row)) for row in self.rows]
+        return [[column.label for column in self.columns], *rows]
+
+    def csv(self) -> bytes:
+        """At full precision. An estimate takes three columns, and NaN is an empty cell."""
+        header = []
+        for j, column in enumerate(self.columns):
+            has_bounds = bool(self.rows) and isinstance(self.rows[0][j], Estimate)
+            endings = ("", " low", " high") if has_bounds else ("",)
+            header += [as_text(column.label + ending) for ending in endings]
+        rows = [[value for cell in row for value in _stored(cell)] for row in self.rows]
+        return csv_lines([header, *rows])
 
 
-def _cell(score: str, value: float, interval: Array) -> str:
+def _shown(column: Column, cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    value, low, high = cell if isinstance(cell, Estimate) else (cell, math.nan, math.nan)
     if math.isnan(value):
-        return "still"
-    form = ".3g" if score == "rmse" else ".2f"
-    return f"{value:{form}} [{interval[0]:{form}}, {interval[1]:{form}}]"
+        return column.undefined
+    form = column.form
+    return f"{value:{form}}" + ("" if math.isnan(low) else f" [{low:{form}}, {high:{form}}]")
+
+
+def _stored(cell: Cell) -> list[object]:
+    if isinstance(cell, str):
+        return [as_text(cell)]
+    values = cell if isinstance(cell, Estimate) else [cell]
+    return ["" if math.isnan(value) else value for value in values]

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError
 from rtdecode._core.targets import Target, TargetSpec
 from rtdecode.features.design import Bands, FilterDesign
 from rtdecode.features.settings import FeatureSettings
@@ -23,7 +24,7 @@ from rtdecode.model.movement import Bone, Movement
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance, Revision
 from rtdecode.model.recipe import Montage, Recipe
-from rtdecode.predictors.base import Sum
+from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.linear import FactoredMap, LinearMap
@@ -62,6 +63,11 @@ def to_stored(value: Any, name: str, arrays: dict[str, Array]) -> Any:
     if stored := _STORED.get(type(value)):
         names = stored.__struct_fields__
         return stored(**{n: to_stored(getattr(value, n), f"{name}/{n}", arrays) for n in names})
+    if isinstance(value, Predictor):
+        raise InputError(
+            "This model holds a scikit-learn regressor, which a model file cannot store. Train one "
+            "of rtdecode's own methods to save it."
+        )
     return value.item() if isinstance(value, np.generic) else value
 
 

@@ -97,6 +97,8 @@ class Recording:
         Channel i, in microvolts, is column `columns[i]` of `samples` times `scale[i]`.
     first_row : int
         The row of `samples` that belongs to the first timestamp.
+    start_seconds : float
+        How long after its file's first sample it begins. It is 0 unless it was cropped.
     controls : tuple of Control
         The holds and output settings of the live session that recorded it, which `decode` repeats.
     """
@@ -117,6 +119,7 @@ class Recording:
     controls: tuple[Control, ...] = ()
     events: tuple[Event, ...] = ()
     electrodes: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
+    start_seconds: float = 0.0
 
     def __post_init__(self) -> None:
         if len(self.timestamps) == 0:
@@ -259,6 +262,7 @@ class Recording:
             self,
             timestamps=timestamps,
             first_row=self.first_row + first,
+            start_seconds=self.start_seconds + float(seconds[first] - seconds[0]),
             tracks=tuple(tracks),
             events=tuple(e for e in self.events if e.onset < end and e.onset + e.duration >= begin),
         )

@@ -95,27 +95,16 @@ def collect_examples(
 
     A coordinate that holds only measurement noise is made constant.
     """
-    n_channels, rate, settings = len(recipe.montage.channels), recipe.montage.rate, recipe.features
-    room = sum(int(len(r.timestamps) / rate / settings.bin_seconds) + 1 for r in recordings)
-    bins = np.empty((room, recipe.tensor_shape[1], n_channels), np.float32)
-    n_bins, sound, positions = 0, [], []
-    for done, recording in enumerate(recordings):
-        stream = FrontEnd(recipe, alignment)
-        newest_samples = []
-        blocks = recording.blocks(part(progress, done, len(recordings)))
-        for hop in (hop for block in blocks for hop in stream.push(*block)):
-            if hop.number % settings.hops_per_bin == 0:
-                bins[n_bins] = hop.tensor[..., -1].T
-                if hop.status == Status.OK:
-                    sound.append(n_bins)
-                    newest_samples.append(hop.n_samples - 1)
-                n_bins += 1
-        positions.append(recording.positions(target_spec, np.array(newest_samples, int)))
-
+    settings = recipe.features
+    bins, sound, newest_samples = collect_bins(recordings, recipe, alignment, progress)
+    positions = [
+        recording.positions(target_spec, rows)
+        for recording, rows in zip(recordings, newest_samples, strict=True)
+    ]
     Y, notes = without_noise(np.vstack(positions), target_spec, settings.bin_seconds)
     sources = np.repeat(np.arange(len(recordings)), [len(poses) for poses in positions])
     seen = ~np.isnan(Y).any(axis=1)
-    X = _tensors(recipe, bins, np.array(sound, int)[seen])
+    X = _tensors(recipe, bins, sound[seen])
     examples = Examples(recipe, X, Y[seen], sources[seen], bins, tuple(notes))
     if examples.seconds < (least := max(LEAST_SECONDS, 10 * settings.window_seconds)):
         raise RecordingError(_too_little(recordings, target_spec, Y, settings.bin_seconds, least))
@@ -125,6 +114,34 @@ def collect_examples(
             "learn. Check their sensors, or pick other `targets`."
         )
     return examples
+
+
+def collect_bins(
+    recordings: Sequence[Recording], recipe: Recipe, alignment: Alignment, progress: Progress
+) -> tuple[Array, Array, list[Array]]:
+    """Every time bin, those that end a sound tensor, and each recording's newest samples then."""
+    bins, hops_per_bin = empty_bins(recordings, recipe), recipe.features.hops_per_bin
+    n_bins, sound, newest_samples = 0, [], []
+    for done, recording in enumerate(recordings):
+        stream, rows = FrontEnd(recipe, alignment), []
+        blocks = recording.blocks(part(progress, done, len(recordings)))
+        for hop in (hop for block in blocks for hop in stream.push(*block)):
+            if hop.number % hops_per_bin == 0:
+                bins[n_bins] = hop.tensor[..., -1].T
+                if hop.status == Status.OK:
+                    sound.append(n_bins)
+                    rows.append(hop.n_samples - 1)
+                n_bins += 1
+        newest_samples.append(np.array(rows, int))
+    return bins, np.array(sound, int), newest_samples
+
+
+def empty_bins(recordings: Sequence[Recording], recipe: Recipe) -> Array:
+    """Room for all their time bins, (n, features, channels)."""
+    per_bin = recipe.montage.rate * recipe.features.bin_seconds
+    room = sum(int(len(recording.timestamps) / per_bin) + 1 for recording in recordings)
+    n_channels, n_features, _ = recipe.tensor_shape
+    return np.empty((room, n_features, n_channels), np.float32)
 
 
 def examples_of(recipe: Recipe, bins: Array, newest: Array, Y: Array) -> Examples:

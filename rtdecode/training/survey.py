@@ -9,6 +9,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Progress, no_progress, part
+from rtdecode._core.words import listed
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
 from rtdecode.quality.channel_faults import FAULTS, FLAT, NOT_FINITE
@@ -50,6 +51,11 @@ class Survey:
     gaps: int
     notes: list[str]
     spectra: Array | None = None  # of the windows that were learned from, less the centre
+
+    def require_usable(self) -> None:
+        if not self.alignment.usable.any():
+            faults = listed(sorted(set(self.bad_channels.values())))
+            raise RecordingError(f"Every channel is bad ({faults}). Check the amplifier's gain.")
 
     def alignment_of(self, rows: Array, n_signed: int) -> Alignment:
         """For some of the features alone."""

@@ -10,14 +10,13 @@ from typing import Any, Self
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import InputError, RecordingError, require_type
+from rtdecode._core.errors import InputError, require_type
 from rtdecode._core.progress import Stages, no_stages, part
 from rtdecode._core.targets import TargetSpec
-from rtdecode._core.words import listed
 from rtdecode.estimators.auto import quick_method
 from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.methods import find_method
-from rtdecode.estimators.tuning import Choice, Tuned, tune
+from rtdecode.estimators.tuning import Choice, Method, Tuned, tune
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
@@ -48,6 +47,8 @@ from rtdecode.training.movement import measure_movement
 from rtdecode.training.remembering import remembered
 from rtdecode.training.steadying import with_steadying
 from rtdecode.training.survey import Survey, survey
+
+_EFFORT_IF_COSTLY = 0.15  # the share of the usual work that goes into measuring importance
 
 
 @dataclass(frozen=True)
@@ -163,9 +164,7 @@ class Trainer:
         )
 
         surveyed = survey(picked, recipe, stages("Checking the channels"))
-        if not surveyed.alignment.usable.any():
-            faults = listed(sorted(set(surveyed.bad_channels.values())))
-            raise RecordingError(f"Every channel is bad ({faults}). Check the amplifier's gain.")
+        surveyed.require_usable()
         picked = surveyed.recordings
         hashes = _distinct_fingerprints(picked, surveyed.fingerprints)
 
@@ -193,12 +192,13 @@ class Trainer:
         notes += [*examples.notes, *link_notes(picked, examples, target_spec)]
         return cls(picked, output, target_spec, surveyed, examples, hashes, notes)
 
-    def fit(self, method: str, stages: Stages) -> Model:
-        examples = self.examples
-        progress = stages(f"Tuning {method}")
-        tuned = tune(find_method(method), examples.X, examples.Y, examples.gap, progress=progress)
+    def fit(self, name: str, stages: Stages, other: Method | None = None) -> Model:
+        """Train the method of that name, or an `other` one under it."""
+        examples, method = self.examples, other or find_method(name)
+        progress = stages(f"Tuning {name}")
+        tuned = tune(method, examples.X, examples.Y, examples.gap, progress=progress)
         dynamics = None
-        if method == "auto":
+        if name == "auto" and other is None:
             stages("Fitting the movement's dynamics")
             afresh = np.append(True, ~examples.consecutive)
             dynamics, tuned = fit_dynamics(
@@ -210,7 +210,8 @@ class Trainer:
                 examples.settings.bin_seconds,
                 examples.gap,
             )
-        mapping, training = self._mapping(tuned, dynamics, stages), self._provenance(method, tuned)
+        mapping = self._mapping(method, tuned, dynamics, stages)
+        training = self._provenance(name, method, tuned)
         experience = remembered(examples, np.ones(len(examples.Y)))
         electrodes = {c: xyz for each in self.recordings for c, xyz in each.electrodes.items()}
         alignment = self.survey.alignment
@@ -218,7 +219,9 @@ class Trainer:
             examples.recipe, alignment, mapping, self.output, training, experience, electrodes
         )
 
-    def _mapping(self, tuned: Tuned, dynamics: Dynamics | None, stages: Stages) -> Mapping:
+    def _mapping(
+        self, method: Method, tuned: Tuned, dynamics: Dynamics | None, stages: Stages
+    ) -> Mapping:
         examples, gate = self.examples, None
         if self.output.gate:
             gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
@@ -226,6 +229,7 @@ class Trainer:
         error_model = fit_error_model(
             self._summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
         )
+        effort = _EFFORT_IF_COSTLY if method.is_costly else 1.0
         mapping = Mapping(
             target_spec=self.target_spec,
             predictor=tuned.predictor,
@@ -235,7 +239,9 @@ class Trainer:
             novelty=NoveltyDetector.fit(self._summaries),
             error_model=error_model,
             drift=fit_drift_model(examples, tuned.held_out, error_model),
-            importance=measure_importance(tuned.predictor, examples, self._imputer, progress),
+            importance=measure_importance(
+                tuned.predictor, examples, self._imputer, progress, effort
+            ),
             mean_pose=examples.Y.mean(axis=0),
             pose_range=np.quantile(examples.Y, [0, 1], axis=0),
             movement=measure_movement(examples, self.target_spec),
@@ -243,15 +249,15 @@ class Trainer:
         )
         return with_steadying(mapping, tuned.held_out, examples)
 
-    def _provenance(self, method: str, tuned: Tuned) -> Provenance:
+    def _provenance(self, name: str, method: Method, tuned: Tuned) -> Provenance:
         def described(choice: Choice, share: float) -> str:
             text = choice.setting
-            if find_method(method).has_components:
+            if method.has_components:
                 text += f", {choice.n_components} components"
             return f"{text} ({share:.0%})" if share < 1 else text
 
         return Provenance(
-            method=method,
+            method=name,
             choices=tuple(described(*chosen) for chosen in tuned.choices.items()),
             cv_r=tuned.r,
             chance_r=tuned.chance,

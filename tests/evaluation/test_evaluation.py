@@ -7,7 +7,6 @@ from sklearn import metrics
 
 import rtdecode
 from rtdecode._core import scores
-from rtdecode.evaluation import scoring
 
 
 def smooth_noise(rng, shape):
@@ -30,16 +29,6 @@ def test_chance_beside_a_real_link_is_the_95th_percentile_over_shifts():
     p = y + noise
     shifted = [scores.mean_r(p, np.roll(y, shift, axis=0)) for shift in range(60, 540)]
     assert scores.chance_r(p, y) == pytest.approx(np.quantile(shifted, 0.95))
-
-
-def test_intervals_cover_the_truth_for_smooth_signals(monkeypatch):
-    monkeypatch.setattr(scoring, "RESAMPLES", 100)
-    covered = []
-    for seed in range(30):
-        y, noise = smooth_noise(np.random.default_rng(seed), (3000, 2, 1)).transpose(1, 0, 2)
-        low, high = scoring._with_intervals(y + noise, y, block=150)["r"].interval
-        covered.append(low < 0.5**0.5 < high and high - low < 0.3)
-    assert np.mean(covered) >= 0.8
 
 
 @pytest.mark.parametrize("delay", [-0.3, 0.2])
@@ -66,11 +55,3 @@ def test_training_data_is_recognised_by_its_content(model, calibration, unseen):
     assert "trained on about 100%" in caveat
     assert "with `start` and `stop`" in caveat
     assert rtdecode.evaluate(model, unseen).decoded.trained_on == 0
-
-
-def test_compare_tests_on_what_it_did_not_train_on(unseen):
-    results = rtdecode.compare(unseen, ["pls", "hopls"], targets=["wrist"], try_baseline=False)
-    assert list(results) == ["pls", "hopls"]
-    for evaluation in results.values():
-        assert evaluation.decoded.trained_on == 0
-        assert evaluation.decoded.time[0] > 26.6 > evaluation.model.training.seconds

@@ -1,0 +1,114 @@
+"""The tables of an evaluation, for the terminal and the report alike."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from rtdecode.evaluation.differences import Comparison
+from rtdecode.evaluation.intervals import SCORES, Estimate, holm_adjusted
+from rtdecode.evaluation.scoring import Evaluation
+from rtdecode.evaluation.tables import Cell, Column, Table
+
+_TRIAL_SCORES = ("r", "r2", "rmse")
+
+
+def coordinates_table(evaluation: Evaluation) -> Table:
+    """A row of scores and intervals for each coordinate, and one for their mean."""
+    spans = [(name, slice(j, j + 1)) for j, name in enumerate(evaluation.model.coordinates)]
+    rows: list[list[Cell]] = [
+        [name, *(score.over(columns) for score in evaluation.scores.values())]
+        for name, columns in [*spans, ("mean", slice(None))]
+    ]
+    return Table("coordinates", [Column("coordinate"), *_score_columns(evaluation).values()], rows)
+
+
+def methods_table(evaluations: Mapping[str, Evaluation]) -> Table:
+    """A row for each method: its mean scores and intervals, its chance level and its lag."""
+    scores = _score_columns(next(iter(evaluations.values()))).values()
+    rows: list[list[Cell]] = [
+        [method, *(score.over() for score in e.scores.values()), e.chance_r, 1000 * e.lag_seconds]
+        for method, e in evaluations.items()
+    ]
+    columns = [Column("method"), *scores, Column("chance r", ".2f"), Column("lag, ms", ".0f")]
+    return Table("methods", columns, rows)
+
+
+def differences_table(evaluations: Mapping[str, Evaluation]) -> Table:
+    """Each further method minus the first. The p values are for r, with Holm's correction."""
+    comparison, (first, *others) = Comparison(evaluations), evaluations
+    p_values = holm_adjusted([comparison.difference(method, first).p for method in others])
+    rows: list[list[Cell]] = [
+        [
+            f"{method} − {first}",
+            *(Estimate(*comparison.difference(method, first, name)[:3]) for name in _TRIAL_SCORES),
+            p,
+        ]
+        for method, p in zip(others, p_values, strict=True)
+    ]
+    rmse = _score_columns(evaluations[first])["rmse"].label
+    scores = [Column("r", "+.3f"), Column("R²", "+.3f"), Column(rmse, "+.3g")]
+    return Table("differences", [Column("difference"), *scores, Column("p for r", ".2g")], rows)
+
+
+def conditions_table(evaluations: Mapping[str, Evaluation]) -> Table:
+    """A row for each condition, and for each method if there are several."""
+    first = next(iter(evaluations.values()))
+    named = slice(0, 2 if len(evaluations) > 1 else 1)
+    rows: list[list[Cell]] = [
+        [
+            *(label, method)[named],
+            len(e.conditions[label].trials),
+            *(e.conditions[label].scores[name].over() for name in _TRIAL_SCORES),
+        ]
+        for label in first.conditions
+        for method, e in evaluations.items()
+    ]
+    scores = [_score_columns(first)[name] for name in _TRIAL_SCORES]
+    names = [Column("condition"), Column("method")][named]
+    return Table("conditions", [*names, Column("trials", "d"), *scores], rows)
+
+
+def trials_table(evaluation: Evaluation) -> Table:
+    """A row for each trial, in time order."""
+    rows: list[list[Cell]] = [
+        [
+            trial.condition,
+            number,
+            trial.seconds,
+            trial.duration,
+            trial.ok_share,
+            *(trial.scores[name] for name in _TRIAL_SCORES),
+        ]
+        for number, trial in enumerate(evaluation.trials, start=1)
+    ]
+    columns = [
+        *(Column("condition"), Column("trial", "d"), Column("onset, s", ".2f")),
+        *(Column("duration, s", ".2f"), Column("frames ok", ".0%")),
+        *(_score_columns(evaluation)[name] for name in _TRIAL_SCORES),
+    ]
+    return Table("trials", columns, rows)
+
+
+def average_paths_table(evaluation: Evaluation) -> Table:
+    """The values behind the figures of average paths: a row for each condition and time."""
+    rows: list[list[Cell]] = [
+        [label, *values]
+        for label, c in evaluation.conditions.items()
+        for values in np.column_stack(
+            [c.times.round(9), c.decoded, c.recorded, c.decoded_sd, c.recorded_sd]
+        ).tolist()
+    ]
+    values = [
+        Column(f"{kind} {coordinate}")
+        for kind in ("decoded", "recorded", "decoded SD", "recorded SD")
+        for coordinate in evaluation.model.coordinates
+    ]
+    columns = [Column("condition"), Column("time from the event, s"), *values]
+    return Table("average-paths", columns, rows, is_shown=False)
+
+
+def _score_columns(evaluation: Evaluation) -> dict[str, Column]:
+    units = {target.unit for target in evaluation.model.target_spec.targets}
+    unit = f", {min(units)}" if len(units) == 1 and min(units) else ""
+    columns = {name: Column(kind.label, ".2f", "still") for name, kind in SCORES.items()}
+    return columns | {"rmse": Column(f"RMSE{unit}", ".3g", "still")}

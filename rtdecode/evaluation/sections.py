@@ -1,0 +1,184 @@
+"""What the report of an evaluation says, section by section."""
+
+import datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from importlib.metadata import version
+
+import numpy as np
+
+from rtdecode._core.words import listed
+from rtdecode.evaluation import model_charts, movement_charts, score_tables, trial_charts
+from rtdecode.evaluation.document import Caveat, Chart, Facts, Heading, Part, Section
+from rtdecode.evaluation.layout import placed_channels
+from rtdecode.evaluation.scoring import Evaluation
+from rtdecode.model.model import Model
+from rtdecode.model.summary import model_rows
+
+MOST_TARGETS_DRAWN = 12
+MOST_CHANNELS_NAMED = 8
+
+Evaluations = Mapping[str, Evaluation]
+
+
+def sections(
+    evaluations: Evaluations, model_name: str, reword: Callable[[str], str]
+) -> list[Section]:
+    name, first = next(iter(evaluations.items()))
+    caveats = first.data_caveats if len(evaluations) > 1 else first.caveats
+    opening: list[Part] = [
+        _facts(evaluations, model_name),
+        *(Caveat(reword(caveat)) for caveat in caveats),
+    ]
+    contents: list[tuple[str, Iterable[Part]]] = [
+        ("", opening),
+        ("Scores", _scores(evaluations)),
+        ("Differences between methods", _differences(evaluations)),
+        ("Each target", _targets(evaluations)),
+        ("Trials", _trials(evaluations)),
+        ("Through the recording", _time_course(evaluations)),
+        ("Decoded against recorded", _trajectories(evaluations)),
+        (f"What {name} relies on", _importance(first.model)),
+        *((f"The factors of {m}", _factors(m, e.model)) for m, e in evaluations.items()),
+        (f"The {name} model", [Facts("model", model_rows(first.model))]),
+    ]
+    return [Section(title, list(parts)) for title, parts in contents]
+
+
+def _facts(evaluations: Evaluations, model_name: str) -> Facts:
+    first = next(iter(evaluations.values()))
+    training, (start, stop) = first.model.training, first.span
+    trained = f"trained on {training.seconds:.0f} s of {listed(training.recordings)}"
+    model = f"{listed(list(evaluations), 24)}, {trained}, on {training.date}"
+    if training.history:
+        model += f"; update {training.history[-1].number}, on {training.history[-1].date}"
+    rows = [
+        (
+            "Models" if len(evaluations) > 1 else "Model",
+            f"{model_name}: {model}".removeprefix(": "),
+        ),
+        ("Recording", first.recording + (" (simulated)" if first.simulated else "")),
+        ("Span", f"{start:.1f} to {stop:.1f} s, of which {first.scored_seconds:.1f} s were scored"),
+    ]
+    counts = {
+        method: evaluation.decoded.status_counts for method, evaluation in evaluations.items()
+    }
+    if all(own == first.decoded.status_counts for own in counts.values()):
+        counts = {"": first.decoded.status_counts}
+    for method, own in counts.items():
+        counted = ", ".join(f"{count:,} {status}" for status, count in own.items())
+        rows.append((f"Frames of {method}" if method else "Frames", counted))
+    today = datetime.datetime.now().astimezone()
+    rows.append(("Report made", f"{today:%Y-%m-%d %H:%M %Z}, by rtdecode {version('rtdecode')}"))
+    return Facts("about", rows)
+
+
+def _scores(evaluations: Evaluations) -> Iterator[Part]:
+    first = next(iter(evaluations.values()))
+    yield score_tables.methods_table(evaluations)
+    yield (
+        "Means over the coordinates that move, with 95% block-bootstrap intervals. Chance is "
+        "the r that 95% of time shifts of the targets stay below. Q² is not centred, so an "
+        "offset in the coordinates inflates it. Frames that were not ok are scored with the "
+        "position that they held."
+    )
+    if first.gate_effect and (effect := first.gate_effect.described(first.model.target_spec)):
+        yield f"With the gate, {effect}."
+
+
+def _differences(evaluations: Evaluations) -> Iterator[Part]:
+    if len(evaluations) > 1:
+        yield score_tables.differences_table(evaluations)
+        draw = partial(movement_charts.differences_figure, evaluations)
+        yield Chart("differences", "Each method's r and R², minus the first method's", draw)
+        yield (
+            "The 95% intervals are paired: each resample draws the same blocks of time for both "
+            "methods. They hold for these trained models, and one at a time. The p values have "
+            "Holm's correction for the number of rows."
+        )
+
+
+def _targets(evaluations: Evaluations) -> Iterator[Part]:
+    name, first = next(iter(evaluations.items()))
+    draw = partial(movement_charts.scores_figure, evaluations)
+    yield Chart("scores", "r, R² and Q² for each target, with 95% intervals", draw)
+    yield "Means over each target's coordinates, with 95% intervals."
+    yield Heading(f"Each coordinate: {name}")
+    yield score_tables.coordinates_table(first)
+
+
+def _trials(evaluations: Evaluations) -> Iterator[Part]:
+    name, first = next(iter(evaluations.items()))
+    if first.trials or first.trials_left_out:
+        yield first.trials_described
+    if not first.trials:
+        return
+    yield score_tables.conditions_table(evaluations)
+    yield (
+        "A condition is scored on all its frames together. Its 95% interval comes from drawing "
+        "runs of whole trials, and needs four or more."
+    )
+    if drawn := trial_charts.conditions_drawn(first):
+        draw = partial(trial_charts.conditions_figure, evaluations)
+        yield Chart("conditions", "r and RMSE for each condition, with 95% intervals", draw)
+        yield Heading(f"Average paths: {name}")
+        some = f" These are the {len(drawn)} conditions with the most trials."
+        yield (
+            "Solid lines are decoded, and dashed ones recorded. The band is one standard deviation "
+            "of the decoded trials." + (some if len(drawn) < len(first.conditions) else "")
+        )
+        for target in list(movement_charts.moving_targets(first))[:MOST_TARGETS_DRAWN]:
+            draw = partial(trial_charts.average_paths_figure, first, target)
+            yield Chart(f"average-paths-{target.name}", f"Average paths of {target.name}", draw)
+    yield score_tables.average_paths_table(first)
+    yield Heading(f"Each trial: {name}")
+    yield Chart("trials", "Each trial's r and RMSE", partial(trial_charts.trials_figure, first))
+    yield score_tables.trials_table(first)
+
+
+def _time_course(evaluations: Evaluations) -> Iterator[Part]:
+    draw = partial(movement_charts.time_course_figure, evaluations)
+    yield Chart("time-course", "r and the frames' status, in each part of the span", draw)
+
+
+def _trajectories(evaluations: Evaluations) -> Iterator[Part]:
+    best = " The first method is drawn, and the best of the others." if len(evaluations) > 2 else ""
+    yield f"Grey marks the time in which frames were not ok.{best}"
+    targets = list(movement_charts.moving_targets(next(iter(evaluations.values()))))
+    for target in targets[:MOST_TARGETS_DRAWN]:
+        yield Heading(target.name)
+        draw = partial(movement_charts.trajectory_figure, evaluations, target)
+        description = f"Decoded and recorded movement of {target.name}"
+        yield Chart(f"movement-{target.name}", description, draw)
+    if more := [target.name for target in targets[MOST_TARGETS_DRAWN:]]:
+        yield f"Not drawn: {listed(more, 24)}."
+
+
+def _importance(model: Model) -> Iterator[Part]:
+    shares = model_charts.importance_shares(model)[0]
+    order = np.argsort(-shares)[:MOST_CHANNELS_NAMED]
+    leading = ", ".join(f"{model.channels[c]} ({shares[c]:.0%})" for c in order)
+    placed = placed_channels(model.channels, model.electrodes)
+    where = "The electrodes' positions are projected on a plane."
+    if not placed.any():
+        where = "The electrodes' positions are unknown, so the channels stand in reading order."
+    elif not placed.all():
+        where += " Channels without a place of their own stand in rows beneath."
+    yield "How much the predictions change when each part of the tensor is taken away."
+    draw = partial(model_charts.electrodes_figure, model)
+    yield Chart("importance-electrodes", "The importance of each electrode, on their layout", draw)
+    yield f"{where} A cross marks a bad channel. Leading channels: {leading}."
+    draw = partial(model_charts.importance_figure, model)
+    yield Chart("importance", "The importance of each channel, band and lag", draw)
+    yield model_charts.importance_table(model)
+
+
+def _factors(method: str, model: Model) -> Iterator[Part]:
+    if coordinates := model_charts.factored_coordinates(model):
+        yield (
+            "Each factor has unit length and applies to standardised features. Factor 1 has the "
+            "largest weight."
+        )
+    for j in coordinates:
+        name, draw = model.coordinates[j], partial(model_charts.factors_figure, model, j)
+        yield Chart(f"factors-{method}-{name}", f"The factors of {name}", draw)
