@@ -163,7 +163,7 @@ def draw_lines(panel: Axes, lines: Mapping[str, tuple[Array, Array]]) -> None:
         For each colour, x and y.
     """
     for stroke, (x, y) in lines.items():
-        kept, width = (_extremes(y), 0.5) if len(y) > _MOST_POINTS else (slice(None), 0.9)
+        kept, width = (_extremes(y), 0.7) if len(y) > _MOST_POINTS else (slice(None), 0.9)
         panel.plot(x[kept], y[kept], color=stroke, linewidth=width, alpha=0.85)
     panel.xaxis.set_major_locator(MaxNLocator("auto", steps=_ROUND_STEPS))
 
@@ -203,7 +203,7 @@ def draw_map(panel: Axes, places: Array, names: Sequence[str], values: Array, un
     spacing = min(*((box - [_SCALE_WIDTH, 0]) / (np.ptp(places, axis=0) + 1)), _WIDEST_SPACING)
     inches = (places - (places.min(axis=0) + places.max(axis=0)) / 2) * spacing
     if _labels_width(names) > spacing * len(names):  # "ECOG_LEFT_12" becomes "12"
-        shared = commonprefix(list(names)).rstrip(digits)
+        shared = commonprefix(list(names)).rstrip(digits)  # noqa: RUF071 (these are no paths)
         names = [name.removeprefix(shared) or name for name in names]
     points = min(_FONT_POINTS * spacing / (_labels_width(names) / len(names)), 0.28 * 72 * spacing)
     is_named = points >= _SMALLEST_POINTS

@@ -74,7 +74,7 @@ def differences_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
     for panel, score in zip(panels, ("r", "r2"), strict=True):
         for i, method in enumerate(others):
             value, low, high, _ = comparison.difference(method, first, score)
-            panel.plot([i, i], [low, high], color=charts.colour(i + 1), linewidth=2)
+            panel.plot([i, i], [low, high], color=charts.colour(i + 1), solid_capstyle="butt")
             charts.draw_dots(panel, np.array([i]), np.array([value]), charts.colour(i + 1), size=7)
         panel.axhline(0, color=charts.RECORDED_COLOUR, linewidth=0.8)
         charts.name_groups(panel, others)
@@ -92,7 +92,7 @@ def time_course_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
     is_scored = first.is_scored
     scored = [rows[is_scored[rows]] for rows in parts]
     legend = [(method, charts.colour(i)) for i, method in enumerate(evaluations)]
-    figure, (r_panel, ok_panel) = charts.new_figure([(2.0, 1), (1.6, 1)], legend)
+    figure, (r_panel, ok_panel) = charts.new_figure([(2.2, 1), (1.6, 1)], legend)
     for i, evaluation in reversed(list(enumerate(evaluations.values()))):
         position, is_ok = evaluation.decoded.position, evaluation.decoded.status == "ok"
         r = [
@@ -166,17 +166,18 @@ def trajectory_figure(evaluations: Mapping[str, Evaluation], target: Target) -> 
 
 def _shade_not_ok(panel: Axes, evaluation: Evaluation, span: tuple[float, float]) -> None:
     """Shade each sliver of the span that holds a frame that is not ok, or no frame at all."""
-    two_hops = 2 * evaluation.model.features.hop_seconds
-    edges = np.linspace(*span, int(np.clip((span[1] - span[0]) / two_hops, 1, _MOST_SHADES)) + 1)
+    seconds, hop = evaluation.seconds, evaluation.model.features.hop_seconds
+    edges = np.linspace(*span, int(np.clip((span[1] - span[0]) / (2 * hop), 1, _MOST_SHADES)) + 1)
 
-    def counted(seconds: Array) -> Array:
-        return np.diff(np.searchsorted(seconds, edges))
+    def holds_any(times: Array) -> Array:
+        return np.diff(np.searchsorted(times, edges)) > 0
 
-    not_ok = counted(evaluation.seconds[evaluation.decoded.status != "ok"]) > 0
-    in_hole = np.diff(evaluation.seconds, prepend=span[0], append=span[1]) > two_hops + HOLE_SECONDS
-    not_ok |= (counted(evaluation.seconds) == 0) & in_hole[
-        np.searchsorted(evaluation.seconds, edges[:-1])
-    ]
-    runs = edges[np.flatnonzero(np.diff(not_ok, prepend=False, append=False))].reshape(-1, 2)
-    for begin, end in runs:
-        panel.axvspan(begin, end, color=_NOT_OK_COLOUR, linewidth=0, zorder=0)
+    waits = np.diff(seconds, prepend=span[0], append=span[1])  # before each frame, and after all
+    in_hole = ~holds_any(seconds) & (
+        waits[np.searchsorted(seconds, edges[:-1])] > hop + HOLE_SECONDS
+    )
+    shaded = in_hole | holds_any(seconds[evaluation.decoded.status != "ok"])
+    changes = edges[np.flatnonzero(np.diff(shaded, prepend=False, append=False))]
+    outline = np.repeat(changes, 2), np.resize([0, 1, 1, 0], 2 * len(changes))
+    across = panel.get_xaxis_transform()
+    panel.fill(*outline, transform=across, color=_NOT_OK_COLOUR, linewidth=0, zorder=0)

@@ -19,12 +19,12 @@ def coordinates_table(evaluation: Evaluation) -> Table:
         [name, *(score.over(columns) for score in evaluation.scores.values())]
         for name, columns in [*spans, ("mean", slice(None))]
     ]
-    return Table("coordinates", [Column("coordinate"), *_score_columns(evaluation).values()], rows)
+    return Table("coordinates", [Column("coordinate"), *score_columns(evaluation).values()], rows)
 
 
 def methods_table(evaluations: Mapping[str, Evaluation]) -> Table:
     """A row for each method: its mean scores and intervals, its chance level and its lag."""
-    scores = _score_columns(next(iter(evaluations.values()))).values()
+    scores = score_columns(next(iter(evaluations.values()))).values()
     rows: list[list[Cell]] = [
         [method, *(score.over() for score in e.scores.values()), e.chance_r, 1000 * e.lag_seconds]
         for method, e in evaluations.items()
@@ -45,8 +45,8 @@ def differences_table(evaluations: Mapping[str, Evaluation]) -> Table:
         ]
         for method, p in zip(others, p_values, strict=True)
     ]
-    rmse = _score_columns(evaluations[first])["rmse"].label
-    scores = [Column("r", "+.3f"), Column("R²", "+.3f"), Column(rmse, "+.3g")]
+    rmse = score_columns(evaluations[first])["rmse"].label
+    scores = [Column("r", "+.3f"), Column("R²", "+.3f"), Column(rmse, "+")]
     return Table("differences", [Column("difference"), *scores, Column("p for r", ".2g")], rows)
 
 
@@ -63,7 +63,7 @@ def conditions_table(evaluations: Mapping[str, Evaluation]) -> Table:
         for label in first.conditions
         for method, e in evaluations.items()
     ]
-    scores = [_score_columns(first)[name] for name in _TRIAL_SCORES]
+    scores = [score_columns(first)[name] for name in _TRIAL_SCORES]
     names = [Column("condition"), Column("method")][named]
     return Table("conditions", [*names, Column("trials", "d"), *scores], rows)
 
@@ -84,7 +84,7 @@ def trials_table(evaluation: Evaluation) -> Table:
     columns = [
         *(Column("condition"), Column("trial", "d"), Column("onset, s", ".2f")),
         *(Column("duration, s", ".2f"), Column("frames ok", ".0%")),
-        *(_score_columns(evaluation)[name] for name in _TRIAL_SCORES),
+        *(score_columns(evaluation)[name] for name in _TRIAL_SCORES),
     ]
     return Table("trials", columns, rows)
 
@@ -107,8 +107,9 @@ def average_paths_table(evaluation: Evaluation) -> Table:
     return Table("average-paths", columns, rows, is_shown=False)
 
 
-def _score_columns(evaluation: Evaluation) -> dict[str, Column]:
+def score_columns(evaluation: Evaluation) -> dict[str, Column]:
+    """A column for each score. RMSE names its unit, if all the targets share one."""
     units = {target.unit for target in evaluation.model.target_spec.targets}
     unit = f", {min(units)}" if len(units) == 1 and min(units) else ""
     columns = {name: Column(kind.label, ".2f", "still") for name, kind in SCORES.items()}
-    return columns | {"rmse": Column(f"RMSE{unit}", ".3g", "still")}
+    return columns | {"rmse": Column(f"RMSE{unit}", "", "still")}

@@ -122,11 +122,12 @@ def _trials(evaluations: Evaluations) -> Iterator[Part]:
         draw = partial(trial_charts.conditions_figure, evaluations)
         yield Chart("conditions", "r and RMSE for each condition, with 95% intervals", draw)
         yield Heading(f"Average paths: {name}")
-        some = f" These are the {len(drawn)} conditions with the most trials."
-        yield (
-            "Solid lines are decoded, and dashed ones recorded. The band is one standard deviation "
-            "of the decoded trials." + (some if len(drawn) < len(first.conditions) else "")
-        )
+        key = "Solid lines are decoded, and dashed ones recorded."
+        if len(drawn) <= trial_charts.MOST_BANDS:
+            key += " The band is one standard deviation of the decoded trials."
+        if len(drawn) < len(first.conditions):
+            key += " Only the conditions with the most trials are drawn."
+        yield key
         for target in list(movement_charts.moving_targets(first))[:MOST_TARGETS_DRAWN]:
             draw = partial(trial_charts.average_paths_figure, first, target)
             yield Chart(f"average-paths-{target.name}", f"Average paths of {target.name}", draw)
@@ -143,7 +144,7 @@ def _time_course(evaluations: Evaluations) -> Iterator[Part]:
 
 def _trajectories(evaluations: Evaluations) -> Iterator[Part]:
     best = " The first method is drawn, and the best of the others." if len(evaluations) > 2 else ""
-    yield f"Grey marks the time in which frames were not ok.{best}"
+    yield f"Grey marks the time in which frames were missing or not ok.{best}"
     targets = list(movement_charts.moving_targets(next(iter(evaluations.values()))))
     for target in targets[:MOST_TARGETS_DRAWN]:
         yield Heading(target.name)
@@ -167,7 +168,9 @@ def _importance(model: Model) -> Iterator[Part]:
     yield "How much the predictions change when each part of the tensor is taken away."
     draw = partial(model_charts.electrodes_figure, model)
     yield Chart("importance-electrodes", "The importance of each electrode, on their layout", draw)
-    yield f"{where} A cross marks a bad channel. Leading channels: {leading}."
+    if not model.alignment.usable.all():
+        where += " A cross marks a bad channel."
+    yield f"{where} Leading channels: {leading}."
     draw = partial(model_charts.importance_figure, model)
     yield Chart("importance", "The importance of each channel, band and lag", draw)
     yield model_charts.importance_table(model)

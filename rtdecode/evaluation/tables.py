@@ -12,10 +12,13 @@ Cell = str | float | Estimate
 
 
 class Column(NamedTuple):
-    """`form` is the format of its numbers when they are read, and `undefined` stands for NaN."""
+    """`form` is the format of its numbers when they are read, and `undefined` stands for NaN.
+
+    A `form` of "" or "+" gives about three digits, and the same decimals throughout a cell.
+    """
 
     label: str
-    form: str = "g"
+    form: str = ""
     undefined: str = "–"
 
 
@@ -62,6 +65,9 @@ def _shown(column: Column, cell: Cell) -> str:
     if math.isnan(value):
         return column.undefined
     form = column.form
+    if form in ("", "+"):
+        size = max(abs(value), 0 if math.isnan(low) else (high - low) / 4)
+        form += f".{max(0, 2 - math.floor(math.log10(size or 1)))}f"
     return f"{value:{form}}" + ("" if math.isnan(low) else f" [{low:{form}}, {high:{form}}]")
 
 

@@ -7,9 +7,11 @@ from matplotlib.figure import Figure
 
 from rtdecode._core.targets import Target, columns_of
 from rtdecode.evaluation import charts
-from rtdecode.evaluation.intervals import SCORES
 from rtdecode.evaluation.movement_charts import PLANES, plane_labels
+from rtdecode.evaluation.score_tables import score_columns
 from rtdecode.evaluation.scoring import Evaluation
+
+MOST_BANDS = 3  # more would hide each other
 
 _SCORES_DRAWN = ("r", "rmse")
 _OTHER_COLOUR = "#999999"
@@ -24,7 +26,8 @@ def conditions_drawn(evaluation: Evaluation) -> list[str]:
 
 def conditions_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
     """Draw r and RMSE for each condition, with a bar and an interval for each method."""
-    labels = conditions_drawn(next(iter(evaluations.values())))
+    first = next(iter(evaluations.values()))
+    labels = conditions_drawn(first)
     side_by_side = charts.labels_fit(labels, n_panels=2) and len(labels) * len(evaluations) <= 24
     legend = [(method, charts.colour(i)) for i, method in enumerate(evaluations)]
     figure, panels = charts.new_figure([(2.4, 2)] if side_by_side else [(2.4, 1)] * 2, legend)
@@ -34,7 +37,7 @@ def conditions_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
             for evaluation in evaluations.values()
         ]
         charts.draw_estimates(panel, labels, np.array(estimates))
-        charts.label(panel, SCORES[score].label, "condition", "mean of coordinates")
+        charts.label(panel, score_columns(first)[score].label, "condition", "mean of coordinates")
     return figure
 
 
@@ -49,8 +52,9 @@ def average_paths_figure(evaluation: Evaluation, target: Target) -> Figure:
         condition = evaluation.conditions[label]
         decoded, recorded = condition.decoded[:, columns], condition.recorded[:, columns]
         for axis, panel in enumerate(against_time):
-            sd = condition.decoded_sd[:, columns][:, axis]
-            charts.draw_band(panel, condition.times, decoded[:, axis], sd, colour)
+            if len(legend) <= MOST_BANDS:
+                sd = condition.decoded_sd[:, columns][:, axis]
+                charts.draw_band(panel, condition.times, decoded[:, axis], sd, colour)
             panel.plot(condition.times, decoded[:, axis], color=colour, linewidth=1.4)
             panel.plot(condition.times, recorded[:, axis], "--", color=colour, linewidth=1)
         for panel, (a, b) in zip(planes, PLANES, strict=False):
@@ -71,13 +75,16 @@ def trials_figure(evaluation: Evaluation) -> Figure:
     legend = list(colours.items())
     if colours and len(colours) < len(evaluation.conditions):
         legend.append(("others", _OTHER_COLOUR))
-    figure, panels = charts.new_figure([(1.9, 1)] * len(_SCORES_DRAWN), legend)
+    figure, panels = charts.new_figure([(2.2, 1)] * len(_SCORES_DRAWN), legend)
     fills = np.array([colours.get(trial.condition, _OTHER_COLOUR) for trial in evaluation.trials])
     seconds = np.array([trial.seconds for trial in evaluation.trials])
     for panel, score in zip(panels, _SCORES_DRAWN, strict=True):
         values = np.array([trial.scores[score] for trial in evaluation.trials])
         for fill in dict.fromkeys(fills):
             charts.draw_dots(panel, seconds[fills == fill], values[fills == fill], fill)
-        charts.label(panel, SCORES[score].label, "seconds", "mean of coordinates")
+        charts.label(
+            panel, score_columns(evaluation)[score].label, "seconds", "mean of coordinates"
+        )
         panel.set_xlim(*evaluation.span)
+        panel.axhline(0, color=charts.RECORDED_COLOUR, linewidth=0.5)
     return figure

@@ -29,6 +29,9 @@ _OWN_SOURCES = ("rtdecode-log", "rtdecode-task")  # the operator's log, and a ta
 _NO_CONDITION = re.compile(r"(new segment|edge|boundary|bad|art[ei]facts?)(?![a-z])", re.IGNORECASE)
 _LEAST_SCORED_SHARE = 0.5  # of a trial's frames
 _LEAST_FRAMES = 3
+_SHARE_TOO_SHORT = (
+    0.1  # of the trials, so that one that was broken off does not shorten the average
+)
 
 
 class Span(NamedTuple):
@@ -92,9 +95,9 @@ class Condition:
         Of all their frames together. The intervals come from drawing runs of whole trials, and
         need four trials or more.
     times : array of shape (n_times,)
-        Seconds from the event, for as long as half of the trials last.
+        Seconds from the event, for as long as nine trials in ten last.
     decoded, recorded : array of shape (n_times, n_coordinates)
-        The average paths.
+        The average paths of those trials.
     decoded_sd, recorded_sd : array of shape (n_times, n_coordinates)
         The trials' standard deviation around them.
     """
@@ -251,10 +254,13 @@ def _condition(trials: list[Trial], start: float, is_known: Array, frames: Frame
     spread_over = trials[-1].seconds - trials[0].seconds + trials[-1].duration
     scores = with_intervals(frames.decoded[rows], frames.recorded[rows], spread_over, firsts)
 
-    hop, usual = frames.hop_seconds, float(np.median([trial.duration for trial in trials]))
-    times = start + hop * np.arange(max(1, round(usual / hop)))
-    paths = np.full((len(trials), len(times), 2, frames.decoded.shape[1]), np.nan)
-    for path, trial, known in zip(paths, trials, own, strict=True):
+    # The mean would jump wherever a trial ended, so all that are averaged last to its end.
+    length = np.quantile([trial.duration for trial in trials], _SHARE_TOO_SHORT, method="lower")
+    averaged = [(t, known) for t, known in zip(trials, own, strict=True) if t.duration >= length]
+    hop = frames.hop_seconds
+    times = start + hop * np.arange(max(1, round(length / hop)))
+    paths = np.full((len(averaged), len(times), 2, frames.decoded.shape[1]), np.nan)
+    for path, (trial, known) in zip(paths, averaged, strict=True):
         since = frames.times[known] - trial.onset
         nearest = np.searchsorted((since[1:] + since[:-1]) / 2, times)
         is_near = np.abs(since[nearest] - times) <= hop
