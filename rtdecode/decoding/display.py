@@ -9,9 +9,15 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.targets import Target
 
 if TYPE_CHECKING:
+    from rtdecode.decoding.true_time import Mark, Slots
     from rtdecode.model.model import Model
 
 ECOG_RATE_HZ = 250.0  # about as much as a trace on a screen can show
+
+_OUTAGE = (
+    "No samples were recorded here: the amplifier or the network was down, or the recording was "
+    "paused. If that was not meant, check them before the next session."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +93,8 @@ class Frozen:
 class Review:
     """A decoded recording. Frame i ends at row `ecog_ends[i]` of `ecog`.
 
-    `bins` are the tensors' time bins in order, after one window of zeros.
+    `bins` are the tensors' time bins in order, after one window of zeros. Its length, and the
+    places that `update` takes, count `slots`: the frames, and the hops of any outages between them.
     """
 
     scene: Scene
@@ -104,26 +111,39 @@ class Review:
     reasons: dict[int, str]
     drift: Array
     notes: tuple[str, ...]
+    slots: "Slots"
+    marks: tuple["Mark", ...]
 
     def __len__(self) -> int:
-        return len(self.time)
+        return len(self.slots.frame)
 
     def update(self, first: int, last: int) -> Update:
-        """The frames from `first` to `last`, both included."""
-        frames, oldest_bin = slice(first, last + 1), (last + 1) // self.hops_per_bin
-        n_bins = len(self.bins) - len(self) // self.hops_per_bin
+        """The slots from `first` to `last`, both included. In an outage they are stalled."""
+        which = slice(first, last + 1)
+        frames, outage = self.slots.frame[which], self.slots.is_outage[which]
+        newest = int(frames[-1])
+        oldest_bin = (newest + 1) // self.hops_per_bin
+        n_bins = len(self.bins) - len(self.time) // self.hops_per_bin
         return Update(
             self.time[frames],
             self.position[frames],
-            self.status[frames],
-            self.confidence[frames],
-            self.recorded[frames],
-            self.ecog[self.ecog_ends[first - 1] if first else 0 : self.ecog_ends[last]],
+            self.slots.statuses(self.status, which),
+            np.where(outage, 0, self.confidence[frames]),
+            np.where(outage[:, None], np.nan, self.recorded[frames]),
+            self._ecog_of(frames, outage),
             self.bins[oldest_bin : oldest_bin + n_bins].transpose(1, 2, 0).astype(float),
-            self.faults.get(last, {}),
-            reason=self.reasons.get(last, ""),
-            drift=float(self.drift[last]),
+            self.faults.get(newest, {}),
+            reason=_OUTAGE if outage[-1] else self.reasons.get(newest, ""),
+            drift=float(self.drift[newest]),
         )
+
+    def _ecog_of(self, frames: Array, outage: Array) -> Array:
+        """NaN in an outage."""
+        n_per_hop = round(self.scene.hop_seconds * self.scene.ecog_rate)
+        nothing = np.full((n_per_hop, self.ecog.shape[1]), np.nan, np.float32)
+        starts, stops = np.where(frames, self.ecog_ends[frames - 1], 0), self.ecog_ends[frames]
+        slots = zip(starts, stops, outage, strict=True)
+        return np.concatenate([nothing if is_out else self.ecog[a:b] for a, b, is_out in slots])
 
 
 class Thinning:

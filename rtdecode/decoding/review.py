@@ -8,6 +8,7 @@ from rtdecode._core.progress import Progress, no_progress
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.display import Review, Scene, Thinning
 from rtdecode.decoding.offline import decode
+from rtdecode.decoding.true_time import Slots, event_marks, fault_marks
 from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
 
@@ -16,6 +17,9 @@ def review(model: Model, recording: Recording, progress: Progress = no_progress)
     """The frames are those of `decode`."""
     keeper = _Keeper(model)
     decoded = decode(model, recording, progress, keeper)
+    hop = model.features.hop_seconds
+    slots = Slots.of(recording, decoded.rows, hop)
+    marks = [*fault_marks(slots, decoded.status, hop), *event_marks(recording)]
     return Review(
         Scene.of(model, recording.name, recording.simulated),
         decoded.time,
@@ -31,6 +35,8 @@ def review(model: Model, recording: Recording, progress: Progress = no_progress)
         keeper.reasons,
         np.array(keeper.drift),
         decoded.notes,
+        slots,
+        tuple(sorted(marks, key=lambda mark: mark.seconds)),
     )
 
 

@@ -1,6 +1,11 @@
 """The thresholds of the checks. A model stores them, so that it decodes as it did when trained."""
 
+import math
 from dataclasses import dataclass
+
+JUMP_MARGIN = 8.0  # times the step between samples that nine hops in ten stay below
+LEAST_LEVEL_LIMIT = math.log(16)  # fourfold in amplitude
+PLAUSIBLE_JUMP = (0.1, 20_000.0)  # µV
 
 
 @dataclass(frozen=True)

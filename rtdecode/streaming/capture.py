@@ -10,6 +10,7 @@ from typing import Self
 from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.files import PathLike
 from rtdecode.streaming.discovery import find_stream, require_distinct
+from rtdecode.streaming.event_log import EventLog
 from rtdecode.streaming.follower import Follower
 from rtdecode.streaming.health import StreamHealth
 from rtdecode.streaming.inlet import Inlet
@@ -28,7 +29,10 @@ class Capture(ExitStack):
         self._on_alarm = on_alarm
         self._started = time.monotonic()
 
-    def open(self, path: PathLike, names: Sequence[str], force: bool) -> Self:
+    def open(
+        self, path: PathLike, names: Sequence[str], force: bool, log: EventLog | None = None
+    ) -> Self:
+        """A `log` is stored beside the streams."""
         found = [find_stream(name) for name in names]
         require_distinct(found)
         inlets = [self.enter_context(closing(Inlet(stream))) for stream in found]
@@ -36,6 +40,8 @@ class Capture(ExitStack):
         self.callback(self._recorder.close)
         for name, inlet in zip(names, inlets, strict=True):
             self.streams[name] = inlet, self._recorder.add_inlet(inlet)
+        if log:
+            log.store_with(self._recorder.add_log())
         self._recorder.start()
         for name, inlet in zip(names, inlets, strict=True):
             health = self._health[name] = StreamHealth(inlet.description)

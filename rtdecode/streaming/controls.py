@@ -112,6 +112,10 @@ class Controls:
         """For `Learning` alone."""
         self._offered = handover
 
+    def restate(self) -> None:
+        """For a new recording: the next hop reports the whole state to `on_change`."""
+        self._applied = None
+
     def _require_learning(self) -> "Learning":
         if self.learning is None:
             raise InputError("This session does not learn. Start it with `learn`.")
@@ -124,6 +128,7 @@ class Controls:
             update = None
             if offered and offered is not self._taken:
                 set_mapping(decoder, offered.mapping)
+            if offered and (offered is not self._taken or self._applied is None):
                 update = offered.changes
             self._applied, self._taken = (policy, hold, late), offered
             set_controls(decoder, policy, hold or late)

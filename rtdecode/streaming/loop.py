@@ -29,6 +29,11 @@ class Sink(Protocol):
         """Must not block."""
 
 
+class _Reached(threading.Event):
+    def send(self, frames: Sequence[Frame]) -> None:
+        self.set()
+
+
 class LiveLoop:
     """Every sample is decoded. If the loop falls behind, the late frames are counted, not sent.
 
@@ -55,18 +60,41 @@ class LiveLoop:
         self._latencies = np.zeros(_LATENCIES_KEPT)
         self._n_latencies = 0
         self._stalled_at, self._stalling = -math.inf, False
+        self._is_running = False
+        self._changing_sinks = threading.Lock()
 
     def run(self, stop: threading.Event, seconds: float | None = None) -> None:
         """Until `stop` is set, the source has finished, or `seconds` have passed."""
         hop = self.decoder.model.features.hop_seconds
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         gc.freeze()  # a full collection of everything imported would take tens of milliseconds
+        self._is_running = True
         try:
             with threadpool_limits(1):  # idle BLAS threads spin
                 while not (stop.is_set() or self._source.finished or time.monotonic() > deadline):
                     self._step(hop)
         finally:
+            self._is_running = False
             gc.unfreeze()
+
+    def add_sink(self, sink: Sink) -> None:
+        """From any thread. The list is replaced and not changed, so the loop needs no lock."""
+        with self._changing_sinks:
+            self.sinks = [*self.sinks, sink]
+
+    def remove_sink(self, sink: Sink) -> bool:
+        """Whether it was there. It may still get the frames now going out: see `finish_hop`."""
+        with self._changing_sinks:
+            before, self.sinks = self.sinks, [each for each in self.sinks if each is not sink]
+            return len(self.sinks) < len(before)
+
+    def finish_hop(self) -> None:
+        """Wait, on another thread, until no sink that has been removed can be called any more."""
+        reached = _Reached()
+        self.add_sink(reached)
+        while self._is_running and not reached.wait(0.05):
+            pass
+        self.remove_sink(reached)
 
     def latency(self, quantile: float, last: int = _LATENCIES_KEPT) -> float:
         """Seconds from a frame's newest sample until the frame had been sent on."""

@@ -15,9 +15,11 @@ from rtdecode._core.files import PathLike
 from rtdecode._core.frame import Frame
 from rtdecode.recordings.controls import STREAM_NAME, STREAM_TYPE, Control
 from rtdecode.recordings.description import Channel, Description
+from rtdecode.recordings.operator_log import LOG_STREAM
 from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
 from rtdecode.streaming import lsl
 from rtdecode.streaming.background import FLUSH_SECONDS, BackgroundFile
+from rtdecode.streaming.event_log import Entry
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.outlet import frame_sample
 
@@ -48,10 +50,12 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
         self._batches = 0
 
     def add_inlet(self, inlet: Inlet) -> "RecordedStream":
-        inlet.tap = stream = RecordedStream(
-            self, self._writer.add_stream(inlet.description, inlet.xml)
-        )
+        inlet.tap = stream = self.add_stream_of(inlet)
         return stream
+
+    def add_stream_of(self, inlet: Inlet) -> "RecordedStream":
+        """It gets no samples until it is made the inlet's tap."""
+        return RecordedStream(self, self._writer.add_stream(inlet.description, inlet.xml))
 
     def add_frames(self, description: Description, velocity: bool) -> "RecordedFrames":
         return RecordedFrames(self._add_own(description), velocity)
@@ -66,6 +70,16 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
         def store(control: Control) -> None:
             line = msgspec.json.encode(control)
             stream.samples(np.array([[line]], object), np.array([lsl.now()]))
+
+        return store
+
+    def add_log(self) -> Callable[[Entry], None]:
+        """Returns the function that stores an entry of the event log. It reads back as an event."""
+        stream = self._add_own(Description(LOG_STREAM, "Markers", 0.0, (Channel("log"),), "string"))
+
+        def store(entry: Entry) -> None:
+            line = entry.label.encode(errors="replace")
+            stream.samples(np.array([[line]], object), np.array([entry.time]))
 
         return store
 

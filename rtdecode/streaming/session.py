@@ -1,7 +1,6 @@
 """A decoding session put together: its source, its loop, and everything that the frames go to."""
 
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -20,7 +19,8 @@ from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming.background import FrameLog
 from rtdecode.streaming.controls import Controls
-from rtdecode.streaming.discovery import find_stream, require_distinct, require_unused
+from rtdecode.streaming.discovery import Found, find_stream, require_distinct, require_unused
+from rtdecode.streaming.event_log import EventLog
 from rtdecode.streaming.feed import Feed
 from rtdecode.streaming.follower import Follower
 from rtdecode.streaming.inlet import Inlet
@@ -28,8 +28,8 @@ from rtdecode.streaming.learning import Learning
 from rtdecode.streaming.loop import LiveLoop
 from rtdecode.streaming.outlet import FramePublisher, frames_description
 from rtdecode.streaming.recorded_pose import RecordedPose
-from rtdecode.streaming.recorder import Recorder
 from rtdecode.streaming.replay import Replay
+from rtdecode.streaming.session_recording import SessionRecording, SharedTap
 from rtdecode.streaming.sources import LslSource
 from rtdecode.training.in_step import LearningInStep
 from rtdecode.training.learner import LearningSettings
@@ -57,13 +57,21 @@ class Session(ExitStack):
     """Open it with `live` or `replay` inside a `with`, which closes every file and stream.
 
     Trouble that must not stop the decoding, such as a full disk, goes to `on_alarm` at once, and
-    is kept in `alarms`. A motion stream that stops or returns is only reported.
+    is kept in `alarms`. A motion stream that stops or returns is only reported. A `log` is stored in
+    each recording. While a live session runs, one other thread may start and stop its recording
+    and its publishing.
     """
 
     loop: LiveLoop
     scene: Scene
 
-    def __init__(self, model: Model, outputs: Outputs, on_alarm: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        model: Model,
+        outputs: Outputs,
+        on_alarm: Callable[[str], None],
+        log: EventLog | None = None,
+    ) -> None:
         super().__init__()
         if outputs.publish is not None and not outputs.allow_chance:
             _require_better_than_chance(model)
@@ -72,10 +80,12 @@ class Session(ExitStack):
         self.in_step: LearningInStep | None = None  # the learner of a replay
         self._model, self._outputs, self._on_alarm = model, outputs, on_alarm
         self._recorded: Callable[[], Array | None] = lambda: None
-        self._recorder: Recorder | None = None
+        self.recording: SessionRecording | None = None
+        self.published_as = ""
+        self._publisher: FramePublisher | None = None
+        self._log = log
         self._learning: Learning | None = None
         self._followers: list[Follower] = []
-        self._started = time.monotonic()
         compile_kernels(model)
 
     @property
@@ -110,10 +120,7 @@ class Session(ExitStack):
         found = find_stream(stream, unused=outputs.publish)
         others = [find_stream(n) for n in ([motion] if isinstance(motion, str) else motion or ())]
         extras = [find_stream(name) for name in extra]
-        require_distinct([*others, *extras])
-        if extras:
-            require_distinct([found, *extras])
-        extra_inlets = [self.enter_context(closing(Inlet(other))) for other in extras]
+        _require_named_once(found, others, extras)
         motion_inlets = [self.enter_context(closing(Inlet(other))) for other in others]
         pose = RecordedPose(motion_inlets, model.target_spec) if motion_inlets else None
         inlet = self.enter_context(closing(Inlet(found)))
@@ -124,19 +131,11 @@ class Session(ExitStack):
         self.scene = replace(scene, can_hold=True)
         self._open_sinks(replayed=False)
         self._begin_saving(learn)
+        self._inlet, self._found = inlet, found
+        self._motion, self._found_motion = [SharedTap(each) for each in motion_inlets], others
+        self.callback(self._finish_recording)
         if outputs.record:
-            self._recorder = Recorder(outputs.record, outputs.force, self._alarm)
-            self.callback(self._recorder.close)
-            for recorded in (inlet, *motion_inlets, *extra_inlets):
-                self._recorder.add_inlet(recorded)
-            frames = frames_description(model, outputs.publish or "rtdecode", outputs.velocity)
-            self.loop.sinks.append(self._recorder.add_frames(frames, outputs.velocity))
-            self.controls.on_change = self._recorder.add_controls()
-            self._recorder.start()
-            self.callback(inlet.drain)
-        for each in extra_inlets:
-            self._followers.append(Follower(each, self._alarm, self._on_alarm, lambda _: None))
-            self.callback(self._followers[-1].close)
+            self._open_recording(outputs.record, outputs.force, extras).begin()
         if pose:
             if learning := self._learning:
                 self.controls.learning, learning.hand_over = learning, self.controls.hand_over
@@ -177,8 +176,63 @@ class Session(ExitStack):
         self.callback(Feed(self.loop, deliver, self._recorded, self._annotate, self._alarm).close)
 
     def run(self, stop: threading.Event, seconds: float | None = None) -> None:
-        self._started = time.monotonic()
         self.loop.run(stop, seconds)
+
+    def start_recording(self, path: Path, extra: Sequence[str] = ()) -> None:
+        """Record to a new file from the next hop on. It ends any recording that is running."""
+        extras = [find_stream(name) for name in extra]
+        _require_named_once(self._found, self._found_motion, extras)
+        self.stop_recording()
+        self._open_recording(path, False, extras).begin_at_next_hop()
+
+    def stop_recording(self) -> None:
+        """Finish the file, if there is one."""
+        recording, self.recording = self.recording, None
+        if recording:
+            recording.close()
+
+    def start_publishing(self, name: str, allow_chance: bool = False) -> None:
+        """Publish from the next hop on, in place of any stream that is being published."""
+        if not allow_chance:
+            _require_better_than_chance(self._model)
+        self.stop_publishing()
+        require_unused(name)
+        self._publish(name, replayed=False)
+
+    def stop_publishing(self) -> None:
+        """Close the published stream, if there is one."""
+        publisher, self._publisher, self.published_as = self._publisher, None, ""
+        if publisher:
+            self.loop.remove_sink(publisher)
+            self.loop.finish_hop()
+            publisher.close()
+
+    def _publish(self, name: str, replayed: bool) -> None:
+        self._publisher = FramePublisher(self._model, name, replayed, self._outputs.velocity)
+        self.loop.add_sink(self._publisher)
+        self.published_as = name
+
+    def _open_recording(self, path: Path, force: bool, extras: list[Found]) -> SessionRecording:
+        velocity = self._outputs.velocity
+        frames = frames_description(self._model, self.published_as or "rtdecode", velocity)
+        recording = SessionRecording(
+            self.loop, self._inlet, self._motion, self._alarm, self._on_alarm
+        )
+        try:
+            recording.open(path, force, extras, frames, velocity, self._log)
+        except BaseException:
+            recording.close()
+            raise
+        self.recording = recording
+        return recording
+
+    def _finish_recording(self) -> None:
+        """The samples that were still waiting go into the file too."""
+        try:
+            if self.recording:
+                self._inlet.drain()
+        finally:
+            self.stop_recording()
 
     def _begin_saving(self, learn: LearningSettings | None) -> None:
         """The first model is saved at once, so that a path that cannot be written shows now."""
@@ -189,10 +243,9 @@ class Session(ExitStack):
 
     def _open_sinks(self, replayed: bool) -> None:
         model, outputs = self._model, self._outputs
+        self.callback(self.stop_publishing)
         if outputs.publish is not None:
-            publisher = FramePublisher(model, outputs.publish, replayed, outputs.velocity)
-            self.callback(publisher.close)
-            self.loop.sinks.append(publisher)
+            self._publish(outputs.publish, replayed)
         if outputs.csv:
             log = FrameLog(
                 outputs.csv, model.coordinates, outputs.force, self._alarm, outputs.velocity
@@ -206,13 +259,20 @@ class Session(ExitStack):
         self._on_alarm(f"{error}{kept} Decoding goes on.")
 
     def _annotate(self, update: Update) -> Update:
-        recording = self._recorder is not None and self._recorder.failure is None
-        troubles = [*map(str, self.alarms[-1:]), *(f.trouble for f in self._followers if f.trouble)]
+        recording = self.recording
+        followers = [*self._followers, *(recording.followers if recording else ())]
+        troubles = [*map(str, self.alarms[-1:]), *(f.trouble for f in followers if f.trouble)]
         return replace(
             update,
-            recording_seconds=time.monotonic() - self._started if recording else None,
+            recording_seconds=recording.seconds if recording else None,
             alarm=" ".join(troubles),
         )
+
+
+def _require_named_once(ecog: Found, motion: list[Found], extra: list[Found]) -> None:
+    """The ECoG's stream may carry the motion too."""
+    require_distinct([*motion, *extra])
+    require_distinct([ecog, *extra])
 
 
 def _require_better_than_chance(model: Model) -> None:

@@ -15,6 +15,7 @@ from rtdecode.model.recipe import Recipe
 from rtdecode.quality.channel_faults import FAULTS, FLAT, NOT_FINITE
 from rtdecode.quality.gain import GainTracker
 from rtdecode.quality.rig import RigModel
+from rtdecode.quality.settings import JUMP_MARGIN, LEAST_LEVEL_LIMIT, PLAUSIBLE_JUMP
 from rtdecode.quality.wiring import Correlations, judge_wiring
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.observations import (
@@ -33,9 +34,6 @@ from rtdecode.training.rig_model import (
 
 MOST_FAULTY = 0.2  # of the time
 WILD_LEVEL = np.log(100)  # in power against the median channel: tenfold in amplitude
-JUMP_MARGIN = 8.0  # times the step between samples that nine hops in ten stay below
-LEAST_LEVEL_LIMIT = np.log(16)  # fourfold in amplitude
-PLAUSIBLE_JUMP = (0.1, 20_000.0)  # µV
 
 _LEAST_PLAIN_GAIN_CHANGE = 0.15  # in log amplitude, where too few channels show it more exactly
 

@@ -14,6 +14,7 @@ from rtdecode._core.errors import RecordingError
 from rtdecode._core.words import listed
 from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.events import Event, in_order
+from rtdecode.recordings.operator_log import with_marks
 from rtdecode.recordings.recording import Recording, Track, told_apart
 from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, XdfIndex
 from rtdecode.recordings.signal_formats.xdf_controls import read_controls
@@ -107,7 +108,7 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
             f"{path.name} is cut short or damaged: {recording.seconds:.1f} s were read, and the "
             f"last {index.size - index.end:,} of its {index.size:,} bytes were not."
         )
-    return replace(recording, notes=tuple(notes))
+    return with_marks(replace(recording, notes=tuple(notes)))
 
 
 def _damage_note(index: XdfIndex, ecog: StreamIndex) -> str:

@@ -1,0 +1,52 @@
+"""How the operator's event log is stored in a recording, and the marks that it carries."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from enum import StrEnum
+
+import numpy as np
+
+from rtdecode.recordings.events import Event
+from rtdecode.recordings.recording import Recording
+
+LOG_STREAM = "rtdecode-log"
+MARKED_BY_HAND = "marked bad by hand"
+
+
+class Kind(StrEnum):
+    """What an entry is about. Its label in a recording is the kind, a colon and the text."""
+
+    STATUS = "status"
+    FAULT = "fault"
+    UPDATE = "update"
+    CONTROL = "control"
+    NOTE = "note"
+    MARKED = "marked bad"  # its text is a JSON list of all the channels that are marked
+
+
+def kind_and_text(event: Event) -> tuple[Kind | None, str]:
+    """The kind is `None` for an event that does not come from the log."""
+    kind, _, text = event.label.partition(": ")
+    if event.source == LOG_STREAM and kind in tuple(Kind):
+        return Kind(kind), text
+    return None, event.label
+
+
+def with_marks(recording: Recording) -> Recording:
+    """Treat the channels that were marked bad as the recording ended like any that a file marks.
+
+    They are not inputs by default, and they read as NaN.
+    """
+    marked: list[str] = []
+    for kind, text in map(kind_and_text, recording.events):
+        if kind is Kind.MARKED:
+            with suppress(ValueError, TypeError):  # another program wrote the line
+                marked = [name for name in json.loads(text) if name in recording.channels]
+    if not marked:
+        return recording
+    return replace(
+        recording,
+        scale=np.where(np.isin(recording.channels, marked), np.float32("nan"), recording.scale),
+        left_out={**recording.left_out, **dict.fromkeys(marked, MARKED_BY_HAND)},
+    )
