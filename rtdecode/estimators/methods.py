@@ -12,6 +12,10 @@ from rtdecode._core.errors import InputError
 if TYPE_CHECKING:
     from rtdecode.estimators.tuning import Method
 
+# The most rows that a fold of the kernel methods and the GLMs trains on. Of ten minutes this is
+# every second row, and neighbours share nine tenths of their bins. The final fit has all the rows.
+SLOW_FOLD_ROWS = 2400
+
 
 def _load(name: str) -> Any:
     return pkgutil.resolve_name(f"rtdecode.estimators.{name}")

@@ -1,17 +1,22 @@
 """The paper's two kernels and its three baselines, on the whole tensor, as methods to tune."""
 
-from collections.abc import Iterable
-from functools import cache, partial
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, row_blocks
+from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
 from rtdecode.estimators.hopls import hopls
 from rtdecode.estimators.ktpls import require_room, solve
 from rtdecode.estimators.latent import find_latents
+from rtdecode.estimators.methods import SLOW_FOLD_ROWS
+from rtdecode.estimators.npls import npls
 from rtdecode.estimators.tuning import COMPONENT_COUNTS, Candidates, Family, Method, rows_that_fit
 from rtdecode.kernels import DistanceKernel, make_kernel
+from rtdecode.predictors.base import LinearReadout
 from rtdecode.predictors.expansion import KernelExpansion, embed
 from rtdecode.predictors.linear import LinearMap
 
@@ -21,6 +26,7 @@ HOPLS_RANKS = (2, 4, 8)
 
 _COMPONENTS = COMPONENT_COUNTS[-1]
 _MULTILINEAR_COMPONENTS = 25  # each costs a tensor decomposition
+_BLOCK_ROWS = 512
 
 
 def _in_memory(X: Rows) -> Array:
@@ -48,21 +54,8 @@ def _most_components(x: Array, wanted: int = _COMPONENTS) -> int:
 
 def _npls(X: Rows, Y: Array) -> Candidates:
     def fit() -> Family[LinearMap]:
-        from tensorly.regression import CP_PLSR
-        from tensorly.tenalg import khatri_rao
-
         x = _in_memory(X)
-        # CP_PLSR starts from column 0, so constant columns go last.
-        order = np.argsort(-Y.std(axis=0).round(), kind="stable")
-        count = _most_components(x, _MULTILINEAR_COMPONENTS)
-        model = CP_PLSR(count, tol=1e-2, n_iter_max=12).fit(x, Y[:, order].astype(x.dtype))
-        # CP_PLSR removes each rank-one weight tensor from X before it applies the next.
-        W = khatri_rao(model.X_factors[1:])
-        weights = W @ np.linalg.inv(np.eye(count) + np.triu(W.T @ W, 1)).astype(x.dtype)
-        scores = LinearMap(weights.reshape(*X.shape, -1), -model.X_mean_.ravel() @ weights)
-        y_weights = model.Y_factors[1][np.argsort(order)]
-        inner = scores.followed_by(model.coef_, np.zeros(count))  # regresses u on t
-        return Family(inner, y_weights.T.astype(np.float64))
+        return npls(x, Y, _most_components(x, _MULTILINEAR_COMPONENTS))
 
     yield "rank 1", fit
 
@@ -93,27 +86,88 @@ def _ktpls(name: str, X: Rows, Y: Array, factors: Iterable[Array], rank: int = 3
     kernel = make_kernel(name, X.shape, rank)
     assert isinstance(kernel, DistanceKernel)
     require_room(kernel, len(X))
+    distances = _Distances(kernel, X)
 
-    @cache
-    def embedded() -> tuple[Array, Array]:
-        points = X.collect(partial(embed, kernel, dtype=np.dtype(np.float32)))
-        distances = np.empty((kernel.n_distances, len(points), len(points)), np.float32)
-        for rows in row_blocks(len(points), len(points) // 4):
-            distances[:, rows] = kernel.distances(points[rows], points)
-        return points, distances
-
-    def fit(factor: Array) -> Family[KernelExpansion]:
-        points, distances = embedded()
-        widened = kernel.with_typical_widths(points, factor)
-        latents, scores = solve(widened, points, widened.from_distances(distances), Y, _COMPONENTS)
-        return Family(scores, latents.T.T @ Y)
+    def fit(factor: Array) -> Family[_Scores]:
+        widened = replace(kernel, widths=factor * distances.typical_widths)
+        K = widened.from_distances(distances.among_points)
+        latents, scores = solve(widened, distances.points, K, Y, _COMPONENTS)
+        return Family(_Scores(scores, distances.to_points), latents.T.T @ Y)
 
     for factor in factors:
         yield "width " + ", ".join(f"{f:g}" for f in factor), partial(fit, factor)
 
 
+class _Distances:
+    """A kernel's distances to the training points, which do not depend on its widths."""
+
+    def __init__(self, kernel: DistanceKernel, X: Rows) -> None:
+        self._kernel, self._X = kernel, X
+        self._latest: tuple[Array, Array] | None = None
+
+    @cached_property
+    def points(self) -> Array:
+        return self._X.collect(partial(embed, self._kernel, dtype=np.dtype(np.float32)))
+
+    @cached_property
+    def typical_widths(self) -> Array:
+        return self._kernel.with_typical_widths(self.points).widths
+
+    @cached_property
+    def among_points(self) -> Array:
+        """They are symmetric, so only one half is computed."""
+        points, n = self.points, len(self.points)
+        distances = np.empty((self._kernel.n_distances, n, n), np.float32)
+        for start in range(0, n, _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            block = self._kernel.distances(points[rows], points[start:])
+            distances[:, rows, start:], distances[:, start:, rows] = block, block.mT
+        return distances
+
+    def to_points(self, X: Array) -> Array:
+        """Tuning shows each block of held-out tensors to all the widths in turn."""
+        if self._latest is None or self._latest[0] is not X:
+            embedded = embed(self._kernel, X, self.points.dtype)
+            self._latest = X, self._kernel.distances(embedded, self.points)
+        return self._latest[1]
+
+
+@dataclass(frozen=True, eq=False)
+class _Scores(LinearReadout):
+    """One width's latent scores while it is tuned. The model gets the plain `expansion`."""
+
+    expansion: KernelExpansion
+    distances: Callable[[Array], Array]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.expansion.shape
+
+    @property
+    def n_outputs(self) -> int:
+        return self.expansion.n_outputs
+
+    def predict(self, X: Array) -> Array:
+        kernel = self.expansion.kernel
+        assert isinstance(kernel, DistanceKernel)
+        k_star = kernel.from_distances(self.distances(X))
+        return np.asarray(k_star @ self.expansion.alpha + self.expansion.intercept)
+
+    def followed_by(self, matrix: Array, offset: Array) -> Any:
+        return self.expansion.followed_by(matrix, offset)
+
+
+def _kernel_method(candidates: Callable[[Rows, Array], Candidates]) -> Method:
+    return Method(
+        candidates,
+        max_rows=lambda shape: MAX_STORED_POINTS,
+        is_costly=True,
+        max_fold_rows=SLOW_FOLD_ROWS,
+    )
+
+
 PLS = Method(_pls, max_rows=rows_that_fit)
 NPLS = Method(_npls, max_rows=rows_that_fit)
 HOPLS = Method(_hopls, max_rows=rows_that_fit)
-KTPLS_SKL = Method(_skl, max_rows=lambda shape: MAX_STORED_POINTS, is_costly=True)
-KTPLS_CHORDAL = Method(_chordal, max_rows=lambda shape: MAX_STORED_POINTS, is_costly=True)
+KTPLS_SKL = _kernel_method(_skl)
+KTPLS_CHORDAL = _kernel_method(_chordal)

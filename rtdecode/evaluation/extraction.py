@@ -180,7 +180,7 @@ def extract(
             "Use a longer stretch, or fewer `targets`."
         )
     X = examples_of(signal.recipe, signal.bins, signal.newest_bins[kept], Y[kept]).X
-    times = recording.timestamps[signal.rows[kept]]
+    times = signal.recording.timestamps[signal.rows[kept]]
     return Extracted(X, Y[kept], times, recording, signal.recipe, target_spec, signal.usable, notes)
 
 

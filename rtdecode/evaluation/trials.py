@@ -16,7 +16,7 @@ from rtdecode._core.scores import mean_score
 from rtdecode._core.words import listed
 from rtdecode.evaluation.intervals import SCORES, Score, with_intervals
 from rtdecode.recordings import clock
-from rtdecode.recordings.events import Event, within_bad_spans
+from rtdecode.recordings.events import Event
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.inputs import as_names
 
@@ -158,7 +158,7 @@ def score_trials(spans: Sequence[Span], events: Sequence[Event], frames: Frames)
     starts = np.array([span.onset + span.start for span in spans])
     stops = np.array([span.onset + span.stop for span in spans])
     is_known = np.asarray(~np.isnan(frames.recorded).any(axis=1))
-    is_bad = within_bad_spans(events, starts, stops)
+    is_bad = _overlap([event for event in events if event.is_bad], starts, stops)
     times, stretches = _never_falling(frames.times)
     trials, left_out = [], Counter[str]()
     for span, start, stop, bad in zip(spans, starts, stops, is_bad, strict=True):
@@ -216,6 +216,13 @@ def _with_lengths(events: list[Event]) -> list[tuple[Event, float]]:
         )
         for event in events
     ]
+
+
+def _overlap(events: list[Event], starts: Array, stops: Array) -> Array:
+    """Which intervals overlap an event: more have begun by their stop than ended by their start."""
+    onsets = np.sort([event.onset for event in events])
+    ends = np.sort([event.onset + event.duration for event in events])
+    return np.asarray(np.searchsorted(onsets, stops) > np.searchsorted(ends, starts, "right"))
 
 
 def _never_falling(times: Array) -> tuple[Array, list[slice]]:

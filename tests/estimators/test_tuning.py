@@ -8,7 +8,10 @@ from rtdecode import KTPLS, AutoKTPLS
 from rtdecode._core import scores
 from rtdecode._core.errors import InputError
 from rtdecode._core.rows import Rows
-from rtdecode.estimators import auto, paper, relevance
+from rtdecode.estimators import auto, paper, relevance, tuning
+from rtdecode.estimators.glm import decoders
+from rtdecode.estimators.glm.families import GAUSSIAN
+from rtdecode.estimators.glm.structures import cp
 from rtdecode.estimators.methods import METHODS, find_method
 from rtdecode.estimators.tuning import Method, blocked_folds, tune
 from rtdecode.predictors.projection import Projection
@@ -145,3 +148,40 @@ def test_auto_refuses_what_it_cannot_tune_on():
         AutoKTPLS().fit(X[:9], Y[:9])
     with pytest.raises(InputError, match="never move"):
         AutoKTPLS().fit(X, np.ones(300))
+
+
+@pytest.mark.parametrize("name", ["skl", "chordal"])
+def test_shared_distances_give_what_each_width_would_alone(name, monkeypatch):
+    monkeypatch.setattr(paper, "_BLOCK_ROWS", 32)
+    X, Y = task(140)
+    X, Y = X.astype(np.float32), scores.standardised(Y[:100])
+    for _, fit in paper._ktpls(name, Rows.of(X[:100]), Y, np.array([[0.7], [1.4]]), rank=2):
+        family = fit()
+        width = family.scores.expansion.kernel.widths
+        alone = KTPLS(name, 3, width=width, rank=2).fit(X[:100], Y)
+        for new in (X[100:120], X[120:]):
+            found = family.scores.predict(new)[:, :3] @ family.loadings[:3]
+            np.testing.assert_allclose(found, alone.predict(new), atol=2e-3)
+
+
+def test_only_the_folds_of_a_slow_method_are_thinned():
+    lengths = []
+
+    def candidates(X, Y):
+        lengths.append(len(X))
+        return paper.PLS.candidates(X, Y)
+
+    X, Y = task(200)
+    tuned = tuning.tune(tuning.Method(candidates, max_fold_rows=80), Rows.of(X), Y, gap=5)
+    assert lengths == [80] * 5 + [200]
+    assert tuned.held_out.shape == Y.shape
+
+
+def test_a_shared_start_gives_each_ridge_the_fit_that_it_would_get_alone(monkeypatch):
+    X, Y = task(200)
+    X, Y = np.ascontiguousarray(X), np.column_stack([scores.standardised(Y), np.zeros(200)])
+    monkeypatch.setattr(decoders, "START_SWEEPS", decoders._START_SWEEPS)
+    maps = {name: fit().scores for name, fit in decoders._candidates("cp", Rows.of(X), Y)}
+    alone = decoders.fit_maps(X, Y, cp(X.shape[1:], 3), GAUSSIAN, 0.01)
+    np.testing.assert_array_equal(maps["rank 3, ridge 0.01"].weights, alone.weights)
+    np.testing.assert_allclose(alone.predict(X)[:, -1], 0, atol=1e-6)

@@ -1,6 +1,8 @@
 """Tensor GLMs as methods for `train`: a low-rank map for each coordinate, and the gate's model."""
 
-from functools import partial
+from copy import deepcopy
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from tensorly import unfold
@@ -8,30 +10,53 @@ from tensorly import unfold
 from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
 from rtdecode.estimators.glm.families import GAUSSIAN, Distribution
-from rtdecode.estimators.glm.penalties import PowerPenalty
-from rtdecode.estimators.glm.relaxation import Fit, Problem, relax
+from rtdecode.estimators.glm.penalties import NO_PENALTY, PowerPenalty
+from rtdecode.estimators.glm.relaxation import START_SWEEPS, Fit, Problem, run, start
 from rtdecode.estimators.glm.structures import STRUCTURES, RankError, Structure
+from rtdecode.estimators.methods import SLOW_FOLD_ROWS
 from rtdecode.estimators.tuning import Candidates, Family, Method, rows_that_fit
 from rtdecode.predictors.linear import FactoredMap
 
 RANKS = (1, 3)
 RIDGES = (0.001, 0.01)
 
-_SWEEPS, _TOLERANCE = 6, 1e-3  # few and loose, since tuning fits many candidates
+_START_SWEEPS, _SWEEPS, _TOLERANCE = 3, 6, 1e-3  # few and loose, since tuning fits many candidates
 
 
 def glm_method(name: str) -> Method:
     """The method that tunes the rank and ridge of a Gaussian GLM with this structure."""
-    return Method(partial(_candidates, name), max_rows=rows_that_fit, has_components=False)
+    return Method(
+        partial(_candidates, name),
+        max_rows=rows_that_fit,
+        has_components=False,
+        max_fold_rows=SLOW_FOLD_ROWS,
+    )
 
 
 def fit_maps(
     X: Array, Y: Array, structure: Structure, family: Distribution, ridge: float
 ) -> FactoredMap:
     """Fit the linear predictor η of each column of Y. X is in C order and roughly centred."""
+    return _finished(_started(X, Y, structure, family, START_SWEEPS), ridge)
+
+
+def _started(
+    X: Array, Y: Array, structure: Structure, family: Distribution, n_sweeps: int
+) -> list[tuple[Problem, Fit]]:
+    """A start for each column, which serves every ridge."""
     ones, rng = np.ones((len(Y), 1)), np.random.default_rng(0)
-    problems = [Problem([X], ones, y, family, PowerPenalty(ridge)) for y in Y.T]
-    fits = [relax(problem, [structure], 1, _SWEEPS, _TOLERANCE, rng) for problem in problems]
+    started = []
+    for y in Y.T:
+        rows = slice(None) if y.any() else slice(2)  # two rows are enough to fit zeros
+        problem = Problem([X[rows]], ones[rows], y[rows], family, NO_PENALTY)
+        started.append((problem, start(problem, [structure], rng, True, n_sweeps)))
+    return started
+
+
+def _finished(started: list[tuple[Problem, Fit]], ridge: float) -> FactoredMap:
+    fits = [deepcopy(fit) for _, fit in started]
+    for (problem, _), fit in zip(started, fits, strict=True):
+        run(replace(problem, penalty=PowerPenalty(ridge)), fit, _SWEEPS, _TOLERANCE)
     return FactoredMap(
         np.stack([fit.tensors[0] for fit in fits], axis=-1).astype(np.float32),
         np.array([fit.free[0] for fit in fits]),
@@ -42,8 +67,12 @@ def fit_maps(
 def _candidates(name: str, X: Rows, Y: Array) -> Candidates:
     tensors = X.collect(lambda block: block)
 
+    @cache
+    def started(structure: Structure) -> list[tuple[Problem, Fit]]:
+        return _started(tensors, Y, structure, GAUSSIAN, _START_SWEEPS)
+
     def fit(structure: Structure, ridge: float) -> Family[FactoredMap]:
-        return Family(fit_maps(tensors, Y, structure, GAUSSIAN, ridge), np.eye(Y.shape[1]))
+        return Family(_finished(started(structure), ridge), np.eye(Y.shape[1]))
 
     for rank in RANKS:
         try:

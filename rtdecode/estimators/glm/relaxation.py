@@ -24,7 +24,8 @@ _MOST_HALVINGS = 20
 # Heuristics for a start. No theory gives their exact values.
 _START_SPREAD = 0.3  # of η, relative to y's for a Gaussian; small, so that no link saturates
 _START_RIDGE = 0.3  # the first penalty, relative to the weighted variance of the starting η
-_RIDGE_DECAY = np.geomspace(1, 0.01, 8)  # the share of that ridge in each of the first sweeps
+_LAST_RIDGE_SHARE = 0.01  # of that ridge, in the last sweep of the start
+START_SWEEPS = 8
 
 
 class SeparationError(InputError):
@@ -76,12 +77,12 @@ def relax(
     """Try starts for a few sweeps each, until the best two agree. Run the best to convergence."""
     fits: list[Fit] = []
     for i in range(n_starts):
-        fits.append(fit := _start(problem, structures, rng, informed=i == 0))
-        _run(problem, fit, min(_TRIAL_SWEEPS, max_sweeps), tol)
+        fits.append(fit := start(problem, structures, rng, informed=i == 0))
+        run(problem, fit, min(_TRIAL_SWEEPS, max_sweeps), tol)
         fits.sort(key=lambda fit: fit.objective[-1])
         if i and all(map(_alike, fits[0].tensors, fits[1].tensors)):
             break
-    _run(problem, fits[0], max_sweeps, tol)
+    run(problem, fits[0], max_sweeps, tol)
     return fits[0]
 
 
@@ -89,13 +90,17 @@ def _alike(B: Array, other: Array) -> bool:
     return bool(np.linalg.norm(B - other) <= _SAME_OPTIMUM * np.linalg.norm(B))
 
 
-def _start(
-    problem: Problem, structures: Sequence[Structure], rng: np.random.Generator, informed: bool
+def start(
+    problem: Problem,
+    structures: Sequence[Structure],
+    rng: np.random.Generator,
+    informed: bool,
+    n_sweeps: int = START_SWEEPS,
 ) -> Fit:
     """Start from random blocks, or if `informed` from the gradient at B = 0.
 
     The first sweeps run under a decaying ridge. Without it they fit noise through factors that are
-    still wrong, and end in a poor local minimum.
+    still wrong, and end in a poor local minimum. The problem's own penalty plays no part.
     """
     y, family = problem.y, problem.family
     residual, free = y - y.mean(), np.zeros(problem.Z.shape[1])
@@ -121,12 +126,13 @@ def _start(
             * family.variance(np.mean(y, keepdims=True))[0]
             / PowerPenalty(1.0).value(structure, fit.blocks[t])
         )
-    for share in _RIDGE_DECAY:
+    for share in np.geomspace(1, _LAST_RIDGE_SHARE, n_sweeps):
         _sweep(replace(problem, penalty=PowerPenalty(_START_RIDGE * share * min(ridges))), fit)
     return fit
 
 
-def _run(problem: Problem, fit: Fit, max_sweeps: int, tol: float) -> None:
+def run(problem: Problem, fit: Fit, max_sweeps: int, tol: float) -> None:
+    """Sweep until the fit converges, or has had `max_sweeps` since its start."""
     null_eta = problem.family.link(np.full_like(problem.y, problem.y.mean()))
     at_null = problem.family.loss(problem.y, null_eta).mean()
     while len(fit.objective) < max_sweeps and not fit.converged:
