@@ -35,7 +35,7 @@ def test_python_examples(page, capsys):
     assert float(capsys.readouterr().out.split()[0]) > 0.5
 
 
-@pytest.mark.parametrize("page", ["formats.md", "training.md"])
+@pytest.mark.parametrize("page", ["evaluation.md", "formats.md", "training.md"])
 def test_commands(page, cli):
     for line in "".join(blocks(page, "sh")).splitlines():
         code, _, errors = cli(*shlex.split(line)[1:])
