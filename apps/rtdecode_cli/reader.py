@@ -30,7 +30,8 @@ class Reader:
     ] = None
     rate: Annotated[float | None, _option("HZ", "The ECoG's rate, if its file gives none.")] = None
     motion: Annotated[
-        list[Path] | None, _option("FILE", "Movement as CSV, TSV or C3D; one for each recording.")
+        list[Path] | None,
+        _option("FILE", "Movement: a table, or a tracker's export; one for each recording."),
     ] = None
     motion_offset: Annotated[
         list[float] | None, _option("S", "Added to the motion's times; one for each recording.")
@@ -40,10 +41,18 @@ class Reader:
     markers: Annotated[str | None, _option("A,B", "New names for all the markers, in order.")] = (
         None
     )
+    least_likelihood: Annotated[
+        float | None, _option("P", "A motion file's points that are less likely count as unseen.")
+    ] = None
+    up: Annotated[str | None, _option("AXIS", "The markers' upward axis, such as y or -y.")] = None
+    events: Annotated[
+        list[Path] | None, _option("FILE", "A table of onset, duration and label; one for each.")
+    ] = None
+    electrodes: Annotated[Path | None, _option("FILE", "A table of name, x, y and z.")] = None
 
     @property
     def files(self) -> list[Path]:
-        return self.motion or []
+        return [*(self.motion or []), *(self.events or []), *filter(None, [self.electrodes])]
 
     def options(self, i: int = 0) -> dict[str, Any]:
         """The keywords of `read_recording`, for the i-th recording."""
@@ -57,6 +66,10 @@ class Reader:
             "motion_rate": self.motion_rate,
             "motion_unit": self.motion_unit,
             "markers": names(self.markers),
+            "least_likelihood": self.least_likelihood,
+            "up": self.up,
+            "events": self.events[i] if self.events else None,
+            "electrodes": self.electrodes,
         }
 
     def open(self, path: Path) -> "Recording":
@@ -65,7 +78,12 @@ class Reader:
     def open_all(self, paths: Sequence[Path]) -> list["Recording"]:
         from rtdecode.recordings.reading import read_recording
 
-        for option, values in (("--motion", self.motion), ("--motion-offset", self.motion_offset)):
+        repeated = {
+            "--motion": self.motion,
+            "--motion-offset": self.motion_offset,
+            "--events": self.events,
+        }
+        for option, values in repeated.items():
             if values and len(values) != len(paths):
                 raise InputError(f"Give {option} once for each recording, in their order.")
         recordings = []

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rtdecode.model.model import Model
 
 _REASONS_SHOWN = 3
+_LABELS_SHOWN, _LABEL_LENGTH = 5, 40
 _CONDITIONS_SHOWN = 30
 
 
@@ -22,9 +23,11 @@ def print_recording(summary: dict[str, Any]) -> None:
         details = [summary["target_units"][name]]
         if unseen >= 0.001:
             details.append(f"{unseen:.1%} unseen")
+        details.append(summary["set_aside"].get(name) if unseen < 0.8 else "")
         return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
 
     defaults = summary["default_targets"]
+    n_placed = sum(name in summary["electrodes"] for name in summary["channels"])
     suspects = [f"{name} ({why})" for name, why in summary["suspect_channels"].items()]
     print_table(
         [
@@ -42,8 +45,28 @@ def print_recording(summary: dict[str, Any]) -> None:
                 "Decoded by default",
                 listed(defaults, 24) if defaults else "none; pick with --targets",
             ],
+            ["Up axis", summary["up"] or "unknown, and drawn as z; give it with --up"],
+            [
+                "Electrodes",
+                f"{n_placed} of the inputs have a position" if n_placed else "no positions",
+            ],
+            *_event_rows(summary),
         ]
     )
+
+
+def _event_rows(summary: dict[str, Any]) -> list[list[str]]:
+    from rtdecode._core.words import listed
+
+    lines = []
+    for source, found in summary["events"].items():
+        # A label is the file's text: it may be long, or hold what a terminal would act on.
+        labels = [f"{label[:_LABEL_LENGTH]!r} ({n:,})" for label, n in found["labels"].items()]
+        more = ", ..." if len(labels) > _LABELS_SHOWN else ""
+        lines.append(f"{found['count']:,} in {source}: {listed(labels[:_LABELS_SHOWN])}{more}")
+    if seconds := summary["bad_seconds"]:
+        lines.append(f"{seconds:.1f} s are marked bad, and are left out of training")
+    return [["" if i else "Events", line] for i, line in enumerate(lines or ["none"])]
 
 
 def print_model(model: "Model") -> None:

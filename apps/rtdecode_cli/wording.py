@@ -19,6 +19,7 @@ _FLAGS = {
     "lan": "--lan",
     "lead_seconds": "--lead",
     "learn": "--learn",
+    "least_likelihood": "--least-likelihood",
     "markers": "--markers",
     "max_speed": "--max-speed",
     "method": "--method",

@@ -1,7 +1,7 @@
 """Picking a model's channels out of a recording or a stream."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import MismatchError
 from rtdecode._core.words import listed
 
+BAD = "marked bad"  # why a channel is left out
 RATE_MATCH = 0.001  # declared rates this close are the same rate, rounded differently
 
 
@@ -68,3 +69,28 @@ def require_rate(wanted: float, found: float, source: str) -> None:
             f"{source} is sampled at {found:g} Hz, and the model is for {wanted:g} Hz. "
             f"Use ECoG that is sampled at {wanted:g} Hz, or train a model at {found:g} Hz."
         )
+
+
+def auxiliary_inputs(
+    wanted: Sequence[str], brain: Sequence[str], auxiliary: Sequence[str], n_unnamed: int | None
+) -> list[str]:
+    """Those of a source's auxiliary channels that a model reads, although they are not brain.
+
+    `n_unnamed` is `None` if the source has names. If it has none, its channels are numbered, and
+    a number means the same only if the source is as wide as the one that the model was trained on.
+    """
+    missing = [name for name in wanted if name not in brain and not places_named(name, brain)]
+    found = [auxiliary[place] for name in missing for place in places_named(name, auxiliary)]
+    return found if n_unnamed in (None, len(brain) + len(found)) else []
+
+
+def left_out_notes(inputs: Sequence[str], reasons: Mapping[str, str]) -> list[str]:
+    """A note, if a model reads channels that training leaves out by default."""
+    found = [f"{c} ({reasons[c]})" for c in inputs if not reasons.get(c, BAD).startswith(BAD)]
+    if not found:
+        return []
+    return [
+        f"The model reads {listed(found)}, which training now leaves out by default. It runs as "
+        "it was trained, but its output may follow those signals and not the cortex. Unless you "
+        "chose them on purpose, train it again without them."
+    ]

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.channels import left_out_notes
 from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.frame import Frame, Status
 from rtdecode._core.progress import Progress, no_progress
@@ -71,10 +72,10 @@ def inputs_of(model: Model, recording: Recording) -> Recording:
     """The recording with just the model's channels, in the model's order."""
     require_type(model, Model, "load_model")
     require_type(recording, Recording, "read_recording")
-    places = model.recipe.montage.find_channels(
-        recording.channels, recording.named, recording.rate, recording.name
-    )
-    return replace(recording.pick_places(places), channels=model.channels)
+    montage, named = model.recipe.montage, recording.named
+    offered = recording.with_auxiliary(model.channels, None if named else montage.n_unnamed)
+    places = montage.find_channels(offered.channels, named, recording.rate, recording.name)
+    return replace(offered.pick_places(places), channels=model.channels)
 
 
 def decode(
@@ -140,6 +141,7 @@ def decode(
     trained_on = seen_share(np.concatenate(hashes), model.training.fingerprints)
     del reasons[""]
     commonest, notes = dict(reasons.most_common()), tuple(schedule.notes)
+    notes += tuple(left_out_notes(model.channels, recording.left_out))
     if often := [name for name, n in masked.most_common() if n > _OFTEN_MASKED * len(time)]:
         notes += (f"Often masked, and filled in from the other channels: {listed(often, 12)}.",)
     return Decoded(

@@ -28,7 +28,13 @@ from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.examples import collect_bins, empty_bins, examples_of
-from rtdecode.training.inputs import as_names, require_overlap, settle_inputs, settle_targets
+from rtdecode.training.inputs import (
+    as_names,
+    require_overlap,
+    settle_inputs,
+    settle_targets,
+    without_bad_spans,
+)
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.stillness import without_noise
 from rtdecode.training.survey import survey
@@ -155,6 +161,7 @@ def extract(
     require_type(recording, Recording, "read_recording")
     if not isinstance(every, int | np.integer) or every < 1:
         raise InputError(f"`every` is {every!r}. Use a whole number, 1 or more.")
+    (recording,), span_notes = without_bad_spans([recording])
     if model is None:
         signal, target_spec = _as_in_training(recording, settings, stages)
     elif any(np.size(value) > 1 or value for value in vars(settings).values()):
@@ -165,7 +172,7 @@ def extract(
     else:
         signal, target_spec = _as_in_decoding(recording, model, stages)
 
-    Y, notes = np.empty((len(signal.rows), 0)), [*signal.notes]
+    Y, notes = np.empty((len(signal.rows), 0)), [*span_notes, *signal.notes]
     if target_spec:
         cleaned, motion_notes = clean_targets(signal.recording, target_spec)
         Y = cleaned.positions(target_spec, signal.rows)
@@ -226,8 +233,7 @@ def _as_in_decoding(
     recording: Recording, model: Model, stages: Stages
 ) -> tuple[_Signal, TargetSpec | None]:
     require_type(model, Model, "load_model")
-    known = {name.casefold() for name in (*recording.targets, *recording.channels)}
-    has_movement = any(name.casefold() in known for name in model.targets)
+    has_movement = any(map(recording.has_track, model.targets))
     if has_movement:
         require_overlap(recording, model.target_spec)
     keeper = _BinKeeper(empty_bins([recording], model.recipe), model.features.hops_per_bin)

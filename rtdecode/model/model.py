@@ -39,6 +39,8 @@ class Model:
     electrodes : dict of str to (x, y, z)
         Where the channels' electrodes are, in mm, as far as the recordings said. Decoding does not
         depend on it.
+    up : str
+        The markers' axis that points upwards, such as "y", for drawing. Empty if it is unknown.
     """
 
     recipe: Recipe
@@ -48,6 +50,7 @@ class Model:
     training: Provenance
     experience: Experience | None = None
     electrodes: dict[str, tuple[float, float, float]] = field(default_factory=dict)
+    up: str = ""
 
     def __post_init__(self) -> None:
         n_channels, n_features, _ = self.tensor_shape

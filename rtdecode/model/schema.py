@@ -412,3 +412,4 @@ class Model(Part):
     training: Provenance
     experience: Experience | None = None
     electrodes: dict[str, tuple[float, float, float]] = field(default_factory=dict)
+    up: Literal["", "x", "y", "z", "-x", "-y", "-z"] = ""

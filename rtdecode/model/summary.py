@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
+from rtdecode._core.channel_names import kind_by_name
+from rtdecode._core.channels import left_out_notes
 from rtdecode._core.words import listed
 from rtdecode.model.model import Model
 
@@ -16,6 +18,8 @@ def model_summary(model: Model) -> dict[str, Any]:
         "rate": model.rate,
         "channels": model.channels,
         "unit": "microvolts",
+        "electrodes": model.electrodes,
+        "up": model.up or None,
         "targets": model.targets,
         "coordinates": model.coordinates,
         "target_units": {target.name: target.unit for target in model.target_spec.targets},
@@ -41,7 +45,9 @@ def model_headline(model: Model) -> str:
 
 def model_warnings(model: Model) -> list[str]:
     """What the user should know before relying on the model, in whole sentences."""
-    warnings = list(model.training.notes)
+    kinds = {name: kind_by_name(name, doubtful=False) for name in model.channels}
+    reasons = {name: f"{kind}, by its name" for name, kind in kinds.items() if kind}
+    warnings = [*model.training.notes, *left_out_notes(model.channels, reasons)]
     if model.training.history:
         warnings += model.training.history[-1].notes
     elif not model.mapping.movement.is_measured:

@@ -1,16 +1,20 @@
 """Timestamps as real clocks give them: with jitter, pauses and steps."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
+from rtdecode._core.words import listed
 
 STEP_BACK_SECONDS = 0.5  # anything smaller is jitter
 STEP_FORWARD_SECONDS = 3600.0  # anything smaller is a pause
 HOLE_SECONDS = 0.25  # a movement can begin and end unseen in a longer wait between samples
 _STEP_COUNTS_AS_SECONDS = 1.0
+_LEAST_PAUSE_SECONDS = 0.0015  # files may round their onsets to a millisecond
+_ROUNDED_ONSET_SECONDS = 0.05
 _LAST_CUE_LASTS = 2.0  # times the longest earlier one. After that its stream may have died.
 _LATEST_SECONDS = 1e12  # over 30,000 years, so no clock gives it
 
@@ -71,3 +75,30 @@ def rate_of(timestamps: Array, source: str) -> float:
     if not usual.sum() > 0:
         raise RecordingError(f"The times in {source} do not advance. Restore it from a copy.")
     return round(float(1 / usual.mean()), 2)
+
+
+def with_pauses(
+    rows: Sequence[int], onsets: Sequence[float], n_samples: int, rate: float, name: str
+) -> tuple[Array, tuple[str, ...]]:
+    """Timestamps from 0 for a recording that was paused, and notes for the user.
+
+    Its stretches begin at `rows`, the first of which is 0, and at the times `onsets`. An onset
+    that is NaN, or well before the end of the stretch before it, leaves that pause unknown.
+    """
+    excess = np.diff(onsets) - np.diff(rows) / rate
+    unknown = ~(excess > -_ROUNDED_ONSET_SECONDS)
+    # Summing before rounding keeps onsets that were rounded in the file from adding up to a drift.
+    delays = np.cumsum(np.append(0, np.where(unknown, 0, excess)))
+    pauses = np.diff(delays, prepend=0) > max(_LEAST_PAUSE_SECONDS, 0.5 / rate)
+    delays = delays[np.maximum.accumulate(np.where(pauses, np.arange(len(delays)), 0))]
+    timestamps = np.arange(n_samples) / rate
+    if pauses.any():
+        timestamps += np.repeat(delays, np.diff(rows, append=n_samples))
+    if not unknown.any():
+        return timestamps, ()
+    places = [f"{timestamps[row]:.1f} s" for row in np.asarray(rows)[1:][unknown]]
+    return timestamps, (
+        f"{name} was paused or joined at {listed(places)}, and does not say for how long. "
+        "Movement from another file is out of step after that: use one stretch at a time, with "
+        "`start`, `stop` and its own `motion_offset`.",
+    )

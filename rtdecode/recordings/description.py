@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 from xml.etree import ElementTree
 
-import numpy as np
-
-from rtdecode._core.arrays import Array
-from rtdecode._core.channels import default_names
 from rtdecode._core.targets import Target
-from rtdecode.recordings.units import microvolts_per, millimetres_per
+from rtdecode.recordings.channel_kinds import BRAIN_TYPES as BRAIN_TYPES
+from rtdecode.recordings.channel_kinds import Channel as Channel
+from rtdecode.recordings.channel_kinds import Inputs, inputs_among, why_not_brain
+from rtdecode.recordings.outputs import VALUE, outputs_among
+from rtdecode.recordings.outputs import Output as Output
 
-BRAIN_TYPES = ("ecog", "eeg", "ieeg", "seeg", "lfp", "dbs")
 FORMATS = {
     "int8": "<i1",
     "int16": "<i2",
@@ -22,66 +21,15 @@ FORMATS = {
     "double64": "<f8",
 }
 
-_OTHER_TYPES = re.compile(
-    r"trig.*|stim.*|markers?|events?|status|aux.*|misc|emg|eog|[hv]eog|e[ck]g|resp.*|force|"
-    r"acc.*|gyro.*|position.*|digital|analog|counter|sync.*|audio|gsr|temp.*|ref|bio",
-    re.IGNORECASE,
-)
-# Many files call every channel EEG, so the other kinds are also recognised by label or unit.
-_OTHER_LABELS = re.compile(
-    r"(trigger|trig|trg|status|sti|stim|marker|events?|sync|aux|e[mock]g|[hv]eog|mov|force|grip|"
-    r"acc|gyro|ergo|glove|finger|pos|position|cursor)(?![a-z]).*|.+[_ .:-][xyz]",
-    re.IGNORECASE,
-)
-_OTHER_UNITS = re.compile(r"n|newtons?|k?g|deg(rees?)?|°|rad(ians?)?|%|.*/s.*", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Channel:
-    label: str = ""
-    type: str = ""
-    unit: str = ""
-    marker: str = ""
-
-    @property
-    def could_be_brain(self) -> bool:
-        by_name = _OTHER_TYPES.fullmatch(self.type) or _OTHER_LABELS.fullmatch(self.label)
-        return not (by_name or _OTHER_UNITS.fullmatch(self.unit) or millimetres_per(self.unit))
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """A stream's brain channels: their names, columns and microvolts per count."""
-
-    names: tuple[str, ...]
-    named: bool
-    columns: Array
-    scale: Array
-    unknown_units: tuple[str, ...]
-
-    @property
-    def notes(self) -> list[str]:
-        return [
-            f"The unit {unit!r} is unknown, and is read as microvolts."
-            for unit in self.unknown_units
-        ]
-
-
-@dataclass(frozen=True)
-class Output:
-    """A target in a stream: its columns, and their factors to the target's unit."""
-
-    target: Target
-    columns: list[int]
-    scale: Array
-
-    def values(self, samples: Array) -> Array:
-        return np.asarray(samples[..., self.columns] * self.scale)
+_UP_BY_VENDOR = {"y": "optitrack|naturalpoint|motive|phasespace|kinect", "z": "vicon|qualisys"}
 
 
 @dataclass(frozen=True)
 class Description:
-    """A stream's header. `simulated` and `decoded` flag our streams that are not measurements."""
+    """A stream's header. `simulated` and `decoded` flag our streams that are not measurements.
+
+    `up` is the axis that points upwards, if the stream's maker fixes it.
+    """
 
     name: str
     type: str
@@ -90,6 +38,7 @@ class Description:
     format: str = "float32"
     simulated: bool = False
     decoded: bool = False
+    up: str = ""
 
     @classmethod
     def from_xml(cls, xml: str) -> Self:
@@ -102,11 +51,19 @@ class Description:
         if not 0 <= count <= 2**20:
             raise ValueError(f"a stream declares {count} channels")
         channels = tuple(
-            Channel(*(text(element, tag) for tag in ("label", "type", "unit", "marker")))
+            Channel(
+                text(element, "label"),
+                text(element, "type"),
+                text(element, "unit"),
+                text(element, "marker") or text(element, "object"),
+                _factor(text(element, "scaling_factor")),
+            )
             for element in info.iterfind("desc/channels/channel")
         )
         if len(channels) != count:  # then we cannot tell which column each one describes
             channels = (Channel(),) * count
+        maker = f"{text(info, 'desc/acquisition/manufacturer')} {text(info, 'name')}".lower()
+        up = [axis for axis, vendors in _UP_BY_VENDOR.items() if re.search(vendors, maker)]
         return cls(
             text(info, "name"),
             text(info, "type"),
@@ -115,6 +72,7 @@ class Description:
             text(info, "channel_format"),
             simulated=text(info, "desc/rtdecode/simulated") == "true",
             decoded=text(info, "desc/rtdecode/decoded") == "true",
+            up=text(info, "desc/rtdecode/up") or (up[0] if up else ""),
         )
 
     def to_element(self) -> ElementTree.Element:
@@ -124,9 +82,11 @@ class Description:
         desc = ElementTree.SubElement(info, "desc")
         channels = ElementTree.SubElement(desc, "channels")
         for channel in self.channels:
-            _add(ElementTree.SubElement(channels, "channel"), **vars(channel))
+            factor = "" if channel.scaling_factor == 1 else repr(channel.scaling_factor)
+            fields = vars(channel) | {"scaling_factor": factor}
+            _add(ElementTree.SubElement(channels, "channel"), **fields)
         marks = {mark: "true" for mark in ("simulated", "decoded") if getattr(self, mark)}
-        _add(ElementTree.SubElement(desc, "rtdecode"), **marks)
+        _add(ElementTree.SubElement(desc, "rtdecode"), **marks, up=self.up)
         return info
 
     def to_xml(self) -> str:
@@ -141,60 +101,18 @@ class Description:
         types = {self.type.lower()} | {channel.type.lower() for channel in self.channels}
         return self.is_numeric and self.rate > 0 and not types.isdisjoint(BRAIN_TYPES)
 
+    @property
+    def holds_events(self) -> bool:
+        return not self.is_numeric or self.type.lower() in ("markers", "marker", "events", "event")
+
     def inputs(self) -> Inputs:
-        """Trigger and auxiliary channels are left out. A missing unit means microvolts."""
-        named = any(channel.label for channel in self.channels)
-        numbered = default_names(len(self.channels))
-        columns = [i for i, channel in enumerate(self.channels) if channel.could_be_brain]
-        units = [self.channels[i].unit for i in columns]
-        return Inputs(
-            tuple(self.channels[i].label or numbered[i] for i in columns),
-            named,
-            np.array(columns, int),
-            np.array([microvolts_per(unit) or 1 for unit in units], np.float32),
-            tuple(sorted({unit for unit in units if unit and not microvolts_per(unit)})),
-        )
+        return inputs_among(self.channels)
 
     def outputs(self, beside_inputs: bool = False) -> list[Output]:
-        """Markers, where three channels are one's x, y and z, and then the single channels."""
-        columns = [
-            i for i, c in enumerate(self.channels) if not (beside_inputs and c.could_be_brain)
-        ]
-        axes: dict[str, list[tuple[str, int]]] = {}
-        spellings: dict[str, str] = {}
-        for i in columns:
-            if found := self._marker_and_axis(self.channels[i]):
-                axes.setdefault(spellings.setdefault(found[0].casefold(), found[0]), []).append(
-                    (found[1], i)
-                )
-        outputs = []
-        for name, found_axes in axes.items():
-            if sorted(axis for axis, _ in found_axes) == ["x", "y", "z"]:
-                outputs.append(self._marker(name, [i for _, i in sorted(found_axes)]))
-        used = {i for output in outputs for i in output.columns}
-        for i in columns:
-            if i not in used:
-                unnamed = self.name if len(self.channels) == 1 else f"{self.name}{i + 1}"
-                target = Target(self.channels[i].label or unnamed, False, self.channels[i].unit)
-                outputs.append(Output(target, [i], np.ones(1)))
-        return outputs
-
-    def _marker_and_axis(self, channel: Channel) -> tuple[str, str] | None:
-        by_type = re.fullmatch(r"position([xyz])", channel.type, re.IGNORECASE)
-        by_label = re.fullmatch(r"(.*?)[\W_]?([xyz])", channel.label, re.IGNORECASE)
-        name = channel.marker or (by_label and by_label[1]) or self.name
-        if by_type:
-            return name, by_type[1].lower()
-        if by_label and channel.type.lower() in ("", "position", "mocap", "misc", *BRAIN_TYPES):
-            return name, by_label[2].lower()
-        return None
-
-    def _marker(self, name: str, columns: list[int]) -> Output:
-        units = [self.channels[i].unit for i in columns]
-        factors = [millimetres_per(unit or max(units)) for unit in units]
-        if None in factors:
-            return Output(Target(name, True, max(units)), columns, np.ones(3))
-        return Output(Target(name, True, "mm"), columns, np.array(factors))
+        """The targets among all the channels, or among those that are not brain."""
+        reasons = why_not_brain(self.channels)
+        columns = [i for i, why in enumerate(reasons) if why or not beside_inputs]
+        return outputs_among(self.channels, columns, self.name)
 
 
 def ecog_channels(names: tuple[str, ...], named: bool = True) -> tuple[Channel, ...]:
@@ -210,7 +128,7 @@ def motion_channels(targets: tuple[Target, ...]) -> tuple[Channel, ...]:
             if target.is_marker:
                 channels.append(Channel(label, f"Position{label[-1].upper()}", unit, target.name))
             else:
-                channels.append(Channel(label, "Value", unit))
+                channels.append(Channel(label, VALUE, unit))
     return tuple(channels)
 
 
@@ -218,3 +136,9 @@ def _add(parent: ElementTree.Element, **texts: str) -> None:
     for tag, text in texts.items():
         if text:
             ElementTree.SubElement(parent, tag).text = text
+
+
+def _factor(text: str) -> float:
+    """A stream's program may leave it out, or write it with its user's decimal comma."""
+    is_number = re.fullmatch(r"-?\d*[.,]?\d+([eE][-+]?\d+)?", text)
+    return float(text.replace(",", ".")) or 1.0 if is_number else 1.0

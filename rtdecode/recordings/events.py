@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from rtdecode._core.arrays import Array
 
 # MNE's "BAD_...", BrainVision's "Bad Interval/...", and BIDS's "artefact". Not "badge".
 _BAD = re.compile(r"(bad|art[ei]facts?)(?![a-z])", re.IGNORECASE)
+_MOST_CODES_A_SECOND = 50  # a channel that changes more often is a measurement
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Event:
 
     @property
     def is_bad(self) -> bool:
-        """Whether it marks a span to leave out of training: its label begins with "bad"."""
+        """Whether it marks a span to leave out of training: "BAD_noise", or "artefact"."""
         return self.duration > 0 and _BAD.match(self.label) is not None
 
 
@@ -57,3 +58,27 @@ def within_bad_spans(events: Iterable[Event], starts: Array, stops: Array) -> Ar
     ends = np.sort([event.onset + event.duration for event in bad])
     begun, ended = np.searchsorted(onsets, stops, "right"), np.searchsorted(ends, starts, "right")
     return np.asarray(begun > ended)
+
+
+def is_marked_bad(events: Sequence[Event], timestamps: Array) -> Array:
+    """Which samples lie in a bad span. A span's end is not part of it."""
+    if not any(event.is_bad for event in events):
+        return np.zeros(len(timestamps), bool)
+    times = timestamps + 1e-7  # so that rounding does not move an edge by a sample
+    return within_bad_spans(events, times, times)
+
+
+def code_events(timestamps: Array, codes: Array, source: str) -> list[Event]:
+    """An event for each stretch in which a trigger is not at rest, labelled with its code."""
+    codes = np.round(np.nan_to_num(codes), 2)  # calibration leaves whole numbers slightly off
+    starts = np.append(0, np.flatnonzero(np.diff(codes)) + 1)
+    if not 1 < len(starts) <= 3 + _MOST_CODES_A_SECOND * np.ptp(timestamps):
+        return []
+    onsets, held = timestamps[starts], codes[starts]
+    durations = np.diff(onsets, append=timestamps[-1])
+    rest = 0 if (held == 0).any() else held[durations.argmax()]
+    return [
+        Event(onset, duration, f"{code:.10g}", source)
+        for onset, duration, code in zip(onsets, durations, held, strict=True)
+        if code != rest
+    ]

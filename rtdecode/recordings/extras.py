@@ -9,10 +9,12 @@ from rtdecode._core.errors import RecordingError
 
 
 def import_extra(package: str, path: Path) -> Any:
+    pip = f'"{sys.executable}" -m pip install'
     try:
         return import_module(package)
-    except ImportError as error:
-        raise RecordingError(
-            f"Reading {path.name} needs {package}, which is not installed. Install it with: "
-            f'"{sys.executable}" -m pip install {package}'
-        ) from error
+    except Exception as error:  # an old release may fail in any way beside a new dependency
+        if isinstance(error, ModuleNotFoundError) and error.name == package:
+            trouble = f"is not installed. Install it with: {pip} {package}"
+        else:
+            trouble = f"is installed, but does not load ({error}). Mend it with: {pip} -U {package}"
+        raise RecordingError(f"Reading {path.name} needs {package}, which {trouble}") from error

@@ -12,15 +12,25 @@ from rtdecode._core.channels import RATE_MATCH
 from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.files import PathLike
 from rtdecode._core.words import listed
+from rtdecode.recordings import bids
+from rtdecode.recordings.electrodes import of_channels, read_electrodes
+from rtdecode.recordings.events import Event, in_order
+from rtdecode.recordings.motion_formats.matlab import ecog_variable_for
 from rtdecode.recordings.motion_formats.reading import read_motion
-from rtdecode.recordings.recording import Recording, Track
-from rtdecode.recordings.signal_formats import mne_raw, neurotycho
+from rtdecode.recordings.recording import UP_AXES, Recording, Track
+from rtdecode.recordings.signal_formats import bci2000, mne_raw, neo_raw, neurotycho
+from rtdecode.recordings.signal_formats.edf import read_edf
 from rtdecode.recordings.signal_formats.matlab import read_matlab
 from rtdecode.recordings.signal_formats.nwb import read_nwb
-from rtdecode.recordings.signal_formats.xdf import read_xdf
+from rtdecode.recordings.signal_formats.xdf import read_gzipped_xdf, read_xdf
 from rtdecode.recordings.signal_formats.xdf_writer import MAGIC
+from rtdecode.recordings.tidying import with_strays_set_aside, without_zeroed_markers
 
-_FORMATS = "XDF, NeuroTycho, BIDS-iEEG, BrainVision, EDF, BDF, FIF, NWB and MATLAB"
+_FORMATS = (
+    "XDF, NeuroTycho, BIDS-iEEG, BrainVision, EDF, BDF, FIF, NWB, BCI2000, Blackrock (.ns1 to "
+    ".ns6), Intan and MATLAB"
+)
+_BIDS_SUFFIXES = {*mne_raw.SUFFIXES, ".edf", ".bdf", ".nwb"} - {".eeg"}
 
 
 def read_recording(
@@ -35,21 +45,27 @@ def read_recording(
     motion_rate: float | None = None,
     motion_unit: str | None = None,
     markers: Sequence[str] | None = None,
+    least_likelihood: float | None = None,
+    up: str | None = None,
+    events: PathLike | None = None,
+    electrodes: PathLike | None = None,
 ) -> Recording:
     """Open a recording of any supported kind.
 
     Parameters
     ----------
     source : str, path or mne.io.Raw
-        A file or a folder: XDF, NeuroTycho, BIDS-iEEG, NWB, MATLAB, or a format that MNE reads.
+        A file or a folder: XDF, NeuroTycho, BIDS-iEEG, EDF, NWB, BCI2000, Blackrock, Intan, MATLAB,
+        or a format that MNE reads.
     start, stop : float, optional
         Keep only this stretch, in seconds from the first ECoG sample. See `Recording.crop`.
     stream : str, optional
         Which stream, series or variable is the ECoG, where several could be.
     rate : float, optional
-        The sampling rate in Hz, for a file that does not give it.
+        The sampling rate in Hz, for a file that does not give it, or an EDF that has several.
     motion : str or path, optional
-        A CSV, TSV or C3D file of movement, which replaces the recording's own.
+        A file of movement, which replaces the recording's own: a table, C3D, or an export of
+        Motive, Vicon, Qualisys, OpenSim, DeepLabCut or Anipose, or BIDS-Motion.
     motion_offset : float, default 0
         Seconds to add to the motion's times, whether it is that file's or the recording's own, to
         put them on the ECoG's clock.
@@ -59,45 +75,112 @@ def read_recording(
         That file's unit, if it names none.
     markers : sequence of str, optional
         New names for all the 3-D markers, in order.
+    least_likelihood : float, optional
+        A sample of the motion file that its tracker rates below this is unseen. By default 0.6
+        for a likelihood, and 0.3 for a score or a confidence.
+    up : {"x", "y", "z", "-x", "-y", "-z"}, optional
+        The axis that points upwards, for drawing. By default the tracker's, if that is known.
+    events : str or path, optional
+        A table of more events, with the columns onset, duration and label. Its onsets count from
+        the first ECoG sample. Training leaves out the spans whose label begins with "bad".
+    electrodes : str or path, optional
+        A table with the columns name, x, y and z, which replaces the recording's own positions.
 
     Returns
     -------
     Recording
         Its `notes` say if anything about the file was doubtful.
     """
+    if up is not None and (up := up.lower().lstrip("+")) not in UP_AXES:
+        raise InputError(f"`up` is {up!r}. Give one of {listed(UP_AXES)}.")
+    path = None
     if isinstance(source, str | os.PathLike):
-        recording = _read_path(Path(source), stream, rate)
+        path = _file_meant(Path(source))
+        if motion is not None and path.suffix.lower() == ".mat":
+            stream = ecog_variable_for(Path(motion), stream)
+        recording = _with_sidecars(_read_path(path, stream, rate), path)
     elif hasattr(source, "get_channel_types") and hasattr(source, "n_times"):
-        recording = mne_raw.from_mne(source, "MNE Raw", {})
+        recording = mne_raw.from_mne(source)
     else:
         raise InputError("Pass a path or an MNE Raw. For arrays, use recording_from_arrays.")
     if rate is not None and not abs(rate - recording.rate) <= RATE_MATCH * rate:
         raise InputError(f"{recording.name} is at {recording.rate:g} Hz. Leave out `rate`.")
     if motion is not None:
-        tracks = read_motion(Path(motion), motion_offset, motion_rate, motion_unit)
-        recording = replace(
-            recording, tracks=tracks, notes=recording.notes + _coverage(recording, tracks[0])
+        if path and (later := bids.seconds_between(path, Path(motion))) is not None:
+            motion_offset += recording.timestamps[0] + later
+        moved = read_motion(
+            Path(motion), motion_offset, motion_rate, motion_unit, least_likelihood, recording.rate
         )
-    elif motion_rate or motion_unit:
-        raise InputError("A rate or unit of motion describes a motion file. Name it with `motion`.")
+        recording = replace(
+            recording,
+            tracks=moved.tracks,
+            events=in_order(dict.fromkeys([*recording.events, *moved.events])),
+            up=moved.up,
+            notes=(*recording.notes, *moved.notes, *_coverage(recording, moved.tracks[0])),
+        )
+    elif motion_rate or motion_unit or least_likelihood is not None:
+        raise InputError(
+            "A rate, unit or likelihood of motion describes a motion file. Name it with `motion`."
+        )
     elif motion_offset:
         recording = _with_own_motion_offset(recording, motion_offset)
-    recording = _without_zeroed_markers(recording)
+    recording = with_strays_set_aside(without_zeroed_markers(recording))
     if markers is not None:
         recording = _renamed(recording, markers)
-    return recording.crop(start, stop)
+    if events is not None:
+        recording = _with_events(recording, bids.read_events(Path(events)))
+    if electrodes is not None:
+        recording = _with_electrodes(recording, Path(electrodes))
+    places = of_channels(recording.electrodes, recording.channels)
+    return replace(recording, up=up or recording.up, electrodes=places).crop(start, stop)
 
 
-def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:
+def recordings_in(folder: Path) -> list[Path]:
+    """Intan's header, or the runs of BIDS from any folder on the way down to them."""
+    levels = ("", "ieeg/", "ses-*/ieeg/", "sub-*/ieeg/", "sub-*/ses-*/ieeg/")
+    found = (path for level in levels for path in folder.glob(f"{level}sub-*_ieeg.*"))
+    runs = [path for path in found if path.suffix in _BIDS_SUFFIXES]
+    return sorted([*runs, *folder.glob("info.rh[ds]")])
+
+
+def _file_meant(path: Path) -> Path:
+    """The header of a recording's other files, or the one recording in a folder.
+
+    A NeuroTycho session stays a folder.
+    """
     name = path.name.lower()
     if not path.exists():
         raise RecordingError(f"There is no recording at {path}. Check the path.")
     if name.endswith((".eeg", ".vmrk")) and path.with_suffix(".vhdr").exists():
-        return mne_raw.read_with_mne(path.with_suffix(".vhdr"))
+        return path.with_suffix(".vhdr")
+    if neurotycho.ECOG_FILE.fullmatch(name):
+        path = path.parent
+    elif name.endswith(mne_raw.SUFFIXES) or not path.is_dir():
+        return path
+    sessions, runs = neurotycho.find_sessions(path), recordings_in(path)
+    if len(sessions) + len(runs) > 1:
+        choices = listed([str(choice) for choice in (*sessions, *runs)], 16)
+        raise RecordingError(f"{path} holds several recordings. Name one of them: {choices}.")
+    if not sessions and not runs:
+        raise RecordingError(
+            f"{path} is neither a NeuroTycho session (it has no ECoG_ch1.mat or ECoG.csv), a "
+            "BIDS-iEEG data set nor Intan's folder. Name a recording's file."
+        )
+    return runs[0] if runs else path
+
+
+def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:
+    name = path.name.lower()
     if name.endswith(mne_raw.SUFFIXES):
         return mne_raw.read_with_mne(path)
-    if path.is_dir() or neurotycho.ECOG_FILE.fullmatch(name):
-        return _read_folder(path if path.is_dir() else path.parent, stream, rate)
+    if path.is_dir():
+        return neurotycho.read_neurotycho(neurotycho.find_sessions(path)[0], path.resolve().name)
+    if name.endswith((".edf", ".bdf")):
+        return read_edf(path, rate)
+    if name.endswith(neo_raw.BLACKROCK):
+        return neo_raw.read_blackrock(path)
+    if name.endswith(neo_raw.INTAN):
+        return neo_raw.read_intan(path)
     if name.endswith(".nwb"):
         return read_nwb(path, stream)
     if name.endswith(".mat"):
@@ -105,29 +188,46 @@ def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:
     if name.endswith(".zip"):
         return neurotycho.read_neurotycho_zip(path)
     with path.open("rb") as file:
-        if file.read(len(MAGIC)) == MAGIC:
-            return read_xdf(path, stream)
+        beginning = file.read(16)
+    if beginning.startswith(MAGIC):
+        return read_xdf(path, stream)
+    if beginning.startswith(bci2000.BEGINNINGS):
+        return bci2000.read_bci2000(path)
+    if name.endswith((".xdfz", ".xdf.gz")):
+        return read_gzipped_xdf(path, stream)
     if name.endswith(".xdf"):
         raise RecordingError(f"{path} is empty or damaged: it does not begin as XDF. Restore it.")
     raise RecordingError(
         f"{path} is not a recording of a kind that rtdecode reads: {_FORMATS}. "
-        "A table or C3D file of movement goes with one of those: give it with `motion`."
+        "A file of movement goes with one of those: give it with `motion`."
     )
 
 
-def _read_folder(folder: Path, stream: str | None, rate: float | None) -> Recording:
-    sessions, runs = neurotycho.find_sessions(folder), mne_raw.find_bids_runs(folder)
-    if len(sessions) + len(runs) > 1:
-        choices = listed([str(path) for path in (*sessions, *runs)], 16)
-        raise RecordingError(f"{folder} holds several recordings. Name one of them: {choices}.")
-    if sessions:
-        return neurotycho.read_neurotycho(sessions[0], folder.resolve().name)
-    if runs:
-        return _read_path(runs[0], stream, rate)
-    raise RecordingError(
-        f"{folder} is neither a NeuroTycho session (it has no ECoG_ch1.mat or ECoG.csv) nor a "
-        "BIDS-iEEG data set. Name a recording's file."
-    )
+def _with_sidecars(recording: Recording, path: Path) -> Recording:
+    """Nothing is decoded from the electrodes' places, so an unreadable table is only noted."""
+    recording = _with_events(recording, bids.events_of(path))
+    try:
+        return replace(recording, electrodes=bids.electrodes_of(path) or recording.electrodes)
+    except RecordingError as error:
+        return replace(recording, notes=(*recording.notes, str(error)))
+
+
+def _with_events(recording: Recording, events: list[Event]) -> Recording:
+    """From a table, whose onsets count from the first sample."""
+    moved = [replace(event, onset=event.onset + recording.timestamps[0]) for event in events]
+    return replace(recording, events=in_order([*recording.events, *moved])) if moved else recording
+
+
+def _with_electrodes(recording: Recording, path: Path) -> Recording:
+    table = read_electrodes(path)
+    if not (places := of_channels(table, recording.channels)):
+        raise RecordingError(
+            f"{path.name} places none of the channels of {recording.name}. It has "
+            f"{listed(list(table))}, and they are {listed(recording.channels)}. Use their names."
+        )
+    missing = [name for name in recording.default_channels if name not in places]
+    notes = [f"{path.name} has no position for {listed(missing)}."] if missing else []
+    return replace(recording, electrodes=places, notes=(*recording.notes, *notes))
 
 
 def _coverage(recording: Recording, track: Track) -> tuple[str, ...]:
@@ -148,27 +248,6 @@ def _with_own_motion_offset(recording: Recording, offset: float) -> Recording:
         raise InputError(f"The motion's offset is {offset}. Give it in seconds.")
     tracks = (replace(track, timestamps=track.timestamps + offset) for track in recording.tracks)
     return replace(recording, tracks=tuple(tracks))
-
-
-def _without_zeroed_markers(recording: Recording) -> Recording:
-    """Some systems write 0, 0, 0 for an occluded marker. A real one cannot leap to the origin."""
-    tracks, zeroed = [], []
-    for track in recording.tracks:
-        zero = (track.values == 0).all(axis=1)
-        if track.target.is_marker and zero.any() and (~zero[1:] & ~zero[:-1]).any():
-            steps = np.nan_to_num(np.linalg.norm(np.diff(track.values, axis=0), axis=1))
-            leap, largest = (
-                np.median(steps[np.diff(zero)]),
-                np.quantile(steps[~zero[1:] & ~zero[:-1]], 0.99),
-            )
-            if leap > 3 * largest > 0:
-                track = replace(track, values=np.where(zero[:, None], np.nan, track.values))
-                zeroed.append(track.target.name)
-        tracks.append(track)
-    if not zeroed:
-        return recording
-    note = f"Leaps to exactly 0, 0, 0 are read as occlusions, in {listed(zeroed)}."
-    return replace(recording, tracks=tuple(tracks), notes=(*recording.notes, note))
 
 
 def _renamed(recording: Recording, names: Sequence[str]) -> Recording:

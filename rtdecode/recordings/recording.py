@@ -5,27 +5,25 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, row_blocks
-from rtdecode._core.channels import match_channels, places_named
+from rtdecode._core.channels import auxiliary_inputs, match_channels, places_named
 from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.targets import Target, TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.recordings import clock
+from rtdecode.recordings.channel_kinds import with_columns
 from rtdecode.recordings.controls import Control
 from rtdecode.recordings.cues import is_cue
-from rtdecode.recordings.events import Event
+from rtdecode.recordings.events import Event, is_marked_bad
+from rtdecode.recordings.samples import Samples, only_rows, runs_of
 from rtdecode.recordings.units import to_microvolts
 
-
-class Samples(Protocol):
-    """(samples, columns) in any numeric type: an array, or a file that is read in blocks."""
-
-    def __getitem__(self, rows: slice, /) -> Array: ...
+UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +40,15 @@ class Track:
         In the target's unit. NaN where it was not seen.
     is_movement : bool
         Whether a single channel is known to be movement, and not events, for example.
+    set_aside : str
+        Why it is not decoded by default, such as "unlabelled". Usually empty.
     """
 
     target: Target
     timestamps: Array
     values: Array
     is_movement: bool = False
+    set_aside: str = ""
 
     @property
     def unseen(self) -> float:
@@ -86,17 +87,23 @@ class Recording:
     notes : tuple of str
         What the user should be told about the file, such as that it is cut short.
     left_out : mapping of str to str
-        The channels that are not inputs by default, each with the reason.
+        The channels that are not inputs by default, each with the reason. Those that are not
+        brain are not in `channels` either, but `pick` takes them.
+    up : str
+        The axis of the markers that points upwards: "x", "y", "z", "-x", "-y" or "-z". Empty if
+        it is unknown.
     named : bool
         False if the source gave no channel names, so that they are "ch1", "ch2" and so on.
     simulated : bool
         Whether it came from `Simulation`.
-    samples : array-like of shape (n_rows, n_columns)
+    samples : array-like of shape (n_samples, n_columns)
         The raw values, which may stay on disk until they are sliced.
     columns, scale : arrays of shape (n_channels,)
         Channel i, in microvolts, is column `columns[i]` of `samples` times `scale[i]`.
+    auxiliary : mapping of str to (int, float)
+        The column and the scale of each channel that is not brain.
     first_row : int
-        The row of `samples` that belongs to the first timestamp.
+        How many of the source's samples `crop` has cut off before the first.
     start_seconds : float
         How long after its file's first sample it begins. It is 0 unless it was cropped.
     controls : tuple of Control
@@ -119,15 +126,19 @@ class Recording:
     controls: tuple[Control, ...] = ()
     events: tuple[Event, ...] = ()
     electrodes: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
+    auxiliary: Mapping[str, tuple[int, float]] = field(default_factory=dict)
+    up: str = ""
     start_seconds: float = 0.0
 
     def __post_init__(self) -> None:
         if len(self.timestamps) == 0:
             raise RecordingError(f"{self.name} holds no ECoG samples. Check that it was recording.")
         if not self.channels:
+            others = listed([f"{name} ({why})" for name, why in self.left_out.items()])
             raise RecordingError(
-                f"{self.name} has only trigger, movement and other auxiliary channels where its "
-                "ECoG should be. Check their types and names, or pick another with `stream`."
+                f"{self.name} has no brain channels. It has only trigger, movement and other "
+                f"auxiliary channels: {others}. Open the file that holds the ECoG, or pick another "
+                "stream with `stream`. If these are brain, mend their types and names."
             )
         for timestamps in (self.timestamps, *(track.timestamps for track in self.tracks)):
             if not np.isfinite(timestamps).all():
@@ -148,10 +159,13 @@ class Recording:
         """The names of the targets that training uses by default.
 
         These are all the markers. If there are none, they are the single channels that are known
-        to be movement.
+        to be movement. Tracks that are `set_aside` count only if there is nothing else.
         """
-        markers = tuple(track.target.name for track in self.tracks if track.target.is_marker)
-        return markers or tuple(track.target.name for track in self.tracks if track.is_movement)
+        for tracks in ([track for track in self.tracks if not track.set_aside], self.tracks):
+            markers = tuple(track.target.name for track in tracks if track.target.is_marker)
+            if names := markers or tuple(t.target.name for t in tracks if t.is_movement):
+                return names
+        return ()
 
     @cached_property
     def seconds(self) -> float:
@@ -180,8 +194,7 @@ class Recording:
         n_rows, step = len(self.timestamps), math.ceil((seconds or 0) * self.rate)
         timed = [slice(i, min(i + step, n_rows)) for i in range(0, n_rows, step)] if step else []
         for rows in timed or row_blocks(n_rows, int(self.columns.max()) + 1):
-            raw = self.samples[self.first_row + rows.start : self.first_row + rows.stop]
-            yield to_microvolts(raw, self.columns, self.scale), self.timestamps[rows]
+            yield to_microvolts(self.samples[rows], self.columns, self.scale), self.timestamps[rows]
             progress(rows.stop / len(self.timestamps))
 
     def pick(self, channels: Sequence[str]) -> Self:
@@ -197,7 +210,27 @@ class Recording:
         Recording
             With these channels in this order, and all the tracks.
         """
-        return self.pick_places(match_channels(channels, self.channels, self.name))
+        offered = self.with_auxiliary(channels)
+        return offered.pick_places(match_channels(channels, offered.channels, self.name))
+
+    def with_auxiliary(self, wanted: Sequence[str], n_unnamed: int | None = None) -> Self:
+        """Add channels that are not brain to `channels`.
+
+        Parameters
+        ----------
+        wanted : sequence of str
+            Names. Those that are not in `auxiliary` are skipped.
+        n_unnamed : int, optional
+            Add them only if that makes this many channels.
+
+        Returns
+        -------
+        Recording
+        """
+        if not (names := auxiliary_inputs(wanted, self.channels, list(self.auxiliary), n_unnamed)):
+            return self
+        columns, scale = with_columns(self.columns, self.scale, [self.auxiliary[n] for n in names])
+        return replace(self, channels=(*self.channels, *names), columns=columns, scale=scale)
 
     def pick_places(self, places: Array) -> Self:
         """Like `pick`, but by index, for when names repeat or are made up.
@@ -261,11 +294,29 @@ class Recording:
         return replace(
             self,
             timestamps=timestamps,
+            samples=only_rows(self.samples, [slice(first, last)]),
             first_row=self.first_row + first,
             start_seconds=self.start_seconds + float(seconds[first] - seconds[0]),
             tracks=tuple(tracks),
             events=tuple(e for e in self.events if e.onset < end and e.onset + e.duration >= begin),
         )
+
+    def without_bad_spans(self) -> Self:
+        """Leave out the ECoG of every event that `is_bad`, as training does.
+
+        Returns
+        -------
+        Recording
+            With a gap in place of each such span.
+        """
+        if not (bad := is_marked_bad(self.events, self.timestamps)).any():
+            return self
+        if bad.all():
+            raise RecordingError(
+                f"All of {self.name} is marked bad. Check its events, and `start` and `stop`."
+            )
+        samples = only_rows(self.samples, runs_of(~bad))
+        return replace(self, timestamps=self.timestamps[~bad], samples=samples, controls=())
 
     def track(self, name: str) -> Track:
         """Find a recorded target.
@@ -273,13 +324,14 @@ class Recording:
         Parameters
         ----------
         name : str
-            One of `targets`, or one of `channels` to use an ECoG channel as a target.
+            One of `targets`, or one of `channels` to use an ECoG channel as a target. A subject's
+            name before a colon, as in "Anna:wrist", may differ or be left out.
 
         Returns
         -------
         Track
         """
-        found = [self.tracks[i] for i in places_named(name, self.targets)]
+        found = self._tracks_named(name)
         if len(found) > 1:
             raise RecordingError(f"{self.name} has several targets named {name}. Rename them.")
         if found:
@@ -297,6 +349,19 @@ class Recording:
         values = np.vstack([samples for samples, _ in channel.blocks()])
         return Track(Target(channel.channels[0], is_marker=False), self.timestamps, values)
 
+    def has_track(self, name: str) -> bool:
+        """Whether `track` knows this name.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        bool
+        """
+        return bool(self._tracks_named(name) or places_named(name, self.channels))
+
     def with_tracks(self, names: Sequence[str]) -> Self:
         """Copy ECoG channels into tracks, so that they remain as targets after `pick`.
 
@@ -309,7 +374,7 @@ class Recording:
         -------
         Recording
         """
-        added = [self.track(name) for name in names if not places_named(name, self.targets)]
+        added = [self.track(name) for name in names if not self._tracks_named(name)]
         return replace(self, tracks=(*self.tracks, *added))
 
     def positions(self, target_spec: TargetSpec, rows: Array) -> Array:
@@ -365,6 +430,13 @@ class Recording:
             return self.positions(target_spec, rows)
         except RecordingError:
             return np.full((len(rows), len(target_spec.coordinates)), np.nan)
+
+    def _tracks_named(self, name: str) -> list[Track]:
+        places = places_named(name, self.targets)
+        if not places and not places_named(name, self.channels):
+            bare = [target.rpartition(":")[2] for target in self.targets]
+            places = places_named(name.rpartition(":")[2], bare)
+        return [self.tracks[place] for place in places]
 
     def _aligned(self, track: Track, rows: Array, target_spec: TargetSpec) -> Array:
         """Interpolate a track, or hold a cue, at the times of these ECoG samples.

@@ -2,8 +2,10 @@
 
 import csv
 import re
+import unicodedata
 from array import array
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib.resources.abc import Traversable
 from itertools import islice, zip_longest
@@ -13,8 +15,11 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 
+DELIMITERS = "\t;,"
+
 _PRELUDE_LINES = 200
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_EMPTY = ("", "n/a")
 _UNITS = "s|sec|seconds|ms|mm|cm|m|[uµμm]?v"
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -25,47 +30,116 @@ Row = tuple[int, list[str]]  # a line's number and its cells
 class Table:
     """`values` is (rows, columns), with NaN for an empty cell. Columns of text are left out.
 
-    `lines` holds each row's line in the file. Without a header, the names are empty.
+    `lines` holds each row's line in the file, and `places` its place among the rows if those count
+    too that have only empty cells. Without a header, the names are empty.
     """
 
     names: list[str]
     units: list[str]
     values: Array
     lines: Array
+    places: Array
 
 
 def read_table(file: Traversable) -> Table:
-    try:
+    with as_text(file):
         delimiter, header, first_line = _layout(file)
-        rows = (row for row in _rows(file, delimiter) if row[0] >= first_line)
-        return _body(file, rows, *_names_and_units(header))
+        rows = (row for row in rows_of(file, delimiter) if row[0] >= first_line)
+        return numbers_in(file, rows, *_names_and_units(header))
+
+
+def read_records(file: Traversable, *required: str) -> list[dict[str, str]]:
+    """A small table of text, as a dict for each row. Its keys are the header's, in lower case.
+
+    Each of `required` is a pattern that one column's name must match. Empty cells and "n/a" are
+    left out.
+    """
+    with as_text(file):
+        for delimiter in DELIMITERS + " ":
+            rows = [[cell.strip() for cell in cells] for _, cells in rows_of(file, delimiter)]
+            for i, cells in enumerate(rows[:_PRELUDE_LINES]):
+                keys = [_tidied(cell).lower() for cell in cells]
+                if all(any(re.fullmatch(wanted, key) for key in keys) for wanted in required):
+                    return [
+                        {k: v for k, v in zip(keys, row, strict=False) if v.lower() not in _EMPTY}
+                        for row in rows[i + 1 :]
+                        if any(row) and row != cells
+                    ]
+    names = [re.split(r"\W", pattern)[0] for pattern in required]
+    raise RecordingError(
+        f"{file.name} lacks the columns {', '.join(names)}. Name them in a header above the rows."
+    )
+
+
+def number_in(cell: str) -> float:
+    """With a decimal point or comma. NaN if the cell is anything else."""
+    is_number = _NUMBER.fullmatch(cell := cell.strip())
+    return float(cell.replace(",", ".").replace("−", "-")) if is_number else np.nan
+
+
+def name_and_unit(heading: str) -> tuple[str, str]:
+    """From a heading such as "time (ms)" or "wrist_x_mm". The unit may be empty."""
+    heading = _tidied(heading)
+    found = re.fullmatch(r"(.+?) ?[(\[]([^()\[\]]*)[)\]]", heading) or re.fullmatch(
+        rf"((?:.+[_ .:-])?[xyz]|time|timestamp|t)[_ ]({_UNITS})", heading, re.IGNORECASE
+    )
+    return (found[1], found[2].strip()) if found else (heading, "")
+
+
+@contextmanager
+def as_text(file: Traversable) -> Iterator[None]:
+    """Explains the errors of reading `file`'s rows."""
+    try:
+        yield
     except UnicodeDecodeError as error:
         raise RecordingError(f"{file.name} is not UTF-8 text. Save it as CSV UTF-8.") from error
     except csv.Error as error:
         raise RecordingError(f"{file.name} is not a table ({error}). Save it as CSV.") from error
 
 
-def _rows(file: Traversable, delimiter: str) -> Iterator[Row]:
-    """The rows that are not blank."""
-    with file.open("r", encoding="utf-8-sig") as text:
+def rows_of(
+    file: Traversable, delimiter: str, errors: str = "strict"
+) -> Generator[Row, None, None]:
+    """Every row but the empty lines. `errors` says what becomes of bytes that are not UTF-8."""
+    with file.open("r", encoding="utf-8-sig", errors=errors) as text:
         reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
         for cells in reader:
-            if any(map(str.strip, cells)):
+            if is_filled(cells) or (len(cells) > 1 and delimiter != " "):
                 yield reader.line_num, cells
+
+
+def first_rows(file: Traversable, delimiter: str, errors: str = "strict") -> list[Row]:
+    """Those among which a header must be, without blank rows, and with no spaces around a cell."""
+    with closing(rows_of(file, delimiter, errors)) as rows:
+        filled = (row for row in rows if is_filled(row[1]))
+        return [(n, [c.strip() for c in cells]) for n, cells in islice(filled, _PRELUDE_LINES)]
+
+
+def is_filled(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _tidied(heading: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", heading).lstrip("#").split())
 
 
 def _layout(file: Traversable) -> tuple[str, list[list[str]], int]:
     """The delimiter, the rows above the numbers, and the line at which those begin."""
-    for delimiter in "\t;, ":
-        rows = [
-            (n, [c.strip() for c in cells])
-            for n, cells in islice(_rows(file, delimiter), _PRELUDE_LINES)
-        ]
+    for delimiter in DELIMITERS + " ":
+        rows = first_rows(file, delimiter)
         for i, (line, cells) in enumerate(rows):
             # Some exports put a lone number, such as the rate, above the header.
             lone = sum(map(bool, cells)) == 1 and not all(_mostly_numbers(c) for _, c in rows[i:])
             if len(cells) > 1 and _mostly_numbers(cells) and not lone:
-                return delimiter, [cells for _, cells in rows[:i] if len(cells) > 1], line
+                header = [row for row in rows[:i] if len(row[1]) > 1]
+                # Rows in which nothing was seen may come before the first number.
+                while header and all(cell.casefold() in _MISSING for cell in header[-1][1]):
+                    header.pop()
+                follows_header = header and all(
+                    len(c) > 1 for n, c in rows[:i] if n > header[-1][0]
+                )
+                first_line = header[-1][0] + 1 if follows_header else line
+                return delimiter, [cells for _, cells in header], first_line
     raise RecordingError(
         f"{file.name} has no rows of numbers in its first {_PRELUDE_LINES} lines. It needs a "
         "header, then a row for each sample, separated by commas, semicolons or tabs."
@@ -100,41 +174,44 @@ def _names_and_units(above: list[list[str]]) -> tuple[list[str], list[str]]:
             names[i] = f"{marker}_{name}" if name.casefold() in ("x", "y", "z") else name or upper
     pairs = []
     for name, unit in zip_longest(names, units[: len(names)], fillvalue=""):
-        name = " ".join(name.lstrip("#").split())
-        found = re.fullmatch(r"(.+?) ?[(\[]([^()\[\]]*)[)\]]", name) or re.fullmatch(
-            rf"(.+[_ .:-][xyz]|time|timestamp|t)[_ ]({_UNITS})", name, re.IGNORECASE
-        )
-        pairs.append((found[1], found[2].strip()) if found else (name, unit))
+        name, own_unit = name_and_unit(name)
+        pairs.append((name, own_unit or unit))
     return [name for name, _ in pairs], [unit for _, unit in pairs]
 
 
-def _body(file: Traversable, rows: Iterator[Row], names: list[str], units: list[str]) -> Table:
-    values, lines, width = array("d"), array("q"), len(names)
+def numbers_in(file: Traversable, rows: Iterable[Row], names: list[str], units: list[str]) -> Table:
+    """The rows beneath a header. Columns of notes, and empty ones with no name, are left out."""
+    values, lines, places, width = array("d"), array("q"), array("q"), len(names)
     texts: dict[int, tuple[int, str]] = {}  # each column's first cell that is no number
     marks: dict[str, int] = {}  # the first line with a decimal point, and with a comma
 
     def number(cell: str, line: int, column: int) -> float:
-        if _NUMBER.fullmatch(cell := cell.strip()):
-            if "," in cell:
-                marks.setdefault(",", line)
-            return float(cell.replace(",", ".").replace("−", "-"))
-        if cell.casefold() not in _MISSING:
-            texts.setdefault(column, (line, cell))
-        return np.nan
+        if cell.strip().casefold() in _MISSING:
+            return np.nan
+        if np.isnan(value := number_in(cell)):
+            texts.setdefault(column, (line, cell.strip()))
+        elif "," in cell:
+            marks.setdefault(",", line)
+        return value
 
-    for line, cells in rows:
+    for place, (line, cells) in enumerate(rows):
+        if not is_filled(cells):
+            continue
         width = width or len(cells)
         if len(cells) != width:
             cells = _fitted(file, line, cells, names or [""] * width)
         try:
-            numbers = list(map(float, cells))
+            numbers = [float(cell or "nan") for cell in cells]
         except ValueError:
             numbers = [number(cell, line, column) for column, cell in enumerate(cells)]
         if "." not in marks and any("." in c and _NUMBER.fullmatch(c.strip()) for c in cells):
             marks["."] = line
         values.extend(numbers)
         lines.append(line)
+        places.append(place)
 
+    if not lines:
+        raise RecordingError(f"{file.name} has no rows of numbers. Export it again.")
     if len(marks) > 1:
         raise RecordingError(
             f"{file.name} has numbers with a point (line {marks['.']}) and with a comma (line "
@@ -143,7 +220,7 @@ def _body(file: Traversable, rows: Iterator[Row], names: list[str], units: list[
     table = np.frombuffer(values).reshape(len(lines), width)
     names, units = names or [""] * width, units or [""] * width
     for column, (line, cell) in texts.items():
-        looks_numeric = re.search(r"\d", cell) and not re.search(r"[^\W\d_]{3}|:", cell)
+        looks_numeric = re.match(r"\W*\d", cell) and not re.search(r"[^\W\d_]{3}|:", cell)
         is_axis = re.search(r"(^|[\W_])[xyz]$", names[column], re.IGNORECASE)
         if looks_numeric or is_axis or not np.isnan(table[:, column]).all():
             raise RecordingError(
@@ -153,9 +230,8 @@ def _body(file: Traversable, rows: Iterator[Row], names: list[str], units: list[
     kept = [
         c for c in range(width) if c not in texts and (names[c] or not np.isnan(table[:, c]).all())
     ]
-    return Table(
-        [names[c] for c in kept], [units[c] for c in kept], table[:, kept], np.array(lines)
-    )
+    names, units = [names[c] for c in kept], [units[c] for c in kept]
+    return Table(names, units, table[:, kept], np.array(lines), np.array(places))
 
 
 def _fitted(file: Traversable, line: int, cells: list[str], names: list[str]) -> list[str]:

@@ -13,24 +13,39 @@ _VOLT_PREFIXES = {
     "u": 1.0,
     "μ": 1.0,
     "micro": 1.0,
+    "mu": 1.0,
+    "mc": 1.0,
+    # EDF's header should be ASCII. These are µ in UTF-8 (two forms), Shift JIS, GBK and DOS, as
+    # read in Latin-1, and what remains of it after an export that could not spell it.
+    **dict.fromkeys(("âμ", "î¼", "\x83ê", "¦ì", "æ", "?", "\ufffd"), 1.0),
     "n": 1e-3,
     "nano": 1e-3,
 }
 _METRE_PREFIXES = {"": 1e3, "c": 10.0, "centi": 10.0, "m": 1.0, "milli": 1.0}
+_OTHER_QUANTITIES = re.compile(
+    r"n|newtons?|n[ .·*]?m?m|k?g|deg(rees?)?|°|rad(ians?)?|%|percent|.*/s.*|.*/kg|w|bpm|mmhg|"
+    r"°c|deg ?c|celsius|k?ohms?|px|pixels?|s|ms|seconds",
+    re.IGNORECASE,
+)
 
 
 def microvolts_per(unit: str) -> float | None:
     """For a name such as "mV" or a power of ten in volts such as "-6". `None` if it is neither."""
-    unit = unit.strip().casefold()
+    unit = unit.strip(" []()").casefold()
     if re.fullmatch(r"-?\d", unit):
         return float(10.0 ** (int(unit) + 6))
-    found = re.fullmatch(r"(\w*?)[ -]?v(olts?)?", unit)
+    found = re.fullmatch(r"(.*?)[ _-]?v(olts?)?", unit)
     return _VOLT_PREFIXES.get(found[1]) if found else None
 
 
 def millimetres_per(unit: str) -> float | None:
     found = re.fullmatch(r"(\w*?)m(eters?|etres?)?", unit.strip().casefold())
     return _METRE_PREFIXES.get(found[1]) if found else None
+
+
+def is_other_quantity(unit: str) -> bool:
+    """Whether it is known to measure neither a voltage nor a length."""
+    return _OTHER_QUANTITIES.fullmatch(unit.strip()) is not None
 
 
 def seconds_per(unit: str) -> float | None:

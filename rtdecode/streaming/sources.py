@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple, Protocol
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.channels import auxiliary_inputs, left_out_notes
 from rtdecode._core.errors import MismatchError
 from rtdecode.model.model import Model
 from rtdecode.recordings.clock import is_time
@@ -59,10 +60,14 @@ class LslSource:
         if not description.is_numeric:
             raise MismatchError(f"{source} carries text. Name the ECoG's stream instead.")
         inputs = description.inputs()
-        places = model.recipe.montage.find_channels(
-            inputs.names, inputs.named, description.rate, source
+        montage = model.recipe.montage
+        n_unnamed = None if inputs.named else montage.n_unnamed
+        inputs = inputs.with_auxiliary(
+            auxiliary_inputs(model.channels, inputs.names, list(inputs.auxiliary), n_unnamed)
         )
-        self.notes = inputs.notes
+        places = montage.find_channels(inputs.names, inputs.named, description.rate, source)
+        read = [inputs.names[place] for place in places]
+        self.notes = inputs.notes + left_out_notes(read, inputs.left_out)
         self._inlet = inlet
         self._columns, self._scale = inputs.columns[places], inputs.scale[places]
         in_order = self._columns.tolist() == list(range(len(description.channels)))

@@ -58,7 +58,8 @@ def settle_inputs(
             if (unit := recording.track(target.name).target.unit) != target.unit:
                 raise RecordingError(
                     f"{target.name} has the unit {target.unit!r} in {recordings[0].name}, and "
-                    f"{unit!r} in {recording.name}. Name it in the header, or with `motion_unit`."
+                    f"{unit!r} in {recording.name}. Name it in the header, with `motion_unit`, or "
+                    "for arrays with the keyword units."
                 )
         picked.append(recording.with_tracks(sorted(targets)).pick(names))
     return picked
@@ -74,3 +75,16 @@ def require_overlap(recording: Recording, target_spec: TargetSpec) -> None:
                 f"{target.name} from {times.min():.1f} to {times.max():.1f} s. They do not "
                 "overlap: record both on one clock, or for a motion file give `motion_offset`."
             )
+
+
+def without_bad_spans(recordings: Sequence[Recording]) -> tuple[list[Recording], list[str]]:
+    """With gaps where their events mark the signal bad, and notes that say so."""
+    kept, notes = [recording.without_bad_spans() for recording in recordings], []
+    for whole, rest in zip(recordings, kept, strict=True):
+        if n_samples := len(whole.timestamps) - len(rest.timestamps):
+            labels = dict.fromkeys(event.label for event in whole.events if event.is_bad)
+            notes.append(
+                f"{n_samples / whole.rate:.1f} s of {whole.name} are marked bad "
+                f"({listed(list(labels), 4)}), and are left out."
+            )
+    return kept, notes

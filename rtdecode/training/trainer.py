@@ -40,7 +40,7 @@ from rtdecode.training.feature_choice import (
 from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import measure_importance
 from rtdecode.training.imputer import imputer_for
-from rtdecode.training.inputs import as_names, settle_inputs, settle_targets
+from rtdecode.training.inputs import as_names, settle_inputs, settle_targets, without_bad_spans
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.link import link_notes
 from rtdecode.training.movement import measure_movement
@@ -155,9 +155,11 @@ class Trainer:
         )
         picked = settle_inputs(given, as_names(options.channels), target_spec)
         cleaned = [clean_targets(recording, target_spec) for recording in picked]
-        picked = [recording for recording, _ in cleaned]
+        picked, span_notes = without_bad_spans([recording for recording, _ in cleaned])
 
-        n_unnamed = 0 if given[0].named else len(given[0].channels)
+        n_unnamed = (
+            0 if given[0].named else len(given[0].with_auxiliary(picked[0].channels).channels)
+        )
         recipe = Recipe.of(
             Montage(picked[0].channels, picked[0].rate, n_unnamed),
             candidate_features(options.features),
@@ -188,7 +190,7 @@ class Trainer:
             trial = Trial.of(steadied.curved(examples.is_curved), part(progress, 1, 2))
             examples = trial.examples if trial.beats(best) else examples
         surveyed = replace(surveyed, alignment=alignment, spectra=None)
-        notes = [note for _, own in cleaned for note in own]
+        notes = [*span_notes, *(note for _, own in cleaned for note in own)]
         notes += [*examples.notes, *link_notes(picked, examples, target_spec)]
         return cls(picked, output, target_spec, surveyed, examples, hashes, notes)
 
@@ -214,9 +216,9 @@ class Trainer:
         training = self._provenance(name, method, tuned)
         experience = remembered(examples, np.ones(len(examples.Y)))
         electrodes = {c: xyz for each in self.recordings for c, xyz in each.electrodes.items()}
-        alignment = self.survey.alignment
+        alignment, up = self.survey.alignment, self.recordings[0].up
         return Model(
-            examples.recipe, alignment, mapping, self.output, training, experience, electrodes
+            examples.recipe, alignment, mapping, self.output, training, experience, electrodes, up
         )
 
     def _mapping(

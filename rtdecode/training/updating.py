@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.channels import left_out_notes
 from rtdecode._core.errors import InputError, RecordingError, require_type
 from rtdecode._core.progress import Progress, Stages, no_stages
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score
@@ -19,7 +20,7 @@ from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples, StillError, collect_examples
 from rtdecode.training.importance import measure_importance
 from rtdecode.training.imputer import imputer_for
-from rtdecode.training.inputs import require_overlap
+from rtdecode.training.inputs import require_overlap, without_bad_spans
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.link import link_notes
 from rtdecode.training.movement import revised_movement
@@ -60,8 +61,12 @@ def update(
     given = list(recordings) if isinstance(recordings, Sequence) else [recordings]
     if not given:
         raise InputError("There is no recording to update with. Pass at least one.")
+    for recording in given:
+        require_type(recording, Recording, "read_recording")
+    given, span_notes = without_bad_spans(given)
     inputs = [inputs_of(model, recording) for recording in given]
     labelled, notes = _labelled(model, given)
+    notes += span_notes + left_out_notes(model.channels, given[0].left_out)
     aligned = _aligned(model, inputs, stages("Aligning"))
     notes += _channel_notes(model, aligned) + _format_notes(model)
 
@@ -85,8 +90,7 @@ def _labelled(model: Model, recordings: list[Recording]) -> tuple[list[Recording
     """Those that hold movement, cleaned as for training, and notes for the user."""
     labelled, notes = [], []
     for recording in recordings:
-        offered = {name.casefold() for name in (*recording.targets, *recording.channels)}
-        if offered.isdisjoint(name.casefold() for name in model.targets):
+        if not any(map(recording.has_track, model.targets)):
             notes.append(
                 f"{recording.name} holds none of the targets ({listed(model.targets)}), so it "
                 "served only to align the model. Record the movement too, for it to learn."

@@ -187,7 +187,12 @@ def test_bids_types_and_bad_marks_are_respected(source, model, tmp_path):
     (folder / "sub-1_task-a_channels.tsv").write_text("\n".join(["name\ttype\tstatus", *rows]))
     recording = read_recording(tmp_path)
     assert recording.default_channels[:3] == ("ch1", "ch4", "ch6")
-    assert recording.left_out == {"ch2": "marked bad", "ch5": "SEEG, not ECoG"}
+    assert recording.left_out == {
+        "ch2": "marked bad",
+        "ch3": "of type TRIG",
+        "ch5": "SEEG, not ECoG",
+        **dict.fromkeys(WRIST, "measured in cm"),
+    }
     assert "ch3" in recording.targets
     assert np.isnan(next(recording.pick(["ch2"]).blocks())[0]).all()
 
@@ -221,7 +226,9 @@ def test_matlab_layouts(source, tmp_path, ecog, glove):
         read_recording(tmp_path / "a.mat", rate=1000)
 
 
-@pytest.mark.parametrize(("name", "package"), [("a.edf", "mne"), ("a.nwb", "pynwb")])
+@pytest.mark.parametrize(
+    ("name", "package"), [("a.fif", "mne"), ("a.rhd", "neo"), ("a.nwb", "pynwb")]
+)
 def test_a_missing_library_gets_its_install_command(tmp_path, monkeypatch, name, package):
     monkeypatch.setitem(sys.modules, package, None)
     (tmp_path / name).touch()

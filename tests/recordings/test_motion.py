@@ -12,7 +12,7 @@ BODY = CLEAN.split("\n", 1)[1]
 
 def read(tmp_path, text, **options):
     (tmp_path / "a.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_motion(tmp_path / "a.csv", **options)
+    return read_motion(tmp_path / "a.csv", **options).tracks
 
 
 VARIANTS = {

@@ -4,27 +4,21 @@ import re
 from collections import Counter
 from importlib.resources.abc import Traversable
 
-import numpy as np
-
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import InputError, RecordingError
+from rtdecode._core.errors import RecordingError
 from rtdecode._core.words import listed
-from rtdecode.recordings.clock import rate_of
-from rtdecode.recordings.description import Channel
-from rtdecode.recordings.motion_formats.tracks import tracks_of
-from rtdecode.recordings.recording import Track
+from rtdecode.recordings.channel_kinds import Channel
+from rtdecode.recordings.motion_formats.tracks import Given, Motion, time_column, tracks_of
+from rtdecode.recordings.outputs import LEAST_RATINGS
 from rtdecode.recordings.table import Table, read_table
-from rtdecode.recordings.units import seconds_per
 
 _TIME = re.compile(r"t|secs?|seconds|(\w*[_ ]|motion|ecog)?time[_ ]?(stamps?)?", re.IGNORECASE)
 _COUNTER = re.compile(
-    r"(sub ?)?frames?([_ ]?(#|no\.?|number|index))?|sample|index|coords|", re.IGNORECASE
+    r"(sub ?)?frames?([_ ]?(#|no\.?|number|index))?|fnum|sample|index|coords|", re.IGNORECASE
 )
-_QUALITY = re.compile(r"(.*[_ ])?(likelihood|confidence|residual)", re.IGNORECASE)
-_LONGEST_STEP_SECONDS = 0.5
 
 
-def table_tracks(file: Traversable, rate: float | None, unit: str | None) -> tuple[Track, ...]:
+def read_plain_table(file: Traversable, given: Given) -> Motion:
     table = read_table(file)
     if not any(table.names):
         raise RecordingError(
@@ -37,54 +31,52 @@ def table_tracks(file: Traversable, rate: float | None, unit: str | None) -> tup
             f"{file.name} has several columns of time: {listed([table.names[c] for c in times])}. "
             "Delete all but one."
         )
-    timestamps = time_column(table, times[0], file) if times else _counted_time(table, rate, file)
-    if times and rate and abs(rate_of(timestamps, file.name) / rate - 1) > 0.02:
-        raise InputError(f"The times in {file.name} give another rate. Leave out `motion_rate`.")
+    timestamps = time_column(table, times[0], file) if times else _counted_time(table, given, file)
     names = _with_axes(table.names)
     columns = [c for c, name in enumerate(names) if c not in times and not _COUNTER.fullmatch(name)]
-    columns = [c for c in columns if not _QUALITY.fullmatch(names[c])]
+    # A rating with no name of its own, such as "likelihood", belongs to the coordinates before it.
+    for c in columns:
+        before = re.fullmatch(r"(.+)[\W_][yz]", names[c - 1], re.IGNORECASE) if c else None
+        if before and names[c].lower() in LEAST_RATINGS and _rates_each(names, c):
+            names[c] = f"{before[1]}_{names[c]}"
     counts = Counter(names[c].casefold() for c in columns)
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise RecordingError(
             f"{file.name} has several columns named {listed(repeated)}. Rename them."
         )
-    if not columns:
-        raise RecordingError(f"{file.name} has no columns of movement. Check that it is the file.")
     channels = [Channel(names[c], unit=table.units[c]) for c in columns]
-    return tracks_of(file.name, channels, timestamps, table.values[:, columns], unit)
+    tracks = tracks_of(file.name, channels, timestamps, table.values[:, columns], given)
+    n_blank = int(table.places[-1]) + 1 - len(table.places)
+    if times or _frame_columns(table) or not n_blank:
+        return Motion(tracks)
+    note = (
+        f"{file.name} has no times, so its {n_blank:,} rows of empty cells count as frames in "
+        "which nothing was seen. If they are only spacing, delete them."
+    )
+    return Motion(tracks, notes=(note,))
 
 
-def time_column(table: Table, column: int, file: Traversable) -> Array:
-    """The column's times in seconds, checked to run forwards."""
-    if not (factor := seconds_per(table.units[column] or "s")):
-        raise RecordingError(f"{file.name} has times in {table.units[column]!r}. Use s or ms.")
-    timestamps: Array = table.values[:, column] * factor
-    wrong = ~np.isfinite(timestamps) | (np.diff(timestamps, prepend=timestamps[0]) < 0)
-    if wrong.any():
-        raise RecordingError(
-            f"In line {table.lines[wrong.argmax()]} of {file.name} the time is missing or goes "
-            "back. Sort the rows by time, and delete any that are not samples."
-        )
-    step = np.ptp(timestamps) / max(len(timestamps) - 1, 1)
-    if len(timestamps) < 2 or step == 0 or np.median(np.diff(timestamps)) > _LONGEST_STEP_SECONDS:
-        raise RecordingError(
-            f"The rows of {file.name} are {step:g} s apart, which cannot be right. If its times "
-            "are milliseconds, name their column 'time (ms)'."
-        )
-    return timestamps
+def _rates_each(names: list[str], column: int) -> bool:
+    """Whether every marker has such a column. One for several markers says nothing of each."""
+    rating = names[column].lower()
+    n_markers = sum(bool(re.search(r"[\W_]x$", name, re.IGNORECASE)) for name in names)
+    return sum(name.lower().endswith(rating) for name in names) == n_markers
 
 
-def _counted_time(table: Table, rate: float | None, file: Traversable) -> Array:
-    if rate is None or not 0 < rate < np.inf:
+def _frame_columns(table: Table) -> list[int]:
+    return [c for c, name in enumerate(table.names) if name.lower().startswith(("frame", "fnum"))]
+
+
+def _counted_time(table: Table, given: Given, file: Traversable) -> Array:
+    if given.rate is None:
         raise RecordingError(
             f"{file.name} has no column of numbers named time; it has {listed(table.names)}. "
             "Rename the one that holds seconds, or give its rate with `motion_rate`."
         )
-    frames = [c for c, name in enumerate(table.names) if name.lower().startswith("frame")]
-    counts = table.values[:, frames[0]] if frames else np.arange(len(table.values))
-    if not (np.diff(counts) > 0).all():
-        raise RecordingError(f"The frame numbers in {file.name} do not rise. Sort its rows.")
-    return np.asarray((counts - counts[0]) / rate)
+    if frames := _frame_columns(table):
+        counts = table.values[:, frames[0]]
+        return given.times_of(counts - counts[0], file.name)
+    return given.times_of(table.places, file.name)
 
 
 def _with_axes(names: list[str]) -> list[str]:

@@ -1,36 +1,67 @@
 """MATLAB files laid out as in BCI Competition IV set 4, or in Miller's ECoG library."""
 
 import io
+import re
+from dataclasses import replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from rtdecode._core.arrays import Array
-from rtdecode._core.channels import default_names
+from rtdecode._core.arrays import Array, row_blocks
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.targets import Target
 from rtdecode._core.words import listed
+from rtdecode.recordings.assembly import assembled
+from rtdecode.recordings.channel_kinds import Channel
+from rtdecode.recordings.electrodes import electrodes_at
+from rtdecode.recordings.events import code_events
+from rtdecode.recordings.extras import import_extra
 from rtdecode.recordings.recording import Recording, Track
 
 GLOVES = {"train_data": "train_dg", "data": "flex", "test_data": "test_dg"}  # by their ECoG
 RATES = ("srate", "fs", "Fs", "sfreq")
 
+# Miller's files hold counts of his amplifier in `data`, beside some of these variables.
+_MICROVOLTS_A_COUNT = 0.0298
+_MILLER_CUES = ("stim", "cue", "TargetCode")
+_MILLER_CURSOR = ("CursorPosX", "CursorPosY")
+_MILLER_OTHERS = ("flex", "locs", "elec_regions", "TargetPosX", "TargetPosY")
+
 
 def read_variables(file: Traversable) -> dict[str, Array]:
+    """The matrices and the cell arrays, shaped as in MATLAB."""
     from scipy.io import loadmat
 
+    content = file if isinstance(file, Path) else io.BytesIO(file.read_bytes())
     try:
-        found = loadmat(io.BytesIO(file.read_bytes()))
-    except NotImplementedError as error:
-        raise RecordingError(
-            f"{file.name} is in MATLAB's format 7.3. Save it again with save(..., '-v7')."
-        ) from error
-    except Exception as error:  # loadmat raises whatever its parsing meets
+        try:
+            found = loadmat(content)
+        except NotImplementedError:  # format 7.3 is HDF5
+            with import_extra("h5py", Path(file.name)).File(content, "r") as hdf5:
+                found = {name: _matrix(hdf5, hdf5[name]) for name in hdf5}
+    except RecordingError:
+        raise
+    except Exception as error:  # both raise whatever their parsing meets
         raise RecordingError(
             f"{file.name} is damaged ({error}). Restore it from a copy."
         ) from error
     return {name: value for name, value in found.items() if isinstance(value, np.ndarray)}
+
+
+def labels_file(path: Path) -> Path:
+    """Where the competition keeps the glove of the test part: sub1_testlabels.mat."""
+    return path.with_name(re.sub(r"(_comp)?$", "_testlabels", path.stem, count=1) + path.suffix)
+
+
+def glove_tracks(glove: Array, rate: float) -> tuple[Track, ...]:
+    glove = _time_first(glove)
+    timestamps = np.arange(len(glove)) / rate
+    return tuple(
+        Track(Target(f"finger{n}", False), timestamps, values[:, None].astype(float), True)
+        for n, values in enumerate(glove.T, start=1)
+    )
 
 
 def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recording:
@@ -41,7 +72,7 @@ def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recordi
     candidates = [name for name in known if GLOVES[name] in matrices] or known
     if variable is None and len(candidates) == 1:
         variable = candidates[0]
-    if variable not in matrices:
+    if variable is None or variable not in matrices:
         shapes = [f"{name} {value.shape}" for name, value in variables.items()]
         raise RecordingError(
             f"{path} does not have just one matrix named {variable or ' or '.join(GLOVES)}; it has "
@@ -55,6 +86,8 @@ def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recordi
             f"{path} does not say its sampling rate. Give it with `rate`; BCI Competition IV and "
             "Miller's library are at 1000 Hz."
         )
+    if variable == "test_data" and "test_dg" not in matrices and labels_file(path).is_file():
+        matrices |= {k: v for k, v in read_variables(labels_file(path)).items() if k == "test_dg"}
 
     samples = _time_first(matrices[variable])
     timestamps = np.arange(len(samples)) / rate
@@ -64,25 +97,68 @@ def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recordi
             f"In {path}, {variable} has {len(samples)} samples and {GLOVES[variable]} has "
             f"{len(glove)}. Save both at one rate, or pass the movement with `motion`."
         )
-    others = [name for name in known if name != variable]
-    return Recording(
-        name=path.name,
-        rate=rate,
-        channels=default_names(samples.shape[1]),
-        timestamps=timestamps,
-        samples=samples,
-        columns=np.arange(samples.shape[1]),
-        scale=np.ones(samples.shape[1], np.float32),
-        tracks=tuple(
-            Track(Target(f"finger{n}", False), timestamps, values[:, None].astype(float), True)
-            for n, values in enumerate(glove.T, start=1)
-        ),
-        named=False,
-        notes=tuple(
-            f"{variable} was read. For the other part, set `stream` to {o}." for o in others
-        ),
+    notes = [
+        f"{variable} was read. For the other part, set `stream` to {other}."
+        for other in known
+        if other != variable
+    ]
+    is_millers = variable == "data" and not matrices.keys().isdisjoint(
+        (*_MILLER_CUES, *_MILLER_CURSOR, *_MILLER_OTHERS)
+    )
+    factor = 1.0
+    if is_millers and _holds_counts(samples):
+        factor = _MICROVOLTS_A_COUNT
+        notes.append(
+            f"{path.name} is laid out as in Miller's library, so a count is read as {factor} µV."
+        )
+    beside = {k: v.ravel() for k, v in matrices.items() if sorted(v.shape) == [1, len(samples)]}
+    recording = assembled(
+        path.name,
+        rate,
+        [Channel(scaling_factor=factor)] * samples.shape[1],
+        timestamps,
+        samples,
+        events=[
+            event
+            for name in beside.keys() & _MILLER_CUES
+            for event in code_events(timestamps, beside[name].astype(float), name)
+        ],
+        notes=notes,
+    )
+    singles = [
+        Track(
+            Target(name, False), timestamps, values[:, None].astype(float), name in _MILLER_CURSOR
+        )
+        for name, values in beside.items()
+        if name not in (variable, GLOVES.get(variable))
+    ]
+    places = matrices.get("locs", np.empty(0))
+    has_places = places.shape == (samples.shape[1], 3)
+    return replace(
+        recording,
+        tracks=(*glove_tracks(glove, rate), *singles),
+        electrodes=electrodes_at(recording.channels, places, "mm") if has_places else {},
     )
 
 
+def _matrix(hdf5: Any, stored: Any) -> Array | None:
+    """HDF5 has the axes in the opposite order. Text and structs give `None`."""
+    if not hasattr(stored, "dtype") or stored.attrs.get("MATLAB_class") in (b"char", "char"):
+        return None
+    if stored.attrs.get("MATLAB_empty"):
+        return np.empty((0, 0))
+    values = np.asarray(stored[()]).T
+    if values.dtype.kind == "O":  # a cell array refers to its cells
+        for place in np.ndindex(values.shape):
+            values[place] = _matrix(hdf5, hdf5[values[place]])
+    return values
+
+
+def _holds_counts(samples: Array) -> bool:
+    """Fractions show that somebody has converted or filtered them already."""
+    blocks = (samples[rows] for rows in row_blocks(*samples.shape))
+    return samples.dtype.kind != "f" or all((block == np.round(block)).all() for block in blocks)
+
+
 def _time_first(matrix: Array) -> Array:
-    return matrix.T if matrix.shape[0] < matrix.shape[1] else matrix
+    return matrix.T if 0 < matrix.shape[0] < matrix.shape[1] else matrix

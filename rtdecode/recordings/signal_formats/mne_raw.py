@@ -1,9 +1,10 @@
-"""Whatever MNE reads, with the channel types and bad marks of BIDS where it has them."""
+"""Whatever MNE reads, with its pauses, annotations and electrodes."""
 
 import contextlib
-import csv
+import datetime
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,19 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
-from rtdecode.recordings.description import BRAIN_TYPES, Channel, Description
+from rtdecode.recordings import bids, clock
+from rtdecode.recordings.assembly import Signals, assembled
+from rtdecode.recordings.channel_kinds import Channel
+from rtdecode.recordings.electrodes import electrodes_at
+from rtdecode.recordings.events import Event, is_marked_bad
 from rtdecode.recordings.extras import import_extra
-from rtdecode.recordings.recording import Recording, Track
+from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.samples import SamplesInFile, only_rows, runs_of
 from rtdecode.recordings.units import microvolts_per
 
 SUFFIXES = (
-    *(".vhdr", ".ahdr", ".edf", ".bdf", ".gdf", ".fif", ".fif.gz", ".set", ".cnt", ".eeg", ".mff"),
-    *(".mefd", ".nedf", ".lay", ".cdt", ".data", ".ns2", ".ns3", ".ns4", ".ns5", ".ns6"),
+    *(".vhdr", ".ahdr", ".gdf", ".fif", ".fif.gz", ".set", ".cnt", ".eeg", ".mff"),
+    *(".mefd", ".nedf", ".lay", ".cdt", ".data"),
 )
 # Formats that keep their header, samples and events in files that differ only in these endings.
 _COMPANIONS = (
@@ -28,16 +34,10 @@ _COMPANIONS = (
     (".lay", ".dat"),
     (".data", ".head"),
     (".cdt", ".cdt.dpa", ".cdt.dpo", ".cdt.cef", ".cdt.ceo"),
-    (".ns2", ".ns3", ".ns4", ".ns5", ".ns6", ".nev"),
 )
 _FIFF_METRES = 1
-
-
-def find_bids_runs(folder: Path) -> list[Path]:
-    """From a data set's root, or from any folder on the way down to its recordings."""
-    levels = ("", "ieeg/", "ses-*/ieeg/", "sub-*/ieeg/", "sub-*/ses-*/ieeg/")
-    found = (path for level in levels for path in folder.glob(f"{level}sub-*_ieeg.*"))
-    return sorted(path for path in found if path.suffix in {*SUFFIXES, ".nwb"} - {".eeg"})
+_FILLED_IN = "BAD_ACQ_SKIP"  # MNE puts zeros where the amplifier was paused
+_JOINS = re.compile(r"boundary|EDGE boundary|New Segment/.*")
 
 
 def files_of(path: Path) -> list[Path]:
@@ -69,85 +69,122 @@ def read_with_mne(path: Path) -> Recording:
             f"MNE cannot read {path} ({error}). Check that it is whole, and that the files that "
             "belong with it are beside it."
         ) from error
-    recording = from_mne(raw, path.name, _bids_channels(path))
+    recording = from_mne(raw, path)
     if not any("does not match the file size" in str(w.message) for w in caught):
         return recording
     note = f"{path.name} is shorter than its header says: {recording.seconds:.1f} s were read."
     return replace(recording, notes=(*recording.notes, note))
 
 
-def from_mne(raw: Any, name: str, sidecar: dict[str, dict[str, str]]) -> Recording:
-    """ECoG channels are the default inputs; with none of that type, all the brain channels are."""
-    channels, bad = [], set(raw.info["bads"])
-    units = getattr(raw, "_orig_units", None) or {}
-    for info, kind in zip(raw.info["chs"], raw.get_channel_types(), strict=True):
-        label, listed_as = info["ch_name"], sidecar.get(info["ch_name"], {})
-        kind = listed_as.get("type", kind).lower()
-        unit = units.get(label, "m" if info["unit"] == _FIFF_METRES else "").replace("n/a", "")
-        unit = "V" if microvolts_per(unit) else unit  # MNE has converted it
-        channels.append(Channel(label, kind if kind in BRAIN_TYPES else "misc", unit))
-        if listed_as.get("status", "").lower() == "bad":
-            bad.add(label)
+def from_mne(raw: Any, path: Path | None = None) -> Recording:
+    """`path` is the file that `raw` was just read from, which may say more than MNE keeps."""
+    name, rate = path.name if path else "MNE Raw", float(raw.info["sfreq"])
+    channels, bad = _channels(raw), set(raw.info["bads"])
+    if path:
+        if path.suffix.lower() == ".mefd":  # it has no types, and MNE calls every channel sEEG
+            channels = [replace(channel, type="") for channel in channels]
+        channels, listed_bad = bids.declared(path, channels)
+        bad |= listed_bad
 
-    description = Description("marker", "", raw.info["sfreq"], tuple(channels))
-    inputs, outputs = description.inputs(), description.outputs(beside_inputs=True)
-    types = {channels[c].label: channels[c].type for c in inputs.columns}
-    left_out = {}
-    if "ecog" in types.values():
-        left_out = {n: f"{t.upper()}, not ECoG" for n, t in types.items() if t != "ecog"}
-    left_out |= {label: "marked bad" for label in inputs.names if label in bad}
-
-    timestamps = np.arange(raw.n_times) / description.rate
-    picks = sorted({column for output in outputs for column in output.columns})
-    others = raw.get_data(picks, verbose="error").T if picks else np.empty(0)
-    return Recording(
-        name=name,
-        rate=float(description.rate),
-        channels=inputs.names,
-        timestamps=timestamps,
-        samples=_RawSamples(raw),
-        columns=inputs.columns,
-        scale=np.where(np.isin(inputs.names, list(bad)), np.nan, 1e6),  # NaN is masked
-        tracks=tuple(
-            Track(o.target, timestamps, others[:, np.searchsorted(picks, o.columns)] * o.scale)
-            for o in outputs
-        ),
-        left_out=left_out,
+    notes = raw.annotations
+    # On the clock of the samples, which knows no pauses.
+    marks = [
+        Event(onset - raw.first_time, duration, str(label), "annotations")
+        for onset, duration, label in zip(
+            notes.onset, notes.duration, notes.description, strict=True
+        )
+    ]
+    stretches = _stretches(raw, path, marks)
+    timestamps, pause_notes = clock.with_pauses(
+        list(stretches), list(stretches.values()), raw.n_times, rate, name
     )
+    events = [_on_clock(m, timestamps, rate) for m in marks if m.label != _FILLED_IN]
+    skips = [mark for mark in marks if mark.label == _FILLED_IN]
+    recorded = ~is_marked_bad(skips, (np.arange(raw.n_times) + 0.5) / rate)
+    timestamps = timestamps[recorded]
+
+    def read_signals(columns: list[int]) -> Signals:
+        values = raw.get_data(columns, verbose="error")
+        return {c: (timestamps, own[recorded]) for c, own in zip(columns, values, strict=True)}
+
+    recording = assembled(
+        name,
+        rate,
+        channels,
+        timestamps,
+        only_rows(_RawSamples(raw), runs_of(recorded)),
+        bad=bad,
+        read_signals=read_signals,
+        events=events,
+        notes=pause_notes,
+    )
+    places = np.array([info["loc"][:3] for info in raw.info["chs"]])
+    places[~places.any(axis=1)] = np.nan
+    return replace(recording, electrodes=electrodes_at(raw.ch_names, places, "m"))
 
 
-class _RawSamples:
+class _RawSamples(SamplesInFile):
     def __init__(self, raw: Any) -> None:
-        self._raw = raw
+        self._raw, self.n_rows = raw, int(raw.n_times)
 
-    def __getitem__(self, rows: slice) -> Array:
-        return np.asarray(self._raw.get_data(start=rows.start, stop=rows.stop, verbose="error").T)
+    def read(self, start: int, stop: int) -> Array:
+        return np.asarray(self._raw.get_data(start=start, stop=stop, verbose="error").T)
 
 
-def _bids_channels(path: Path) -> dict[str, dict[str, str]]:
-    """The rows of the nearest channels.tsv whose entities are all among the recording's."""
-    if not re.search(r"_i?eeg\.", path.name):
+def _channels(raw: Any) -> list[Channel]:
+    channels, units = [], getattr(raw, "_orig_units", None) or {}
+    for info, kind in zip(raw.info["chs"], raw.get_channel_types(), strict=True):
+        label = info["ch_name"]
+        unit = units.get(label, "m" if info["unit"] == _FIFF_METRES else "").replace("n/a", "")
+        is_voltage = microvolts_per(unit) if unit else kind not in ("misc", "stim")
+        # MNE has converted voltages to volts.
+        channels.append(Channel(label, kind.upper(), "V" if is_voltage else unit))
+    return channels
+
+
+def _stretches(raw: Any, path: Path | None, marks: Sequence[Event]) -> dict[int, float]:
+    """The first row of each stretch between pauses, and its onset in seconds, or NaN."""
+    rate, suffix = raw.info["sfreq"], path.suffix.lower() if path else ""
+    joins = (round(mark.onset * rate) for mark in marks if _JOINS.fullmatch(mark.label))
+    onsets = {0: 0.0} | dict.fromkeys(joins, np.nan)
+    if path and suffix in (".vhdr", ".ahdr"):
+        onsets |= _brainvision_segments(path)
+    elif path and suffix == ".set" and len(onsets) > 1:
+        # A boundary lasts as long as what was cut out. `raw` clips that to its own length.
+        with warnings.catch_warnings(action="ignore"):
+            whole = import_extra("mne", path).read_annotations(path)
+        onsets, removed = {0: 0.0}, 0.0
+        for mark in whole:
+            row = int(np.ceil(mark["onset"] * rate - 0.01))
+            if mark["description"] == "boundary" and row > 0:
+                removed += mark["duration"] if mark["duration"] > 0 else np.nan
+                onsets[row] = row / rate + removed
+    return {row: onsets[row] for row in sorted(onsets) if 0 <= row < raw.n_times}
+
+
+def _brainvision_segments(header: Path) -> dict[int, float]:
+    """Each "New Segment" has the date and time of its first sample, to the microsecond."""
+    named = re.search(r"(?im)^MarkerFile\s*=(.+)$", header.read_text("utf-8", "replace"))
+    choices = [header.parent / named[1].strip()] if named else []
+    files = [file for file in (*choices, header.with_suffix(".vmrk")) if file.is_file()]
+    text = files[0].read_text("utf-8", "replace") if files else ""
+    onsets = {}
+    for place, date in re.findall(r"(?m)^Mk\d+=New Segment,[^,]*,(\d+),[^,]*,[^,]*,(\d{20})", text):
+        with contextlib.suppress(ValueError):  # an anonymised date is all zeros
+            moment = datetime.datetime.strptime(date, "%Y%m%d%H%M%S%f")
+            onsets[max(int(place) - 1, 0)] = moment
+    if not onsets:
         return {}
-    entities = set(path.name.split("_")[:-1])
-    for folder in path.absolute().parents[:4]:
-        tables = [
-            t for t in folder.glob("*channels.tsv") if set(t.name.split("_")[:-1]) <= entities
-        ]
-        if tables:
-            table = max(tables, key=lambda t: len(t.name))
-            with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-                rows = [
-                    {
-                        key.strip().lower(): value.strip()
-                        for key, value in row.items()
-                        if key and value
-                    }
-                    for row in csv.DictReader(file, delimiter="\t")
-                ]
-            if not rows or not {"name", "type"} <= set(rows[0]):
-                raise RecordingError(
-                    f"{table} lacks the columns name and type. Save it with tabs, and with its "
-                    "header in the first line, as BIDS asks."
-                )
-            return {row["name"]: row for row in rows if "name" in row}
-    return {}
+    first = min(onsets.values())
+    return {0: np.nan} | {row: (moment - first).total_seconds() for row, moment in onsets.items()}
+
+
+def _on_clock(mark: Event, timestamps: Array, rate: float) -> Event:
+    """Moved by the pauses before it, and lengthened by those within it."""
+
+    def delay(seconds: float) -> float:
+        row = int(np.clip(round(seconds * rate), 0, len(timestamps) - 1))
+        return float(timestamps[row] - row / rate)
+
+    within = delay(mark.onset + max(mark.duration - 1 / rate, 0)) - delay(mark.onset)
+    return replace(mark, onset=mark.onset + delay(mark.onset), duration=mark.duration + within)

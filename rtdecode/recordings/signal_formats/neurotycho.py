@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from dataclasses import replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
@@ -14,7 +15,10 @@ from rtdecode._core.limits import MAX_UNZIPPED_BYTES
 from rtdecode._core.targets import Target
 from rtdecode._core.words import listed
 from rtdecode.recordings import clock
-from rtdecode.recordings.motion_formats.plain_table import table_tracks, time_column
+from rtdecode.recordings.assembly import assembled
+from rtdecode.recordings.channel_kinds import Channel
+from rtdecode.recordings.motion_formats.plain_table import read_plain_table
+from rtdecode.recordings.motion_formats.tracks import Given, time_column
 from rtdecode.recordings.recording import Recording, Track
 from rtdecode.recordings.signal_formats.matlab import read_variables
 from rtdecode.recordings.table import read_table
@@ -69,32 +73,32 @@ def read_neurotycho(session: Traversable, name: str) -> Recording:
     if numbers:
         timestamps, samples = _mat_ecog(files, numbers, name)
         channels = [f"ch{n}" for n in numbers]
+        units = [""] * len(channels)
     else:
         table = read_table(files["ecog.csv"])
         timestamps, samples = time_column(table, 0, files["ecog.csv"]), table.values[:, 1:]
+        units = table.units[1:]
         channels = [
             re.sub(r"(?i)^(ecog)?(data)?_?ch_?(?=\d+$)", "ch", label) or f"ch{n}"
             for n, label in enumerate(table.names[1:], start=1)
         ]
     tracks: tuple[Track, ...] = ()
     if "motion.mat" in files:
-        tracks = _markers(files["motion.mat"])
+        tracks = markers_in(files["motion.mat"])
     elif "motion.csv" in files:
-        tracks = table_tracks(files["motion.csv"], None, None)
+        tracks = read_plain_table(files["motion.csv"], Given()).tracks
     absent = [
         f"ch{n}" for n in sorted(set(range(1, min(max(numbers, default=0), 1024))) - set(numbers))
     ]
-    return Recording(
-        name=name,
-        rate=clock.rate_of(timestamps, name),
-        channels=tuple(channels),
-        timestamps=timestamps,
-        samples=samples,
-        columns=np.arange(len(channels)),
-        scale=np.ones(len(channels), np.float32),
-        tracks=tracks,
+    recording = assembled(
+        name,
+        clock.rate_of(timestamps, name),
+        [Channel(label, unit=unit) for label, unit in zip(channels, units, strict=True)],
+        timestamps,
+        samples,
         notes=(f"There are no files for {listed(absent)}.",) if absent else (),
     )
+    return replace(recording, tracks=(*tracks, *recording.tracks))
 
 
 def _mat_ecog(files: dict[str, Traversable], numbers: list[int], name: str) -> tuple[Array, Array]:
@@ -111,7 +115,7 @@ def _mat_ecog(files: dict[str, Traversable], numbers: list[int], name: str) -> t
     return timestamps, np.array(signals).T
 
 
-def _markers(file: Traversable) -> tuple[Track, ...]:
+def markers_in(file: Traversable) -> tuple[Track, ...]:
     """The order of the markers is documented only where there are six. Others are numbered."""
     timestamps, paths = _variables(file, "MotionTime", "MotionData")
     timestamps = timestamps.astype(np.float64)

@@ -1,20 +1,28 @@
 """Neurodata Without Borders: an ElectricalSeries, and the other time series as targets."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.channel_names import kind_by_name
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.targets import Target
 from rtdecode._core.words import listed
-from rtdecode.recordings import clock
+from rtdecode.recordings import bids, clock
+from rtdecode.recordings.assembly import assembled
+from rtdecode.recordings.channel_kinds import Channel
+from rtdecode.recordings.electrodes import Electrodes, electrodes_at
 from rtdecode.recordings.extras import import_extra
+from rtdecode.recordings.outputs import LEAST_RATINGS
 from rtdecode.recordings.recording import Recording, Track, told_apart
-from rtdecode.recordings.units import millimetres_per
+from rtdecode.recordings.samples import SamplesInFile
+from rtdecode.recordings.signal_formats.nwb_events import events_in
+from rtdecode.recordings.units import is_other_quantity, millimetres_per
 
 MAX_TARGET_COLUMNS = 64
 MAX_TARGET_VALUES = 2**27
@@ -35,55 +43,101 @@ def read_nwb(path: Path, stream: str | None) -> Recording:
 
 
 def _read(pynwb: Any, file: Any, path: Path, stream: str | None) -> Recording:
-    series = [o for o in file.read().objects.values() if isinstance(o, pynwb.TimeSeries)]
+    content = file.read()
+    series = [o for o in content.objects.values() if isinstance(o, pynwb.TimeSeries)]
     series.sort(key=_place)
     electrical = [s for s in series if isinstance(s, pynwb.ecephys.ElectricalSeries)]
     candidates = [s for s in electrical if not isinstance(s, pynwb.ecephys.SpikeEventSeries)]
+    not_brain = [s for s in candidates if kind_by_name(s.name, doubtful=False)]
     matches = [s for s in candidates if stream in (None, s.name, _place(s))]
+    if stream is None:
+        matches = [s for s in matches if s not in not_brain]
     if len(matches) != 1:
-        named = f" named {stream}" if stream else ""
+        named = f" named {stream}" if stream else " that could be the ECoG"
         raise RecordingError(
             f"{path} has {len(matches)} ElectricalSeries{named}, and "
             f"one is needed. Pick it with `stream`, from: {listed(list(map(_place, candidates)))}."
         )
     ecog = matches[0]
-    n_channels = int(np.prod(ecog.data.shape[1:]))
-    electrodes = ecog.electrodes.table
-
-    def column(*names: str) -> Array | None:
-        found = [name for name in names if name in electrodes.colnames]
-        return np.asarray(electrodes[found[0]][:])[ecog.electrodes.data[:]] if found else None
-
-    labels, good, bad = column("label", "channel_name"), column("good"), column("bad")
-    channels = default_names(n_channels) if labels is None else tuple(map(str, labels))
-    if len(channels) != n_channels or n_channels > ecog.data.shape[0]:
-        raise ValueError(f"the shape {ecog.data.shape} is not (time, electrodes)")
-    is_bad = (
-        np.zeros(n_channels, bool)
-        | (good is not None and good == 0)
-        | (bad is not None and bad == 1)
-    )
-    per_channel = 1 if ecog.channel_conversion is None else np.asarray(ecog.channel_conversion[:])
+    channels, bad = _channels(ecog)
+    channels, listed_bad = bids.declared(path, channels)
     timestamps = np.asarray(ecog.get_timestamps()[:], float)
-    return Recording(
-        name=path.name,
-        rate=float(ecog.rate or clock.rate_of(timestamps, path.name)),
-        channels=channels,
-        timestamps=timestamps,
-        samples=_DatasetSamples(file, ecog.data),
-        columns=np.arange(n_channels),
-        scale=np.where(is_bad, np.nan, 1e6 * ecog.conversion * per_channel),  # NaN is masked
-        tracks=told_apart(
-            [
-                (s.parent.name, track)
-                for s in series
-                if s not in electrical
-                for track in _tracks(s, isinstance(s, pynwb.behavior.SpatialSeries))
-            ]
-        ),
-        named=labels is not None,
-        left_out={channels[c]: "marked bad" for c in np.flatnonzero(is_bad)},
+    if len(timestamps) != len(ecog.data):
+        raise ValueError(f"{ecog.name} has {len(ecog.data)} rows and {len(timestamps)} timestamps")
+    # Volts are counts * factor + offset.
+    offsets = np.array([ecog.offset / channel.scaling_factor for channel in channels])
+    recording = assembled(
+        path.name,
+        float(ecog.rate or clock.rate_of(timestamps, path.name)),
+        channels,
+        timestamps,
+        _DatasetSamples(file, ecog.data, offsets),
+        bad=bad | listed_bad,
+        events=events_in(pynwb, content),
     )
+    others = [s for s in series if s not in electrical or (s in not_brain and s is not ecog)]
+    tracks = [
+        (s.parent.name, track)
+        for s in others
+        for track in _tracks(s, isinstance(s, pynwb.behavior.SpatialSeries))
+    ]
+    return replace(
+        recording,
+        tracks=told_apart([*tracks, *((ecog.name, track) for track in recording.tracks)]),
+        electrodes=_electrodes(ecog, _names(channels)),
+    )
+
+
+def _column(ecog: Any, *names: str) -> Array | None:
+    """The first of these columns that the table of electrodes has, for the series' channels."""
+    table = ecog.electrodes.table
+    found = [name for name in names if name in table.colnames]
+    return np.asarray(table[found[0]][:])[ecog.electrodes.data[:]] if found else None
+
+
+def _names(channels: list[Channel]) -> list[str]:
+    numbered = default_names(len(channels))
+    return [channel.label or number for channel, number in zip(channels, numbered, strict=True)]
+
+
+def _channels(ecog: Any) -> tuple[list[Channel], set[str]]:
+    """With the names of those that are marked bad."""
+    n = int(np.prod(ecog.data.shape[1:]))
+    if len(ecog.electrodes.data) != n or n > ecog.data.shape[0]:
+        raise ValueError(f"the shape {ecog.data.shape} is not (time, electrodes)")
+
+    def texts(*names: str) -> list[str]:
+        values = _column(ecog, *names)
+        if values is None:
+            return [""] * n
+        return [value.decode() if isinstance(value, bytes) else str(value) for value in values]
+
+    # Without a column of types, a group or a location such as "EMG" tells what is not brain.
+    types = [
+        kind or next((text for text in places if kind_by_name(text, doubtful=False)), "")
+        for kind, *places in zip(
+            texts("type", "channel_type"), texts("group_name"), texts("location"), strict=True
+        )
+    ]
+    per_channel = np.ones(n) if ecog.channel_conversion is None else ecog.channel_conversion[:]
+    channels = [
+        Channel(label, kind, "V", scaling_factor=float(ecog.conversion * factor))
+        for label, kind, factor in zip(
+            texts("label", "channel_name"), types, per_channel, strict=True
+        )
+    ]
+    good, bad = _column(ecog, "good"), _column(ecog, "bad")
+    is_bad = np.array([status.lower() == "bad" for status in texts("status")])
+    is_bad |= (good is not None and good == 0) | (bad is not None and bad == 1)
+    return channels, {name for name, flag in zip(_names(channels), is_bad, strict=True) if flag}
+
+
+def _electrodes(ecog: Any, names: list[str]) -> Electrodes:
+    """NWB fixes no unit for them."""
+    axes = [_column(ecog, axis) for axis in "xyz"]
+    if any(axis is None for axis in axes):
+        return {}
+    return electrodes_at(names, np.array(axes, float).T)
 
 
 def _place(series: Any) -> str:
@@ -103,7 +157,10 @@ def _tracks(series: Any, is_spatial: bool) -> list[Track]:
         raise ValueError(f"{series.name} has {len(values)} values and {len(timestamps)} timestamps")
     if millimetres := millimetres_per(unit):
         values, unit = values * millimetres, "mm"
-    if values.shape[1] == 3 and (is_spatial or millimetres):
+    confidence = getattr(series, "confidence", None)  # that of a pose estimate
+    if confidence is not None and np.shape(confidence) == (len(values),):
+        values[np.asarray(confidence[:]) < LEAST_RATINGS["confidence"]] = np.nan
+    if values.shape[1] == 3 and (is_spatial or millimetres) and not is_other_quantity(unit):
         return [Track(Target(series.name, True, unit), timestamps, values)]
     width = values.shape[1]
     endings = (
@@ -115,12 +172,13 @@ def _tracks(series: Any, is_spatial: bool) -> list[Track]:
     ]
 
 
-class _DatasetSamples:
-    """Keeps the file open for as long as its samples may be read."""
+class _DatasetSamples(SamplesInFile):
+    """Keeps the file open for as long as its samples may be read. `offsets` are in counts."""
 
-    def __init__(self, file: Any, dataset: Any) -> None:
-        self._file, self._dataset = file, dataset
+    def __init__(self, file: Any, dataset: Any, offsets: Array) -> None:
+        self._file, self._dataset, self._offsets = file, dataset, offsets
+        self.n_rows = len(dataset)
 
-    def __getitem__(self, rows: slice) -> Array:
-        block = np.asarray(self._dataset[rows])
-        return block.reshape(len(block), -1)
+    def read(self, start: int, stop: int) -> Array:
+        block = np.asarray(self._dataset[start:stop]).reshape(stop - start, -1)
+        return block + self._offsets if self._offsets.any() else block

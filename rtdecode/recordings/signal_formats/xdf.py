@@ -1,6 +1,12 @@
 """Reading XDF files, such as LabRecorder's and our own."""
 
+import gzip
 import math
+import shutil
+import tempfile
+import weakref
+import zlib
+from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -11,91 +17,88 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
+from rtdecode._core.limits import MAX_UNZIPPED_BYTES
 from rtdecode._core.words import listed
+from rtdecode.recordings import controls
+from rtdecode.recordings.assembly import assembled, signals_in, tracks_and_triggers
 from rtdecode.recordings.clock import is_time
+from rtdecode.recordings.description import Description
 from rtdecode.recordings.events import Event, in_order
 from rtdecode.recordings.operator_log import with_marks
-from rtdecode.recordings.recording import Recording, Track, told_apart
+from rtdecode.recordings.recording import Recording, told_apart
+from rtdecode.recordings.samples import Samples, only_rows, whole_columns
 from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, XdfIndex
 from rtdecode.recordings.signal_formats.xdf_controls import read_controls
 from rtdecode.recordings.signal_formats.xdf_samples import SamplesOnDisk
+from rtdecode.recordings.signal_formats.xdf_writer import MAGIC
 
 IN_MEMORY_BYTES = 2**29  # ECoG larger than this stays on disk
+
+_OWN_TYPES = "rtdecode."  # how the types of the streams that we write beside the ECoG begin
 
 
 def read_xdf(path: Path, stream: str | None = None) -> Recording:
     """`stream` picks the ECoG by name, or by "#" and its number, if several could be it."""
     index = XdfIndex.of(path)
-    numeric = {
-        number: found
-        for number, found in index.streams.items()
-        if found.description.is_numeric and found.n_samples and not found.description.decoded
-    }
+    recorded = {n: s for n, s in index.streams.items() if _is_measured(s.description)}
+    numeric = {n: s for n, s in recorded.items() if s.description.is_numeric and s.n_samples}
     number = _ecog_number(index, numeric, stream)
     ecog = numeric[number]
-    inputs = ecog.description.inputs()
-    outputs = {
-        n: found.description.outputs(beside_inputs=n == number)
-        for n, found in numeric.items()
-        if n == number or not found.description.is_brain
-    }
-    texts = {
-        n: found.description.name
-        for n, found in index.streams.items()
-        if not found.description.is_numeric and found.n_samples and not found.description.decoded
+    others = {
+        n: found.description
+        for n, found in recorded.items()
+        if n != number and found.n_samples and not found.description.is_brain
     }
     try:
-        samples = SamplesOnDisk(path, ecog)
-        loaded = _load(index, [*outputs, *texts], number, samples.timestamps)
+        on_disk = SamplesOnDisk(path, ecog)
+        loaded = _load(index, sorted([number, *others]), number, on_disk.timestamps)
     except Exception as error:  # pyxdf raises whatever its parsing meets
         raise RecordingError(
             f"{path} is damaged inside ({error}). Restore it from a copy."
         ) from error
-    shape = len(loaded[number]["time_stamps"]), len(ecog.description.channels)
-    on_disk = math.prod(shape) * samples.dtype.itemsize > IN_MEMORY_BYTES
-    beside = sorted({column for output in outputs[number] for column in output.columns})
-    held = samples.load(shape[0], beside if on_disk else range(shape[1]))
+    recording = _ecog_recording(path, ecog.description, on_disk, loaded[number]["time_stamps"])
 
-    tracks = []
-    for n, found_outputs in outputs.items():
-        for output in found_outputs if len(loaded[n]["time_stamps"]) else ():
-            columns = np.array(output.columns)
-            if n == number:
-                raw = held[:, np.searchsorted(beside, columns) if on_disk else columns]
-            else:
-                raw = loaded[n]["time_series"][:, columns]
-            with np.errstate(all="ignore"):
-                track = Track(output.target, loaded[n]["time_stamps"], raw * output.scale)
-            tracks.append((numeric[n].description.name, track))
-
-    notes = inputs.notes
-    recording = Recording(
-        name=path.name,
-        rate=ecog.description.rate,
-        channels=inputs.names,
-        timestamps=loaded[number]["time_stamps"],
-        samples=samples if on_disk else held,
-        columns=inputs.columns,
-        scale=inputs.scale,
-        tracks=told_apart(tracks),
-        named=inputs.named,
-        simulated=ecog.description.simulated,
-        events=in_order(
-            Event(onset, 0.0, " ".join(filter(None, row)), source)
-            for n, source in texts.items()
-            for onset, row in zip(loaded[n]["time_stamps"], loaded[n]["time_series"], strict=True)
-            if any(row)
+    tracks = {number: list(recording.tracks)}
+    events = list(recording.events)
+    for n, description in others.items():
+        timestamps, values = loaded[n]["time_stamps"], loaded[n]["time_series"]
+        if description.is_numeric and len(timestamps):
+            signals = signals_in(values, timestamps, list(range(len(description.channels))))
+            tracks[n], triggers = tracks_and_triggers(
+                description.channels, signals, description.name
+            )
+            events += [] if description.holds_events else triggers
+        if description.holds_events:
+            events += _stream_events(description, timestamps, values)
+    descriptions = {n: numeric[n].description for n in sorted(tracks)}
+    ups = {d.up for n, d in descriptions.items() if any(t.target.is_marker for t in tracks[n])}
+    recording = replace(
+        recording,
+        tracks=told_apart(
+            [(d.name, track) for n, d in descriptions.items() for track in tracks[n]]
         ),
+        events=in_order(events),
+        simulated=ecog.description.simulated,
+        up=ups.pop() if len(ups) == 1 else "",
     )
+
+    notes = list(recording.notes)
     try:
-        recording = replace(recording, controls=read_controls(index, number, samples.timestamps))
+        recording = replace(recording, controls=read_controls(index, number, on_disk.timestamps))
     except msgspec.DecodeError as error:
         notes.append(
             f"The holds and output settings in {path.name} are damaged ({error}), and are not "
             "applied. Restore it from a copy."
         )
+    with_samples = {found.description.name for found in recorded.values() if found.n_samples}
+    notes += [
+        f"In {path.name}, the stream {found.description.name} was recorded, but has no samples. "
+        "Check that its source was sending."
+        for found in recorded.values()
+        if found.description.name not in with_samples and not found.description.holds_events
+    ]
     for n, stream_read in loaded.items():
-        if n_untimed := samples.n_untimed if n == number else stream_read["n_untimed"]:
+        if n_untimed := on_disk.n_untimed if n == number else stream_read["n_untimed"]:
             notes.append(
                 f"In {path.name}, {n_untimed:,} of the samples of "
                 f"{index.streams[n].description.name} have no usable timestamp, and are read as a "
@@ -109,6 +112,72 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
             f"last {index.size - index.end:,} of its {index.size:,} bytes were not."
         )
     return with_marks(replace(recording, notes=tuple(notes)))
+
+
+def read_gzipped_xdf(path: Path, stream: str | None) -> Recording:
+    """It is unpacked into a temporary folder, which lasts for as long as its samples are needed."""
+    folder = Path(tempfile.mkdtemp(prefix="rtdecode-"))
+    try:
+        notes = _unpack(path, folder / path.name)
+        recording = read_xdf(folder / path.name, stream)
+    except BaseException as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        if isinstance(error, RecordingError):
+            raise RecordingError(str(error).replace(str(folder / path.name), str(path))) from error
+        raise
+    if isinstance(recording.samples, np.ndarray):
+        shutil.rmtree(folder, ignore_errors=True)
+    else:
+        weakref.finalize(recording.samples, shutil.rmtree, folder, ignore_errors=True)
+    return replace(recording, notes=(*recording.notes, *notes))
+
+
+def _unpack(path: Path, unpacked: Path) -> list[str]:
+    """Returns a note if the file is cut short."""
+    try:
+        with gzip.open(path) as source, unpacked.open("wb") as file, suppress(EOFError):
+            if source.read(len(MAGIC)) != MAGIC:
+                raise gzip.BadGzipFile("what it holds is not XDF")
+            file.write(MAGIC)
+            while block := source.read1(2**20):
+                file.write(block)
+                if file.tell() > MAX_UNZIPPED_BYTES:
+                    raise RecordingError(
+                        f"{path} unpacks to over {MAX_UNZIPPED_BYTES:,} bytes. Unpack it first."
+                    )
+            return []
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise RecordingError(f"{path} cannot be unpacked ({error}). Restore it.") from error
+    return [f"{path.name} is cut short, and was unpacked as far as it goes."]
+
+
+def _is_measured(description: Description) -> bool:
+    """Our own frames and controls are not. A task's cursor and a log are."""
+    if description.type == controls.STREAM_TYPE:
+        return False
+    is_ours = description.type.startswith(_OWN_TYPES)
+    return is_ours or not (description.decoded and description.is_numeric)
+
+
+def _ecog_recording(
+    path: Path, description: Description, on_disk: SamplesOnDisk, timestamps: Array
+) -> Recording:
+    shape = len(timestamps), len(description.channels)
+    samples: Samples = only_rows(on_disk, [slice(0, len(timestamps))])
+    if len(timestamps) and math.prod(shape) * on_disk.dtype.itemsize <= IN_MEMORY_BYTES:
+        samples = whole_columns(samples, range(shape[1]))
+    rate, channels = description.rate, description.channels
+    return assembled(path.name, rate, channels, timestamps, samples, source=description.name)
+
+
+def _stream_events(description: Description, timestamps: Array, values: Any) -> list[Event]:
+    """An event for each sample. A stream with a rate sends 0 or "" while nothing happens."""
+    events = []
+    for onset, row in zip(timestamps, values, strict=True):
+        if any(row) or (description.is_numeric and not description.rate):
+            words = [f"{code:.10g}" for code in row] if description.is_numeric else row
+            events.append(Event(onset, 0.0, " ".join(filter(None, words)), description.name))
+    return events
 
 
 def _damage_note(index: XdfIndex, ecog: StreamIndex) -> str:
@@ -126,7 +195,9 @@ def _damage_note(index: XdfIndex, ecog: StreamIndex) -> str:
 def _ecog_number(index: XdfIndex, numeric: dict[int, StreamIndex], name: str | None) -> int:
     regular = {n: s.description for n, s in numeric.items() if 0 < s.description.rate < np.inf}
     if name is None:
-        matches = [n for n, description in regular.items() if description.is_brain]
+        brain = [n for n, d in regular.items() if d.is_brain and not d.type.startswith(_OWN_TYPES)]
+        # "EPhys" could as well be muscle, so it counts only where nothing is more exact.
+        matches = [n for n in brain if regular[n].type.lower() != "ephys"] or brain
     else:
         matches = [n for n, description in regular.items() if name in (description.name, f"#{n}")]
     if len(matches) == 1:

@@ -4,19 +4,19 @@ pyxdf would hold them all, and takes a Python step for each, which costs as much
 A sample is a flag, an 8-byte timestamp unless the flag is 0, and then its values.
 """
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rtdecode._core.arrays import Array, row_blocks
+from rtdecode._core.arrays import Array
 from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.description import FORMATS
+from rtdecode.recordings.samples import SamplesInFile
 from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, find_values
 
 
-class SamplesOnDisk:
+class SamplesOnDisk(SamplesInFile):
     """A numeric stream that is read as it is sliced. `timestamps` are on its own clock.
 
     Samples with no usable timestamp are left out, and counted in `n_untimed`.
@@ -45,18 +45,12 @@ class SamplesOnDisk:
         timed = is_time(timestamps)
         self._places, self.timestamps = np.concatenate(places)[timed], timestamps[timed]
         self.n_untimed = stream.n_samples - len(self.timestamps)
+        self.n_rows = len(self.timestamps)
 
-    def __getitem__(self, rows: slice) -> Array:
-        first, last = (places := self._places[rows])[[0, -1]]
+    def read(self, start: int, stop: int) -> Array:
+        first, last = (places := self._places[start:stop])[[0, -1]]
         raw = np.fromfile(self._path, np.uint8, last + self._width - first, offset=first)
         return np.asarray(sliding_window_view(raw, self._width)[places - first].view(self.dtype))
-
-    def load(self, n_rows: int, columns: Sequence[int]) -> Array:
-        """The first rows of some columns, in memory."""
-        values = np.empty((n_rows, len(columns)), self.dtype)
-        for rows in row_blocks(n_rows if columns else 0, self._width // self.dtype.itemsize):
-            self[rows].take(columns, axis=1, out=values[rows], mode="clip")
-        return values
 
 
 def _deduced(stamps: Array, stamped: Array, rate: float) -> Array:

@@ -1,0 +1,136 @@
+"""The files that BIDS keeps beside a recording: channels, events, electrodes and times."""
+
+import datetime
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rtdecode._core.errors import RecordingError
+from rtdecode.recordings.channel_kinds import SCALP_EEG, Channel
+from rtdecode.recordings.electrodes import Electrodes, read_electrodes
+from rtdecode.recordings.events import Event
+from rtdecode.recordings.table import name_and_unit, number_in, read_records
+from rtdecode.recordings.units import seconds_per
+
+_LEVELS = 4  # a sidecar may be inherited from the session, the subject or the data set
+_LABELS = ("trial_type", "label", "description", "event", "name", "value")
+
+
+def sidecars(path: Path, ending: str) -> list[Path]:
+    """The files whose entities, such as "sub-01", are all among those of `path`, nearest first."""
+    if not re.match(r"sub-[^_]+_", path.name):
+        return []
+    entities = set(path.name.split("_")[:-1])
+    return [
+        file
+        for folder in path.absolute().parents[:_LEVELS]
+        for file in sorted(folder.glob(f"*{ending}"), key=lambda f: (-f.name.count("_"), f.name))
+        if {part for part in file.name.split("_")[:-1] if not part.startswith("space-")} <= entities
+        and file.name.split("_")[-1] == ending
+    ]
+
+
+def settings_of(path: Path, ending: str) -> dict[str, Any]:
+    """The keys of all such JSON files. The nearest file wins."""
+    settings: dict[str, Any] = {}
+    for file in reversed(sidecars(path, ending)):
+        settings |= read_json(file)
+    return settings
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise RecordingError(f"{path} is not a JSON object ({error}). Mend it.") from error
+
+
+def channel_rows(path: Path) -> list[dict[str, str]]:
+    tables = sidecars(path, "channels.tsv")
+    rows = read_records(tables[0], "name", "type") if tables else []
+    return [row for row in rows if "name" in row]
+
+
+def declared(path: Path, channels: Sequence[Channel]) -> tuple[list[Channel], set[str]]:
+    """The channels with the types of their channels.tsv, and the names that it marks bad.
+
+    Its units stand in where the recording's own file gives none.
+    """
+    rows = {row["name"].casefold(): row for row in channel_rows(path)}
+    described, bad = [], set()
+    for channel in channels:
+        row = rows.get(channel.label.casefold(), {})
+        kind = row.get("type", channel.type)
+        kind = SCALP_EEG if row.get("type", "").upper() == "EEG" else kind
+        described.append(replace(channel, type=kind, unit=channel.unit or row.get("units", "")))
+        if row.get("status", "").lower() == "bad":
+            bad.add(channel.label)
+    return described, bad
+
+
+def events_of(path: Path) -> list[Event]:
+    """Their onsets count from the recording's first sample."""
+    tables = sidecars(path, "events.tsv")
+    return read_events(tables[0]) if tables else []
+
+
+def read_events(path: Path) -> list[Event]:
+    """A table with the columns onset, duration, and trial_type or label."""
+    if not path.is_file():
+        raise RecordingError(f"There is no table of events at {path}. Check the path.")
+
+    def seconds(row: dict[str, str], name: str) -> float:
+        for heading, cell in row.items():
+            own_name, unit = name_and_unit(heading)
+            if own_name == name and cell.lower() != "nan":
+                value = number_in(cell) * (seconds_per(unit or "s") or np.nan)
+                if np.isnan(value):
+                    raise RecordingError(
+                        f"In {path.name}, one {heading} is {cell!r}. Give it as a plain number of "
+                        "seconds."
+                    )
+                return value
+        return np.nan
+
+    return [
+        Event(
+            seconds(row, "onset"),
+            seconds(row, "duration"),
+            next((row[key] for key in _LABELS if key in row), ""),
+            path.name,
+        )
+        for row in read_records(path, r"onset( ?[(\[].*)?")
+    ]
+
+
+def electrodes_of(path: Path) -> Electrodes:
+    """From the first electrodes.tsv that is not in a photograph's pixels."""
+    for table in sidecars(path, "electrodes.tsv"):
+        system = table.with_name(table.name.replace("electrodes.tsv", "coordsystem.json"))
+        settings = read_json(system) if system.is_file() else {}
+        unit = str(settings.get("iEEGCoordinateUnits") or settings.get("EEGCoordinateUnits") or "")
+        if unit != "pixels":
+            return read_electrodes(table, unit)
+    return {}
+
+
+def seconds_between(first: Path, second: Path) -> float | None:
+    """How long after one recording another began, if their scans.tsv has the times of both."""
+    for table in sidecars(first, "scans.tsv"):
+        rows = read_records(table, "filename")
+        times = {Path(row.get("filename", "")).stem: row.get("acq_time") for row in rows}
+        if (start := times.get(first.stem)) and (later := times.get(second.stem)):
+            try:
+                parse = datetime.datetime.fromisoformat
+                return (parse(later) - parse(start)).total_seconds()
+            except (ValueError, TypeError) as error:
+                raise RecordingError(
+                    f"The times in {table} cannot be compared ({error}). Write both as "
+                    "2020-01-31T10:00:00.000."
+                ) from error
+    return None

@@ -1,0 +1,65 @@
+"""OpenSim's files: markers in TRC, and joint angles in .mot and .sto."""
+
+import re
+
+from rtdecode.recordings.channel_kinds import Channel
+from rtdecode.recordings.motion_formats.export import Export, cell_at
+from rtdecode.recordings.motion_formats.tracks import (
+    Given,
+    Motion,
+    cut_short_notes,
+    marker_channels,
+    numbered_apart,
+    time_column,
+    tracks_of,
+)
+from rtdecode.recordings.outputs import VALUE
+from rtdecode.recordings.table import number_in
+
+
+def read_trc(export: Export, given: Given) -> Motion | None:
+    """Two rows of settings, one of markers, and one of "X1", "Y1" and so on."""
+    first = export.find(lambda cell: cell == "datarate")
+    if first is None or not export.cells(first + 2)[0].lower().startswith("frame"):
+        return None
+    keys, values = map(str.lower, export.cells(first)), export.cells(first + 1)
+    settings = dict(zip(keys, values, strict=False))
+    names = numbered_apart([name for name in export.cells(first + 2)[2:] if name])
+    has_axes = re.fullmatch(r"(?i)x\d*", next(filter(None, export.cells(first + 3))))
+    unit = settings.get("units", "")
+    channels = [channel for name in names for channel in marker_channels(name, unit)]
+    table = export.numbers(
+        export.rows_after(first + (3 if has_axes else 2)),
+        range(1, 2 + len(channels)),
+        ["Time", *(channel.label for channel in channels)],
+    )
+    timestamps = time_column(table, 0, export.path)
+    return Motion(
+        tracks_of(export.name, channels, timestamps, table.values[:, 1:], given),
+        notes=cut_short_notes(
+            export.name, len(timestamps), number_in(settings.get("numframes", ""))
+        ),
+        up="y",
+    )
+
+
+def read_storage(export: Export, given: Given) -> Motion | None:
+    """Every column is a single channel: pelvis_tx is no more a marker than an angle is."""
+    last = export.find(lambda cell: cell == "endheader")
+    if last is None or cell_at(export.cells(last + 1), 0).lower() != "time":
+        return None
+    header = " ".join(" ".join(cells) for _, cells in export.head[:last]).lower().replace(" ", "")
+    in_degrees = "indegrees=yes" in header or "anglesareindegrees" in header
+    angle = "deg" if in_degrees else "rad" if "indegrees=no" in header else ""
+
+    def unit_of(name: str) -> str:
+        if re.search(r"(?i)force|torque|moment|activation", name):
+            return ""
+        unit = "m" if re.search(r"_t[xyz](/|$)", name) else angle
+        return f"{unit}/s" if name.endswith("/speed") else unit
+
+    names = [name for name in export.cells(last + 1) if name]
+    channels = [Channel(name, VALUE, unit_of(name)) for name in names[1:]]
+    table = export.numbers(export.rows_after(last + 1), range(len(names)), names)
+    timestamps = time_column(table, 0, export.path)
+    return Motion(tracks_of(export.name, channels, timestamps, table.values[:, 1:], given), up="y")
