@@ -86,12 +86,13 @@ class Simulation:
         """
         blocks = (samples for samples, _ in self.ecog_blocks())
         times, positions = self.motion
+        timestamps = np.arange(round(self.seconds * self.rate)) / self.rate
         return Recording(
             name=f"simulation {self.seed}",
             rate=self.rate,
             channels=default_names(self.n_channels),
-            timestamps=np.arange(round(self.seconds * self.rate)) / self.rate,
-            samples=_Streamed(blocks) if streamed else np.vstack(list(blocks)),
+            timestamps=timestamps,
+            samples=_Streamed(blocks, len(timestamps)) if streamed else np.vstack(list(blocks)),
             columns=np.arange(self.n_channels),
             scale=np.ones(self.n_channels, np.float32),
             tracks=tuple(Track(m, times, positions[:, i]) for i, m in enumerate(MARKERS)),
@@ -215,8 +216,11 @@ class Simulation:
 
 
 class _Streamed:
-    def __init__(self, blocks: Iterator[Array]) -> None:
-        self._blocks, self._ahead = blocks, next(blocks)
+    def __init__(self, blocks: Iterator[Array], n_rows: int) -> None:
+        self._blocks, self._ahead, self._n_rows = blocks, next(blocks), n_rows
+
+    def __len__(self) -> int:
+        return self._n_rows
 
     def __getitem__(self, rows: slice) -> Array:
         parts, wanted = [self._ahead], rows.stop - rows.start

@@ -64,13 +64,12 @@ def read_motion(
     motion = _read(path, Given(rate, unit, least_likelihood), ecog_rate)
     if not motion.tracks:
         raise RecordingError(f"{path.name} has no columns of movement. Check that it is the file.")
-    if (
-        rate
-        and abs((own := rate_of(motion.tracks[0].timestamps, path.name)) / rate - 1) > _SAME_RATE
-    ):
-        raise InputError(
-            f"{path.name} gives another rate: {own:g} Hz, not {rate:g}. Leave out `motion_rate`."
-        )
+    if rate and len(times := motion.tracks[0].timestamps) > 1:
+        own, shortest = rate_of(times, path.name), np.diff(times).min()  # frames may be missing
+        if min(abs(own / rate - 1), abs(shortest * rate - 1)) > _SAME_RATE:
+            raise InputError(
+                f"{path.name} gives another rate, {own:g} Hz. Leave out `motion_rate`."
+            )
     moved = {id(track.timestamps): track.timestamps for track in motion.tracks}
     moved = {key: timestamps + offset for key, timestamps in moved.items()}
     return replace(
