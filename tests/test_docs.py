@@ -12,6 +12,7 @@ from rtdecode.estimators import auto, hopls, ktpls
 from rtdecode.estimators.glm import estimator
 
 ROOT = Path(__file__).parent.parent
+GUIDES = ROOT / "docs" / "guides"
 
 
 def blocks(page, language):
@@ -40,6 +41,21 @@ def test_commands(page, cli):
     for line in "".join(blocks(page, "sh")).splitlines():
         code, _, errors = cli(*shlex.split(line)[1:])
         assert code == 0, errors
+
+
+@pytest.mark.parametrize("guide", sorted(path.name for path in GUIDES.glob("*.md")))
+def test_guides(guide, cli):
+    """A guide's steps run in order, each on the files of those before it."""
+    text = (GUIDES / guide).read_text(encoding="utf-8")
+    steps = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
+    assert steps
+    for language, block in steps:
+        if language == "python":
+            exec(block, {})
+            continue
+        for line in block.splitlines():
+            code, _, errors = cli(*shlex.split(line, comments=True)[1:])
+            assert code == 0, f"{line}\n{errors}"
 
 
 @pytest.mark.parametrize("module", [auto, hopls, ktpls, estimator])

@@ -17,6 +17,7 @@ from matplotlib.patches import Circle, Patch, Polygon, Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from rtdecode._core.arrays import Array
+from rtdecode.evaluation.tables import printable
 
 # The first six are Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = (
@@ -91,9 +92,9 @@ def label(panel: Axes, title: str, x_label: str, y_label: str) -> None:
     """Give a panel its title and the names of its axes."""
     # A given `y` spares matplotlib a search for the title's place.
     panel.set_title(
-        _printable(title), loc="left", y=1, size=_FONT_POINTS + 1, weight="bold", parse_math=False
+        printable(title), loc="left", y=1, size=_FONT_POINTS + 1, weight="bold", parse_math=False
     )
-    panel.set_xlabel(_printable(x_label), size=_FONT_POINTS, parse_math=False)
+    panel.set_xlabel(printable(x_label), size=_FONT_POINTS, parse_math=False)
     panel.set_ylabel(_shortened(y_label), size=_FONT_POINTS, parse_math=False)
 
 
@@ -297,9 +298,4 @@ def _labels_width(groups: Sequence[str]) -> float:
 def _shortened(name: str) -> str:
     """A long name loses its middle, since names often differ only at one end."""
     half = _LONGEST_LABEL // 2
-    return _printable(name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")
-
-
-def _printable(text: str) -> str:
-    """Control characters and undecodable bytes become spaces."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return printable(name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")

@@ -23,6 +23,7 @@ from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.offline import decode
+from rtdecode.evaluation.trials import overlap_bad_spans
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage, Recipe
@@ -64,8 +65,9 @@ def tensors(
 ) -> Tensors:
     """Compute the tensors and poses that the estimators take, one pair for each time bin.
 
-    Moments at which the ECoG is in trouble or a target is unseen are left out, so `times` may have
-    gaps. Neighbouring tensors overlap: to validate, hold out long stretches and never single rows.
+    Moments at which the ECoG is in trouble or marked bad, or a target is unseen, are left out,
+    so `times` may have gaps. Neighbouring tensors overlap: to validate, hold out long stretches
+    and never single rows.
 
     Parameters
     ----------
@@ -161,7 +163,6 @@ def extract(
     require_type(recording, Recording, "read_recording")
     if not isinstance(every, int | np.integer) or every < 1:
         raise InputError(f"`every` is {every!r}. Use a whole number, 1 or more.")
-    (recording,), span_notes = without_bad_spans([recording])
     if model is None:
         signal, target_spec = _as_in_training(recording, settings, stages)
     elif any(np.size(value) > 1 or value for value in vars(settings).values()):
@@ -172,12 +173,11 @@ def extract(
     else:
         signal, target_spec = _as_in_decoding(recording, model, stages)
 
-    Y, notes = np.empty((len(signal.rows), 0)), [*span_notes, *signal.notes]
+    Y, notes = np.empty((len(signal.rows), 0)), [*signal.notes]
     if target_spec:
-        cleaned, motion_notes = clean_targets(signal.recording, target_spec)
-        Y = cleaned.positions(target_spec, signal.rows)
+        Y = signal.recording.positions(target_spec, signal.rows)
         Y, still = without_noise(Y, target_spec, signal.recipe.features.bin_seconds)
-        notes += [*motion_notes, *still]
+        notes += still
     else:
         notes.append(f"{recording.name} has no movement to decode, so Y has no columns.")
     kept = ~np.isnan(Y).any(axis=1) & (signal.newest_bins % every == 0)
@@ -192,7 +192,10 @@ def extract(
 
 
 class _Signal(NamedTuple):
-    """Each sound tensor ends with the bin `newest_bins[i]`, and with the sample `rows[i]`."""
+    """Each sound tensor ends with the bin `newest_bins[i]`, and with the sample `rows[i]`.
+
+    The movement in `recording` is cleaned, and `rows` count its samples.
+    """
 
     recording: Recording
     recipe: Recipe
@@ -209,21 +212,23 @@ def _as_in_training(
     features = settings.features or FeatureSettings()
     require_type(features, FeatureSettings, "FeatureSettings(...)")
     targets, channels = as_names(settings.targets), as_names(settings.channels)
-    target_spec = None
+    target_spec, notes = None, list[str]()
     if targets or settings.relative_to or recording.default_targets:
         target_spec = settle_targets(
             recording, targets, settings.relative_to, settings.lead_seconds
         )
         (picked,) = settle_inputs([recording], channels, target_spec)
+        picked, notes = clean_targets(picked, target_spec)
     else:
         picked = recording.pick(channels or recording.default_channels)
+    (picked,), span_notes = without_bad_spans([picked])
     montage = Montage(picked.channels, picked.rate)
     recipe = Recipe.of(montage, replace(features, blocks=features.blocks or ("power",)))
     surveyed = survey([picked], recipe, stages("Checking the channels"))
     surveyed.require_usable()
     alignment, progress = surveyed.alignment, stages("Computing features")
     bins, newest_bins, (rows,) = collect_bins(surveyed.recordings, recipe, alignment, progress)
-    notes = [*surveyed.notes]
+    notes += [*span_notes, *surveyed.notes]
     if bad := [f"{name} ({why})" for name, why in surveyed.bad_channels.items()]:
         notes.append(f"Bad channels, whose features are 0: {listed(bad, 24)}.")
     return _Signal(picked, recipe, alignment.usable, bins, newest_bins, rows, notes), target_spec
@@ -233,21 +238,27 @@ def _as_in_decoding(
     recording: Recording, model: Model, stages: Stages
 ) -> tuple[_Signal, TargetSpec | None]:
     require_type(model, Model, "load_model")
-    has_movement = any(map(recording.has_track, model.targets))
-    if has_movement:
-        require_overlap(recording, model.target_spec)
-    keeper = _BinKeeper(empty_bins([recording], model.recipe), model.features.hops_per_bin)
+    target_spec = model.target_spec if any(map(recording.has_track, model.targets)) else None
+    cleaned, notes = recording, list[str]()
+    if target_spec:
+        require_overlap(recording, target_spec)
+        cleaned, notes = clean_targets(recording, target_spec)
+    settings = model.features
+    keeper = _BinKeeper(empty_bins([recording], model.recipe), settings.hops_per_bin)
     decoded = decode(model, recording, stages("Decoding"), keeper, ignore_controls=True)
-    bin_ends = slice(model.features.hops_per_bin - 1, None, model.features.hops_per_bin)
-    newest_bins = np.flatnonzero(decoded.status[bin_ends] == Status.OK.value)
-    rows, usable = decoded.rows[bin_ends][newest_bins], model.alignment.usable
-    if not len(rows):
+    bin_ends = slice(settings.hops_per_bin - 1, None, settings.hops_per_bin)
+    rows, is_ok = decoded.rows[bin_ends], decoded.status[bin_ends] == Status.OK.value
+    if not is_ok.any():
         raise RecordingError(
             f"No frame of {recording.name} is ok with this model. {next(iter(decoded.reasons), '')}"
         )
-    notes = list(decoded.notes)
-    signal = _Signal(recording, model.recipe, usable, keeper.bins, newest_bins, rows, notes)
-    return signal, model.target_spec if has_movement else None
+    # The decoder runs through bad spans, as it would live, but their tensors are not kept.
+    times = recording.timestamps[rows]
+    is_bad = overlap_bad_spans(recording.events, times - settings.window_seconds, times)
+    notes += [*decoded.notes, *without_bad_spans([recording])[1]]
+    sound, usable = np.flatnonzero(is_ok & ~is_bad), model.alignment.usable
+    signal = _Signal(cleaned, model.recipe, usable, keeper.bins, sound, rows[sound], notes)
+    return signal, target_spec
 
 
 class _BinKeeper:

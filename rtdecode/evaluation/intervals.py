@@ -24,6 +24,7 @@ BLOCK_SECONDS = 10.0
 LEAST_BLOCKS = 5  # a short stretch gets shorter blocks
 MOST_BLOCKS = 20  # a long one gets longer blocks, which also span its slower changes
 
+_FEWEST_BLOCKS = 4  # with fewer there is no interval
 _MOST_PIECES = 400  # a block may begin at any piece; finer ones would only cost time
 _STILL = 1e-10  # a variance below this share of the mean square is rounding
 _TINY = 1e-12
@@ -86,7 +87,7 @@ class Score:
         NaN for a coordinate that never moves.
     resampled : array of shape (n_resamples, n_coordinates)
     n_blocks : float
-        How many blocks the data hold. With too few, there are no intervals.
+        How many blocks the data hold. With too few, there are no resamples and no intervals.
     """
 
     name: str
@@ -138,13 +139,17 @@ class Score:
     def _standard_error(self, resampled: Array) -> float:
         """Blocks scatter less about their own mean than about the truth, hence the factor."""
         defined = resampled[~np.isnan(resampled)]
-        if len(defined) < 2 or self.n_blocks < LEAST_BLOCKS - 1:
+        if len(defined) < 2:
             return math.nan
         return float(defined.std() * math.sqrt(self.n_blocks / (self.n_blocks - 1)))
 
 
 def with_intervals(
-    predicted: Array, recorded: Array, seconds: float, starts: Array | None = None
+    predicted: Array,
+    recorded: Array,
+    seconds: float,
+    starts: Array | None = None,
+    moving: Array | None = None,
 ) -> dict[str, Score]:
     """Score frames that are in time order.
 
@@ -155,6 +160,8 @@ def with_intervals(
         The time over which the frames are spread.
     starts : int array, optional
         The first frame of each piece that must stay whole, such as a trial.
+    moving : bool array of shape (n_coordinates,), optional
+        As for `score_values`.
 
     Returns
     -------
@@ -166,12 +173,28 @@ def with_intervals(
         starts = np.arange(n_pieces) * len(recorded) // n_pieces
     wanted = np.clip(seconds // BLOCK_SECONDS, LEAST_BLOCKS, MOST_BLOCKS)
     block = max(1, round(len(starts) / wanted))
-    sums = _sums(predicted, recorded, starts)
-    resampled = _scores_from_sums(np.tensordot(_draws(len(starts), block), sums, 1))
+    n_blocks = len(starts) / block
+    draws = _draws(len(starts), block) if n_blocks >= _FEWEST_BLOCKS else np.empty((0, len(starts)))
+    resampled = _scores_from_sums(np.tensordot(draws, _sums(predicted, recorded, starts), 1))
     return {
-        name: Score(name, kind.of(predicted, recorded), resampled[name], len(starts) / block)
-        for name, kind in SCORES.items()
+        name: Score(name, values, resampled[name], n_blocks)
+        for name, values in score_values(predicted, recorded, moving).items()
     }
+
+
+def score_values(
+    predicted: Array, recorded: Array, moving: Array | None = None
+) -> dict[str, Array]:
+    """Each of `SCORES`, for each coordinate.
+
+    For part of a recording, `moving` names the coordinates that move in the whole of it. Those
+    have an RMSE even here if they rest, because what a decoder does at rest matters.
+    """
+    values = {name: kind.of(predicted, recorded) for name, kind in SCORES.items()}
+    if moving is not None:
+        errors = np.sqrt(np.square(predicted - recorded).mean(axis=0))
+        values["rmse"] = np.where(moving, errors, np.nan)
+    return values
 
 
 def holm_adjusted(p_values: list[float]) -> list[float]:
@@ -186,7 +209,8 @@ def _draws(n_pieces: int, block: int) -> Array:
     """How often each resample holds each piece, (n_resamples, n_pieces)."""
     firsts = np.random.default_rng(0).integers(n_pieces, size=(RESAMPLES, -(-n_pieces // block), 1))
     drawn = (firsts + np.arange(block)).reshape(RESAMPLES, -1)[:, :n_pieces] % n_pieces
-    return np.array([np.bincount(pieces, minlength=n_pieces) for pieces in drawn], float)
+    places = drawn + n_pieces * np.arange(RESAMPLES)[:, None]
+    return np.bincount(places.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
 
 
 def _sums(predicted: Array, recorded: Array, starts: Array) -> Array:
@@ -202,10 +226,9 @@ def _scores_from_sums(sums: Array) -> dict[str, Array]:
     p, y, pp, yy, py, squared_error, uncentred = np.moveaxis(sums[:, 1:] / sums[:, :1], 1, 0)
     p_variance = np.where(pp - p * p > _STILL * pp, pp - p * p, np.inf)
     y_variance = np.where(yy - y * y > _STILL * yy, yy - y * y, np.nan)
-    squared_error = np.where(np.isnan(y_variance), np.nan, squared_error)
     return {
         "r": (py - p * y) / np.sqrt(p_variance * y_variance),
         "r2": 1 - squared_error / y_variance,
-        "q2": 1 - squared_error / uncentred,
+        "q2": 1 - squared_error / np.where(np.isnan(y_variance), np.nan, uncentred),
         "rmse": np.sqrt(squared_error),
     }

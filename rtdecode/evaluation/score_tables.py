@@ -94,6 +94,7 @@ def average_paths_table(evaluation: Evaluation) -> Table:
     rows: list[list[Cell]] = [
         [label, *values]
         for label, c in evaluation.conditions.items()
+        if len(c.trials) > 1
         for values in np.column_stack(
             [c.times.round(9), c.decoded, c.recorded, c.decoded_sd, c.recorded_sd]
         ).tolist()

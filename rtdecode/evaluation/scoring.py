@@ -253,7 +253,8 @@ def score_decoded(
     seconds = start + np.maximum.accumulate(clock.elapsed(recording.timestamps)[decoded.rows])
     lead = model.target_spec.lead_seconds
     times, is_ok = recording.timestamps[decoded.rows] + lead, decoded.status == "ok"
-    frames = Frames(times, seconds + lead, is_ok, decoded.position, recorded, hop)
+    varying = scores.moves(pair[1])
+    frames = Frames(times, seconds + lead, is_ok, decoded.position, recorded, varying, hop)
     return Evaluation(
         model,
         recording.name,

@@ -58,9 +58,14 @@ class Table:
         return csv_lines([header, *rows])
 
 
+def printable(text: str) -> str:
+    """Control characters and undecodable bytes become spaces."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def _shown(column: Column, cell: Cell) -> str:
     if isinstance(cell, str):
-        return cell
+        return printable(cell)
     value, low, high = cell if isinstance(cell, Estimate) else (cell, math.nan, math.nan)
     if math.isnan(value):
         return column.undefined

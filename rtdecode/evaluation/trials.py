@@ -14,7 +14,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.scores import mean_score
 from rtdecode._core.words import listed
-from rtdecode.evaluation.intervals import SCORES, Score, with_intervals
+from rtdecode.evaluation.intervals import Score, score_values, with_intervals
 from rtdecode.recordings import clock
 from rtdecode.recordings.events import Event
 from rtdecode.recordings.recording import Recording
@@ -22,7 +22,7 @@ from rtdecode.training.inputs import as_names
 
 LEAST_TRIAL_SECONDS = 0.25  # a shorter event is a pulse, which marks an instant
 LONGEST_INSTANT_SECONDS = 10.0  # so that the last trial before a break does not include the break
-LONGEST_WINDOW_SECONDS = 600.0
+MOST_OVERLAP = 30  # windows that hold one moment, on average
 
 _OWN_SOURCES = ("rtdecode-log", "rtdecode-task")  # the operator's log, and a task's own records
 # What recording programs write where a file starts or was joined, and marks of bad data.
@@ -51,6 +51,7 @@ class Frames(NamedTuple):
     is_ok: Array
     decoded: Array
     recorded: Array
+    moving: Array  # which coordinates move at all
     hop_seconds: float
 
 
@@ -73,6 +74,7 @@ class Trial:
         The share of those frames that were ok.
     scores : dict of str to float
         "r", "r2", "q2" and "rmse", each a mean over the coordinates that move in this trial.
+        RMSE also counts those that rest in it, and move elsewhere.
     """
 
     condition: str
@@ -139,6 +141,11 @@ def find_trials(
             raise InputError(
                 f"{recording.name} has no events to cut trials at. Leave out `window`."
             )
+        if len(chosen) * (stop - start) > MOST_OVERLAP * recording.seconds:
+            raise InputError(
+                f"{len(chosen)} trials of {stop - start:g} s would cover {recording.name} more "
+                f"than {MOST_OVERLAP} times. Shorten `window`, or pick events with `conditions`."
+            )
         spans = [Span(event.label.strip(), event.onset, start, stop) for event in chosen]
     else:
         spans = [
@@ -158,7 +165,7 @@ def score_trials(spans: Sequence[Span], events: Sequence[Event], frames: Frames)
     starts = np.array([span.onset + span.start for span in spans])
     stops = np.array([span.onset + span.stop for span in spans])
     is_known = np.asarray(~np.isnan(frames.recorded).any(axis=1))
-    is_bad = _overlap([event for event in events if event.is_bad], starts, stops)
+    is_bad = overlap_bad_spans(events, starts, stops)
     times, stretches = _never_falling(frames.times)
     trials, left_out = [], Counter[str]()
     for span, start, stop, bad in zip(spans, starts, stops, is_bad, strict=True):
@@ -186,6 +193,13 @@ def score_trials(spans: Sequence[Span], events: Sequence[Event], frames: Frames)
     return ScoredTrials(tuple(trials), conditions, dict(left_out))
 
 
+def overlap_bad_spans(events: Sequence[Event], starts: Array, stops: Array) -> Array:
+    """Which intervals do: more spans have begun by their stop than have ended by their start."""
+    onsets = np.sort([event.onset for event in events if event.is_bad])
+    ends = np.sort([event.onset + event.duration for event in events if event.is_bad])
+    return np.asarray(np.searchsorted(onsets, stops) > np.searchsorted(ends, starts, "right"))
+
+
 def plain_trial(trial: Trial) -> dict[str, Any]:
     """As values that JSON can hold."""
     scores = {name: None if math.isnan(value) else value for name, value in trial.scores.items()}
@@ -195,10 +209,10 @@ def plain_trial(trial: Trial) -> dict[str, Any]:
 
 def _checked(window: tuple[float, float]) -> tuple[float, float]:
     edges = np.asarray(window, float)
-    if edges.shape != (2,) or not 0 < edges[1] - edges[0] <= LONGEST_WINDOW_SECONDS:
+    if edges.shape != (2,) or not -math.inf < edges[0] < edges[1] < math.inf:
         raise InputError(
-            f"`window` is {window}. Give its start and then its end, in seconds from each event "
-            f"and at most {LONGEST_WINDOW_SECONDS:g} s apart, such as -0.5 and 2."
+            f"`window` is {window}. Give its start and then its end, in seconds from each event, "
+            "such as -0.5 and 2."
         )
     return float(edges[0]), float(edges[1])
 
@@ -216,13 +230,6 @@ def _with_lengths(events: list[Event]) -> list[tuple[Event, float]]:
         )
         for event in events
     ]
-
-
-def _overlap(events: list[Event], starts: Array, stops: Array) -> Array:
-    """Which intervals overlap an event: more have begun by their stop than ended by their start."""
-    onsets = np.sort([event.onset for event in events])
-    ends = np.sort([event.onset + event.duration for event in events])
-    return np.asarray(np.searchsorted(onsets, stops) > np.searchsorted(ends, starts, "right"))
 
 
 def _never_falling(times: Array) -> tuple[Array, list[slice]]:
@@ -251,7 +258,7 @@ def _trial(span: Span, rows: slice, is_known: Array, frames: Frames) -> Trial:
         span.stop - span.start,
         rows,
         float(frames.is_ok[rows].mean()),
-        {name: mean_score(kind.of(*pair)) for name, kind in SCORES.items()},
+        {name: mean_score(values) for name, values in score_values(*pair, frames.moving).items()},
     )
 
 
@@ -259,7 +266,9 @@ def _condition(trials: list[Trial], start: float, is_known: Array, frames: Frame
     own = [trial.frames.start + np.flatnonzero(is_known[trial.frames]) for trial in trials]
     rows, firsts = np.concatenate(own), np.cumsum([0, *map(len, own[:-1])])
     spread_over = trials[-1].seconds - trials[0].seconds + trials[-1].duration
-    scores = with_intervals(frames.decoded[rows], frames.recorded[rows], spread_over, firsts)
+    scores = with_intervals(
+        frames.decoded[rows], frames.recorded[rows], spread_over, firsts, frames.moving
+    )
 
     # The mean would jump wherever a trial ended, so all that are averaged last to its end.
     length = np.quantile([trial.duration for trial in trials], _SHARE_TOO_SHORT, method="lower")

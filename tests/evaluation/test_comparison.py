@@ -91,10 +91,14 @@ def test_what_is_no_method_is_refused(unseen, method):
         rtdecode.compare(unseen, [method])
 
 
-def test_batches_give_the_same_frames_with_few_single_predictions(model, drifted):
-    calls = []
+def test_batches_give_the_same_frames_with_few_single_predictions(drifted):
+    (model, drifted), calls = drifted, []
 
     class Counting(Sum):
+        def predict(self, X):
+            """Rounded as single predictions are, so that any difference is one of tensors."""
+            return np.array([Sum.predict_one(self, x) for x in X])
+
         def predict_one(self, x):
             calls.append(None)
             return super().predict_one(x)
@@ -105,5 +109,5 @@ def test_batches_give_the_same_frames_with_few_single_predictions(model, drifted
     plain = rtdecode.decode(model, drifted)
     assert plain.drift > 0  # so alignment, which follows the pose, has taken part
     np.testing.assert_array_equal(batched.status, plain.status)
-    np.testing.assert_allclose(batched.position, plain.position, atol=0.1)
+    np.testing.assert_array_equal(batched.position, plain.position)
     assert len(calls) < len(plain.time) / 10

@@ -6,7 +6,7 @@ from scipy import signal as dsp
 from statsmodels.stats.multitest import multipletests
 
 from rtdecode.evaluation import intervals
-from rtdecode.evaluation.intervals import SCORES, holm_adjusted, with_intervals
+from rtdecode.evaluation.intervals import SCORES, holm_adjusted, score_values, with_intervals
 
 ROW_SECONDS, POLE = 0.1, 0.9  # a time constant of one second
 N_RUNS = 300  # the share covered is then known to about ±0.013
@@ -76,8 +76,7 @@ def test_resampled_scores_equal_those_of_the_resampled_frames():
     scores = with_intervals(predicted, y, 6, starts)
     for i, counts in enumerate(intervals._draws(len(starts), 2).astype(int)):
         rows = np.repeat(np.arange(60), np.repeat(counts, 6))
-        for name, kind in SCORES.items():
-            slow = kind.of(predicted[rows], y[rows])
+        for name, slow in score_values(predicted[rows], y[rows], np.ones(4, bool)).items():
             np.testing.assert_allclose(scores[name].resampled[i], slow, rtol=1e-7, atol=1e-9)
     assert np.isnan(scores["r"].intervals[2]).all()
     assert np.isfinite(scores["r"].interval).all()

@@ -137,8 +137,8 @@ def test_the_tables_are_saved_in_full_and_labels_stay_text(model, unseen, tmp_pa
         names = {row["condition"] for row in tables[path.stem]}
         assert names == {"'" + labels[0], "<script>a =b", labels[2]}
     assert set(tables) == {"conditions", "trials", "average-paths"}
-    assert [float(row["r"]) for row in tables["trials"]] == [
-        trial.scores["r"] for trial in evaluation.trials
+    assert [float(row["RMSE, mm"]) for row in tables["trials"]] == [
+        trial.scores["rmse"] for trial in evaluation.trials
     ]
     saved = [float(tables["conditions"][0][column]) for column in ("r", "r low", "r high")]
     assert tuple(saved) == evaluation.conditions[labels[2]].scores["r"].over()

@@ -32,13 +32,16 @@ def test_without_a_model_they_are_the_examples_of_training(troubled):
     assert (np.diff(times) > 0.5).sum() >= 2
 
 
-def test_with_a_model_they_are_what_its_decoder_predicts_from(model, drifted):
+def test_with_a_model_they_are_what_its_decoder_predicts_from(drifted):
+    model, drifted = drifted
+    drifted = replace(drifted, events=(rtdecode.Event(20, 2, "BAD_cough", "annotations"),))
     X, Y, times = rtdecode.tensors(drifted, model, every=7)
     decoder, seen = rtdecode.Decoder(model), {}
     for row, frame in decoder.steps(drifted.samples, drifted.timestamps):
         if frame.status == "ok" and drifted.timestamps[row] in times:
             seen[drifted.timestamps[row]] = decoder.tensor.copy()
     np.testing.assert_array_equal(X, [seen[time] for time in times])
+    assert not ((times > 20) & (times < 23)).any()
     assert decoder.shift.any()  # so alignment has taken part
     assert Y.shape == (len(X), len(model.coordinates))
     assert np.diff(times).min() == pytest.approx(0.7)

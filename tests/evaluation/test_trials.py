@@ -21,7 +21,15 @@ NO_TRIALS = (
 def ramp(times):
     """Frames whose recorded value is their own time."""
     recorded = times[:, None] * [1.0, -1.0]
-    return Frames(times, times - times[0], np.ones(len(times), bool), recorded + 1, recorded, 0.02)
+    return Frames(
+        times,
+        times - times[0],
+        np.ones(len(times), bool),
+        recorded + 1,
+        recorded,
+        np.ones(2, bool),
+        0.02,
+    )
 
 
 def test_trials_are_cut_from_the_continuous_decode(model, unseen):
@@ -72,6 +80,15 @@ def test_with_a_lead_the_recorded_path_is_still_aligned_on_the_event(model, unse
     np.testing.assert_allclose(paths[0].recorded, paths[1].recorded, atol=1e-6)
 
 
+def test_a_trial_of_rest_has_an_error_but_no_correlation(unseen):
+    frames = ramp(np.arange(0, 40, 0.02))
+    frames = frames._replace(recorded=np.zeros((2000, 2)), decoded=np.full((2000, 2), 3.0))
+    scored = score_trials(find_trials(replace(unseen, events=CUES)), (), frames)
+    assert np.isnan(scored.trials[0].scores["r"])
+    assert scored.trials[0].scores["rmse"] == 3
+    assert scored.conditions["target 2"].scores["rmse"].over() == pytest.approx((3, 3, 3))
+
+
 def test_how_long_a_trial_lasts(unseen):
     events = [(1, 0.002, "go"), (1, 0, "go"), (2, 0, "hit"), (4, 1.5, "go"), (30, 0, "go")]
     recording = replace(unseen, events=tuple(Event(*event, "cues") for event in events))
@@ -97,6 +114,7 @@ def test_trials_that_cannot_be_scored_are_counted(unseen):
     [
         (CUES, {"conditions": ["left"]}, "no event left .* target 10, target 2"),
         (CUES, {"window": (2, 1)}, "its start and then its end"),
+        (CUES, {"window": (0, 500)}, "more than 30 times"),
         (NO_TRIALS, {"window": (0, 1)}, "no events to cut trials at"),
     ],
 )
