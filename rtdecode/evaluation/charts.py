@@ -30,6 +30,9 @@ COLOURS = (
     "#999933",
     "#882255",
     "#44aa99",
+    "#332288",
+    "#8c564b",
+    "#ddcc77",
 )
 RECORDED_COLOUR = "#222222"
 
@@ -176,13 +179,9 @@ def draw_band(panel: Axes, x: Array, y: Array, half_width: Array, fill: str) -> 
     panel.fill(*outline, color=fill, alpha=0.12, linewidth=0)
 
 
-def draw_dots(panel: Axes, x: Array, y: Array, fill: str, size: float = 4) -> None:
+def draw_dots(panel: Axes, x: Array, y: Array, fill: str, size: float = 5) -> None:
     """Draw a dot at each point, `size` points across."""
-    # A round cap on a line of no length. matplotlib's markers would be links within the SVG.
-    xs = np.column_stack([x, x, np.full(len(x), np.nan)]).ravel()
-    ys = np.column_stack([y, y, np.full(len(x), np.nan)]).ravel()
-    (line,) = panel.plot(xs, ys, color=fill, linewidth=size, solid_capstyle="round", snap=False)
-    line.get_path().should_simplify = False
+    panel.plot(x, y, "o", color=fill, markersize=size, markeredgewidth=0)
 
 
 def draw_map(panel: Axes, places: Array, names: Sequence[str], values: Array, unit: str) -> None:

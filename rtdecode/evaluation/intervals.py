@@ -28,6 +28,7 @@ _FEWEST_BLOCKS = 4  # with fewer there is no interval
 _MOST_PIECES = 400  # a block may begin at any piece; finer ones would only cost time
 _STILL = 1e-10  # a variance below this share of the mean square is rounding
 _TINY = 1e-12
+_STEP = 1e-4  # for a numerical derivative
 
 
 class Estimate(NamedTuple):
@@ -121,7 +122,7 @@ class Score:
     def minus(self, other: "Score") -> Difference:
         """The difference of the means. Both must have been scored on the same frames."""
         value = self.mean - other.mean
-        error = self._standard_error(self._resampled_means() - other._resampled_means())
+        error = self._standard_error(self._linearised() - other._linearised())
         reach = self._critical_t * error
         p = 2 * stdtr(self.n_blocks - 1, -abs(value) / (error or _TINY**2))
         return Difference(value, value - reach, value + reach, float(p))
@@ -135,6 +136,17 @@ class Score:
         resampled = self.resampled[:, columns][:, ~np.isnan(self.values[columns])]
         counts = (~np.isnan(resampled)).sum(axis=1)
         return np.asarray(np.nansum(resampled, axis=1) / np.where(counts, counts, np.nan))
+
+    def _linearised(self) -> Array:
+        """The resampled means, taken to the normal scale and brought back along its tangent.
+
+        A resample with little movement has an R² far below 0, which would dominate their spread.
+        """
+        kind = SCORES[self.name]
+        below, above = kind.from_normal(
+            kind.to_normal(np.array(self.mean)) + np.array([-_STEP, _STEP])
+        )
+        return np.asarray(kind.to_normal(self._resampled_means()) * (above - below) / (2 * _STEP))
 
     def _standard_error(self, resampled: Array) -> float:
         """Blocks scatter less about their own mean than about the truth, hence the factor."""

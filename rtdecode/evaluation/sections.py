@@ -1,6 +1,7 @@
 """What the report of an evaluation says, section by section."""
 
 import datetime
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from importlib.metadata import version
@@ -47,16 +48,16 @@ def sections(
 
 def _facts(evaluations: Evaluations, model_name: str) -> Facts:
     first = next(iter(evaluations.values()))
-    training, (start, stop) = first.model.training, first.span
-    trained = f"trained on {training.seconds:.0f} s of {listed(training.recordings)}"
-    model = f"{listed(list(evaluations), 24)}, {trained}, on {training.date}"
-    if training.history:
-        model += f"; update {training.history[-1].number}, on {training.history[-1].date}"
+    by_training = defaultdict(list)
+    for method, evaluation in evaluations.items():
+        by_training[_training(evaluation.model)].append(method)
+    label, named = (
+        "Models" if len(evaluations) > 1 else "Model",
+        f"{model_name}: " if model_name else "",
+    )
+    start, stop = first.span
     rows = [
-        (
-            "Models" if len(evaluations) > 1 else "Model",
-            f"{model_name}: {model}".removeprefix(": "),
-        ),
+        *((label, f"{named}{', '.join(methods)}, {how}") for how, methods in by_training.items()),
         ("Recording", first.recording + (" (simulated)" if first.simulated else "")),
         ("Span", f"{start:.1f} to {stop:.1f} s, of which {first.scored_seconds:.1f} s were scored"),
     ]
@@ -71,6 +72,16 @@ def _facts(evaluations: Evaluations, model_name: str) -> Facts:
     today = datetime.datetime.now().astimezone()
     rows.append(("Report made", f"{today:%Y-%m-%d %H:%M %Z}, by rtdecode {version('rtdecode')}"))
     return Facts("about", rows)
+
+
+def _training(model: Model) -> str:
+    training = model.training
+    text = (
+        f"trained on {training.seconds:.0f} s of {listed(training.recordings)}, on {training.date}"
+    )
+    if training.history:
+        text += f"; update {training.history[-1].number}, on {training.history[-1].date}"
+    return text
 
 
 def _scores(evaluations: Evaluations) -> Iterator[Part]:
@@ -122,7 +133,7 @@ def _trials(evaluations: Evaluations) -> Iterator[Part]:
         draw = partial(trial_charts.conditions_figure, evaluations)
         yield Chart("conditions", "r and RMSE for each condition, with 95% intervals", draw)
         yield Heading(f"Average paths: {name}")
-        key = "Solid lines are decoded, and dashed ones recorded."
+        key = "Each condition's mean over its trials, aligned on their events."
         if len(drawn) <= trial_charts.MOST_BANDS:
             key += " The band is one standard deviation of the decoded trials."
         if len(drawn) < len(first.conditions):

@@ -73,6 +73,7 @@ def _shown(column: Column, cell: Cell) -> str:
     if form in ("", "+"):
         size = max(abs(value), 0 if math.isnan(low) else (high - low) / 4)
         form += f".{max(0, 2 - math.floor(math.log10(size or 1)))}f"
+    form = form.replace(".", "z.")  # so that there is no "-0.00"
     return f"{value:{form}}" + ("" if math.isnan(low) else f" [{low:{form}}, {high:{form}}]")
 
 

@@ -14,6 +14,7 @@ from rtdecode.evaluation.scoring import Evaluation
 MOST_BANDS = 3  # more would hide each other
 
 _SCORES_DRAWN = ("r", "rmse")
+_KEY = "Solid: decoded. Dashed: recorded"
 _OTHER_COLOUR = "#999999"
 
 
@@ -61,10 +62,12 @@ def average_paths_figure(evaluation: Evaluation, target: Target) -> Figure:
             panel.plot(decoded[:, a], decoded[:, b], color=colour, linewidth=1.4)
             panel.plot(recorded[:, a], recorded[:, b], "--", color=colour, linewidth=1)
     for panel, name in zip(against_time, target.coordinates, strict=True):
-        charts.label(panel, name, "seconds from the event", target.unit)
+        charts.label(
+            panel, name if planes else f"{name}. {_KEY}", "seconds from the event", target.unit
+        )
         panel.margins(x=0)
     for panel, plane in zip(planes, PLANES, strict=False):
-        charts.label(panel, "", *plane_labels(target, plane))
+        charts.label(panel, _KEY if panel is planes[0] else "", *plane_labels(target, plane))
         panel.set_aspect("equal", adjustable="datalim")
     return figure
 

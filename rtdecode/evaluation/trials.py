@@ -254,7 +254,7 @@ def _trial(span: Span, rows: slice, is_known: Array, frames: Frames) -> Trial:
     return Trial(
         span.condition,
         span.onset,
-        float(frames.seconds[rows.start] + span.onset - frames.times[rows.start]),
+        round(float(frames.seconds[rows.start] + span.onset - frames.times[rows.start]), 6),
         span.stop - span.start,
         rows,
         float(frames.is_ok[rows].mean()),

@@ -50,6 +50,17 @@ def test_equal_methods_differ_about_5_times_in_100(seconds):
     assert np.mean(differ, axis=0) == pytest.approx(0.05, abs=0.035)
 
 
+def test_intervals_cover_a_true_difference():
+    truth = {"r": 1.25**-0.5 - 0.5**0.5, "r2": 0.75, "q2": 0.75, "rmse": -0.5}
+    covered = []
+    for seed in range(N_RUNS):
+        y, noise = smooth(seed, 120, 2)
+        a, b = (with_intervals(y + size * noise, y, 120) for size in (0.5, 1.0))
+        differences = {name: a[name].minus(b[name]) for name in SCORES}
+        covered.append([d.low < truth[name] < d.high for name, d in differences.items()])
+    assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.035)
+
+
 def test_pairing_finds_a_difference_that_separate_intervals_hide():
     y, noise = smooth(0, 300, 2)
     better, worse = (with_intervals(y + size * noise, y, 300)["r"] for size in (1.0, 1.03))

@@ -51,8 +51,8 @@ def test_the_report_is_self_contained_and_names_stay_text(evaluation, tmp_path):
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
     tags, attributes, texts = parsed(html)
     assert "script" not in tags
-    assert not attributes & {"src", "href", "xlink:href"}
-    assert not re.search(r"http|url\((?!#)", html)
+    assert not attributes & {"src", "href"}
+    assert not re.search(r'http|(url\(|href=")(?!#)', html)
     assert any("simulated" in text for text in texts)
     assert f"Decoding {name}" in texts
 
@@ -124,7 +124,7 @@ def test_the_tables_are_saved_in_full_and_labels_stay_text(model, unseen, tmp_pa
     trials.write(tmp_path / "report.html")
     tags, attributes, texts = parsed((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert "script" not in tags
-    assert not attributes & {"src", "href", "xlink:href"}
+    assert not attributes & {"src", "href"}
     assert set(labels) <= set(texts)
 
     trials.export(tmp_path / "out", "svg")
@@ -162,6 +162,15 @@ def test_saved_files_stay_in_their_folder_and_replace_nothing(kind, start, tmp_p
     with pytest.raises(rtdecode.RtdecodeError, match="in use as an input"):
         report.export(tmp_path, kind, force=True, keep=[files[2]])
     assert not files[0].exists()
+
+
+def test_the_command_exports_into_an_empty_folder_only(cli, model_path, unseen_path, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "trials.csv").write_text("onset,duration,label\n2,1,a\n3,1,a\n")
+    command = "evaluate", model_path, unseen_path, "--stop", 6, "--export", "out"
+    assert "not empty" in cli(*command)[2]
+    assert "in use as an input" in cli(*command, "--events", "out/trials.csv", "--force")[2]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["trials.csv"]
 
 
 def test_a_thousand_bars_make_a_small_chart_whose_labels_do_not_collide():
