@@ -23,5 +23,7 @@ from .recordings.reading import read_recording as read_recording
 from .recordings.recording import Recording as Recording
 from .simulation.subject import Simulation as Simulation
 from .streaming.client import FrameClient as FrameClient
+from .tasks.protocol import TaskProtocol as TaskProtocol
+from .tasks.reach import ReachTask as ReachTask
 from .training.trainer import train as train
 from .training.updating import update as update

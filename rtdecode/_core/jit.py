@@ -20,7 +20,20 @@ _OPTIONS = {"fastmath": _FASTMATH, "error_model": "numpy", "nogil": True}
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
     """Compile with numba, on one thread, and keep the machine code on disk where possible."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    return _cached(function, **_OPTIONS)
+
+
+def in_place(function: Callable[P, R]) -> Callable[P, R]:
+    """Like `compiled`, for a function that makes no arrays and returns none.
+
+    It then counts no references to the arrays that it is given, which would take longer than its
+    arithmetic.
+    """
+    return _cached(function, **_OPTIONS, _nrt=False)
+
+
+def _cached(function: Callable[P, R], **options: Any) -> Callable[P, R]:
+    dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder can be written to, so every process compiles
         dispatcher._cache = _PackageCache(function)
     return cast(Callable[P, R], dispatcher)

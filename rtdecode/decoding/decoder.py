@@ -11,8 +11,9 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import USUAL_REASONS, Frame, Status
 from rtdecode.decoding.confidence import Confidence
+from rtdecode.decoding.cursor import CursorStage
 from rtdecode.decoding.following import DriftFollower
-from rtdecode.decoding.front_end import FrontEnd, Hop
+from rtdecode.decoding.front_end import FrontEnd, Hop, Measurements
 from rtdecode.decoding.output import OutputStage
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
@@ -21,6 +22,7 @@ from rtdecode.quality.channel_faults import FAULTS
 from rtdecode.quality.clock import ForwardTime
 from rtdecode.quality.lost_importance import LostImportance
 from rtdecode.quality.novelty import NoveltyCheck, summarise
+from rtdecode.recordings.controls import Guidance
 
 _OK = Status.OK  # looking up an enum's member takes a measurable part of a hop
 
@@ -57,6 +59,7 @@ class Decoder:
         self.operator_hold = False
         self._masked: tuple[str, ...] = ()
         self._has_decoded = False
+        self._guidance = Guidance()
         self._start_at_mean_pose()
 
     @property
@@ -98,6 +101,26 @@ class Decoder:
         require_type(policy, OutputPolicy, "OutputPolicy(...)")
         self._model = replace(self._model, output=policy)
         self._output.configure(self._model.mapping, policy)
+
+    def guide(self, guidance: Guidance) -> None:
+        """For a task: let the computer help the cursor, from the next hop on.
+
+        Parameters
+        ----------
+        guidance : Guidance
+        """
+        self._guidance = guidance
+        if isinstance(self._output, CursorStage):
+            self._output.guide(guidance.target, guidance.assistance)
+
+    def measurements(self) -> Measurements:
+        """For a task: what the checks saw in the newest hop, from which it learns their limits.
+
+        Returns
+        -------
+        Measurements
+        """
+        return self._front_end.measurements()
 
     def push(self, samples: ArrayLike, timestamps: ArrayLike) -> list[Frame]:
         """Take any number of samples, and return the frames that they complete.
@@ -208,7 +231,9 @@ class Decoder:
     def _start_at_mean_pose(self) -> None:
         model = self._model
         self._confidence = Confidence(model.mapping.mean_pose, model.features.hop_seconds)
-        self._output = OutputStage(model.mapping, model.output, model.features.hop_seconds)
+        stage = CursorStage if model.mapping.steering else OutputStage
+        self._output = stage(model.mapping, model.output, model.features.hop_seconds)
+        self.guide(self._guidance)
 
     def _frame(self, hop: Hop) -> Frame:
         """The stages after the front end, in order. Each may end in a frame that is not ok."""
@@ -245,10 +270,9 @@ class Decoder:
         if self.operator_hold:
             self._output.hold()
             return self.hold(hop.time, Status.HELD)
-        gate = mapping.gate if self._model.output.gate else None
-        velocity = self._output.step(
-            decoded, gate.log_odds.predict_one(hop.tensor)[0] if gate else None
-        )
+        gate = mapping.gate.log_odds if mapping.gate and self._model.output.gate else None
+        gate = mapping.steering.effort if mapping.steering else gate
+        velocity = self._output.step(decoded, gate.predict_one(hop.tensor)[0] if gate else None)
         self._has_decoded = True
         return Frame(time, self._output.position.copy(), _OK, confidence, self._masked, velocity)
 
@@ -296,5 +320,5 @@ def compile_kernels(model: Model) -> None:
         position = decoder._memory.step(position, tensor)
     decoder._confidence.step(mapping.error_model, mapping.mean_pose, summary, position, 1.0, 0.0)
     decoder._output.step(
-        position, mapping.gate.log_odds.predict_one(tensor)[0] if mapping.gate else None
+        position, mapping.gate.log_odds.predict_one(tensor)[0] if mapping.gate else 0.0
     )

@@ -45,7 +45,7 @@ class DriftFollower:
         is_learning = model.mapping.drift is not None and model.mapping.drift.learned_live
         self._learned_shift = self.shift * is_learning
         self._model, importance = model, model.mapping.importance
-        self._weights = np.square(model.mapping.error_model.gain) / len(model.coordinates)
+        self._weights = model.mapping.error_model.square_weights
         # A channel's importance is the error that comes of replacing its own noise.
         self._matters = np.outer(
             importance.bands / (importance.bands.sum() or 1), importance.channels

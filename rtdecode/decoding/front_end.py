@@ -42,6 +42,16 @@ class Hop(NamedTuple):
     reason: str
 
 
+class Measurements(NamedTuple):
+    """The newest hop and window, after gain correction and before alignment."""
+
+    features: Array
+    jump: Array
+    fault: Array
+    correction: Array
+    window: Window | None
+
+
 class FrontEnd:
     """Causal and stateful: each sample is processed once, whatever the chunks it arrives in.
 
@@ -100,7 +110,9 @@ class FrontEnd:
         self.channels.configure(
             checks, limits, self._rate, self._settle_hops + settings.hops_per_bin
         )
-        self._sliding.realign(self._aligner.realign(settings, alignment.centre), alignment.usable)
+        change = self._aligner.realign(settings, alignment.centre)
+        self._sliding.realign(change, alignment.usable)
+        self._windows.realign(change)
         self.rig.set_model(alignment.rig, recipe.rig_checks, recipe.hysteresis, alignment.centre)
         self._baseline_settings = settings
         self._usable, self._follows_mains = alignment.usable, recipe.rig_checks.follows_mains
@@ -113,6 +125,19 @@ class FrontEnd:
     def recentre(self, centre: Array) -> None:
         """Align the bins to come with another centre."""
         self._aligner.realign(self._baseline_settings, centre)
+
+    def measurements(self) -> Measurements:
+        correction, window = self.rig.correction.copy(), self.window
+        return Measurements(
+            self._blocks.values.copy(),
+            self.channels.jump * correction,
+            self.channels.fault.copy(),
+            correction,
+            window
+            and window._replace(
+                levels=window.levels + np.log(correction), spectra=self._window_spectra
+            ),
+        )
 
     def take_block_features(self) -> tuple[Array, Array] | None:
         """Once a block: its mean features before alignment, and which channels were sound."""
@@ -191,6 +216,7 @@ class FrontEnd:
         """The slower checks, whose findings apply from the next hop on."""
         is_ringing = self._hops - self._block_hops < self._spoiled_at + self._settle_hops
         before_notches, self.window, off_level = self._measure_block(is_ringing)
+        self._window_spectra = self.window.spectra + self._aligner.baseline
         if self._follows_mains and self._mains.step(before_notches):
             self._blocks.follow(self._mains, self._design)
         self.rig.step(self.window, off_level, self._usable)

@@ -48,9 +48,7 @@ class OutputStage:
     def configure(self, mapping: Mapping, policy: OutputPolicy) -> None:
         """Go on from the present pose, with other limits."""
         self._policy, self._limits = policy, pose_limits(mapping, policy, self._step_seconds)
-        self._weights = np.square(mapping.error_model.gain, dtype=np.float64) / len(
-            mapping.mean_pose
-        )
+        self._weights = mapping.error_model.square_weights
         # The gate would freeze a steadied pose before it has arrived.
         self._steady_square = (
             0.0 if policy.gate else (mapping.steady_within * policy.steadiness) ** 2

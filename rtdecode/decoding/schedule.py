@@ -11,7 +11,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.frame import Frame, Status
 from rtdecode.decoding.decoder import Decoder
-from rtdecode.model.changes import changed_mapping
+from rtdecode.model.changes import changed_mapping, changed_model
 from rtdecode.model.file import model_id
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
@@ -25,9 +25,7 @@ _LATE = "These samples reached the live session too late, so their frames did no
 class _Change(NamedTuple):
     n_samples: int
     policy: OutputPolicy
-    hold: bool
-    late: bool
-    update: bytes | None
+    control: Control
 
 
 class Schedule:
@@ -42,10 +40,11 @@ class Schedule:
         self._changes: deque[_Change] = deque()
         self._n_samples = recording.first_row
         self._late, self._mapping = False, model.mapping
+        self._task_model: Model | None = None
         controls, name = recording.controls, recording.name
         if not controls:
             return
-        if controls[0].model_id != model_id(model):
+        if model_id(model) not in {control.model_id for control in controls}:
             self.notes.append(
                 f"{name} was decoded live with another model, so its recorded holds and output "
                 "settings are not applied. Use that model to get the frames that went out."
@@ -58,12 +57,18 @@ class Schedule:
                 f"The holds and output settings in {name} cannot be used ({error}), and are not "
                 "applied. Use the release of rtdecode that recorded it."
             )
-        if any(change.hold or change.policy != model.output for change in self._changes):
+        if self._changes and controls[0].task_model:
+            self.notes.append(
+                f"{name} holds a task. Its assistance, pauses and updates are applied, so the "
+                "cursor is the one that was shown. To run this model frozen and unassisted, use "
+                "`ignore_controls`."
+            )
+        elif any(each.control.hold or each.policy != model.output for each in self._changes):
             self.notes.append(
                 f"The holds and output settings that {name} recorded are applied, as they were "
                 "live. To decode without them, use `ignore_controls`."
             )
-        if any(change.update for change in self._changes):
+        if any(change.control.update for change in self._changes):
             self.notes.append(
                 f"The model learned while {name} was recorded, and its updates are applied as they "
                 "were live. To decode without them, use `ignore_controls`."
@@ -76,10 +81,7 @@ class Schedule:
         changes = self._changes
         while len(samples):
             while changes and changes[0].n_samples <= self._n_samples:
-                _, policy, hold, self._late, update = changes.popleft()
-                if update:
-                    set_mapping(decoder, changed_mapping(self._mapping, update))
-                set_controls(decoder, policy, hold or self._late)
+                self._apply(decoder, changes.popleft())
             n = len(samples)
             if changes:
                 n = min(n, changes[0].n_samples - self._n_samples)
@@ -89,6 +91,18 @@ class Schedule:
                 yield row, frame
             self._n_samples += n
             samples, timestamps = samples[n:], timestamps[n:]
+
+    def _apply(self, decoder: Decoder, change: _Change) -> None:
+        control = change.control
+        if control.update:
+            set_mapping(decoder, changed_mapping(self._mapping, control.update))
+        if control.task_model:
+            self._task_model = changed_model(self._task_model, control.task_model)
+            decoder.set_model(self._task_model)
+        if control.guidance:
+            decoder.guide(control.guidance)
+        self._late = control.late
+        set_controls(decoder, change.policy, control.hold or control.late)
 
 
 def set_mapping(decoder: Decoder, mapping: Mapping) -> None:
@@ -118,4 +132,4 @@ def _change(model: Model, control: Control) -> _Change:
         k: value for k, value in own.items() if control.model_output.get(k, value) != value
     }
     policy = with_settings(model, **control.output | on_purpose).output
-    return _Change(control.n_samples, policy, control.hold, control.late, control.update)
+    return _Change(control.n_samples, policy, control)

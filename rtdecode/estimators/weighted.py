@@ -20,15 +20,17 @@ STORED_POINTS = 384
 N_COMPONENTS = 20
 
 
+def drawn_rows(weights: Array) -> Array:
+    """A sample of the rows, at even steps of the cumulative weight so that it is repeatable."""
+    cumulative, n = np.cumsum(weights), min(MOST_ROWS, 2 * int(np.count_nonzero(weights)))
+    return np.searchsorted(cumulative, (np.arange(n) + 0.5) / n * cumulative[-1])
+
+
 def fit_weighted(
     X: Rows, Y: Array, weights: Array, strengths: Sequence[float] = RIDGE_STRENGTHS
 ) -> Predictor:
-    """The mean of a KTPLS model for each of the ridge `strengths`. Rows are in time order.
-
-    They are drawn at even steps of the cumulative weight, so the result is repeatable.
-    """
-    cumulative, n = np.cumsum(weights), min(MOST_ROWS, 2 * int(np.count_nonzero(weights)))
-    drawn = np.searchsorted(cumulative, (np.arange(n) + 0.5) / n * cumulative[-1])
+    """The mean of a KTPLS model for each of the ridge `strengths`. Rows are in time order."""
+    drawn = drawn_rows(weights)
     unsigned = standardised(speeds_and_reach(standardised(Y))[drawn])
     X, Y = X[drawn], Y[drawn]
     scaler = Scaler.fit(X, CURVATURE)

@@ -47,6 +47,7 @@ class Aligner:
             self._baseline = centre.astype(np.float64)
             self._centre_weight[:] = 1
         self._centre = centre
+        self._sums += self._n_summed * (before - self._baseline)
         return np.asarray(before - self._baseline)
 
 

@@ -1,10 +1,11 @@
-"""A mapping stored as its differences from another, which is small enough to record often.
+"""A mapping or model as its differences from another, which is small enough to record often.
 
 It is a zip archive like a model file, and is as untrusted.
 """
 
 import io
 import zipfile
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,11 +17,12 @@ from rtdecode.model import schema
 from rtdecode.model.conversion import to_running, to_stored
 from rtdecode.model.file import read_array, write_arrays
 from rtdecode.model.mapping import Mapping
+from rtdecode.model.model import Model
 
 _HEADER = "changes.json"
 
 
-def changes_between(base: Mapping, new: Mapping) -> bytes:
+def changes_between(base: Mapping | Model | None, new: Mapping | Model) -> bytes:
     """An array that `base` has too is only named."""
 
     def content(array: Array) -> object:
@@ -28,16 +30,27 @@ def changes_between(base: Mapping, new: Mapping) -> bytes:
 
     known = {content(array): name for name, array in _arrays_of(base).items()}
     arrays: dict[str, Array] = {}
-    stored = to_stored(new, "mapping", arrays)
+    stored = to_stored(new, "part", arrays)
     same = {name: known[key] for name, array in arrays.items() if (key := content(array)) in known}
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr(_HEADER, msgspec.json.encode({"mapping": stored, "same": same}))
+        archive.writestr(_HEADER, msgspec.json.encode({"part": stored, "same": same}))
         write_arrays(archive, {name: a for name, a in arrays.items() if name not in same})
     return buffer.getvalue()
 
 
 def changed_mapping(base: Mapping, changes: bytes) -> Mapping:
-    """The inverse of `changes_between`."""
+    """The inverse of `changes_between`, for two mappings."""
+    mapping: Mapping = _changed(base, changes, schema.Mapping)
+    return mapping
+
+
+def changed_model(base: Model | None, changes: bytes) -> Model:
+    """The inverse of `changes_between`, for a model and any that came before it."""
+    model: Model = _changed(base, changes, schema.Model)
+    return model
+
+
+def _changed(base: Mapping | Model | None, changes: bytes, form: type[schema.Part]) -> Any:
     try:
         with zipfile.ZipFile(io.BytesIO(changes)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
@@ -45,18 +58,17 @@ def changed_mapping(base: Mapping, changes: bytes) -> Mapping:
             header, known = msgspec.json.decode(archive.read(_HEADER)), _arrays_of(base)
             arrays = {n: read_array(archive, n) for n in archive.namelist() if n != _HEADER}
         arrays |= {name: np.ascontiguousarray(known[old]) for name, old in header["same"].items()}
-        mapping: Mapping = to_running(
-            msgspec.convert(header["mapping"], schema.Mapping, dec_hook=lambda _, n: arrays.pop(n))
+        return to_running(
+            msgspec.convert(header["part"], form, dec_hook=lambda _, name: arrays.pop(name))
         )
     except Exception as error:  # zipfile, msgspec and numpy each fail in many ways
         raise ModelError(
             f"A recorded update of the model is damaged ({error}). To decode without the updates, "
             "use `ignore_controls`."
         ) from error
-    return mapping
 
 
-def _arrays_of(mapping: Mapping) -> dict[str, Array]:
+def _arrays_of(part: Mapping | Model | None) -> dict[str, Array]:
     arrays: dict[str, Array] = {}
-    to_stored(mapping, "mapping", arrays)
+    to_stored(part, "part", arrays)
     return arrays

@@ -25,6 +25,7 @@ from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance, Revision
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.predictors.base import Predictor, Sum
+from rtdecode.model.steering import Steering
 from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.linear import FactoredMap, LinearMap
@@ -47,7 +48,7 @@ RUNNING_CLASSES: tuple[type, ...] = (
     *(Target, TargetSpec, GateEffect, Gate, Imputer, NoveltyDetector, ErrorModel, Importance),
     *(RigChecks, Hysteresis, FactorModel, WiringModel, LevelModel, SpectraModel, RigModel),
     *(Bands, DriftModel, Dynamics, Bone, Movement, Mapping, OutputPolicy, Provenance, Model),
-    *(Experience, Revision),
+    *(Experience, Revision, Steering),
 )
 _STORED = {running: getattr(schema, running.__name__) for running in RUNNING_CLASSES}
 _RUNNING = {stored: running for running, stored in _STORED.items()}

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from rtdecode._core.arrays import Array, require_array
 from rtdecode._core.errors import InputError
 from rtdecode._core.targets import TargetSpec
 from rtdecode.model.gate import Gate
 from rtdecode.model.movement import Movement
+from rtdecode.model.steering import Steering
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.quality.drift import DriftModel
@@ -49,6 +52,11 @@ class ErrorModel:
     floor: float
     is_relative: bool
 
+    @property
+    def square_weights(self) -> Array:
+        """What each coordinate's squared error is multiplied by, so that their sum is e²."""
+        return np.square(self.gain, dtype=np.float64) / len(self.gain)
+
 
 @dataclass(frozen=True, eq=False)
 class Mapping:
@@ -79,6 +87,8 @@ class Mapping:
         The output stage smooths away changes up to this, in standard deviations of the pose.
     movement : Movement
         The top speeds and bone lengths of training.
+    steering : Steering or None
+        In a task's model, where the predictor gives an intent and the pose is a cursor.
     """
 
     target_spec: TargetSpec
@@ -94,6 +104,7 @@ class Mapping:
     pose_range: Array
     movement: Movement
     steady_within: float
+    steering: Steering | None = None
 
     def __post_init__(self) -> None:
         (n_channels, n_features, n_bins), n_bands = self.predictor.shape, len(self.novelty.lowest)
@@ -112,6 +123,10 @@ class Mapping:
             require_array("the mean while moving", self.drift.moving_mean, (n_features, n_channels))
         if self.gate and self.gate.log_odds.shape != self.predictor.shape:
             raise InputError("the gate does not fit the channels and features")
+        if steering := self.steering:
+            require_array("the intent at rest", steering.resting, (n_coordinates + 1,))
+            if steering.effort.shape != self.predictor.shape or self.gate:
+                raise InputError("the steering does not fit the rest of the model")
         require_array("the imputer's noise", self.imputer.noise, (n_features, n_channels))
         require_array("the error's gain", self.error_model.gain, (n_coordinates,))
         require_array(

@@ -124,6 +124,7 @@ def require_interchangeable(present: Model, new: Model) -> None:
             "targets": tuple(f"{t.name} ({t.unit})" for t in model.target_spec.targets),
             "`relative_to`": model.target_spec.relative_to,
             "coordinates": model.coordinates,
+            "kind": "a cursor's velocity" if model.mapping.steering else "a pose",
         }
 
     def shown(value: object) -> str:

@@ -339,6 +339,19 @@ class DriftModel(Part):
     learned_live: bool
 
 
+class Steering(Part):
+    effort: Predictor
+    resting: Npy
+    delay_seconds: Annotated[float, Meta(ge=0, le=10)]
+    gain: Annotated[float, Meta(ge=0, le=100)]
+    exponent: Annotated[float, Meta(ge=1, le=4)]
+    smoothing_seconds: Annotated[float, Meta(ge=0, le=10)]
+    effort_share: Share
+    rest_below: Annotated[float, Meta(ge=-10, le=10)]
+    waking_seconds: Seconds
+    bias_seconds: Annotated[float, Meta(ge=1)]
+
+
 class Mapping(Part):
     target_spec: TargetSpec
     predictor: Predictor
@@ -353,6 +366,7 @@ class Mapping(Part):
     pose_range: Npy
     movement: Movement
     steady_within: Annotated[float, Meta(ge=0, le=1e6)]
+    steering: Steering | None = None
 
 
 class OutputPolicy(Part):

@@ -27,6 +27,7 @@ def model_summary(model: Model) -> dict[str, Any]:
         "lead_seconds": model.target_spec.lead_seconds,
         "smoothing_seconds": model.output.smoothing_seconds,
         "dynamics": model.mapping.dynamics is not None,
+        "steering": model.mapping.steering and model.mapping.steering.described,
         "output": asdict(model.output),
         "gate": model.mapping.gate and asdict(model.mapping.gate.effect),
         "features": asdict(model.features),
@@ -57,7 +58,12 @@ def model_warnings(model: Model) -> list[str]:
             "a finer wiring check, constant bone lengths, and a top speed that is measured and not "
             "guessed."
         )
-    if not model.training.beats_chance:
+    if model.mapping.steering and not model.training.beats_chance:
+        warnings.append(
+            "Control is at chance: this model cannot tell where the person wants to go. Check that "
+            "the electrodes cover motor cortex, and that the person tries to move the cursor."
+        )
+    elif not model.training.beats_chance:
         warnings.append(
             "This model is no better than chance: do not drive anything with it. Check that the "
             "ECoG and the movement are aligned, and that the electrodes cover motor cortex."
@@ -92,6 +98,8 @@ def model_rows(model: Model) -> list[tuple[str, str]]:
     ]
     rows += [(f"Update {each.number}", each.described) for each in training.history]
     rows += [("Checks", _checks(model)), ("Limits", _limits(model))]
+    if steering := model.mapping.steering:
+        rows.append(("Steering", steering.described))
     if target_spec.lead_seconds:
         rows.append(("Lead", f"predicts {1000 * target_spec.lead_seconds:g} ms ahead"))
     if model.output.smoothing_seconds:
@@ -123,7 +131,9 @@ def _checks(model: Model) -> str:
 def _limits(model: Model) -> str:
     policy, movement, targets = model.output, model.mapping.movement, model.target_spec.targets
     limits = []
-    if policy.workspace_margin is not None:
+    if model.mapping.steering:
+        limits.append("a cube from -1 to 1")
+    elif policy.workspace_margin is not None:
         limits.append(f"the training range and {policy.workspace_margin:.0%} more")
     if policy.speed_factor is not None:
         fastest = targets[movement.top_speeds.argmax()]

@@ -43,7 +43,7 @@ class Imputer:
         to_missing = np.linalg.solve(precision, missing.reshape(count, -1))
 
         def impute(bins: Array) -> Array:
-            values = bins.reshape(*bins.shape[:-2], -1) @ evidence.T @ to_missing
+            values = bins.reshape(-1, evidence.shape[1]) @ evidence.T @ to_missing
             return np.asarray(values.reshape(*bins.shape[:-1], -1))
 
         return impute

@@ -30,6 +30,10 @@ class WindowMeter:
         self._correlations = CorrelationMeter(n_channels, n_blocks)
         self._blocks = 0
 
+    def realign(self, change: Array) -> None:
+        """Add `change` to the spectra that have been measured."""
+        self._spectra += change
+
     def step(self, steps: Array, spectra: Array, unsound: Array) -> Window:
         levels = np.abs(steps).mean(axis=0)
         self._levels[self._blocks % len(self._levels)] = np.log(levels + np.float32(1e-20))

@@ -8,6 +8,13 @@ STREAM_TYPE = "rtdecode.controls"
 Settings = dict[str, float | bool | None]  # the fields of an `OutputPolicy`
 
 
+class Guidance(msgspec.Struct, frozen=True):
+    """In a task, the computer's share of the cursor's velocity, and the target that it aims at."""
+
+    target: tuple[float, ...] | None = None
+    assistance: float = 0.0
+
+
 class Control(msgspec.Struct, frozen=True, omit_defaults=True):
     """The whole state of the controls, from some sample on. It is stored as one line of JSON.
 
@@ -27,6 +34,10 @@ class Control(msgspec.Struct, frozen=True, omit_defaults=True):
         Whether the samples came too late for their frames to go out, so that the pose stood still.
     update : bytes or None
         If another mapping took over here, its changes from the model's own. It then stays.
+    guidance : Guidance or None
+        In a task, how the cursor was helped.
+    task_model : bytes or None
+        In a task, if a model took over here, its changes from the one before. The first is whole.
     """
 
     n_samples: int
@@ -37,3 +48,5 @@ class Control(msgspec.Struct, frozen=True, omit_defaults=True):
     hold: bool
     late: bool
     update: bytes | None = None
+    guidance: Guidance | None = None
+    task_model: bytes | None = None

@@ -24,7 +24,7 @@ from rtdecode.streaming.controls import Handover
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.learner_process import Proposal, Running
 from rtdecode.streaming.sources import LslSource
-from rtdecode.training.learner import LearningSettings
+from rtdecode.training.learner import LearningSettings, require_pose_model
 from rtdecode.training.pairing import Moment, MomentPicker
 from rtdecode.training.relearning import Inheritance
 
@@ -56,6 +56,7 @@ class Learning:
         save: Path | None,
         on_failure: Callable[[RtdecodeError], None],
     ) -> None:
+        require_pose_model(model)
         self.is_frozen = self.has_stopped = False
         self.r2: float | None = None
         self.hand_over: Callable[[Handover], None] = lambda handover: None

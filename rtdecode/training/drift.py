@@ -35,7 +35,7 @@ def fit_drift_model(
     examples: Examples, held_out: Array, error_model: ErrorModel
 ) -> DriftModel | None:
     """There is none if the decoded pose hardly moves, since nothing would then be learned live."""
-    weights = np.square(error_model.gain) / held_out.shape[1]
+    weights = error_model.square_weights
     least = least_movement(float(np.square(held_out - examples.Y).mean(axis=0) @ weights))
     moving = moving_rows(held_out, examples, weights, least)
     if moving.sum() * examples.settings.bin_seconds < _LEAST_MOVING_SECONDS:

@@ -59,6 +59,14 @@ class LearningSettings:
             )
 
 
+def require_pose_model(model: Model) -> None:
+    if model.mapping.steering:
+        raise InputError(
+            "This model steers a cursor, so it learns from targets and not from recorded movement. "
+            "Leave out `learn`, or go on calibrating it in a task."
+        )
+
+
 class Verdict(NamedTuple):
     """What came of one block: the running model's R² on it, and any model that takes over."""
 
@@ -72,6 +80,14 @@ class _Scored(NamedTuple):
     summaries: Array
     recorded: Array
     mixes: dict[Mix, Array]
+
+
+def brought_along(model: Model) -> Experience | None:
+    """The examples of earlier sessions, weighted so that today's soon count as much."""
+    if not (earlier := model.experience):
+        return None
+    seconds = earlier.weights.sum() * model.features.bin_seconds
+    return replace(earlier, weights=earlier.weights * min(1, _EARLIER_SECONDS / seconds))
 
 
 class Learner:
@@ -96,6 +112,7 @@ class Learner:
     """
 
     def __init__(self, model: Model, settings: LearningSettings, source: str = "arrays") -> None:
+        require_pose_model(model)
         self._first, self._settings, self._source = model, settings, source
         self._inheritance = Inheritance.of(model)
         self._window: deque[Array] = deque(maxlen=model.features.n_bins)
@@ -109,12 +126,9 @@ class Learner:
         ----------
         model : Model
         """
-        self.model, self._experience = model, model.experience
+        self.model = model
+        self._experience = brought_along(model) if model is self._first else model.experience
         self._seconds = 0.0 if model is self._first else model.training.history[-1].seconds
-        if model is self._first and (earlier := model.experience):
-            seconds = earlier.weights.sum() * model.features.bin_seconds
-            weights = earlier.weights * min(1, _EARLIER_SECONDS / seconds)
-            self._experience = replace(earlier, weights=weights)
         self._candidate: tuple[Predictor, Experience] | None = None
         self._recent: deque[_Scored] = deque(maxlen=_RECENT_BLOCKS)
         self._start_block()

@@ -12,6 +12,7 @@ from rtdecode._core.progress import Progress
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
+from rtdecode.quality.windows import Window
 from rtdecode.quality.wiring import GROUP_SIZE
 from rtdecode.recordings.fingerprints import fingerprints
 from rtdecode.recordings.recording import Recording
@@ -43,6 +44,17 @@ class Windows(NamedTuple):
     texture: Array
     sound: Array
     local: Array
+
+    @classmethod
+    def of(cls, windows: Sequence[Window]) -> "Windows":
+        local, common, texture = zip(*(window.correlations for window in windows), strict=True)
+        levels, _, spectra, sound = zip(*windows, strict=True)
+        return cls._make(
+            [
+                *map(np.array, (range(len(windows)), levels, spectra, common, texture, sound)),
+                np.fromiter(local, object),
+            ]
+        )
 
     def where(self, kept: Array) -> "Windows":
         return Windows(*(part[kept] for part in self))

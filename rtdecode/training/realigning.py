@@ -35,7 +35,7 @@ def realigned(
     corrected = [replace(each, scale=each.scale * correction) for each in recordings]
     alignment = survey(corrected, model.recipe, progress).alignment
     if alignment.rig.levels:
-        alignment = _before_correction(alignment, correction)
+        alignment = before_correction(alignment, correction)
     elif (correction != 1).any():
         raise RecordingError(
             f"The gains have changed, and {recordings[-1].name} is too short to measure them. "
@@ -43,7 +43,7 @@ def realigned(
         )
 
     old, drift = model.alignment, model.mapping.drift
-    alignment = replace(alignment, rig=_no_stricter(alignment.rig, old.rig))
+    alignment = replace(alignment, rig=no_stricter(alignment.rig, old.rig))
     if drift and old.rig.spectra and ok_share >= _LEAST_OK:
         centre = np.where(old.usable, old.centre + decoder.shift, alignment.centre)
         alignment = _recentred(alignment, centre.astype(np.float32))
@@ -65,7 +65,7 @@ def _having_decoded(model: Model, recording: Recording) -> tuple[Decoder, float]
     return decoder, counts[Status.OK] / max(counts.total(), 1)
 
 
-def _before_correction(alignment: Alignment, correction: Array) -> Alignment:
+def before_correction(alignment: Alignment, correction: Array) -> Alignment:
     """Steps and levels are checked on the samples as they come, and these were measured after."""
     levels = alignment.rig.levels
     assert levels
@@ -75,7 +75,7 @@ def _before_correction(alignment: Alignment, correction: Array) -> Alignment:
     return replace(alignment, jump_limit=alignment.jump_limit / correction, rig=rig)
 
 
-def _no_stricter(new: RigModel, old: RigModel) -> RigModel:
+def no_stricter(new: RigModel, old: RigModel) -> RigModel:
     """A short recording shows only part of what is normal, so no limit is narrowed."""
 
     def widened(part: Any, earlier: Any, *limits: str) -> Any:

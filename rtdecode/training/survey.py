@@ -84,7 +84,7 @@ def survey(
     ]
     hashes, gaps = [each.fingerprints for each in seen], sum(each.gaps for each in seen)
     hops = pooled([each.hops for each in seen])
-    bad = _bad_channels(hops.fault, _centre(hops)[power].mean(axis=0))
+    bad = bad_channels(hops, recipe)
     named, usable = (
         {channels[c]: bad[c] for c in sorted(bad)},
         ~np.isin(np.arange(len(channels)), list(bad)),
@@ -119,7 +119,7 @@ def survey(
         pooled([w for _, w in kept.values()]),
     )
     notes += _amplitude_notes(float(np.median(hops.jump[:, usable])))
-    alignment = _alignment(hops, windows, usable, recipe)
+    alignment = fit_alignment(hops, windows, usable, recipe)
     return Survey(
         recordings, alignment, named, hashes, gaps, notes, windows.spectra - alignment.centre
     )
@@ -171,7 +171,7 @@ def _centre(hops: Hops) -> Array:
     return centre
 
 
-def _alignment(hops: Hops, windows: Windows, usable: Array, recipe: Recipe) -> Alignment:
+def fit_alignment(hops: Hops, windows: Windows, usable: Array, recipe: Recipe) -> Alignment:
     power = recipe.filters.rows["power"]
     centre, sound = _centre(hops), hops.fault == 0
     jump_limit = np.zeros(len(usable), np.float32)
@@ -201,8 +201,9 @@ def _amplitude_notes(typical_jump: float) -> list[str]:
     ]
 
 
-def _bad_channels(fault: Array, level: Array) -> dict[int, str]:
+def bad_channels(hops: Hops, recipe: Recipe) -> dict[int, str]:
     """A moment at which most channels fail is an artefact, and is not held against any of them."""
+    fault, level = hops.fault, _centre(hops)[recipe.filters.rows["power"]].mean(axis=0)
     judged = fault[(fault > 0).mean(axis=1) <= 0.5]
     judged = judged if len(judged) > MOST_FAULTY * len(fault) else fault
     bad = {}

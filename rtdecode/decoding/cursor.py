@@ -1,0 +1,167 @@
+"""The output stage of a task's model: from each decoded intent to a cursor's velocity and place.
+
+In order: the bias is removed, the intent is smoothed, rest is told from movement, and the gain is
+applied. Any assistance is then mixed in, and the speed and the workspace are limited.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import in_place
+from rtdecode.model.mapping import Mapping
+from rtdecode.model.output_policy import OutputPolicy
+
+ASSISTED_SPEED = 0.5  # units a second: slow enough to follow with an imagined movement
+SLOWING_DISTANCE = 0.3  # within this of a target, a person eases off
+LONGEST_INTENT = 1.3  # anything longer is noise, and moves the cursor no faster
+
+_WAKES_ABOVE = 0.4  # of full alertness, so that a brief excess in the evidence moves nothing
+_ALERTNESS, _RESTED = range(2)
+_SETTLING_SECONDS = 1.0
+_LARGEST_OFFSET = 0.45
+_FAST_INTENT = 1.0
+_FAST_WEIGHT = 0.25  # fast movements show a bias less exactly than rest does
+
+
+class Loop(NamedTuple):
+    """The settings that shape the closed loop. `Steering` describes each."""
+
+    gain: float
+    exponent: float
+    smoothing_seconds: float
+    effort_share: float
+    rest_below: float
+    waking_seconds: float
+
+
+class Intent(NamedTuple):
+    """The state of steering.
+
+    `smoothed` is the direction. `bias` is that of the direction and the effort, and `offset` what
+    the present rest shows of a further one. `vigil` holds the alertness, from 0 to 1, and the
+    seconds for which the cursor has rested.
+    """
+
+    smoothed: Array
+    bias: Array
+    offset: Array
+    vigil: Array
+
+
+def fresh_intent(n_dimensions: int) -> Intent:
+    return Intent(np.zeros(n_dimensions), *np.zeros((2, n_dimensions + 1)), np.zeros(2))
+
+
+class CursorStage:
+    """Takes the place of `OutputStage`. `position` is the cursor, in a cube from −1 to 1."""
+
+    def __init__(self, mapping: Mapping, policy: OutputPolicy, step_seconds: float) -> None:
+        self._step_seconds = step_seconds
+        self.position = np.zeros(len(mapping.mean_pose))
+        self._intent = fresh_intent(len(self.position))
+        self.guide(None, 0.0)
+        self.configure(mapping, policy)
+
+    def configure(self, mapping: Mapping, policy: OutputPolicy) -> None:
+        """Go on from the present place, with other settings."""
+        steering = mapping.steering
+        assert steering
+        self._steering = steering
+        self._loop = Loop(*(float(getattr(steering, name)) for name in Loop._fields))._replace(
+            smoothing_seconds=steering.smoothing_seconds + policy.smoothing_seconds,
+            rest_below=steering.rest_below if policy.steadiness else -math.inf,
+        )
+        own_top = (policy.speed_factor or math.inf) * mapping.movement.top_speeds.max()
+        self._top_speed = min(own_top, policy.max_speed or math.inf)
+
+    def guide(self, target: tuple[float, ...] | None, assistance: float) -> None:
+        self._target = None if target is None else np.array(target, float)
+        self._assistance = assistance
+
+    def step(self, decoded: Array, effort: float | None) -> Array:
+        """Move `position`, and return the velocity that was asked for, even against a wall."""
+        decoded, steering = np.append(decoded, effort), self._steering
+        velocity = np.zeros(len(self.position))
+        steer(self._loop, self._intent, decoded, self._step_seconds, velocity)
+        follow_bias(
+            self._intent, decoded, steering.resting, self._step_seconds, steering.bias_seconds
+        )
+        ideal = np.zeros(len(velocity))
+        if self._target is not None:
+            aim(self.position, self._target, ideal)
+        velocity += self._assistance * (ASSISTED_SPEED * ideal - velocity)
+        velocity *= min(1, self._top_speed / (math.sqrt(velocity @ velocity) + 1e-12))
+        self.position = np.clip(self.position + velocity * self._step_seconds, -1, 1)
+        return velocity
+
+    def hold(self) -> None:
+        """Take the place of `step` for a frame that is not ok. The cursor restarts from still."""
+        self._intent.smoothed[:] = 0
+
+
+@in_place
+def aim(cursor: Array, target: Array, intent: Array) -> None:
+    """The intent of someone who wants the target: straight at it, and less when it is near."""
+    square = 0.0
+    for j in range(len(cursor)):
+        square += (target[j] - cursor[j]) ** 2
+    for j in range(len(cursor)):
+        intent[j] = (target[j] - cursor[j]) / max(math.sqrt(square), SLOWING_DISTANCE)
+
+
+@in_place
+def steer(loop: Loop, intent: Intent, decoded: Array, step: float, velocity: Array) -> None:
+    """Fill `velocity`, from the `decoded` direction and effort.
+
+    Alertness is a cumulative sum of the evidence of movement, as in Page's test for a change.
+    """
+    smoothed, bias, n = intent.smoothed, intent.bias, len(velocity)
+    share = step / (step + loop.smoothing_seconds)
+    for j in range(n):
+        smoothed[j] += share * (decoded[j] - bias[j] - smoothed[j])
+    length = length_of(smoothed) + 1e-12
+
+    evidence = loop.effort_share * (decoded[n] - bias[n]) + (1 - loop.effort_share) * length
+    alertness = intent.vigil[_ALERTNESS] + (evidence - loop.rest_below) * step / loop.waking_seconds
+    intent.vigil[_ALERTNESS] = alertness = min(max(alertness, 0.0), 1.0)
+    awake = max(alertness - _WAKES_ABOVE, 0.0) / (1 - _WAKES_ABOVE)
+
+    speed = awake * loop.gain * min(length, LONGEST_INTENT) ** loop.exponent
+    for j in range(n):
+        velocity[j] = speed * smoothed[j] / length
+
+
+@in_place
+def follow_bias(
+    intent: Intent, decoded: Array, resting: Array, step: float, seconds: float
+) -> None:
+    """At rest the intent should be as it was in calibration, and fast movements should cancel.
+
+    The mean of all movement would show no bias, because the person steers against it. A large
+    offset at rest is left alone: it is more likely an attempt that has failed to wake the cursor.
+    """
+    smoothed, bias, offset, vigil = intent
+    is_resting = vigil[_ALERTNESS] <= _WAKES_ABOVE
+    vigil[_RESTED] = vigil[_RESTED] + step if is_resting else 0.0
+    if vigil[_RESTED] > _SETTLING_SECONDS:
+        for j in range(len(bias)):
+            offset[j] += step / _SETTLING_SECONDS * (decoded[j] - resting[j] - bias[j] - offset[j])
+        if length_of(offset) < _LARGEST_OFFSET:
+            for j in range(len(bias)):
+                bias[j] += step / seconds * offset[j]
+        return
+    offset[:] = 0
+    if length_of(smoothed) > _FAST_INTENT:
+        for j in range(len(smoothed)):
+            bias[j] += _FAST_WEIGHT * step / seconds * smoothed[j]
+
+
+@in_place
+def length_of(vector: Array) -> float:
+    square = 0.0
+    for value in vector:
+        square += value * value
+    return math.sqrt(square)

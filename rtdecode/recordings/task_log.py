@@ -1,0 +1,175 @@
+"""What a reaching task records: its events, each a line of JSON, and the cursor's path."""
+
+from typing import Annotated, NamedTuple
+
+import msgspec
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RecordingError
+from rtdecode._core.targets import Target
+from rtdecode.recordings import clock
+from rtdecode.recordings.recording import Recording
+
+EVENTS_NAME = "rtdecode-task"
+CURSOR_NAME = "rtdecode-task-cursor"
+CURSOR_TYPE = "rtdecode.task"
+
+Positive = Annotated[float, msgspec.Meta(gt=0, le=3600)]
+
+
+class Entry(msgspec.Struct, frozen=True, tag_field="event", tag=str.lower):
+    """One event. Its line holds the name of its class, in lower case, under "event"."""
+
+
+class Rules(Entry, frozen=True):
+    """The first event. A target counts as hit once the cursor has dwelt within `radius` of it."""
+
+    dimensions: Annotated[int, msgspec.Meta(ge=2, le=3)]
+    radius: Positive
+    distance: Positive
+    dwell_seconds: Positive
+    timeout_seconds: Positive
+    hop_seconds: Annotated[float, msgspec.Meta(ge=0.005, le=1)]
+
+
+class Reach(Entry, frozen=True):
+    """A target appears."""
+
+    trial: int
+    block: str
+    target: tuple[float, ...]
+    assistance: float
+
+
+class Outcome(Entry, frozen=True):
+    """A trial ends in a "hit", a "miss" or a "skip". Its times leave out pauses.
+
+    `assistance` is the most that it had at any moment.
+    """
+
+    trial: int
+    block: str
+    result: str
+    assistance: float
+    start: tuple[float, ...]
+    target: tuple[float, ...]
+    seconds: float
+    touch_seconds: float | None
+    path_length: float
+
+
+class Rest(Entry, frozen=True):
+    """No target is shown, and the person is asked to relax."""
+
+
+class Assistance(Entry, frozen=True):
+    """The operator changes the computer's share of the velocity."""
+
+    assistance: float
+
+
+class Pause(Entry, frozen=True):
+    status: str
+    reason: str
+
+
+class Resume(Entry, frozen=True):
+    pass
+
+
+class Update(Entry, frozen=True):
+    """A new model takes over."""
+
+    number: int
+    r: float
+    chance_r: float
+    delay_seconds: float
+    gain: float
+    smoothing_seconds: float
+
+
+class End(Entry, frozen=True):
+    """The protocol is complete."""
+
+
+AnyEntry = Rules | Reach | Outcome | Rest | Assistance | Pause | Resume | Update | End
+
+
+class Screens(NamedTuple):
+    """What the person saw at some moments. `target` is NaN at rest.
+
+    `is_asked` is false where we cannot tell what they wanted, as during a pause.
+    """
+
+    cursor: Array
+    target: Array
+    is_asked: Array
+
+
+class TaskLog(NamedTuple):
+    """The `entries` with their times, and the `cursor` (n, dimensions) at each of `times`."""
+
+    rules: Rules
+    entries: list[tuple[float, Entry]]
+    times: Array
+    cursor: Array
+
+    def screens(self, at: Array) -> Screens:
+        """At these times."""
+        nothing = (np.nan,) * self.rules.dimensions
+        target: tuple[float, ...] = nothing
+        is_asked = is_paused = False
+        states = [(*target, False)]
+        for _, entry in self.entries:
+            match entry:
+                case Reach():
+                    target, is_asked = entry.target, True
+                case Rest():
+                    target, is_asked = nothing, True
+                case Outcome() | End():
+                    is_asked = False
+                case Pause() | Resume():
+                    is_paused = isinstance(entry, Pause)
+            states.append((*target, is_asked and not is_paused))
+        onsets = [time for time, _ in self.entries]
+        latest = np.array(states)[np.searchsorted(onsets, at, side="right")]
+        cursor = clock.interpolate(self.times, self.cursor, at)
+        return Screens(
+            cursor, latest[:, :-1], (latest[:, -1] > 0) & np.isfinite(cursor).all(axis=1)
+        )
+
+
+def point_targets(name: str, dimensions: int) -> tuple[Target, ...]:
+    """A marker in three dimensions, and two single channels in two."""
+    if dimensions == 3:
+        return (Target(name, True),)
+    return Target(f"{name}_x", False), Target(f"{name}_y", False)
+
+
+def holds_task(recording: Recording) -> bool:
+    return any(event.source == EVENTS_NAME for event in recording.events)
+
+
+def read_task_log(recording: Recording) -> TaskLog:
+    """Of a recording that `holds_task`, and within the stretch that it is cropped to."""
+    try:
+        entries: list[tuple[float, Entry]] = [
+            (event.onset, msgspec.json.decode(event.label, type=AnyEntry))
+            for event in recording.events
+            if event.source == EVENTS_NAME
+        ]
+        rules = next(entry for _, entry in entries if isinstance(entry, Rules))
+        for _, entry in entries:
+            places = [getattr(entry, name, None) for name in ("start", "target")]
+            if any(len(place) != rules.dimensions for place in places if place is not None):
+                raise ValueError("a target has the wrong number of coordinates")
+    except (ValueError, StopIteration) as error:
+        raise RecordingError(
+            f"The task's events in {recording.name} are damaged ({error or 'its rules are lost'}). "
+            "Restore the file from a copy."
+        ) from error
+    tracks = [recording.track(each.name) for each in point_targets("cursor", rules.dimensions)]
+    times, cursor = tracks[0].timestamps, np.hstack([track.values for track in tracks])
+    within = (recording.timestamps.min() <= times) & (times <= recording.timestamps.max())
+    return TaskLog(rules, entries, times[within], cursor[within].astype(float))

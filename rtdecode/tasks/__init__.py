@@ -1,0 +1,1 @@
+"""Closed-loop tasks, for people who cannot move, and their scores."""

@@ -1,0 +1,165 @@
+"""The course of a task: which block, trial or rest comes next, and how much the computer helps."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode.recordings.controls import Guidance
+from rtdecode.recordings.task_log import Assistance, End, Entry, Outcome, Reach, Rest, Rules
+from rtdecode.tasks.protocol import Block, TaskProtocol
+from rtdecode.tasks.scene import TaskScene
+from rtdecode.tasks.trial import Trial, centre_out_targets
+
+_FADE_AFTER_A_HIT, _RISE_AFTER_A_MISS = 0.1, 0.2  # in assistance
+_QUICK_SHARE = 0.6  # of the timeout; a slower hit leaves the assistance as it is
+_ARRIVED_SHARE = 0.5  # of the radius, where a cursor that is carried to a target is let go
+
+
+class Course:
+    """It is shown the cursor at each hop that is not paused, and tells `log` what happens.
+
+    Attributes
+    ----------
+    phase : str
+        As in `TaskScene`.
+    has_control : bool
+        Whether the model beats chance. Until it does, the assistance does not fade.
+    is_awaiting_model : bool
+        While it is true, a rest before a test goes on.
+    """
+
+    def __init__(
+        self, protocol: TaskProtocol, rules: Rules, seed: int, log: Callable[[Entry], None]
+    ) -> None:
+        self.has_control = self.is_awaiting_model = False
+        self._protocol, self._rules, self._log = protocol, rules, log
+        self._targets = centre_out_targets(rules, seed)
+        self._block_number = self._block_trials = self._n_trials = self._n_hits = 0
+        self._block_seconds = 0.0
+        self._faded = 1.0  # the assistance of shared control
+        self._operators: float | None = None
+        self._trial: Trial | None = None
+        self._begin_rest()
+
+    @property
+    def block(self) -> Block:
+        return self._protocol.blocks[min(self._block_number, len(self._protocol.blocks) - 1)]
+
+    @property
+    def is_learning(self) -> bool:
+        return self.phase != "finished" and self.block.kind != "test"
+
+    @property
+    def assistance(self) -> float:
+        if self.phase in ("return", "finished"):
+            return 1.0
+        if self.block.kind == "test":
+            return 0.0
+        if self._operators is not None:
+            return self._operators
+        return self._faded if self.block.kind == "shared" else 1.0
+
+    @property
+    def guidance(self) -> Guidance:
+        return Guidance(self._trial and self._trial.reach.target, self.assistance)
+
+    def scene(self, cursor: Array, pause: str) -> TaskScene:
+        block, trial = self.block, self._trial
+        done = (
+            self._block_trials / block.trials
+            if block.trials
+            else self._block_seconds / (block.seconds or 1)
+        )
+        return TaskScene(
+            cursor=cursor,
+            target=np.array(trial.reach.target) if trial else None,
+            radius=self._rules.radius,
+            phase=self.phase,
+            block=block.kind,
+            assistance=self.assistance,
+            dwelt=trial.dwelt if trial and self.phase == "reach" else 0.0,
+            n_hits=self._n_hits,
+            n_trials=self._n_trials,
+            pause=pause,
+            progress=min((self._block_number + min(done, 1)) / len(self._protocol.blocks), 1),
+        )
+
+    def step(self, cursor: Array) -> None:
+        self._block_seconds += self._rules.hop_seconds
+        trial = self._trial
+        if self.phase == "rest":
+            self._rest_left -= self._rules.hop_seconds
+            if self._rest_left <= 0 and (self.is_learning or not self.is_awaiting_model):
+                self._begin_trial(cursor)
+        elif trial and self.phase == "return":
+            if math.dist(cursor, trial.reach.target) < _ARRIVED_SHARE * self._rules.radius:
+                self._go_on(cursor)
+        elif trial and (outcome := trial.step(cursor)):
+            self._end_trial(outcome, cursor)
+
+    def skip(self, cursor: Array) -> None:
+        """End the present trial, which is then not scored, or the present rest."""
+        if self._trial and self.phase == "reach":
+            self._end_trial(self._trial.outcome("skip"), cursor)
+        self._rest_left = 0.0
+
+    def set_assistance(self, assistance: float | None) -> None:
+        """Until it is `None` again, this takes the place of the fading. A test never has any."""
+        self._operators = assistance
+        if assistance is not None:
+            self._faded = assistance
+        if self._trial and self.phase == "reach":
+            self._trial.assistance = max(self._trial.assistance, self.assistance)
+        self._log(Assistance(self.assistance))
+
+    def _begin_rest(self) -> None:
+        self.phase, self._trial = "rest", None
+        self._rest_left, self._trials_since_rest = self._protocol.rest_seconds, 0
+        self._log(Rest())
+
+    def _begin_trial(self, cursor: Array) -> None:
+        self.phase, target = "reach", tuple(next(self._targets).tolist())
+        reach = Reach(self._n_trials + 1, self.block.kind, target, self.assistance)
+        self._trial = Trial(self._rules, reach, cursor)
+        self._log(reach)
+
+    def _end_trial(self, outcome: Outcome, cursor: Array) -> None:
+        self._log(outcome)
+        self._n_trials += 1
+        self._n_hits += outcome.result == "hit"
+        self._block_trials += outcome.result != "skip"
+        self._trials_since_rest += 1
+        if self.block.kind == "shared" and self._operators is None:
+            self._fade(outcome)
+        if outcome.result == "hit":
+            self._go_on(cursor)
+        else:
+            self.phase = "return"
+
+    def _fade(self, outcome: Outcome) -> None:
+        change = 0.0
+        if outcome.result == "miss" or not self.has_control:
+            change = _RISE_AFTER_A_MISS
+        elif (
+            outcome.result == "hit" and outcome.seconds < _QUICK_SHARE * self._rules.timeout_seconds
+        ):
+            change = -_FADE_AFTER_A_HIT
+        self._faded = min(max(round(self._faded + change, 6), 0.0), 1.0)
+
+    def _go_on(self, cursor: Array) -> None:
+        block = self.block
+        is_over = self._block_trials >= (block.trials or math.inf)
+        if is_over or self._block_seconds >= (block.seconds or math.inf):
+            self._block_number += 1
+            self._block_trials, self._block_seconds = 0, 0.0
+            if self._block_number == len(self._protocol.blocks):
+                self.phase, self._trial = "finished", None
+                self._log(End())
+            else:
+                self._begin_rest()
+        elif self._trials_since_rest >= self._protocol.trials_between_rests:
+            self._begin_rest()
+        else:
+            self._begin_trial(cursor)

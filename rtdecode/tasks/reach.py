@@ -1,0 +1,275 @@
+"""Calibrating in closed loop: the person steers a cursor to targets while the model learns."""
+
+from array import array
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rtdecode._core.channels import default_names
+from rtdecode._core.errors import InputError, MismatchError, require_type
+from rtdecode._core.frame import Frame, Status
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.model.model import Model
+from rtdecode.model.recipe import Montage
+from rtdecode.recordings.task_log import Entry, Pause, Resume, Rules, TaskLog, Update
+from rtdecode.tasks.course import Course
+from rtdecode.tasks.protocol import TaskProtocol
+from rtdecode.tasks.scene import TaskScene
+from rtdecode.tasks.scores import TaskScores, score_task
+from rtdecode.training.intent.blank import blank_model
+from rtdecode.training.intent.learner import IntentLearner
+from rtdecode.training.intent.moments import Moment, MomentPicker
+
+
+class Refitting(Protocol):
+    """Where a task's models come from. No call may block for long in a live session."""
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a model that was asked for has yet to be taken."""
+
+    def add(self, moment: Moment) -> None: ...
+
+    def ask(self) -> None: ...
+
+    def take(self) -> Model | None: ...
+
+
+class _InStep:
+    """Refits at once, while the samples wait."""
+
+    is_busy = False
+
+    def __init__(self, first: Model, rules: Rules) -> None:
+        self._learner = IntentLearner(first, rules, "a reaching task")
+        self._ready: Model | None = None
+
+    def add(self, moment: Moment) -> None:
+        self._learner.add(moment)
+
+    def ask(self) -> None:
+        self._ready = self._learner.refit()
+
+    def take(self) -> Model | None:
+        ready, self._ready = self._ready, None
+        return ready
+
+
+class ReachTask:
+    """A whole calibration for someone who cannot move. It knows no clock, socket or window.
+
+    The person first watches the cursor go to targets, and tries to move it along. Then the model
+    takes over more and more. Last comes a test, with the model frozen and no help. While the
+    signal is in trouble, the task stands still and learns nothing.
+
+    Parameters
+    ----------
+    channels : list of str, or int
+        The names of the columns that `push` gets, or how many there are.
+    rate : float
+        The sampling rate, in Hz.
+    dimensions : {2, 3}, optional
+        By default those of `model`, or else 3.
+    model : Model, optional
+        That of an earlier task, to go on from.
+    seed : int, default 0
+        Decides the targets.
+    protocol : TaskProtocol, optional
+        The blocks, sizes and times.
+    refitting : callable, optional
+        For a live session, which learns in another process. By default the task learns in step
+        with the samples, so that a simulation is repeatable.
+
+    Attributes
+    ----------
+    model : Model
+        The newest. `Decoder(task.model)` runs it frozen.
+    scene : TaskScene
+        What `push` last returned.
+    """
+
+    def __init__(
+        self,
+        channels: Sequence[str] | int,
+        rate: float,
+        dimensions: int | None = None,
+        model: Model | None = None,
+        seed: int = 0,
+        *,
+        protocol: TaskProtocol | None = None,
+        refitting: Callable[[Model, Rules], Refitting] = _InStep,
+    ) -> None:
+        self._protocol = protocol = protocol or TaskProtocol()
+        require_type(protocol, TaskProtocol, "TaskProtocol.read")
+        is_count = isinstance(channels, Integral)
+        names = (
+            default_names(channels)
+            if isinstance(channels, int | Integral)
+            else tuple(map(str, channels))
+        )
+        self.model = first_model(
+            Montage(names, float(rate), len(names) * is_count), dimensions, model
+        )
+        self._n_columns = len(names)
+        self._columns = self.model.recipe.montage.find_channels(
+            names, not is_count, rate, "The signal"
+        )
+        self.rules = protocol.rules(len(self.model.coordinates), self.model.features.hop_seconds)
+        self.decoder = Decoder(self.model)
+        self.entries: list[tuple[float, Entry]] = []
+
+        self._unstamped: list[Entry] = [self.rules]
+        self._course = Course(protocol, self.rules, seed, self._unstamped.append)
+        self._course.has_control = self.model.training.beats_chance
+        self._refitting, self._picker = refitting(self.model, self.rules), MomentPicker(self.model)
+        self._commands: deque[Callable[[Frame], None]] = deque()
+        self._path = array("d")  # the time and the cursor, at each hop
+        self._status, self._n_updates, self._unlearned_seconds = Status.OK, 0, 0.0
+        self.decoder.guide(self._course.guidance)
+        self.scene = self._course.scene(np.zeros(self.rules.dimensions), "")
+
+    def push(self, samples: ArrayLike, timestamps: ArrayLike) -> TaskScene:
+        """Take any number of samples, and return what the person should now see.
+
+        Parameters
+        ----------
+        samples : array of shape (n, n_channels)
+            In microvolts, in the order of `channels`.
+        timestamps : array of shape (n,)
+            In seconds.
+
+        Returns
+        -------
+        TaskScene
+            With `cursor`, and `target` or `None`, in a cube from −1 to 1.
+        """
+        samples = np.asarray(samples)
+        if samples.size:
+            if samples.shape[1:] != (self._n_columns,):
+                raise MismatchError(
+                    f"The samples have shape {samples.shape}, and the task needs "
+                    f"(n, {self._n_columns}): a column for each of its channels."
+                )
+            samples = samples.take(self._columns, axis=1)
+        for _, frame in self.decoder.steps(samples, timestamps):
+            self.see_frame(frame)
+        return self.scene
+
+    def pause(self) -> None:
+        """Stop the cursor, the trial's clock and the learning, until `resume`."""
+        self.decoder.operator_hold = True
+
+    def resume(self) -> None:
+        """Go on where `pause` stopped."""
+        self.decoder.operator_hold = False
+
+    def skip(self) -> None:
+        """End the present trial, which is then not scored, or the present rest."""
+        self._commands.append(lambda frame: self._course.skip(frame.position))
+
+    def set_assistance(self, assistance: float | None) -> None:
+        """Fix the computer's share of the velocity. A test is never assisted.
+
+        Parameters
+        ----------
+        assistance : float or None
+            From 0 to 1, or `None` to let it fade by itself again.
+        """
+        if assistance is not None and not (isinstance(assistance, Real) and 0 <= assistance <= 1):
+            raise InputError(f"The assistance is {assistance!r}. Give a share from 0 to 1.")
+        share = None if assistance is None else float(assistance)
+        self._commands.append(lambda frame: self._course.set_assistance(share))
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether the protocol is complete."""
+        return self._course.phase == "finished" and not self._refitting.is_busy
+
+    @property
+    def scores(self) -> TaskScores:
+        """Of the unassisted trials so far. `scores.verdict` says whether control beats chance."""
+        path = np.array(self._path).reshape(-1, 1 + self.rules.dimensions)
+        return score_task(TaskLog(self.rules, list(self.entries), path[:, 0], path[:, 1:]))
+
+    def see_frame(self, frame: Frame) -> None:
+        """For a live loop that drives `decoder` itself, in place of `push`.
+
+        Parameters
+        ----------
+        frame : Frame
+            The one that the decoder has just made.
+        """
+        course, is_ok = self._course, frame.status is Status.OK
+        if frame.status is not self._status:
+            self._unstamped.append(Resume() if is_ok else Pause(frame.status.value, frame.reason))
+            self._status = frame.status
+        while self._commands:
+            self._commands.popleft()(frame)
+        if is_ok:
+            course.step(frame.position)
+        self.scene = course.scene(frame.position, frame.reason)
+        self._learn(frame)
+        self.decoder.guide(course.guidance)
+        self._path.extend((frame.time, *frame.position))
+        self.entries += [(frame.time, entry) for entry in self._unstamped]
+        self._unstamped.clear()
+
+    def _learn(self, frame: Frame) -> None:
+        course, refitting, scene = self._course, self._refitting, self.scene
+        if moment := self._picker.step(self.decoder, frame):
+            is_asked = moment.is_ok and course.is_learning and scene.phase != "return"
+            target = moment.target if scene.target is None else scene.target
+            is_ok = moment.is_ok and course.is_learning
+            refitting.add(moment._replace(is_ok=is_ok, target=target, is_asked=is_asked))
+            self._unlearned_seconds += is_ok * self.model.features.bin_seconds
+
+        is_due = self._unlearned_seconds >= self._protocol.update_seconds
+        is_last = self._unlearned_seconds > 0 and not course.is_learning
+        if (is_due or is_last) and not refitting.is_busy:
+            refitting.ask()
+            self._unlearned_seconds = 0.0
+        if model := refitting.take():
+            self._take_over(model)
+        course.is_awaiting_model = refitting.is_busy or self._unlearned_seconds > 0
+
+    def _take_over(self, model: Model) -> None:
+        self.model, self._n_updates = model, self._n_updates + 1
+        self.decoder.set_model(model)
+        training, steering = model.training, model.mapping.steering
+        assert steering
+        self._course.has_control = training.beats_chance
+        self._unstamped.append(
+            Update(
+                self._n_updates,
+                training.cv_r,
+                training.chance_r,
+                steering.delay_seconds,
+                steering.gain,
+                steering.smoothing_seconds,
+            )
+        )
+
+
+def first_model(montage: Montage, dimensions: int | None, earlier: Model | None) -> Model:
+    """The one that a task on this signal begins with."""
+    if dimensions not in (None, 2, 3):
+        raise InputError(f"`dimensions` is {dimensions!r}. Give 2 or 3.")
+    if earlier is None:
+        return blank_model(montage, dimensions or 3)
+    require_type(earlier, Model, "load_model")
+    if not earlier.mapping.steering:
+        raise InputError(
+            "This model decodes recorded movement, and a task goes on only from the model of an "
+            "earlier task. Start without a model."
+        )
+    if dimensions not in (None, len(earlier.coordinates)):
+        raise InputError(
+            f"The model steers in {len(earlier.coordinates)} dimensions. Leave out `dimensions`, "
+            "or start without the model."
+        )
+    return replace(earlier, training=replace(earlier.training, notes=()))

@@ -1,0 +1,44 @@
+"""What a task shows at one moment. It passes between processes."""
+
+from dataclasses import dataclass
+
+from rtdecode._core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class TaskScene:
+    """Places are in a cube from −1 to 1: x to the right, and y away and z up, or in 2-D y up.
+
+    Attributes
+    ----------
+    cursor : array of shape (dimensions,)
+    target : array of shape (dimensions,), or None
+        There is none during a rest, and after the end.
+    radius : float
+        Of the target.
+    phase : {"reach", "rest", "return", "finished"}
+        In "return" the computer carries the cursor to a target that was missed or skipped.
+    block : {"watch", "shared", "test"}
+    assistance : float
+        The computer's share of the velocity, from 0 to 1.
+    dwelt : float
+        The share of the dwell time that has passed with the cursor in the target.
+    n_hits, n_trials : int
+        So far, with and without assistance.
+    pause : str
+        Why the task stands still, or "" while it runs.
+    progress : float
+        The share of the protocol that is done.
+    """
+
+    cursor: Array
+    target: Array | None
+    radius: float
+    phase: str
+    block: str
+    assistance: float
+    dwelt: float
+    n_hits: int
+    n_trials: int
+    pause: str
+    progress: float

@@ -1,0 +1,1 @@
+"""Learning a cursor's velocity from what a person is asked to do, with no recorded movement."""

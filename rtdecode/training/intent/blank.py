@@ -1,0 +1,99 @@
+"""The model with which a task begins when there is no earlier one."""
+
+import datetime
+from importlib.metadata import version
+
+import numpy as np
+
+from rtdecode._core.targets import TargetSpec
+from rtdecode.decoding.cursor import ASSISTED_SPEED
+from rtdecode.features.settings import FeatureSettings
+from rtdecode.model.alignment import Alignment
+from rtdecode.model.mapping import ErrorModel, Importance, Mapping
+from rtdecode.model.model import Model
+from rtdecode.model.movement import Movement
+from rtdecode.model.output_policy import OutputPolicy
+from rtdecode.model.provenance import Provenance
+from rtdecode.model.recipe import Montage, Recipe
+from rtdecode.model.steering import Steering
+from rtdecode.predictors.linear import LinearMap
+from rtdecode.quality.imputation import Imputer
+from rtdecode.quality.novelty import NoveltyDetector
+from rtdecode.recordings.task_log import point_targets
+from rtdecode.training.intent.labels import USUAL_DELAY_SECONDS
+from rtdecode.training.intent.loop_tuning import FIRST_GUESS
+
+# Slower features would delay the cursor, and in a few minutes of data they mostly fit noise.
+TASK_FEATURES = FeatureSettings(blocks=("power", "high_power"))
+
+_BIAS_SECONDS = 30.0
+_ANY_LEVEL = 1e6
+
+
+def blank_model(
+    montage: Montage, dimensions: int, features: FeatureSettings = TASK_FEATURES
+) -> Model:
+    """It decodes no intent, and finds only those faults that need no knowledge of the signal."""
+    recipe = Recipe.of(montage, features)
+    shape = n_channels, n_features, n_bins = recipe.tensor_shape
+    spec, unbounded = (
+        TargetSpec(point_targets("cursor", dimensions)),
+        np.full(features.n_bands, _ANY_LEVEL),
+    )
+
+    def nothing(n_outputs: int) -> LinearMap:
+        return LinearMap(np.zeros((*shape, n_outputs), np.float32), np.zeros(n_outputs))
+
+    steering = Steering(
+        effort=nothing(1),
+        resting=np.zeros(dimensions + 1),
+        delay_seconds=USUAL_DELAY_SECONDS,
+        bias_seconds=_BIAS_SECONDS,
+        **FIRST_GUESS._asdict(),
+    )
+    mapping = Mapping(
+        target_spec=spec,
+        predictor=nothing(dimensions),
+        dynamics=None,
+        drift=None,
+        gate=None,
+        imputer=Imputer(np.zeros((1, n_features, n_channels)), np.ones((n_features, n_channels))),
+        novelty=NoveltyDetector(-unbounded, unbounded, _ANY_LEVEL, pattern_margin=2.0),
+        error_model=constant_error(1.0, dimensions, features.n_bands),
+        importance=Importance(np.zeros(n_channels), np.zeros(n_features), np.zeros(n_bins)),
+        mean_pose=np.zeros(dimensions),
+        pose_range=np.outer([-1.0, 1.0], np.ones(dimensions)),
+        movement=Movement(np.full(len(spec.targets), ASSISTED_SPEED), (), is_measured=True),
+        steady_within=0.0,
+        steering=steering,
+    )
+    training = Provenance(
+        method="task",
+        choices=(),
+        cv_r=0.0,
+        chance_r=0.0,
+        seconds=0.0,
+        recordings=(),
+        simulated=False,
+        bad_channels=(),
+        notes=(),
+        fingerprints=np.zeros(1, np.int64),
+        version=version("rtdecode"),
+        date=datetime.date.today().isoformat(),
+    )
+    alignment = Alignment.neutral(n_channels, n_features)
+    return Model(recipe, alignment, mapping, OutputPolicy(), training)
+
+
+def constant_error(square_error: float, dimensions: int, n_bands: int) -> ErrorModel:
+    """A single bin's intent is too noisy to say more about its own error than the mean does."""
+    log_error = float(np.log(square_error))
+    return ErrorModel(
+        gain=np.ones(dimensions),
+        weights=np.zeros(n_bands + dimensions + 1),
+        intercept=log_error,
+        bounds=np.full(2, log_error),
+        recent_seconds=1.0,
+        floor=0.01,
+        is_relative=False,
+    )

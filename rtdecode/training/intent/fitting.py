@@ -1,0 +1,130 @@
+"""KTPLS from the newest time bin to the intent and the effort.
+
+A longer window would smooth the intent, and so delay it, by however much suits the labels. What
+suits a person who steers is another matter, so all smoothing is left to `loop_tuning`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import signal
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.rows import Rows, by_lag
+from rtdecode._core.scores import mean_r, standardised
+from rtdecode.estimators.nystrom import fit_nystrom
+from rtdecode.estimators.structured_ridge import structured_ridge
+from rtdecode.estimators.tuning import blocked_folds
+from rtdecode.estimators.weighted import drawn_rows
+from rtdecode.predictors.base import Predictor
+from rtdecode.predictors.expansion import KernelExpansion
+from rtdecode.predictors.projection import ProjectedExpansion, Projection
+from rtdecode.predictors.scaling import CURVATURE, Scaled, Scaler
+from rtdecode.training.examples import Examples
+
+_N_FOLDS = 4
+_STORED_POINTS = 96
+_N_COMPONENTS = 8
+_KERNELS = {"linear kernel": None, "exponential kernel": 3.0}  # with the factor on its width
+_LOOP_SECONDS = 0.3  # about the time over which a closed loop averages the decoder's noise
+_LEAST_SLOPE = 0.03  # of the decoded intent on the real one; a flatter one is not made up for
+_LEAST_SLOPE_SHARE = 0.25  # of the best direction's; making up for more would only add noise
+
+
+class IntentFit(NamedTuple):
+    """Predictors without shrinkage: on average they give the intent and the effort themselves.
+
+    `held_out` is (rows, dimensions + 1), for the new examples, from fits that did not see them.
+    `uncalibrated` is the same from before the shrinkage was undone, which used their labels.
+    """
+
+    direction: Predictor
+    effort: Predictor
+    kernel: str
+    held_out: Array
+    uncalibrated: Array
+
+
+def with_effort(intents: Array) -> Array:
+    return np.column_stack([intents, np.linalg.norm(intents, axis=1)])
+
+
+def as_the_loop_sees(values: Array, step_seconds: float) -> Array:
+    kept = _LOOP_SECONDS / (_LOOP_SECONDS + step_seconds)
+    return np.asarray(signal.lfilter([1 - kept], [1, -kept], values, axis=0))
+
+
+def fit_intent(examples: Examples, weights: Array, n_new: int) -> IntentFit:
+    """The last `n_new` of the examples are cross-validated, and the others always trained on."""
+    newest, shape, step = examples.X.index, examples.X.shape, examples.settings.bin_seconds
+    single_bins = Rows.of(examples.bins.transpose(0, 2, 1)[..., None])
+    scaler = Scaler.fit(single_bins[newest], CURVATURE)
+    scaled = by_lag(scaler(single_bins.fetch(slice(None)))).reshape(examples.bins.shape)
+    labels, n_old = with_effort(examples.Y), len(newest) - n_new
+    targets = standardised(labels)
+
+    def fit(rows: Array) -> tuple[Array, Array, dict[str, KernelExpansion]]:
+        """The projection's weights, every example's traces, and a model for each kernel."""
+        pairs = rows[::2]  # two bins at a time lose nothing, because an intent changes slowly
+        means = (scaled[newest[pairs]] + scaled[newest[pairs] - 1]) / 2
+        spatial = structured_ridge(means, targets[pairs], weights[pairs]).reshape(
+            -1, labels.shape[1]
+        )
+        traces = (scaled.reshape(len(scaled), -1) @ spatial)[newest, None]
+        drawn = rows[drawn_rows(weights[rows])]
+        models = {
+            name: _ktpls(traces[drawn], labels[drawn], factor) for name, factor in _KERNELS.items()
+        }
+        return spatial, traces, models
+
+    held_out = {name: np.empty((n_new, labels.shape[1])) for name in _KERNELS}
+    for train, test in blocked_folds(n_new, _N_FOLDS, examples.gap):
+        _, traces, models = fit(np.append(np.arange(n_old), n_old + train))
+        for name, model in models.items():
+            held_out[name][test] = model.predict(traces[n_old + test])
+    new = labels[n_old:]
+    kernel = max(
+        held_out,
+        key=lambda name: mean_r(
+            as_the_loop_sees(held_out[name], step), as_the_loop_sees(new, step)
+        ),
+    )
+    matrix, offset = _calibration(held_out[kernel], new)
+
+    spatial, _, models = fit(np.arange(len(newest)))
+    used = np.flatnonzero(spatial.any(axis=1) | (np.arange(len(spatial)) == 0))
+    newest_bin = np.eye(shape[-1], dtype=np.float32)[-1:]
+    projection = Projection(shape, used, np.ascontiguousarray(spatial[used].T), newest_bin)
+
+    def predictor(outputs: slice) -> Predictor:
+        expansion = models[kernel].followed_by(matrix[:, outputs], offset[outputs])
+        return Scaled(scaler, ProjectedExpansion(projection, expansion))
+
+    return IntentFit(
+        predictor(slice(-1)),
+        predictor(slice(-1, None)),
+        kernel,
+        held_out[kernel] @ matrix + offset,
+        held_out[kernel],
+    )
+
+
+def _ktpls(traces: Array, labels: Array, width_factor: float | None) -> KernelExpansion:
+    family = fit_nystrom(traces, standardised(labels), _STORED_POINTS, width_factor)
+    loadings = family.loadings * labels.std(axis=0)
+    loadings[_N_COMPONENTS:] = 0
+    return family.scores.followed_by(loadings, labels.mean(axis=0))
+
+
+def _calibration(held_out: Array, labels: Array) -> tuple[Array, Array]:
+    """The linear map that undoes a regression's shrinkage.
+
+    That differs between directions, and mixes them with the effort, so that pushing one way can
+    look like rest.
+    """
+    deviation = labels.std(axis=0)
+    decoded = (held_out - held_out.mean(axis=0)) / deviation
+    left, sizes, right = np.linalg.svd(np.linalg.lstsq(standardised(labels), decoded)[0])
+    sizes = np.maximum(sizes, max(_LEAST_SLOPE, _LEAST_SLOPE_SHARE * sizes[0]))
+    matrix = right.T / sizes @ left.T * deviation / deviation[:, None]
+    return matrix, labels.mean(axis=0) - held_out.mean(axis=0) @ matrix

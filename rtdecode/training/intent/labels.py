@@ -1,0 +1,50 @@
+"""Labels for a person who cannot move: we take it that they aim at the target which they saw."""
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import compiled
+from rtdecode._core.scores import mean_r
+from rtdecode.decoding.cursor import aim
+from rtdecode.recordings.task_log import Screens
+
+USUAL_DELAY_SECONDS = 0.3
+LONGEST_DELAY_SECONDS = 0.9
+
+
+def intents(screens: Screens, delay: int) -> Array:
+    """The intent at each of consecutive screens, or NaN where it is unknown.
+
+    The person reacts to the target of `delay` screens ago. They allow for about half of that delay
+    in judging where the cursor is, because they know what they have just asked of it.
+    """
+    labels = np.full(screens.cursor.shape, np.nan)
+    _label(screens.cursor, screens.target, screens.is_asked, delay, labels)
+    return labels
+
+
+def likeliest_delay(screens: Screens, rows: Array, decoded: Array, step_seconds: float) -> int:
+    """In screens: the delay whose labels best match the intents that were `decoded` at `rows`."""
+    delays = range(round(LONGEST_DELAY_SECONDS / step_seconds) + 1)
+    labels = np.array([intents(screens, delay)[rows] for delay in delays])
+    known = np.isfinite(labels).all(axis=(0, 2))
+    if known.sum() < len(delays):
+        return round(USUAL_DELAY_SECONDS / step_seconds)
+    return int(np.argmax([mean_r(decoded[known], each[known]) for each in labels]))
+
+
+@compiled
+def seen_cursor(now: int, delay: int) -> int:
+    """The screen whose cursor the person takes for the present one."""
+    return now - (delay + 1) // 2
+
+
+@compiled
+def _label(cursor: Array, target: Array, is_asked: Array, delay: int, labels: Array) -> None:
+    for now in range(delay, len(labels)):
+        if not is_asked[now - delay : now + 1].all():
+            continue
+        if np.isnan(target[now - delay, 0]):
+            labels[now] = 0.0
+        else:
+            aim(cursor[seen_cursor(now, delay)], target[now - delay], labels[now])

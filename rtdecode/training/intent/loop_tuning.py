@@ -1,0 +1,191 @@
+"""Choosing the gain, the smoothing and the threshold of rest, by simulating the person's reaches.
+
+Regression cannot find these. It makes each frame's error small, whereas a person who sees the
+cursor late overshoots if it is too quick. So a model of the person steers through the real output
+stage, with the estimated delay and with the errors that the decoder made on held-out data.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import in_place
+from rtdecode.decoding.cursor import Intent, Loop, aim, fresh_intent, length_of, steer
+from rtdecode.recordings.task_log import Rules
+from rtdecode.training.intent.labels import seen_cursor
+
+CHOICES = {
+    "gain": np.geomspace(0.15, 1.5, 15),
+    "rest_below": np.linspace(0.0, 1.0, 21),
+    "smoothing_seconds": (0.05, 0.1, 0.15, 0.22, 0.3, 0.45, 0.65, 0.9),
+    "waking_seconds": (0.1, 0.15, 0.22, 0.33, 0.5, 0.75),
+    "effort_share": (0.0, 0.15, 0.3, 0.45, 0.6, 0.75),
+    "exponent": (1.0, 1.25, 1.5),
+}
+FIRST_GUESS = Loop(
+    gain=0.5, exponent=1.0, smoothing_seconds=0.3, effort_share=0.45, rest_below=0.4,
+    waking_seconds=0.33,
+)  # fmt: skip
+
+_ROUNDS = 3
+_N_TRIALS = 240
+_NOISE_STRIDE = 37  # steps, about the length of a trial
+_SCREENS = 256  # more than the steps in any delay
+_RIDGE_ON_PRODUCTS = 10.0  # rows; few directions are seen in a short calibration
+_TRIALS_BETWEEN_RESTS = 8
+_REST_SECONDS = 10.0
+_SECONDS_A_DRIFT = 12.0  # a drift of 0.1 in every rest is as bad as 1.2 s more for every trial
+_SECONDS_A_MISS = 5.0  # beyond its timeout
+
+
+class Response(NamedTuple):
+    """How the decoded intent and effort follow the real intent: `_terms` @ `weights` + `noise`.
+
+    `noise` is what that left of the held-out data, at consecutive steps.
+    """
+
+    weights: Array
+    noise: Array
+
+    @classmethod
+    def of(cls, decoded: Array, intents: Array) -> "Response":
+        n = intents.shape[1]
+        terms = np.empty((len(intents), 2 + n + n * n))
+        _all_terms(intents, terms)
+        ridge = np.diag(np.arange(terms.shape[1]) > n + 1) * _RIDGE_ON_PRODUCTS
+        system = terms.T @ terms + ridge + 1e-9 * np.eye(len(ridge))
+        weights = np.linalg.solve(system, terms.T @ decoded)
+        return cls(weights, decoded - terms @ weights)
+
+    @property
+    def resting(self) -> Array:
+        return np.asarray(self.weights[0])
+
+
+def tune_loop(response: Response, delay: int, rules: Rules, step: float) -> Loop:
+    """`delay` is in steps."""
+    directions = np.random.default_rng(0).standard_normal((_N_TRIALS, rules.dimensions))
+    targets = rules.distance * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    targets[1::2] = 0
+    lengths = [round(seconds / step) for seconds in (rules.timeout_seconds, _REST_SECONDS)]
+    dwell = max(1, round(rules.dwell_seconds / step))
+
+    @cache
+    def cost(loop: Loop) -> float:
+        n, n_terms = rules.dimensions, len(response.weights)
+        sizes = (3, n), n, n_terms, n + 1
+        person = _Person(np.zeros((_SCREENS, n)), np.full(_SCREENS, -1), *map(np.zeros, sizes))
+        return _simulated_cost(
+            loop, fresh_intent(n), person, response, targets, delay, step, rules.radius, dwell,
+            *lengths,
+        )  # fmt: skip
+
+    best = FIRST_GUESS
+    for _ in range(_ROUNDS):
+        for name, values in CHOICES.items():
+            best = min((best._replace(**{name: float(value)}) for value in values), key=cost)
+    return best
+
+
+class _Person(NamedTuple):
+    """Room for the simulation. The past cursors, and the trials that were `shown`, are rings."""
+
+    screens: Array
+    shown: Array
+    places: Array
+    wish: Array
+    terms: Array
+    decoded: Array
+
+
+@in_place
+def _simulated_cost(
+    loop: Loop,
+    intent: Intent,
+    person: _Person,
+    response: Response,
+    targets: Array,
+    delay: int,
+    step: float,
+    radius: float,
+    dwell: int,
+    timeout: int,
+    rest_length: int,
+) -> float:
+    """The mean seconds a trial, with misses and the drift at rest counted as time."""
+    n, screens, shown = targets.shape[1], person.screens, person.shown
+    cursor, start, velocity = person.places[0], person.places[1], person.places[2]
+    seconds, now = 0.0, 0
+    for trial in range(len(targets)):
+        for is_rest in (False, True):
+            if is_rest and (trial + 1) % _TRIALS_BETWEEN_RESTS:
+                continue
+            # Every setting meets the same noise in the same trial, which makes them comparable.
+            row, inside = (trial * _NOISE_STRIDE + is_rest * timeout) % len(response.noise), 0
+            for j in range(n):
+                start[j] = cursor[j]
+            for _ in range(rest_length if is_rest else timeout):
+                now += 1
+                row = row + 1 if row + 1 < len(response.noise) else 0
+                shown[now % _SCREENS] = -1 if is_rest else trial
+                for j in range(n):
+                    screens[now % _SCREENS, j] = cursor[j]
+                seen = shown[(now - delay) % _SCREENS]
+                if seen < 0:
+                    person.wish[:] = 0
+                else:
+                    aim(screens[seen_cursor(now, delay) % _SCREENS], targets[seen], person.wish)
+                _respond(response, person.wish, row, person.terms, person.decoded)
+                steer(loop, intent, person.decoded, step, velocity)
+                for j in range(n):
+                    cursor[j] = min(max(cursor[j] + velocity[j] * step, -1.0), 1.0)
+                if not is_rest:
+                    seconds += step
+                    inside = inside + 1 if _distance(cursor, targets[trial]) < radius else 0
+                    if inside > dwell:
+                        break
+            if is_rest:
+                seconds += _TRIALS_BETWEEN_RESTS * _SECONDS_A_DRIFT * _distance(cursor, start)
+            elif inside <= dwell:
+                seconds += _SECONDS_A_MISS
+                for j in range(n):
+                    cursor[j] = targets[trial, j]
+    return seconds / len(targets)
+
+
+@in_place
+def _distance(a: Array, b: Array) -> float:
+    square = 0.0
+    for j in range(len(a)):
+        square += (a[j] - b[j]) ** 2
+    return math.sqrt(square)
+
+
+@in_place
+def _terms(intent: Array, terms: Array) -> None:
+    """1, the intent's length, the intent, and its products, by which some ways can be weaker."""
+    n = len(intent)
+    terms[0], terms[1] = 1.0, length_of(intent)
+    for i in range(n):
+        terms[2 + i] = intent[i]
+        for j in range(n):
+            terms[2 + n + n * i + j] = intent[i] * intent[j]
+
+
+@in_place
+def _all_terms(intents: Array, terms: Array) -> None:
+    for row in range(len(intents)):
+        _terms(intents[row], terms[row])
+
+
+@in_place
+def _respond(response: Response, intent: Array, row: int, terms: Array, decoded: Array) -> None:
+    _terms(intent, terms)
+    for j in range(len(decoded)):
+        total = response.noise[row, j]
+        for term in range(len(terms)):
+            total += terms[term] * response.weights[term, j]
+        decoded[j] = total
