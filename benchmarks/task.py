@@ -77,18 +77,20 @@ def main():
                 scores = result["success"], result["seconds_a_trial"], training.beats_chance
                 results.setdefault(seconds, []).append((*scores, drifts[0], np.mean(drifts[1:])))
                 print(
-                    f"  seed {seed}, {seconds:g} s: {scores[0]:.0%}, {scores[1]:.2f} s, drifts "
-                    f"{np.round(drifts, 2)}, r {training.cv_r:.2f} (chance {training.chance_r:.2f}), "
-                    f"{steering.described} {steering.rest_below:.2f} {steering.waking_seconds} {steering.effort_share} {steering.exponent} {training.choices[0][-18:]}; {time.process_time() - started:.0f} s of CPU",
+                    f"  seed {seed}, {seconds:g} s: {scores[0]:.0%}, {scores[1]:.2f} s a trial, "
+                    f"drifts {np.round(drifts, 2)}, r {training.cv_r:.2f} against "
+                    f"{training.chance_r:.2f}, gain {steering.gain:.2f}, "
+                    f"delay {steering.delay_seconds:.1f} s; {time.process_time() - started:.0f} s",
                     flush=True,
                 )
         for seconds, rows in results.items():
             success, trial, beats, first, later = np.transpose(rows)
             print(
-                f"depth {depth}, delay {delay} s, {seconds:g} s: success {success.mean():.1%} (worst "
-                f"{success.min():.0%}), {trial.mean():.2f} s a trial, drift {first.mean():.3f} (worst "
-                f"{first.max():.3f}) after a reach and {later.mean():.3f} (worst {later.max():.3f}) "
-                f"later, {int(beats.sum())} of {len(beats)} models beat chance",
+                f"depth {depth}, delay {delay} s, {seconds:g} s: success {success.mean():.1%} "
+                f"(worst {success.min():.0%}), {trial.mean():.2f} s a trial, "
+                f"drift {first.mean():.3f} (worst {first.max():.3f}) after a reach "
+                f"and {later.mean():.3f} (worst {later.max():.3f}) later, "
+                f"{int(beats.sum())} of {len(beats)} models beat chance",
                 flush=True,
             )
 

@@ -21,6 +21,7 @@ from .recordings.arrays import recording_from_arrays as recording_from_arrays
 from .recordings.events import Event as Event
 from .recordings.reading import read_recording as read_recording
 from .recordings.recording import Recording as Recording
+from .simulation.participant import SimulatedParticipant as SimulatedParticipant
 from .simulation.subject import Simulation as Simulation
 from .streaming.client import FrameClient as FrameClient
 from .tasks.protocol import TaskProtocol as TaskProtocol

@@ -36,6 +36,7 @@ from rtdecode_cli.wording import for_command_line
 
 if TYPE_CHECKING:
     from rtdecode.evaluation.scoring import Evaluation
+    from rtdecode.evaluation.task_scoring import TaskEvaluation
 
 
 class FigureFormat(StrEnum):
@@ -89,7 +90,9 @@ class Outputs:
                 f"{self.export} is not empty. Choose another folder, or write into it with --force."
             )
 
-    def write(self, evaluations: Mapping[str, "Evaluation"], model_name: str = "") -> None:
+    def write(
+        self, evaluations: "Mapping[str, Evaluation] | TaskEvaluation", model_name: str = ""
+    ) -> None:
         if not (self.report or self.export):
             return
         from rtdecode.evaluation.report import make_report
@@ -122,11 +125,15 @@ def evaluate(
     policy: Policy,
     force: Force = False,
 ) -> None:
-    """Score a model against a recording's movement, and in each of its trials."""
+    """Score a model against a recording's movement, and in each of its trials.
+
+    For a task's recording it gives success, times, path efficiency, throughput and chance.
+    """
     inputs = [model_path, recording_path, *reader.files]
     outputs = Outputs(report, export, figure_format, inputs, force)
     outputs.check()
     from rtdecode.evaluation import scoring
+    from rtdecode.evaluation.task_scoring import TaskEvaluation
     from rtdecode.model.file import load_model
 
     model = policy.for_model(load_model(model_path))
@@ -135,6 +142,13 @@ def evaluate(
         evaluation = scoring.evaluate(
             model, recording, stages("Decoding"), conditions=names(conditions), window=window
         )
+    if isinstance(evaluation, TaskEvaluation):
+        if json:
+            print_json(evaluation.as_dict())
+        else:
+            summaries.print_task(evaluation.scores, evaluation.caveats)
+        outputs.write(evaluation, model_path.name)
+        return
     for note in evaluation.decoded.notes:
         warn(note)
     if json:

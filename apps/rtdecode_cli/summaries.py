@@ -1,7 +1,7 @@
 """Recordings, models and scores in words."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rtdecode_cli.terminal import print_note, print_table
@@ -9,6 +9,7 @@ from rtdecode_cli.terminal import print_note, print_table
 if TYPE_CHECKING:
     from rtdecode.evaluation.scoring import Evaluation
     from rtdecode.model.model import Model
+    from rtdecode.tasks.scores import TaskScores
 
 _REASONS_SHOWN = 3
 _LABELS_SHOWN, _LABEL_LENGTH = 5, 40
@@ -92,6 +93,16 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     print_conditions({evaluation.model.training.method: evaluation})
     for caveat in evaluation.caveats:
         print_note(caveat)
+
+
+def print_task(scores: "TaskScores", caveats: Sequence[str] = ()) -> None:
+    from rtdecode.evaluation.task_scoring import performance_table
+
+    if (table := performance_table(scores)).rows:
+        print_table(table.text())
+        print()
+    for sentence in (scores.verdict, *caveats):
+        print_note(sentence)
 
 
 def print_conditions(evaluations: Mapping[str, "Evaluation"]) -> None:

@@ -52,7 +52,9 @@ class Intent(NamedTuple):
 
 
 def fresh_intent(n_dimensions: int) -> Intent:
-    return Intent(np.zeros(n_dimensions), *np.zeros((2, n_dimensions + 1)), np.zeros(2))
+    return Intent(
+        np.zeros(n_dimensions), np.zeros(n_dimensions + 1), np.zeros(n_dimensions + 1), np.zeros(2)
+    )
 
 
 class CursorStage:
@@ -83,7 +85,7 @@ class CursorStage:
 
     def step(self, decoded: Array, effort: float | None) -> Array:
         """Move `position`, and return the velocity that was asked for, even against a wall."""
-        decoded, steering = np.append(decoded, effort), self._steering
+        decoded, steering = np.append(decoded, effort or 0.0), self._steering
         velocity = np.zeros(len(self.position))
         steer(self._loop, self._intent, decoded, self._step_seconds, velocity)
         follow_bias(

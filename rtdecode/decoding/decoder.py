@@ -59,7 +59,7 @@ class Decoder:
         self.operator_hold = False
         self._masked: tuple[str, ...] = ()
         self._has_decoded = False
-        self._guidance = Guidance()
+        self.guidance = Guidance()
         self._start_at_mean_pose()
 
     @property
@@ -109,7 +109,7 @@ class Decoder:
         ----------
         guidance : Guidance
         """
-        self._guidance = guidance
+        self.guidance = guidance
         if isinstance(self._output, CursorStage):
             self._output.guide(guidance.target, guidance.assistance)
 
@@ -187,6 +187,11 @@ class Decoder:
         return Frame(time, position, status, 0.0, self._masked, np.zeros(len(position)), reason)
 
     @property
+    def n_samples(self) -> int:
+        """How many samples the frames so far were made of."""
+        return self._front_end.n_samples
+
+    @property
     def samples_wanted(self) -> int:
         """How many more samples the next frame needs."""
         return self._front_end.samples_wanted
@@ -233,7 +238,7 @@ class Decoder:
         self._confidence = Confidence(model.mapping.mean_pose, model.features.hop_seconds)
         stage = CursorStage if model.mapping.steering else OutputStage
         self._output = stage(model.mapping, model.output, model.features.hop_seconds)
-        self.guide(self._guidance)
+        self.guide(self.guidance)
 
     def _frame(self, hop: Hop) -> Frame:
         """The stages after the front end, in order. Each may end in a frame that is not ok."""

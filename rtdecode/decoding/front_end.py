@@ -88,7 +88,7 @@ class FrontEnd:
         self.window: Window | None = None
         self.may_adapt = True
         self._block_features: tuple[Array, Array] | None = None
-        self._hops = self._n_samples = self._spoiled_at = 0
+        self._hops = self.n_samples = self._spoiled_at = 0
         self._trouble = Status.WARMING_UP
         self._clean_from = settings.hops_per_window + self._settle_hops
         self._make_stages(recipe, alignment)
@@ -185,8 +185,8 @@ class FrontEnd:
 
     def _hop(self, block: Array, time: float) -> Hop:
         self._hops += 1
-        self._n_samples += len(block)
-        self._hop_length = self._settings.hop_end(self._hops + 1, self._rate) - self._n_samples
+        self.n_samples += len(block)
+        self._hop_length = self._settings.hop_end(self._hops + 1, self._rate) - self.n_samples
 
         n_failed = self._features(block)
         if self._repeats.step(block):
@@ -196,7 +196,7 @@ class FrontEnd:
         tensor = self._add_bin(n_failed, adapt=self.may_adapt and status is _OK)
         if self._hops % self._block_hops == 0:
             self._check_block()
-        return Hop(self._hops, time, self._n_samples, tensor, status, n_failed, reason)
+        return Hop(self._hops, time, self.n_samples, tensor, status, n_failed, reason)
 
     def _features(self, block: Array) -> int:
         """Compute the newest bin, and return how many usable channels are masked."""

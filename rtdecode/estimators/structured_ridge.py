@@ -1,8 +1,8 @@
 """Ridge regression for a weak signal in little data, with a prior that has the tensor's structure.
 
 The weights of a channel across the bands are taken to be normal, with the covariance λ_c Σ. Each
-fit gives the next its λ, which picks out the channels that matter, and its Σ, which says which bands
-rise and fall together. So a channel's bands share their evidence.
+fit gives the next its λ, which picks out the channels that matter, and its Σ, which says which
+bands rise and fall together. So a channel's bands share their evidence.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ _MOST_CHANNELS = 128  # the fits cost the square of this
 
 
 def structured_ridge(Z: Array, Y: Array, row_weights: Array) -> Array:
-    """Weights (bands, channels, targets), from Z (rows, bands, channels) and Y, both standardised."""
+    """Weights (bands, channels, targets), from standardised Z (rows, bands, channels) and Y."""
     root = np.sqrt(row_weights, dtype=np.float32)[:, None]
     Y = (Y - np.average(Y, axis=0, weights=row_weights)).astype(np.float32) * root
     mean = np.tensordot((row_weights / row_weights.sum()).astype(np.float32), Z, 1)

@@ -23,7 +23,7 @@ N_COMPONENTS = 20
 def drawn_rows(weights: Array) -> Array:
     """A sample of the rows, at even steps of the cumulative weight so that it is repeatable."""
     cumulative, n = np.cumsum(weights), min(MOST_ROWS, 2 * int(np.count_nonzero(weights)))
-    return np.searchsorted(cumulative, (np.arange(n) + 0.5) / n * cumulative[-1])
+    return np.asarray(np.searchsorted(cumulative, (np.arange(n) + 0.5) / n * cumulative[-1]))
 
 
 def fit_weighted(

@@ -6,10 +6,11 @@ from rtdecode._core.errors import InputError, require_type
 from rtdecode._core.files import PathLike
 from rtdecode.evaluation.document import Report
 from rtdecode.evaluation.scoring import Evaluation
+from rtdecode.evaluation.task_scoring import TaskEvaluation
 
 
 def make_report(
-    evaluations: Evaluation | Mapping[str, Evaluation],
+    evaluations: Evaluation | TaskEvaluation | Mapping[str, Evaluation],
     model_name: str = "",
     reword: Callable[[str], str] = str,
 ) -> Report:
@@ -32,6 +33,11 @@ def make_report(
     """
     from rtdecode.evaluation.sections import sections  # it imports matplotlib, which is slow
 
+    if isinstance(evaluations, TaskEvaluation):
+        from rtdecode.evaluation.task_sections import task_sections
+
+        title = f"The task in {evaluations.recording}"
+        return Report(title, task_sections(evaluations, model_name, reword))
     if not isinstance(evaluations, Mapping):
         require_type(evaluations, Evaluation, "evaluate")
         evaluations = {evaluations.model.training.method: evaluations}
@@ -42,7 +48,7 @@ def make_report(
 
 
 def write_report(
-    evaluations: Evaluation | Mapping[str, Evaluation],
+    evaluations: Evaluation | TaskEvaluation | Mapping[str, Evaluation],
     path: PathLike,
     force: bool,
     reword: Callable[[str], str] = str,

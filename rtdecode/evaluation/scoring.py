@@ -13,6 +13,7 @@ from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode.decoding.offline import Decoded, decode
 from rtdecode.evaluation.intervals import BLOCK_SECONDS, LEAST_BLOCKS, Score, with_intervals
+from rtdecode.evaluation.task_scoring import TaskEvaluation, evaluate_task
 from rtdecode.evaluation.trials import (
     Condition,
     Frames,
@@ -196,7 +197,7 @@ def evaluate(
     *,
     conditions: Sequence[str] | None = None,
     window: tuple[float, float] | None = None,
-) -> Evaluation:
+) -> Evaluation | TaskEvaluation:
     """Decode a recording, and score the frames against its movement.
 
     If it has events, each trial and condition is scored too. Trials are cut from the one
@@ -219,10 +220,13 @@ def evaluate(
 
     Returns
     -------
-    Evaluation
+    Evaluation or TaskEvaluation
+        The latter for a model that steers a cursor, with the scores of the recorded task.
     """
     require_type(model, Model, "load_model")
     require_type(recording, Recording, "read_recording")
+    if model.mapping.steering:
+        return evaluate_task(model, recording)
     spans = find_trials(recording, conditions, window)
     return score_decoded(model, recording, decode(model, recording, progress), spans)
 

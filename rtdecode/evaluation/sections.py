@@ -39,7 +39,7 @@ def sections(
         ("Trials", _trials(evaluations)),
         ("Through the recording", _time_course(evaluations)),
         ("Decoded against recorded", _trajectories(evaluations)),
-        (f"What {name} relies on", _importance(first.model)),
+        (f"What {name} relies on", importance_parts(first.model)),
         *((f"The factors of {m}", _factors(m, e.model)) for m, e in evaluations.items()),
         (f"The {name} model", [Facts("model", model_rows(first.model))]),
     ]
@@ -166,7 +166,7 @@ def _trajectories(evaluations: Evaluations) -> Iterator[Part]:
         yield f"Not drawn: {listed(more, 24)}."
 
 
-def _importance(model: Model) -> Iterator[Part]:
+def importance_parts(model: Model) -> Iterator[Part]:
     shares = model_charts.importance_shares(model)[0]
     order = np.argsort(-shares)[:MOST_CHANNELS_NAMED]
     leading = ", ".join(f"{model.channels[c]} ({shares[c]:.0%})" for c in order)

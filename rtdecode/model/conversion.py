@@ -24,8 +24,8 @@ from rtdecode.model.movement import Bone, Movement
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance, Revision
 from rtdecode.model.recipe import Montage, Recipe
-from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.model.steering import Steering
+from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.linear import FactoredMap, LinearMap

@@ -115,11 +115,17 @@ class TaskLog(NamedTuple):
     times: Array
     cursor: Array
 
+    def is_paused(self, at: Array) -> Array:
+        """At these times."""
+        changes = [pair for pair in self.entries if isinstance(pair[1], Pause | Resume)]
+        states = np.array([False, *(isinstance(entry, Pause) for _, entry in changes)])
+        return states[np.searchsorted([time for time, _ in changes], at, side="right")]
+
     def screens(self, at: Array) -> Screens:
         """At these times."""
         nothing = (np.nan,) * self.rules.dimensions
         target: tuple[float, ...] = nothing
-        is_asked = is_paused = False
+        is_asked = False
         states = [(*target, False)]
         for _, entry in self.entries:
             match entry:
@@ -129,15 +135,12 @@ class TaskLog(NamedTuple):
                     target, is_asked = nothing, True
                 case Outcome() | End():
                     is_asked = False
-                case Pause() | Resume():
-                    is_paused = isinstance(entry, Pause)
-            states.append((*target, is_asked and not is_paused))
+            states.append((*target, is_asked))
         onsets = [time for time, _ in self.entries]
         latest = np.array(states)[np.searchsorted(onsets, at, side="right")]
         cursor = clock.interpolate(self.times, self.cursor, at)
-        return Screens(
-            cursor, latest[:, :-1], (latest[:, -1] > 0) & np.isfinite(cursor).all(axis=1)
-        )
+        is_known = np.isfinite(cursor).all(axis=1) & ~self.is_paused(at)
+        return Screens(cursor, latest[:, :-1], (latest[:, -1] > 0) & is_known)
 
 
 def point_targets(name: str, dimensions: int) -> tuple[Target, ...]:

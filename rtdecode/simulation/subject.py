@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import signal
 
 from rtdecode._core import limits
 from rtdecode._core.arrays import Array
@@ -23,14 +22,15 @@ from rtdecode._core.targets import Target
 from rtdecode.recordings.description import Description, ecog_channels, motion_channels
 from rtdecode.recordings.recording import Recording, Track
 from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
+from rtdecode.simulation.noise import Noise, band, one_over_f
+from rtdecode.tasks.arm import HAND, JOINTS, elbow_between, unit
 
-MARKERS = tuple(Target(name, True, "mm") for name in ("shoulder", "elbow", "wrist", "hand"))
+MARKERS = tuple(Target(name, True, "mm") for name in JOINTS)
 MOTION_RATE_HZ = 120.0
 MAX_SECONDS = 86_400
 
 # Millimetres, with x forward, y to the left and z up.
 _SHOULDER = np.array([0.0, 0.0, 500.0])
-_UPPER_ARM, _FOREARM, _HAND = 300.0, 260.0, 90.0
 _REST = np.array([230.0, 0.0, 240.0])
 _WORKSPACE = np.array([[220.0, -220.0, 260.0], [420.0, 220.0, 620.0]])
 
@@ -165,9 +165,9 @@ class Simulation:
             subject.lognormal(0, 0.2, n),
         )
 
-        slow = _Noise(_one_over_f(rate), n + 1, rng)
-        beta = _Noise(_band(13, 30, rate), n, rng)
-        gamma = _Noise(_band(65, 170, rate), n, rng)
+        slow = Noise(one_over_f(rate), n + 1, rng)
+        beta = Noise(band(13, 30, rate), n, rng)
+        gamma = Noise(band(65, 170, rate), n, rng)
         total, step = round(self.seconds * rate), math.ceil(rate)
         for start in range(0, total, step):
             t = np.arange(start, min(start + step, total)) / rate
@@ -230,35 +230,6 @@ class _Streamed:
         return block
 
 
-class _Noise:
-    """White noise through a filter, scaled to unit variance, drawn a block at a time."""
-
-    def __init__(self, sections: Array, n_channels: int, rng: np.random.Generator) -> None:
-        frequencies = np.concatenate([[0], np.geomspace(1e-6, np.pi, 4000)])
-        power = np.abs(signal.sosfreqz(sections, frequencies)[1]) ** 2
-        self._gain = 1 / np.sqrt(np.trapezoid(power, frequencies) / np.pi)
-        self._sections, self._rng = sections, rng
-        self._state = np.zeros((len(sections), n_channels, 2))
-
-    def draw(self, n: int) -> Array:
-        white = self._rng.standard_normal((self._state.shape[1], n), np.float32)
-        coloured, self._state = signal.sosfilt(self._sections, white, zi=self._state)
-        noise: Array = self._gain * coloured.T
-        return noise
-
-
-def _one_over_f(rate: float) -> Array:
-    """Amplitude falls as 1/f above 2 Hz."""
-    return np.asarray(signal.butter(1, 2.0, fs=rate, output="sos"))
-
-
-def _band(low: float, high: float, rate: float) -> Array:
-    high = min(high, 0.45 * rate)
-    return np.asarray(
-        signal.butter(2, (min(low, high / 2), high), "bandpass", fs=rate, output="sos")
-    )
-
-
 def _artefact(t: Array, n_channels: int, rng: np.random.Generator) -> Array:
     """A cable bump on all channels, with a burst of muscle noise."""
     envelope = np.sin(np.pi * np.clip((t - t[0] - rng.uniform(0, 0.6)) / 0.3, 0, 1))[:, None] ** 2
@@ -268,15 +239,6 @@ def _artefact(t: Array, n_channels: int, rng: np.random.Generator) -> Array:
 
 def _arm(wrist: Array) -> Array:
     """The four markers. The elbow hangs down and outwards, and the hand levels out a little."""
-
-    def unit(vectors: Array) -> Array:
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-
-    length = np.linalg.norm(wrist - _SHOULDER, axis=1, keepdims=True)
-    along = unit(wrist - _SHOULDER)
-    hang = np.array([0.0, -0.5, -1.0])
-    forward = (_UPPER_ARM**2 - _FOREARM**2 + length**2) / (2 * length)
-    sideways = np.sqrt(np.maximum(_UPPER_ARM**2 - forward**2, 0))
-    elbow = _SHOULDER + forward * along + sideways * unit(hang - (along @ hang)[:, None] * along)
-    hand = wrist + _HAND * unit(unit(wrist - elbow) + np.array([0.7, 0.0, -0.2]))
+    elbow = elbow_between(_SHOULDER, wrist, hang=np.array([0.0, -0.5, -1.0]))
+    hand = wrist + HAND * unit(unit(wrist - elbow) + np.array([0.7, 0.0, -0.2]))
     return np.stack([np.broadcast_to(_SHOULDER, wrist.shape), elbow, wrist, hand], axis=1)

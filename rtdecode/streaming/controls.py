@@ -12,7 +12,7 @@ from rtdecode.model.file import model_id
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.output_policy import OutputPolicy
-from rtdecode.recordings.controls import Control, Settings
+from rtdecode.recordings.controls import Control, Guidance, Settings
 
 if TYPE_CHECKING:
     from rtdecode.streaming.learning import Learning
@@ -23,6 +23,13 @@ class Handover(NamedTuple):
 
     number: int
     mapping: Mapping
+    changes: bytes
+
+
+class TaskModel(NamedTuple):
+    """A task's model for the recording: its identity, and its changes from the one before."""
+
+    identity: str
     changes: bytes
 
 
@@ -53,6 +60,8 @@ class Controls:
         self.learning: Learning | None = None
         self._offered: Handover | None = None
         self._taken: Handover | None = None
+        self._guidance: Guidance | None = None
+        self._task_model: bytes | None = None
         self._lock = threading.Lock()
 
     def hold(self) -> None:
@@ -132,8 +141,29 @@ class Controls:
                 update = offered.changes
             self._applied, self._taken = (policy, hold, late), offered
             set_controls(decoder, policy, hold or late)
-            own, used = _plain(self._model.output), _plain(policy)
-            self.on_change(Control(n_samples, after, self._model_id, own, used, hold, late, update))
+            self._report(n_samples, after, update)
+
+    def note_task(
+        self, n_samples: int, after: float | None, guidance: Guidance, model: TaskModel | None
+    ) -> None:
+        """For a task alone, which has just given the decoder this guidance, and any new model."""
+        if model:
+            self._model_id, self._task_model = model
+        if model or guidance != self._guidance:
+            self._guidance = guidance
+            if self._applied:
+                self._report(n_samples, after, None)
+
+    def _report(self, n_samples: int, after: float | None, update: bytes | None) -> None:
+        assert self._applied
+        (policy, hold, late), task_model, self._task_model = self._applied, self._task_model, None
+        own, used = _plain(self._model.output), _plain(policy)
+        self.on_change(
+            Control(
+                n_samples, after, self._model_id, own, used, hold, late, update, self._guidance,
+                task_model,
+            )
+        )  # fmt: skip
 
 
 def _plain(policy: OutputPolicy) -> Settings:

@@ -43,9 +43,7 @@ def learn(
 
     It sends each block's R², each `Proposal`, and an `OutputError` if it cannot save.
     """
-    if sys.platform != "win32":
-        os.nice(_NICENESS)
-    threadpool_limits(1)
+    give_way()
     learner, pairing = Learner(model, settings, source), Pairing(model)
     models, n_proposed = {0: model}, 0
     while (items := link.receive()) is not None:
@@ -57,7 +55,7 @@ def learn(
                 if running is not learner.model:
                     learner.go_back_to(running)
                     pairing.forget_waiting()
-                _save(link, running, save)
+                save_or_report(link, running, save)
                 for number in set(models) - set(item.numbers):
                     if number <= item.n_considered:
                         del models[number]
@@ -72,7 +70,14 @@ def learn(
                         link.send(Proposal(n_proposed, changes))
 
 
-def _save(link: Link, model: Model, path: Path | None) -> None:
+def give_way() -> None:
+    """Leave the cores to the decoding."""
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+    threadpool_limits(1)
+
+
+def save_or_report(link: Link, model: Model, path: Path | None) -> None:
     try:
         if path:
             save_model(model, path, force=True)

@@ -48,6 +48,9 @@ class Outlet:
     def push(self, samples: Array, timestamps: Array) -> None:
         self._outlet.push_chunk(samples, timestamps.tolist())
 
+    def push_one(self, sample: Sequence[float] | Sequence[str], timestamp: float) -> None:
+        self._outlet.push_sample(sample, timestamp)
+
     def close(self) -> None:
         """liblsl drops what it has not sent yet, so subscribers get a moment to receive it."""
         if self.has_subscribers:

@@ -58,12 +58,12 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
         return RecordedStream(self, self._writer.add_stream(inlet.description, inlet.xml))
 
     def add_frames(self, description: Description, velocity: bool) -> "RecordedFrames":
-        return RecordedFrames(self._add_own(description), velocity)
+        return RecordedFrames(self.add_own(description), velocity)
 
     def add_controls(self) -> Callable[[Control], None]:
         """Returns the function that stores one."""
         channels = (Channel("controls", "JSON"),)
-        stream = self._add_own(
+        stream = self.add_own(
             Description(STREAM_NAME, STREAM_TYPE, 0.0, channels, "string", decoded=True)
         )
 
@@ -75,7 +75,7 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
 
     def add_log(self) -> Callable[[Entry], None]:
         """Returns the function that stores an entry of the event log. It reads back as an event."""
-        stream = self._add_own(Description(LOG_STREAM, "Markers", 0.0, (Channel("log"),), "string"))
+        stream = self.add_own(Description(LOG_STREAM, "Markers", 0.0, (Channel("log"),), "string"))
 
         def store(entry: Entry) -> None:
             line = entry.label.encode(errors="replace")
@@ -83,7 +83,7 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
 
         return store
 
-    def _add_own(self, description: Description) -> "RecordedStream":
+    def add_own(self, description: Description) -> "RecordedStream":
         """A stream on the recorder's own clock."""
         stream = RecordedStream(self, self._writer.add_stream(description))
         stream.clock_offset(0.0, 0.0)

@@ -28,6 +28,7 @@ from rtdecode.streaming.learning import Learning
 from rtdecode.streaming.loop import LiveLoop
 from rtdecode.streaming.outlet import FramePublisher, frames_description
 from rtdecode.streaming.recorded_pose import RecordedPose
+from rtdecode.streaming.recorder import Recorder
 from rtdecode.streaming.replay import Replay
 from rtdecode.streaming.session_recording import SessionRecording, SharedTap
 from rtdecode.streaming.sources import LslSource
@@ -57,8 +58,8 @@ class Session(ExitStack):
     """Open it with `live` or `replay` inside a `with`, which closes every file and stream.
 
     Trouble that must not stop the decoding, such as a full disk, goes to `on_alarm` at once, and
-    is kept in `alarms`. A motion stream that stops or returns is only reported. A `log` is stored in
-    each recording. While a live session runs, one other thread may start and stop its recording
+    is kept in `alarms`. A motion stream that stops or returns is only reported. A `log` is stored
+    in each recording. While a live session runs, one other thread may start and stop its recording
     and its publishing.
     """
 
@@ -126,7 +127,7 @@ class Session(ExitStack):
         inlet = self.enter_context(closing(Inlet(found)))
         source = LslSource(inlet, model)
         self.notes += source.notes
-        self.loop = LiveLoop(source, Decoder(model))
+        self.loop = LiveLoop(source, self._live_decoder())
         scene = Scene.of(model, inlet.description.name, inlet.description.simulated)
         self.scene = replace(scene, can_hold=True)
         self._open_sinks(replayed=False)
@@ -207,6 +208,12 @@ class Session(ExitStack):
             self.loop.finish_hop()
             publisher.close()
 
+    def _live_decoder(self) -> Decoder:
+        return Decoder(self._model)
+
+    def _add_own_streams(self, recorder: Recorder) -> None:
+        """A task has some."""
+
     def _publish(self, name: str, replayed: bool) -> None:
         self._publisher = FramePublisher(self._model, name, replayed, self._outputs.velocity)
         self.loop.add_sink(self._publisher)
@@ -219,7 +226,7 @@ class Session(ExitStack):
             self.loop, self._inlet, self._motion, self._alarm, self._on_alarm
         )
         try:
-            recording.open(path, force, extras, frames, velocity, self._log)
+            recording.open(path, force, extras, frames, velocity, self._log, self._add_own_streams)
         except BaseException:
             recording.close()
             raise

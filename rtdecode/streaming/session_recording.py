@@ -81,6 +81,7 @@ class SessionRecording(ExitStack):
         frames: Description,
         velocity: bool,
         log: EventLog | None,
+        add_more: Callable[[Recorder], None],
     ) -> None:
         """Make the file. `begin` or `begin_at_next_hop` must follow."""
         inlets = [self.enter_context(closing(Inlet(found))) for found in extra]
@@ -96,6 +97,7 @@ class SessionRecording(ExitStack):
         if log:
             log.store_with(recorder.add_log())
             self.callback(log.store_with, None)
+        add_more(recorder)
         recorder.start()
         for inlet in inlets:
             self.followers.append(

@@ -63,7 +63,7 @@ class Course:
 
     @property
     def guidance(self) -> Guidance:
-        return Guidance(self._trial and self._trial.reach.target, self.assistance)
+        return Guidance(self._trial.reach.target if self._trial else None, self.assistance)
 
     def scene(self, cursor: Array, pause: str) -> TaskScene:
         block, trial = self.block, self._trial

@@ -55,7 +55,8 @@ class Performance:
 
     @property
     def described(self) -> str:
-        hits = f"{self.n_hits} of {self.n_trials} targets hit, where chance hits {self.chance_success:.0%}"
+        hits = f"{self.n_hits} of {self.n_trials} targets hit"
+        hits += f", where chance hits {self.chance_success:.1%}"
         if not self.beats_chance:
             return f"control is at chance, or the trials are too few to tell: {hits}"
         return f"{hits}, in {self.seconds:.1f} s a trial"

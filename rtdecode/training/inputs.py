@@ -7,6 +7,7 @@ from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.task_log import holds_task
 
 
 def as_names(names: Sequence[str] | None) -> list[str]:
@@ -17,6 +18,11 @@ def as_names(names: Sequence[str] | None) -> list[str]:
 def settle_targets(
     recording: Recording, targets: Sequence[str] | None, relative_to: str | None, lead: float
 ) -> TargetSpec:
+    if not targets and holds_task(recording):
+        raise RecordingError(
+            f"{recording.name} holds a task, whose cursor is no recorded movement. `train` and "
+            "`evaluate` take it as it is. For anything else, name the `targets`."
+        )
     relative_to = relative_to and recording.track(relative_to).target.name
     names = targets or [name for name in recording.default_targets if name != relative_to]
     if not names and relative_to:

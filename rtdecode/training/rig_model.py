@@ -6,7 +6,6 @@ or unusually calm recording does not make the checks nervous.
 
 import numpy as np
 from scipy import ndimage
-from sklearn.utils.extmath import randomized_svd
 
 from rtdecode._core.arrays import Array
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
@@ -14,11 +13,12 @@ from rtdecode.quality.factor_model import FactorModel, Residuals
 from rtdecode.quality.gain import SPANS, LevelModel
 from rtdecode.quality.spectra import SpectraCheck, SpectraModel
 from rtdecode.quality.wiring import WiringModel, row_mismatch
+from rtdecode.training.components import principal_loadings
 from rtdecode.training.observations import Windows
 
 _NEARLY_ALL = 0.995
 _WINDOWS_A_FACTOR = 10
-_LEAST_WINDOWS = 8
+_LEAST_WINDOWS, _MOST_WINDOWS = 8, 2000
 _SHORT_WINDOWS = 60  # with this few, limits grow by half, since the model was fitted to them
 
 _STATE_FACTORS, _LEVEL_FACTORS = 20, 6
@@ -44,8 +44,7 @@ def fit_factor_model(X: Array, most_factors: int) -> FactorModel:
     mean, deviation = X.mean(axis=0, dtype=float), X.std(axis=0, dtype=float) + 1e-4
     z = ((X - mean) / deviation).astype(np.float32)
     count = max(1, min(most_factors, X.shape[1] // 5, len(X) // _WINDOWS_A_FACTOR))
-    _, strengths, directions = randomized_svd(z, count, random_state=0)
-    loadings = strengths[:, None] * directions.astype(float) / np.sqrt(len(X))
+    loadings = principal_loadings(z[:: len(z) // _MOST_WINDOWS + 1], count).astype(float)
     own = np.maximum(1 - np.square(loadings).sum(axis=0), 1e-4) * len(X) / (len(X) - count - 1)
     return FactorModel(mean, loadings * deviation, own * deviation**2)
 

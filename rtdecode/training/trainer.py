@@ -28,6 +28,7 @@ from rtdecode.quality.imputation import Imputer
 from rtdecode.quality.novelty import NoveltyDetector
 from rtdecode.recordings.fingerprints import seen_share
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.task_log import holds_task, read_task_log
 from rtdecode.training.drift import align_recordings, fit_drift_model
 from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples, collect_examples
@@ -41,6 +42,8 @@ from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import measure_importance
 from rtdecode.training.imputer import imputer_for
 from rtdecode.training.inputs import as_names, settle_inputs, settle_targets, without_bad_spans
+from rtdecode.training.intent.blank import TASK_FEATURES, blank_model
+from rtdecode.training.intent.refitting import learned_from_tasks
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.link import link_notes
 from rtdecode.training.movement import measure_movement
@@ -84,7 +87,8 @@ def train(
     Parameters
     ----------
     recordings : Recording or list of Recording
-        ECoG with movement. Several must have the same channels and rate.
+        ECoG with movement, or recordings of a `ReachTask`, which give a model that steers a
+        cursor. Several must have the same channels and rate.
     method : str
         "auto" (`AutoKTPLS`), "ktpls-skl", "ktpls-chordal", "pls", "npls", "hopls", "cp", "tucker"
         or "htucker".
@@ -122,7 +126,41 @@ def train(
         try_baseline,
         gate,
     )
-    return Trainer.prepare(recordings, options, stages).fit(method, stages)
+    given = as_recordings(recordings)
+    if not targets and any(map(holds_task, given)):
+        return _trained_on_tasks(given, method, options, stages)
+    return Trainer.prepare(given, options, stages).fit(method, stages)
+
+
+def as_recordings(recordings: Recording | Sequence[Recording]) -> list[Recording]:
+    given: list[Any] = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
+    if not given:
+        raise InputError("There is no recording to train on. Pass at least one.")
+    for recording in given:
+        require_type(recording, Recording, "read_recording")
+    return given
+
+
+def _trained_on_tasks(
+    recordings: list[Recording], method: str, options: Options, stages: Stages
+) -> Model:
+    if method != "auto" or options.relative_to or options.lead_seconds or options.gate:
+        raise InputError(
+            "A task's model tunes its own method, delay and rest. Leave out `method`, "
+            "`relative_to`, `lead_seconds` and `gate`."
+        )
+    require_type(options.features, FeatureSettings, "FeatureSettings(...)")
+    if options.features.baseline_seconds:
+        raise InputError("A task's model removes its own bias. Leave out `baseline_seconds`.")
+    first = next(filter(holds_task, recordings))
+    channels = first.pick(as_names(options.channels) or first.default_channels).channels
+    blank = blank_model(
+        Montage(channels, first.rate, 0 if first.named else len(first.channels)),
+        read_task_log(first).rules.dimensions,
+        replace(options.features, blocks=options.features.blocks or TASK_FEATURES.blocks),
+    )
+    blank = replace(blank, output=OutputPolicy(smoothing_seconds=options.smoothing_seconds))
+    return learned_from_tasks(blank, recordings, stages)
 
 
 @dataclass(frozen=True)
@@ -141,13 +179,7 @@ class Trainer:
     def prepare(
         cls, recordings: Recording | Sequence[Recording], options: Options, stages: Stages
     ) -> Self:
-        given: list[Any] = (
-            list(recordings) if isinstance(recordings, list | tuple) else [recordings]
-        )
-        if not given:
-            raise InputError("There is no recording to train on. Pass at least one.")
-        for recording in given:
-            require_type(recording, Recording, "read_recording")
+        given = as_recordings(recordings)
         require_type(options.features, FeatureSettings, "FeatureSettings(...)")
         output = OutputPolicy(smoothing_seconds=options.smoothing_seconds, gate=bool(options.gate))
         target_spec = settle_targets(

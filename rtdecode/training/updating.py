@@ -16,11 +16,13 @@ from rtdecode.model.model import Model
 from rtdecode.quality.novelty import NoveltyDetector
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.task_log import holds_task
 from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples, StillError, collect_examples
 from rtdecode.training.importance import measure_importance
 from rtdecode.training.imputer import imputer_for
 from rtdecode.training.inputs import require_overlap, without_bad_spans
+from rtdecode.training.intent.refitting import learned_from_tasks
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.link import link_notes
 from rtdecode.training.movement import revised_movement
@@ -65,6 +67,8 @@ def update(
         require_type(recording, Recording, "read_recording")
     given, span_notes = without_bad_spans(given)
     inputs = [inputs_of(model, recording) for recording in given]
+    if model.mapping.steering and any(map(holds_task, given)):
+        return learned_from_tasks(model, given, stages)
     labelled, notes = _labelled(model, given)
     notes += span_notes + left_out_notes(model.channels, given[0].left_out)
     aligned = _aligned(model, inputs, stages("Aligning"))
@@ -88,6 +92,8 @@ def update(
 
 def _labelled(model: Model, recordings: list[Recording]) -> tuple[list[Recording], list[str]]:
     """Those that hold movement, cleaned as for training, and notes for the user."""
+    if model.mapping.steering:
+        return [], ["There is no task in this data, so it served only to align the model."]
     labelled, notes = [], []
     for recording in recordings:
         if not any(map(recording.has_track, model.targets)):

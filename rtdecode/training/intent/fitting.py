@@ -59,7 +59,7 @@ def fit_intent(examples: Examples, weights: Array, n_new: int) -> IntentFit:
     newest, shape, step = examples.X.index, examples.X.shape, examples.settings.bin_seconds
     single_bins = Rows.of(examples.bins.transpose(0, 2, 1)[..., None])
     scaler = Scaler.fit(single_bins[newest], CURVATURE)
-    scaled = by_lag(scaler(single_bins.fetch(slice(None)))).reshape(examples.bins.shape)
+    scaled = by_lag(scaler(single_bins.fetch(single_bins.index))).reshape(examples.bins.shape)
     labels, n_old = with_effort(examples.Y), len(newest) - n_new
     targets = standardised(labels)
 

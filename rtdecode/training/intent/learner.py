@@ -51,6 +51,8 @@ class IntentLearner:
     source : str
         What the model calls the data.
     simulated : bool
+    kind : str
+        What the history of an earlier day's model calls this update.
 
     Attributes
     ----------
@@ -58,9 +60,17 @@ class IntentLearner:
         The newest.
     """
 
-    def __init__(self, first: Model, rules: Rules, source: str, simulated: bool = False) -> None:
+    def __init__(
+        self,
+        first: Model,
+        rules: Rules,
+        source: str,
+        simulated: bool = False,
+        kind: str = "learned live",
+    ) -> None:
         self.model = self._first = first
         self._rules, self._source, self._simulated = rules, source, simulated
+        self._kind = kind
         n_channels, n_features, _ = first.tensor_shape
         most = min(MOST_BINS, _MOST_VALUES // (n_channels * n_features))
         self._moments: deque[Moment] = deque(maxlen=most)
@@ -118,7 +128,7 @@ class IntentLearner:
             experience=replace(remembered(pooled, weights), trained_share=0.0),
         )
         if self._first.experience:
-            revision = next_revision(self._first, "learned live", [self._source], new.seconds)
+            revision = next_revision(self._first, self._kind, [self._source], new.seconds)
             self.model = revised(self.model, revision)
         return self.model
 

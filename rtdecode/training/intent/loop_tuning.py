@@ -6,6 +6,7 @@ stage, with the estimated delay and with the errors that the decoder made on hel
 """
 
 import math
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from rtdecode.decoding.cursor import Intent, Loop, aim, fresh_intent, length_of,
 from rtdecode.recordings.task_log import Rules
 from rtdecode.training.intent.labels import seen_cursor
 
-CHOICES = {
+CHOICES: dict[str, Iterable[float]] = {
     "gain": np.geomspace(0.15, 1.5, 15),
     "rest_below": np.linspace(0.0, 1.0, 21),
     "smoothing_seconds": (0.05, 0.1, 0.15, 0.22, 0.3, 0.45, 0.65, 0.9),
@@ -76,8 +77,10 @@ def tune_loop(response: Response, delay: int, rules: Rules, step: float) -> Loop
     @cache
     def cost(loop: Loop) -> float:
         n, n_terms = rules.dimensions, len(response.weights)
-        sizes = (3, n), n, n_terms, n + 1
-        person = _Person(np.zeros((_SCREENS, n)), np.full(_SCREENS, -1), *map(np.zeros, sizes))
+        sizes = (3, n), (n,), (n_terms,), (n + 1,)
+        person = _Person(
+            np.zeros((_SCREENS, n)), np.full(_SCREENS, -1), *(np.zeros(size) for size in sizes)
+        )
         return _simulated_cost(
             loop, fresh_intent(n), person, response, targets, delay, step, rules.radius, dwell,
             *lengths,
