@@ -12,6 +12,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from rtdecode._core.standard_input import take_standard_input
+
 _POLL_SECONDS = 0.05
 _ESCAPE = "\x1b"
 
@@ -30,6 +32,8 @@ def listening(on_key: Handler, on_line: Handler) -> Iterator[None]:
         yield
         return
     closing, keys = threading.Event(), os.isatty(descriptor)
+    if sys.platform == "win32" and not keys:  # there the read itself waits
+        descriptor = take_standard_input()
     read, handler = (_read_keys, on_key) if keys else (_read_lines, on_line)
     thread = threading.Thread(target=read, args=(descriptor, handler, closing), daemon=True)
     thread.start()

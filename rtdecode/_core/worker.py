@@ -73,7 +73,9 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=self._log,
             env={**os.environ, **(environment or {})},
-            start_new_session=True,  # Ctrl-C goes to the parent alone, which then stops the child
+            # Ctrl-C goes to the parent alone, which then stops the child. Windows has no sessions.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         assert self._process.stdin and self._process.stdout  # noqa: PT018
         self._to_child, self._from_child = self._process.stdin, self._process.stdout

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple, NoReturn
 
 from rtdecode._core.errors import RtdecodeError
+from rtdecode._core.standard_input import take_standard_input
 
 
 class Raised(NamedTuple):
@@ -74,7 +75,7 @@ def main() -> NoReturn:
     to_parent = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints goes to the log, and not among the messages
     try:
-        from_parent = messages_in(sys.stdin.buffer)
+        from_parent = messages_in(os.fdopen(take_standard_input(), "rb"))
         arguments = next(from_parent)
         function = pkgutil.resolve_name(sys.argv[1])
         link = Link(from_parent, to_parent)

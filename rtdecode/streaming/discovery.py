@@ -10,7 +10,6 @@ from rtdecode.streaming import lsl
 from rtdecode.streaming.names import name_in_use
 
 SEARCH_SECONDS = 5.0
-_ROUND_SECONDS = 0.3  # long enough for a second stream of the same name to answer
 
 
 @dataclass(frozen=True)
@@ -38,13 +37,14 @@ class Found:
 
 
 def find_streams(seconds: float = 1.0) -> list[Found]:
-    found = map(Found.of, lsl.library().resolve_streams(seconds))
+    """It searches for longer than `seconds` if liblsl's settings need that."""
+    found = map(Found.of, lsl.library().resolve_streams(max(seconds, lsl.search_seconds())))
     return sorted(found, key=lambda stream: (stream.name, stream.source_id))
 
 
 def require_unused(name: str | None, streams: list[Found] | None = None) -> None:
     """Refuse to publish under a name in use: its subscribers could silently switch to ours."""
-    if name and any(s.name == name for s in streams or find_streams(_ROUND_SECONDS)):
+    if name and any(s.name == name for s in streams or find_streams(0)):
         raise name_in_use(name)
 
 
@@ -60,7 +60,7 @@ def find_stream(name: str, seconds: float = SEARCH_SECONDS, unused: str | None =
     """
     deadline = time.monotonic() + seconds
     while True:
-        streams = find_streams(_ROUND_SECONDS)
+        streams = find_streams(0)
         matches = [stream for stream in streams if stream.answers_to(name)]
         if len(matches) == 1:
             require_unused(unused, streams)

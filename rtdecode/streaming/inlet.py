@@ -17,6 +17,7 @@ OFFSET_EVERY_SECONDS = 5.0
 
 _OPEN_SECONDS = 3.0
 _REOPEN_SECONDS = 0.5
+_GLANCE_SECONDS = 0.05
 _GONE_SECONDS = 3.0  # a running source answers a search several times in this long
 _BUFFER_BYTES = 2**27
 _BUFFER_SECONDS_RANGE = (20, 360)
@@ -167,7 +168,10 @@ class Inlet:
 
     def _check_who_resumed(self) -> None:
         """liblsl may have attached itself to a new source with the old one's source_id."""
-        running = self._named(self._pylsl.resolve_streams(0.05))
+        # Decoding waits for this search, so it is thorough only if liblsl did connect anew.
+        reconnected = self._connection.inlet.was_clock_reset()
+        seconds = lsl.search_seconds() if reconnected else _GLANCE_SECONDS
+        running = self._named(self._pylsl.resolve_streams(seconds))
         same_id = [s for s in running if s.source_id == self._found.source_id]
         if same_id and all(s.uid != self._connection.uid for s in same_id):
             with suppress(*self._failures):

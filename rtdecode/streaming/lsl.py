@@ -4,45 +4,31 @@ liblsl reads its settings once, on first use. If they are missing or malformed i
 broadcasting without a word, so everything here goes through `library()`.
 """
 
-import configparser
 import os
 from pathlib import Path
 from typing import Any
 
 from rtdecode._core.errors import StreamError
+from rtdecode.streaming import lsl_settings
+from rtdecode.streaming.lsl_settings import LOCAL_ONLY as LOCAL_ONLY
 
-LOCAL_ONLY = """\
-[ports]
-IPv6 = disable
-[multicast]
-ResolveScope = machine
-MachineAddresses = {127.0.0.1}
-ListenAddress = 127.0.0.1
-Interfaces = {127.0.0.1}
-[lab]
-KnownPeers = {127.0.0.1}
-[tuning]
-MulticastMinRTT = 0.05
-UnicastMinRTT = 0.2
-MulticastMaxRTT = 0.5
-UnicastMaxRTT = 0.5
-[log]
-level = -3
-"""
+_ANSWER_SECONDS = 0.25  # long enough for a second stream of the same name to answer
 
 _pylsl: Any = None
+_settings: lsl_settings.Settings = {}
 
 
 def library(lan: bool = False) -> Any:
     """Load pylsl, with stream discovery kept on this machine by default.
 
     Call it before any other use of pylsl. The first call decides for the whole process. If the
-    environment variable `LSLAPICFG` names a settings file, that file decides instead.
+    environment variable `LSLAPICFG` names a settings file, that file decides instead. Otherwise
+    the session and the ports are those of the lab's lsl_api.cfg, if it has one.
 
     Parameters
     ----------
     lan : bool, default False
-        Leave liblsl to its own defaults, which find and offer streams on the network.
+        Leave liblsl to its own settings, which find and offer streams on the network.
 
     Returns
     -------
@@ -54,15 +40,21 @@ def library(lan: bool = False) -> Any:
     StreamError
         If liblsl does not load, or the file in `LSLAPICFG` is malformed.
     """
-    global _pylsl
+    global _pylsl, _settings
     if _pylsl is None:
-        if own_settings := os.environ.get("LSLAPICFG"):
-            _require_sound(Path(own_settings))
+        content = ""
+        if own_file := os.environ.get("LSLAPICFG"):
+            _settings = _sound_settings(Path(own_file))
+        elif lan:
+            _settings = lsl_settings.lab_settings()
+        else:
+            content = lsl_settings.local_only(lsl_settings.lab_settings())
+            _settings = lsl_settings.parse(content)
         try:
             import pylsl
 
-            if not own_settings and not lan:
-                pylsl.set_config_content(LOCAL_ONLY)
+            if content:
+                pylsl.set_config_content(content.encode("latin-1").decode(errors="replace"))
         except (ImportError, RuntimeError, OSError) as error:
             raise StreamError(
                 f"Streaming needs liblsl 1.17.7 or later, which did not load "
@@ -78,16 +70,19 @@ def now() -> float:
     return float(library().local_clock())
 
 
-def _require_sound(path: Path) -> None:
-    parser = configparser.ConfigParser(comment_prefixes=(";",), delimiters=("=",))
+def search_seconds() -> float:
+    """How long a search must last to reach every stream. Some are asked only in a second wave."""
+    library()
+    return lsl_settings.unicast_delay(_settings) + _ANSWER_SECONDS
+
+
+def _sound_settings(path: Path) -> lsl_settings.Settings:
     try:
-        lines = [line.strip() for line in path.read_text(encoding="latin-1").splitlines()]
-        parser.read_string("\n".join(lines))
-        if any(not value for section in parser.values() for value in section.values()):
-            raise configparser.Error("a key has no value")
-    except (OSError, configparser.Error) as error:
+        settings = lsl_settings.read_settings(path)
+        lsl_settings.require_meant(settings)
+    except (OSError, ValueError) as error:
         raise StreamError(
-            f"LSLAPICFG names {path}, which liblsl could not use, so it would broadcast to the "
-            f"network instead ({' '.join(str(error).split())}). Mend the file (comments start with "
-            "';' and no key repeats), or unset LSLAPICFG."
+            f"LSLAPICFG names {path}, which liblsl could not use as it is meant, so it would "
+            f"broadcast to the network instead ({error}). Mend the file, or unset LSLAPICFG."
         ) from error
+    return settings
