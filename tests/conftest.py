@@ -13,6 +13,27 @@ from rtdecode.streaming.lsl import LOCAL_ONLY
 from support import CHANNELS, RATE
 
 _SCREENS = []
+# Between them these use every dependency.
+_QUICK = (
+    "tests/recordings/",
+    "tests/test_worker.py",
+    "tests/test_released.py",
+    "tests/cli/test_commands.py::test_from_simulate_to_a_report",
+    "tests/cli/test_commands.py::test_help",
+    "tests/cli/test_commands.py::test_bad_input",
+    "tests/estimators/test_ktpls.py",
+    "tests/streaming/test_live.py::test_published_frames",
+    "tests/streaming/test_live.py::test_record_takes",
+    "tests/streaming/test_settings.py",
+    "tests/viewer/test_attached.py::test_the_arm_is_drawn",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(_QUICK):
+            item.add_marker(pytest.mark.quick)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,5 +1,6 @@
 """The `rtdecode` command."""
 
+import io
 import logging
 import signal
 import sys
@@ -61,6 +62,8 @@ def _rtdecode(
 def main() -> None:
     logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # we report damage ourselves
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every character
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="rtdecode")
     except RtdecodeError as error:

@@ -129,9 +129,8 @@ def status_line(describe: Callable[[], tuple[str, str]]) -> Iterator[None]:
 
 def ending_signals() -> list[int]:
     """Ctrl-C, SIGTERM and a closed terminal, except any that is ignored, as under nohup."""
-    numbers = [
-        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-    ]
+    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # the last is Windows's Ctrl-Break
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     return [n for n in numbers if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
 
 

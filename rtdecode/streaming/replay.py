@@ -49,7 +49,7 @@ class Replay:
         return self.played == len(self.timeline)
 
     def pull(self, timeout: float, wanted: int = 1) -> Chunk | None:
-        now = time.monotonic()
+        now = time.perf_counter()  # on Windows, time.monotonic ticks only every 16 ms
         self._started = self._started or now
         last = min(self.played + self.chunk_size, len(self.timeline)) - 1
         due = self._started + self.timeline[last] / self._speed
@@ -62,7 +62,7 @@ class Replay:
         return next(self._chunks)
 
     def age(self, timestamp: float) -> float:
-        return time.monotonic() - self._due
+        return time.perf_counter() - self._due
 
     def stall_time(self) -> None:
         return None

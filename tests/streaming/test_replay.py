@@ -14,7 +14,7 @@ from support import CLI, assert_same_frames, read_csv, read_until, unique
 class FakeTime:
     now = 100.0
 
-    def monotonic(self):
+    def perf_counter(self):
         return self.now
 
     def sleep(self, seconds):
@@ -36,7 +36,7 @@ def test_pacing_keeps_time_and_does_not_sleep_through_clock_steps(
 
 
 def test_a_silent_source_is_stalled_within_half_a_second(model, unseen, monkeypatch):
-    monkeypatch.setattr(sources.lsl, "now", (clock := FakeTime()).monotonic)
+    monkeypatch.setattr(sources.lsl, "now", (clock := FakeTime()).perf_counter)
     description = replay.Description("amp", "ECoG", 1000.0, replay.ecog_channels(model.channels))
     chunk = unseen.samples[:10], unseen.timestamps[:10]
     source = sources.LslSource(

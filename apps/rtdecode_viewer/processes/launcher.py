@@ -44,6 +44,11 @@ def why_not(log: str) -> WindowError:
     """The error that explains the log of a process that could not open a window."""
     if "could not connect to display" in log:
         return WindowError(f"The display {os.environ.get('DISPLAY', '')} does not answer.")
+    if "No module named 'PyQt5'" in log:
+        return WindowError(
+            "The window needs PyQt5, which is not installed. On ARM Linux, install the system's "
+            "(python3-pyqt5), and make the environment with `venv --system-site-packages`."
+        )
     if "platform plugin" in log or "cannot open shared object" in log:
         packages = (Path(__file__).parents[1] / "debian-packages.txt").read_text().split()
         return WindowError(
