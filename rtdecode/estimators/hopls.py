@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from tensorly import tucker_to_tensor
-from tensorly.decomposition import partial_tucker
 
 from rtdecode._core.arrays import Array
 from rtdecode.estimators.base import TensorRegressor
@@ -15,6 +14,7 @@ from rtdecode.estimators.validation import require_count
 from rtdecode.predictors.linear import LinearMap
 
 _EXHAUSTED = 1e-10  # a cross-covariance this small, relative to the first, is rounding error
+_MOST_SWEEPS, _TOLERANCE = 10, 1e-4  # of a Tucker model; the tolerance is in its relative error
 
 
 class HOPLS(TensorRegressor):
@@ -120,14 +120,36 @@ def hopls(
 
 
 def _subspaces(tensor: Array, ranks: list[int]) -> list[Array]:
-    """The orthonormal factors of a Tucker model. A mode of full rank keeps the identity."""
+    """The orthonormal factors of a Tucker model. A mode of full rank keeps the identity.
+
+    This is higher-order orthogonal iteration. It takes eigenvectors of small Gram matrices, which
+    is several times as fast as tensorly's `partial_tucker`.
+    """
     factors = [np.eye(length) for length in tensor.shape]
     modes = [mode for mode, rank in enumerate(ranks) if rank < tensor.shape[mode]]
-    if modes:
-        useful = [min(ranks[mode], math.prod(ranks) // ranks[mode]) for mode in modes]
-        (_, found), _ = partial_tucker(tensor, useful, modes, n_iter_max=10)
-        for mode, factor in zip(modes, found, strict=True):
-            factors[mode] = factor
+
+    def update(mode: int, core: Array) -> float:
+        """Take the core's leading directions along the mode, and return their squared norm."""
+        rank = min(ranks[mode], math.prod(ranks) // ranks[mode])
+        matrix = np.moveaxis(core, mode, 0).reshape(tensor.shape[mode], -1)
+        is_tall = len(matrix) > matrix.shape[1] >= rank
+        values, vectors = np.linalg.eigh(matrix.T @ matrix if is_tall else matrix @ matrix.T)
+        leading = vectors[:, : -rank - 1 : -1]
+        factors[mode] = np.linalg.qr(matrix @ leading).Q if is_tall else leading
+        return float(values[-rank:].sum())
+
+    for mode in modes:
+        update(mode, tensor)
+    total, errors = float(np.vdot(tensor, tensor)), list[float]()
+    while modes and len(errors) < _MOST_SWEEPS:
+        for mode in modes:
+            core = tensor
+            for other in (other for other in modes if other != mode):
+                core = (core.swapaxes(other, -1) @ factors[other]).swapaxes(other, -1)
+            kept = update(mode, core)
+        errors.append(math.sqrt(abs(1 - kept / total)))
+        if len(errors) > 2 and abs(errors[-2] - errors[-1]) < _TOLERANCE:
+            break
     return factors
 
 

@@ -2,13 +2,14 @@ import joblib
 import numpy as np
 import pytest
 from scipy import signal as dsp
+from tensorly.decomposition import partial_tucker
 from tensorly.regression import CP_PLSR
 
 from rtdecode import KTPLS, AutoKTPLS
 from rtdecode._core import scores
 from rtdecode._core.errors import InputError
 from rtdecode._core.rows import Rows
-from rtdecode.estimators import auto, paper, relevance, tuning
+from rtdecode.estimators import auto, hopls, paper, relevance, tuning
 from rtdecode.estimators.glm import decoders
 from rtdecode.estimators.glm.families import GAUSSIAN
 from rtdecode.estimators.glm.structures import cp
@@ -97,6 +98,16 @@ def test_npls_predicts_as_tensorly_does():
     expected = CP_PLSR(4, tol=1e-2, n_iter_max=12).fit(np.array(X), Y).predict(np.array(X))
     found = family.scores.predict(X)[:, :4] @ family.loadings[:4]
     np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("ranks", [[2, 2, 2, 1], [8, 3, 5, 1], [4, 1, 2, 3]])
+def test_the_subspaces_of_hopls_are_those_of_tensorly(ranks):
+    tensor = np.random.default_rng(0).normal(size=(40, 6, 5, 3))
+    modes = [mode for mode, rank in enumerate(ranks) if rank < tensor.shape[mode]]
+    (_, expected), _ = partial_tucker(tensor, [ranks[m] for m in modes], modes, n_iter_max=10)
+    found = hopls._subspaces(tensor, ranks)
+    for mode, factor in zip(modes, expected, strict=True):
+        np.testing.assert_allclose(found[mode] @ found[mode].T, factor @ factor.T, atol=1e-8)
 
 
 def test_the_scaler_is_a_clipped_z_score():
