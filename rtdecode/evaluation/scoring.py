@@ -171,9 +171,11 @@ class Evaluation:
             }
         return _plain_means(self.scores) | {
             "coordinates": coordinates,
+            "intervals": _plain_intervals(self.scores),
             "span": list(self.span),
             "conditions": {
-                label: {"trials": len(condition.trials)} | _plain_means(condition.scores)
+                label: _plain_means(condition.scores)
+                | {"intervals": _plain_intervals(condition.scores), "trials": len(condition.trials)}
                 for label, condition in self.conditions.items()
             },
             "trials": [plain_trial(trial) for trial in self.trials],
@@ -282,8 +284,11 @@ def plain(value: ArrayLike) -> Any:
 
 
 def _plain_means(scores: dict[str, Score]) -> dict[str, Any]:
-    intervals = {name: plain(score.interval) for name, score in scores.items()}
-    return {name: plain(score.mean) for name, score in scores.items()} | {"intervals": intervals}
+    return {name: plain(score.mean) for name, score in scores.items()}
+
+
+def _plain_intervals(scores: dict[str, Score]) -> dict[str, Any]:
+    return {name: plain(score.interval) for name, score in scores.items()}
 
 
 def _lag(predicted: Array, recorded: Array, longest: int) -> int:
