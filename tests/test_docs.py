@@ -7,12 +7,15 @@ import shutil
 from pathlib import Path
 
 import pytest
+import typer
 
 from rtdecode.estimators import auto, hopls, ktpls
 from rtdecode.estimators.glm import estimator
+from rtdecode_cli.main import app
 
 ROOT = Path(__file__).parent.parent
 GUIDES = ROOT / "docs" / "guides"
+NEED_A_STREAM_OR_WINDOW = {"demo", "live", "record", "replay", "streams", "task", "view"}
 
 
 def blocks(page, language):
@@ -45,7 +48,11 @@ def test_commands(page, cli):
 
 @pytest.mark.parametrize("guide", sorted(path.name for path in GUIDES.glob("*.md")))
 def test_guides(guide, cli):
-    """A guide's steps run in order, each on the files of those before it."""
+    """A guide's steps run in order, each on the files of those before it.
+
+    A command that needs a stream or a window is only parsed here, since the tests of streaming and
+    of the window run those. The sample stands in for what `record` would write.
+    """
     text = (GUIDES / guide).read_text(encoding="utf-8")
     steps = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
     assert steps
@@ -53,9 +60,27 @@ def test_guides(guide, cli):
         if language == "python":
             exec(block, {})
             continue
-        for line in block.splitlines():
-            code, _, errors = cli(*shlex.split(line, comments=True)[1:])
-            assert code == 0, f"{line}\n{errors}"
+        for line in block.replace("\\\n", "").splitlines():
+            if words := [word for word in shlex.split(line, comments=True) if word != "&"]:
+                run_step(cli, *words)
+
+
+def run_step(cli, program, command, *arguments):
+    assert program == "rtdecode"
+    if command not in NEED_A_STREAM_OR_WINDOW:
+        code, _, errors = cli(command, *arguments)
+        assert code == 0, f"{command} {arguments}: {errors}"
+        return
+    typer.main.get_command(app).commands[command].make_context(command, list(arguments))
+    if command == "record":
+        shutil.copy("recordings/sample.xdf", next(a for a in arguments if a.endswith(".xdf")))
+
+
+def test_a_step_with_an_unknown_option_fails(cli):
+    run_step(cli, "rtdecode", "record", "day.xdf", "--stream", "amp")
+    run_step(cli, "rtdecode", "info", "day.xdf")
+    with pytest.raises(Exception, match="--no-such"):
+        run_step(cli, "rtdecode", "live", "arm.rtd", "--no-such")
 
 
 @pytest.mark.parametrize("module", [auto, hopls, ktpls, estimator])
