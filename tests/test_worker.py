@@ -77,3 +77,8 @@ def test_the_function_finishes_its_work_when_the_parent_dies(spawn, tmp_path):
     assert parent.stdout.readline() == "started\n"
     parent.kill()
     wait_until((tmp_path / "done").exists)
+
+
+def test_a_library_that_examines_standard_input_finds_no_pipe_that_is_being_read():
+    _, heard = start("read_standard_input")
+    assert heard() == b""

@@ -1,5 +1,6 @@
 """What `test_worker.py` runs in other processes."""
 
+import os
 import threading
 from pathlib import Path
 
@@ -28,3 +29,7 @@ def leave_a_file(link, path):
     link.stop.wait()
     link.send("nobody hears this")
     Path(path).touch()
+
+
+def read_standard_input(link):
+    link.send(os.read(0, 1))

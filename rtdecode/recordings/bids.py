@@ -104,7 +104,7 @@ def read_events(path: Path) -> list[Event]:
             next((row[key] for key in _LABELS if key in row), ""),
             path.name,
         )
-        for row in read_records(path, r"onset( ?[(\[].*)?")
+        for row in read_records(path, r"onset( ?[(\[]\w+[)\]])?")
     ]
 
 

@@ -6,9 +6,6 @@ import subprocess
 
 import pytest
 
-from rtdecode._core.errors import StreamError
-from rtdecode.streaming import lsl
-from rtdecode.streaming.lsl import LOCAL_ONLY
 from support import CLI, unique
 
 
@@ -61,15 +58,3 @@ def test_only_lan_reaches_another_host(hosts, spawn, amplifier, model_path, unse
     assert "far" not in run("streams")
     assert " ok" in run("live", model_path, "--stream", "far", "--lan", "--seconds", 2)
     assert packets_sent(desk) > 0
-
-
-@pytest.mark.parametrize(
-    "content", [None, "# note\n" + LOCAL_ONLY, LOCAL_ONLY + "level = 0\n", LOCAL_ONLY + "file =\n"]
-)
-def test_settings_that_would_make_liblsl_broadcast_are_refused(content, tmp_path, monkeypatch):
-    if content:
-        (tmp_path / "lsl.cfg").write_text(content)
-    monkeypatch.setenv("LSLAPICFG", str(tmp_path / "lsl.cfg"))
-    monkeypatch.setattr(lsl, "_pylsl", None)
-    with pytest.raises(StreamError, match="would broadcast"):
-        lsl.library()

@@ -48,12 +48,12 @@ def read_plain_table(file: Traversable, given: Given) -> Motion:
     tracks = tracks_of(file.name, channels, timestamps, table.values[:, columns], given)
     n_blank = int(table.places[-1]) + 1 - len(table.places)
     if times or _frame_columns(table) or not n_blank:
-        return Motion(tracks)
+        return Motion(tracks, has_own_rate=bool(times))
     note = (
         f"{file.name} has no times, so its {n_blank:,} rows of empty cells count as frames in "
         "which nothing was seen. If they are only spacing, delete them."
     )
-    return Motion(tracks, notes=(note,))
+    return Motion(tracks, notes=(note,), has_own_rate=False)
 
 
 def _rates_each(names: list[str], column: int) -> bool:

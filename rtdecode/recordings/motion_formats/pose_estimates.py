@@ -30,9 +30,7 @@ def read_deeplabcut(export: Export, given: Given) -> Motion | None:
     channels = _channels(headings, given)
     labels = ["the frame", *(channel.label for channel in channels.values())]
     table = export.numbers(export.rows_after(last), [0, *(c + 1 for c in channels)], labels)
-    timestamps = given.times_of(table.values[:, 0], export.name)
-    values = table.values[:, 1:]
-    return Motion(tracks_of(export.name, list(channels.values()), timestamps, values, given))
+    return _motion(export.name, list(channels.values()), table.values, given)
 
 
 def read_deeplabcut_hdf5(path: Path, given: Given) -> Motion:
@@ -50,8 +48,8 @@ def read_deeplabcut_hdf5(path: Path, given: Given) -> Motion:
         raise RecordingError(
             f"{path} cannot be read as DeepLabCut's HDF5 ({error}). Export it as CSV."
         ) from error
-    timestamps, values = given.times_of(frames, path.name), values[:, list(channels)]
-    return Motion(tracks_of(path.name, list(channels.values()), timestamps, values, given))
+    rows = np.column_stack([frames, values[:, list(channels)]])
+    return _motion(path.name, list(channels.values()), rows, given)
 
 
 def read_anipose(export: Export, given: Given) -> Motion | None:
@@ -66,9 +64,14 @@ def read_anipose(export: Export, given: Given) -> Motion | None:
                 [names.index("fnum"), *columns],
                 ["fnum", *(channel.label for channel in channels)],
             )
-            timestamps = given.times_of(table.values[:, 0], export.name)
-            return Motion(tracks_of(export.name, channels, timestamps, table.values[:, 1:], given))
+            return _motion(export.name, channels, table.values, given)
     return None
+
+
+def _motion(name: str, channels: list[Channel], rows: Array, given: Given) -> Motion:
+    """Each row begins with the number of its frame in the video."""
+    timestamps = given.times_of(rows[:, 0], name)
+    return Motion(tracks_of(name, channels, timestamps, rows[:, 1:], given), has_own_rate=False)
 
 
 def _channels(headings: Sequence[Heading], given: Given) -> dict[int, Channel]:

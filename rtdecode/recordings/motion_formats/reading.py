@@ -64,9 +64,9 @@ def read_motion(
     motion = _read(path, Given(rate, unit, least_likelihood), ecog_rate)
     if not motion.tracks:
         raise RecordingError(f"{path.name} has no columns of movement. Check that it is the file.")
-    if rate and len(times := motion.tracks[0].timestamps) > 1:
-        own, shortest = rate_of(times, path.name), np.diff(times).min()  # frames may be missing
-        if min(abs(own / rate - 1), abs(shortest * rate - 1)) > _SAME_RATE:
+    if rate and motion.has_own_rate:
+        own = rate_of(motion.tracks[0].timestamps, path.name)
+        if abs(own / rate - 1) > _SAME_RATE:
             raise InputError(
                 f"{path.name} gives another rate, {own:g} Hz. Leave out `motion_rate`."
             )

@@ -41,12 +41,16 @@ class Given:
 
 @dataclass(frozen=True)
 class Motion:
-    """A motion file's content, on its own clock. `up` is as in `Recording`."""
+    """A motion file's content, on its own clock. `up` is as in `Recording`.
+
+    Without `has_own_rate`, its times come from the rate that the user gave.
+    """
 
     tracks: tuple[Track, ...]
     events: tuple[Event, ...] = ()
     notes: tuple[str, ...] = ()
     up: str = ""
+    has_own_rate: bool = True
 
 
 def marker_channels(name: str, unit: str = "") -> list[Channel]:

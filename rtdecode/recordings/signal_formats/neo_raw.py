@@ -1,6 +1,7 @@
 """Blackrock's and Intan's files, which neo reads."""
 
 import warnings
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -73,7 +74,8 @@ def read_intan(path: Path) -> Recording:
     """A whole .rhd or .rhs file, or the info.rhd of a folder of .dat files."""
     with _reading(path) as rawio:
         reader = rawio.IntanRawIO(path, ignore_integrity_checks=True)  # a gap is no fault
-        reader.parse_header()
+        with _temperature_sensors_named(rawio.intanrawio):
+            reader.parse_header()
         streams = list(reader.header["signal_streams"]["id"])
         if _INTAN_AMPLIFIER not in streams:
             raise RecordingError(
@@ -113,6 +115,25 @@ def _reading(path: Path) -> Iterator[Any]:
             f"neo cannot read {path} ({error}). Check that it is whole, and that the files that "
             "belong with it are beside it."
         ) from error
+
+
+@contextmanager
+def _temperature_sensors_named(intanrawio: Any) -> Iterator[None]:
+    """neo fails on a file with a chip's temperature, because it gives that channel no name."""
+    read_header = intanrawio.read_rhd
+
+    def with_names(*arguments: Any) -> Any:
+        header = read_header(*arguments)
+        for channel in header[1]:
+            channel.setdefault("custom_channel_name", channel["native_channel_name"])
+            channel.setdefault("native_order", 0)
+        return header
+
+    intanrawio.read_rhd = with_names
+    try:
+        yield
+    finally:
+        intanrawio.read_rhd = read_header
 
 
 def _channels(reader: Any, stream: int) -> list[Channel]:
@@ -158,6 +179,9 @@ def _blackrock_reader(rawio: Any, path: Path, events: bool = True) -> tuple[Any,
             load_nev=events,
             gap_tolerance_ms=_LEAST_GAP_MS,
         )
+        # neo opens the files of samples as it needs them, and never closes them.
+        files = vars(reader).setdefault("_nsx_fids", {})
+        weakref.finalize(reader, lambda: [file.close() for file in files.values()])
         reader.parse_header()
     except Exception as error:
         if not events:

@@ -1,0 +1,96 @@
+"""Writers of amplifiers' formats, from their published layouts. All take counts."""
+
+import struct
+
+import numpy as np
+
+
+def write_edf(path, signals, onsets=None, annotations=b"", n_declared=None):
+    """Each signal is (label, unit, (records, samples)), at 0.1 a count, in records of a second."""
+    n_records = len(signals[0][2])
+    specs = [(label, unit, counts.shape[1]) for label, unit, counts in signals]
+    specs += [("EDF Annotations", "", 60)] if onsets else []
+    fields = [(0, 8), ("X X X X", 80), ("Startdate X X X X", 80), ("01.01.85", 8), ("00.00.00", 8)]
+    fields += [(256 * (len(specs) + 1), 8), ("EDF+D" if onsets else "", 44)]
+    fields += [(n_declared or n_records, 8), (1, 8), (len(specs), 4)]
+    rows = [(name, "", unit, -3000, 3000, -30000, 30000, "", n, "") for name, unit, n in specs]
+    for column, width in zip(zip(*rows, strict=True), (16, 80, *[8] * 5, 80, 8, 32), strict=True):
+        fields += [(value, width) for value in column]
+    content = "".join(str(value).ljust(width) for value, width in fields).encode("latin-1")
+    for record in range(n_records):
+        content += b"".join(counts[record].astype("<i2").tobytes() for *_, counts in signals)
+        if onsets:
+            notes = f"+{onsets[record]}\x14\x14\0".encode() + (annotations if record == 0 else b"")
+            content += notes.ljust(120, b"\0")
+    path.write_bytes(content)
+    return path
+
+
+def write_bci2000(path, counts, states, parameters, dtype="int16"):
+    """`states` has (bits, values) by name. They are packed with no padding between them."""
+    lines, bits = ["[ State Vector Definition ] "], []
+    for name, (n_bits, values) in states.items():
+        lines.append(f"{name} {n_bits} 0 {len(bits) // 8} {len(bits) % 8}")
+        bits += [(values >> i) & 1 for i in range(n_bits)]
+    vectors = np.packbits(np.column_stack(bits).astype(np.uint8), axis=1, bitorder="little")
+    lines += ["[ Parameter Definition ] ", *(f"Source:Signal {p} % % % // x" for p in parameters)]
+    rest = "\r\n".join(lines) + "\r\n\r\n"
+    first = "BCI2000V= 1.1 HeaderLen= {:6} SourceCh= {} StatevectorLen= {} DataFormat= {}\r\n"
+    sizes = counts.shape[1], vectors.shape[1], dtype
+    header = first.format(len(first.format(0, *sizes)) + len(rest), *sizes) + rest
+    rows = np.hstack([np.ascontiguousarray(counts, dtype).view(np.uint8), vectors])
+    path.write_bytes(header.encode() + rows.tobytes())
+    return path
+
+
+def write_blackrock(path, channels, packets, period=30):
+    """Version 2.3. A channel is (label, unit, largest value), and a packet (seconds, counts)."""
+    size = 314 + 66 * len(channels)
+    content = b"NEURALCD" + struct.pack("<BBI16s256sII", 2, 3, size, b"", b"", period, 30000)
+    content += struct.pack("<8HI", 2020, 1, 3, 1, 10, 0, 0, 0, len(channels))
+    for number, (label, unit, largest) in enumerate(channels, start=1):
+        content += struct.pack("<2sH16sBB", b"CC", number, label.encode(), 1, number)
+        content += struct.pack("<4h16s20x", -32764, 32764, -largest, largest, unit.encode())
+    for seconds, counts in packets:
+        content += struct.pack("<BII", 1, round(seconds * 30000), len(counts))
+        content += counts.astype("<i2").tobytes()
+    path.write_bytes(content)
+    return path
+
+
+def write_blackrock_events(path, codes):
+    """Version 2.3, with a packet from the digital port for each (seconds, code)."""
+    content = b"NEURALEV" + struct.pack("<BBH4I", 2, 3, 1, 336 + 3 * 32, 104, 30000, 30000)
+    content += struct.pack("<8H32s256sI", 2020, 1, 3, 1, 10, 0, 0, 0, b"", b"", 3)
+    content += struct.pack("<8sHBBHHhhBBH8x", b"NEUEVWAV", 1, 1, 1, 250, 0, 0, -100, 0, 2, 48)
+    content += struct.pack("<8sH16s6x", b"NEUEVLBL", 1, b"G1")
+    content += struct.pack("<8sH22x", b"NEUEVFLT", 1)
+    for seconds, code in codes:
+        content += struct.pack("<IHBBH94x", round(seconds * 30000), 0, 1, 0, code)
+    path.write_bytes(content)
+    return path
+
+
+def write_intan(path, rate, ticks, amplifier, analog, digital):
+    """Version 1.3, in blocks of 60 samples. `amplifier` has counts about 32,768 by name."""
+
+    def text(string):
+        return struct.pack("<I", 2 * len(string)) + string.encode("utf-16-le")
+
+    kinds = [(name, 0) for name in amplifier] + [("ADC-00", 3), ("DIN-00", 4)]
+    content = struct.pack("<Ihhfh6fh2f", 0xC6912702, 1, 3, rate, 0, *[1.0] * 6, 0, 1000, 1000)
+    content += 3 * text("") + struct.pack("<hhh", 1, 0, 1)  # one sensor of temperature
+    content += text("Port A") + text("A") + struct.pack("<hhh", 1, len(kinds), len(amplifier))
+    for number, (name, kind) in enumerate(kinds):
+        native = name if kind else f"A-{number:03}"
+        order = 0 if kind else number
+        content += text(native) + text(name)
+        content += struct.pack("<10h2f", order, order, kind, 1, order, 0, 0, 0, 0, 0, 0, 0)
+    for start in range(0, len(ticks), 60):
+        rows = slice(start, start + 60)
+        content += ticks[rows].astype("<i4").tobytes()
+        for signal in amplifier.values():
+            content += signal[rows].astype("<u2").tobytes()
+        content += np.r_[3700, analog[rows], digital[rows]].astype("<u2").tobytes()
+    path.write_bytes(content)
+    return path
