@@ -10,6 +10,9 @@ READING_FIELDS = {
     "motion_offset": "Motion offset",
     "motion_rate": "Motion rate",
     "motion_unit": "Motion unit",
+    "up": "Up axis",
+    "events": "Events table",
+    "electrodes": "Electrodes table",
 }
 _CONTROLS = {
     **{keyword: f"Reading options > {field}" for keyword, field in READING_FIELDS.items()},
@@ -25,6 +28,7 @@ _COMMAND_LINE_ONLY = {
         "force",
         "gate",
         "ignore_controls",
+        "least_likelihood",
         "markers",
         "relative_to",
         "start",

@@ -24,7 +24,7 @@ _OUTAGE = (
 class Scene:
     """What stays the same throughout. `ecog_rate` is that of the samples in an `Update`.
 
-    `can_hold` says whether the session takes an operator's hold.
+    `can_hold` says whether the session takes an operator's hold. `up` is as in `Recording`.
     """
 
     source: str
@@ -38,9 +38,10 @@ class Scene:
     window_seconds: float
     hop_seconds: float
     can_hold: bool = False
+    up: str = ""
 
     @classmethod
-    def of(cls, model: "Model", source: str, simulated: bool) -> Self:
+    def of(cls, model: "Model", source: str, simulated: bool, up: str = "") -> Self:
         usable = zip(model.channels, model.alignment.usable, strict=True)
         return cls(
             source,
@@ -53,6 +54,7 @@ class Scene:
             np.array(model.recipe.filters.power_centres_hz),
             model.features.window_seconds,
             model.features.hop_seconds,
+            up=up or model.up,
         )
 
 

@@ -21,7 +21,7 @@ def review(model: Model, recording: Recording, progress: Progress = no_progress)
     slots = Slots.of(recording, decoded.rows, hop)
     marks = [*fault_marks(slots, decoded.status, hop), *event_marks(recording)]
     return Review(
-        Scene.of(model, recording.name, recording.simulated),
+        Scene.of(model, recording.name, recording.simulated, recording.up),
         decoded.time,
         decoded.position,
         decoded.status,

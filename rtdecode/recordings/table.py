@@ -73,7 +73,7 @@ def read_records(file: Traversable, *required: str) -> list[dict[str, str]]:
 
 def number_in(cell: str) -> float:
     """With a decimal point or comma. NaN if the cell is anything else."""
-    is_number = _NUMBER.fullmatch(cell := cell.strip())
+    is_number = _NUMBER.fullmatch(cell := unicodedata.normalize("NFKC", cell).strip())
     return float(cell.replace(",", ".").replace("−", "-")) if is_number else np.nan
 
 
@@ -218,6 +218,7 @@ def numbers_in(file: Traversable, rows: Iterable[Row], names: list[str], units: 
             f"{marks[',']}), so one of them may separate thousands. Save it without those."
         )
     table = np.frombuffer(values).reshape(len(lines), width)
+    table[np.isinf(table)] = np.nan
     names, units = names or [""] * width, units or [""] * width
     for column, (line, cell) in texts.items():
         looks_numeric = re.match(r"\W*\d", cell) and not re.search(r"[^\W\d_]{3}|:", cell)

@@ -25,7 +25,10 @@ class StreamHealth:
     def update(self, sample: Array) -> None:
         if self._inputs or self._markers:
             now, finite = time.monotonic(), np.isfinite(sample)
-            self._changed_at[finite & (sample != self._previous)] = self._seen_at[finite] = now
+            self._changed_at[finite & (sample != self._previous)] = now
+            for marker in self._markers:  # a tracker may mark an occlusion by its confidence alone
+                if np.isfinite(marker.values(sample)).all():
+                    self._seen_at[marker.columns] = now
             self._previous, self._updated_at = sample.copy(), now
 
     @property

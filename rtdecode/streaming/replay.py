@@ -114,7 +114,9 @@ class RecordingPublisher:
         if targets:
             rate, channels = recording.rate / replay.chunk_size, motion_channels(targets)
             self.motion = Outlet(
-                Description(f"{name}-motion", "MoCap", rate, channels, simulated=simulated)
+                Description(
+                    f"{name}-motion", "MoCap", rate, channels, simulated=simulated, up=recording.up
+                )
             )
 
     def run(self, stop: threading.Event, wait: bool = False) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.channels import left_out_notes
 from rtdecode._core.errors import InputError, ModelError, OutputError, RtdecodeError
 from rtdecode.decoding.decoder import Decoder, compile_kernels
 from rtdecode.decoding.display import Frozen, Scene, Update
@@ -158,7 +159,7 @@ class Session(ExitStack):
         require_unused(self._outputs.publish)
         source = Replay(inputs_of(model, recording), speed)
         schedule = Schedule(model, replace(recording, controls=()) if learn else recording)
-        self.notes += schedule.notes
+        self.notes += schedule.notes + left_out_notes(model.channels, recording.left_out)
         self.loop = LiveLoop(source, Decoder(model), schedule)
         self.in_step = (
             LearningInStep(model, recording, learn, self._outputs.save) if learn else None
@@ -166,7 +167,7 @@ class Session(ExitStack):
         self._begin_saving(learn)
         if self.in_step:
             self.loop.on_frame = self.in_step.see_frame
-        self.scene = Scene.of(model, recording.name, recording.simulated)
+        self.scene = Scene.of(model, recording.name, recording.simulated, recording.up)
         poses = recording.positions_if_known(model.target_spec, source.chunk_ends)
         self._recorded = lambda: poses[source.chunk_number]
         self._open_sinks(replayed=True)

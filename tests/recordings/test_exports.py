@@ -283,3 +283,13 @@ def test_real_bids_motion_and_deeplabcut_exports(data):
         "Left_wrist",
         (800, 3),
     )
+
+
+def test_a_remark_inside_a_header_does_not_shift_what_is_read(brain, tmp_path):
+    path, _ = exports.motive(tmp_path, MARKERS)
+    path.write_text(path.read_text().replace(",Type,", "Checked by Anna\n,Type,"))
+    assert_is_the_trial(read_recording(brain, motion=path))
+    path, _ = exports.vicon(tmp_path, MARKERS)
+    path.write_text(path.read_text().replace(",,Anna:elbow", "Checked by Anna\n,,Anna:elbow"))
+    with pytest.raises(RtdecodeError, match="'checked by anna', which begins no section"):
+        read_motion(path)

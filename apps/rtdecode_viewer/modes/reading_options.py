@@ -16,6 +16,8 @@ from PyQt5.QtWidgets import (
 from rtdecode_viewer.widgets import button, row
 from rtdecode_viewer.wording import READING_FIELDS
 
+_TABLES = "*.csv *.tsv *.txt"
+
 
 def ask_reading_options(parent: QWidget, options: dict[str, Any]) -> dict[str, Any] | None:
     """Edit keywords of `read_recording`. The result is `None` if the user cancels."""
@@ -29,9 +31,17 @@ def ask_reading_options(parent: QWidget, options: dict[str, Any]) -> dict[str, A
     unit.addItems(["as in the file", "mm", "cm", "m"])
     unit.setCurrentText(options.get("motion_unit") or "")
 
-    def browse() -> None:
-        chosen = QFileDialog.getOpenFileName(dialog, "Motion", "", "*.csv *.tsv *.txt *.c3d")[0]
-        motion.setText(chosen or motion.text())
+    up = QComboBox()
+    up.addItems(["as in the file", "x", "y", "z", "-x", "-y", "-z"])
+    up.setCurrentText(options.get("up") or "")
+    events, electrodes = (QLineEdit(str(options.get(n) or "")) for n in ("events", "electrodes"))
+
+    def add_file(name: str, field: QLineEdit, kinds: str) -> None:
+        def browse() -> None:
+            chosen = QFileDialog.getOpenFileName(dialog, READING_FIELDS[name], "", kinds)[0]
+            field.setText(chosen or field.text())
+
+        form.addRow(READING_FIELDS[name], row(field, button("Browse…", browse)))
 
     buttons = QDialogButtonBox(
         QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
@@ -41,10 +51,13 @@ def ask_reading_options(parent: QWidget, options: dict[str, Any]) -> dict[str, A
     form = QFormLayout(dialog)
     form.addRow(READING_FIELDS["stream"], stream)
     form.addRow(READING_FIELDS["rate"], rate)
-    form.addRow(READING_FIELDS["motion"], row(motion, button("Browse…", browse)))
+    add_file("motion", motion, f"{_TABLES} *.c3d *.trc *.mot *.sto *.h5 *.mat")
     form.addRow(READING_FIELDS["motion_offset"], offset)
     form.addRow(READING_FIELDS["motion_rate"], motion_rate)
     form.addRow(READING_FIELDS["motion_unit"], unit)
+    form.addRow(READING_FIELDS["up"], up)
+    add_file("events", events, _TABLES)
+    add_file("electrodes", electrodes, _TABLES)
     form.addRow(buttons)
     if not dialog.exec():
         return None
@@ -55,6 +68,9 @@ def ask_reading_options(parent: QWidget, options: dict[str, Any]) -> dict[str, A
         "motion_offset": offset.value(),
         "motion_rate": motion_rate.value() or None,
         "motion_unit": unit.currentText() if unit.currentIndex() else None,
+        "up": up.currentText() if up.currentIndex() else None,
+        "events": events.text().strip() or None,
+        "electrodes": electrodes.text().strip() or None,
     }
 
 

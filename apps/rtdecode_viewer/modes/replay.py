@@ -97,7 +97,7 @@ class ReplayControls(QWidget):
         elif self.review:
             if self.frame == len(self.review) - 1:
                 self.seek(0)
-            self._ticked_at, self._owed = time.monotonic(), 0.0
+            self._ticked_at, self._owed = time.perf_counter(), 0.0
             self._timer.start(20)
             self._refresh()
 
@@ -118,7 +118,7 @@ class ReplayControls(QWidget):
     def _advance(self) -> None:
         """Advance by the time that has passed, so that slow drawing skips frames to keep pace."""
         assert self.review
-        elapsed, self._ticked_at = time.monotonic() - self._ticked_at, time.monotonic()
+        elapsed, self._ticked_at = time.perf_counter() - self._ticked_at, time.perf_counter()
         speed = SPEEDS[self.speed.currentIndex()]
         frames, self._owed = divmod(self._owed + elapsed * speed / self.review.scene.hop_seconds, 1)
         end = len(self.review) - 1

@@ -67,9 +67,9 @@ class ArmPanel(QWidget):
         if (skeleton := self._skeleton) and len(history.time):
             trail = history.position[history.seconds_ago < TRAIL_SECONDS]
             pose = Pose(
-                decoded=history.position[-1, skeleton.columns],
-                recorded=history.recorded[-1, skeleton.columns],
-                trail=trail[::-1][::_TRAIL_STRIDE][::-1, skeleton.columns[skeleton.tip]],
+                decoded=skeleton.joints(history.position[-1]),
+                recorded=skeleton.joints(history.recorded[-1]),
+                trail=skeleton.joints(trail[::-1][::_TRAIL_STRIDE][::-1])[:, skeleton.tip],
                 opacity=float(np.interp(history.confidence[-1], [0, 0.5], [FAINTEST, 1])),
             )
             self.view.show_pose(pose)

@@ -37,7 +37,7 @@ class _Projection:
         self._axes = axes
         self._bone_ends = np.array(skeleton.bones, int).ravel()
         for side, axis in zip(("bottom", "left"), axes, strict=True):
-            plot.setLabel(side, escape(f"{'xyz'[axis]} {skeleton.unit}"))
+            plot.setLabel(side, escape(f"{skeleton.axes[axis]} {skeleton.unit}"))
         plot.setAspectLocked(True)
         bounds = skeleton.bounds[:, axes] + 0.08 * skeleton.size * np.array([[-1], [1]])
         plot.setRange(xRange=bounds[:, 0], yRange=bounds[:, 1], padding=0)

@@ -1,4 +1,4 @@
-"""The arm in 3-D, with z up."""
+"""The arm in 3-D. Its z is the skeleton's upward axis."""
 
 import numpy as np
 import pyqtgraph as pg
@@ -120,7 +120,7 @@ class Arm3D(gl.GLViewWidget):
         self._captions.axes = []
         for axis, (corner, outward) in enumerate(zip(corners, outwards, strict=True)):
             along = np.arange(3) == axis
-            name = "xyz"[axis] + (f" ({skeleton.unit})" if skeleton.unit else "")
+            name = skeleton.axes[axis] + (f" ({skeleton.unit})" if skeleton.unit else "")
             captions = [(name, np.where(along, high, corner + outward))]
             for tick in ticks[axis][1:-1][:: 1 + len(ticks[axis]) // 7]:
                 captions.append((f"{tick:g}", np.where(along, tick, corner + outward)))

@@ -18,6 +18,7 @@ from rtdecode.recordings.table import number_in
 from rtdecode.recordings.tidying import UNLABELLED
 
 _SOLVED = ("rigid body marker", "bone marker")  # where the model puts a marker, seen or not
+_KINDS = {"marker", "rigid body", "bone", *_SOLVED}
 
 
 def read_motive(export: Export, given: Given) -> Motion | None:
@@ -25,11 +26,15 @@ def read_motive(export: Export, given: Given) -> Motion | None:
     if first is None:
         return None
     last = export.find(lambda cell: cell == "frame", first)
-    if last is None or last - first < 4:
+    rows = [export.cells(place) for place in range(first + 1, last or 0)]
+    # In early versions the rows have no names of their own, and the names follow the types.
+    typed = [i for i, row in enumerate(rows[:-2]) if _KINDS & set(map(str.lower, row))]
+    if last is None or not typed:
         raise export.refusal("it begins as Motive's CSV, but lacks the rows that name its columns")
     pairs = export.cells(first)
     settings = dict(zip(map(str.lower, pairs[::2]), pairs[1::2], strict=False))
-    kinds, names = export.cells(first + 1), export.cells(first + 2)
+    kinds = rows[typed[0]]
+    names = next((row for row in rows if cell_at(row, 1).lower() == "name"), rows[typed[0] + 1])
     quantities, axes = export.cells(last - 1), [axis.lower() for axis in export.cells(last)]
 
     def columns_of(quantity: str) -> list[int]:

@@ -3,7 +3,7 @@
 import re
 
 from rtdecode.recordings.channel_kinds import Channel
-from rtdecode.recordings.motion_formats.export import Export, cell_at
+from rtdecode.recordings.motion_formats.export import Export
 from rtdecode.recordings.motion_formats.tracks import (
     Given,
     Motion,
@@ -46,8 +46,10 @@ def read_trc(export: Export, given: Given) -> Motion | None:
 def read_storage(export: Export, given: Given) -> Motion | None:
     """Every column is a single channel: pelvis_tx is no more a marker than an angle is."""
     last = export.find(lambda cell: cell == "endheader")
-    if last is None or cell_at(export.cells(last + 1), 0).lower() != "time":
+    if last is None:
         return None
+    if (heading := export.find(lambda cell: cell == "time", last)) is None:
+        raise export.refusal("it begins as OpenSim's, but its first column is not time")
     header = " ".join(" ".join(cells) for _, cells in export.head[:last]).lower().replace(" ", "")
     in_degrees = "indegrees=yes" in header or "anglesareindegrees" in header
     angle = "deg" if in_degrees else "rad" if "indegrees=no" in header else ""
@@ -55,11 +57,11 @@ def read_storage(export: Export, given: Given) -> Motion | None:
     def unit_of(name: str) -> str:
         if re.search(r"(?i)force|torque|moment|activation", name):
             return ""
-        unit = "m" if re.search(r"_t[xyz](/|$)", name) else angle
+        unit = "m" if re.search(r"(?i)[\W_]t[xyz](/|$)", name) else angle
         return f"{unit}/s" if name.endswith("/speed") else unit
 
-    names = [name for name in export.cells(last + 1) if name]
+    names = [name for name in export.cells(heading) if name]
     channels = [Channel(name, VALUE, unit_of(name)) for name in names[1:]]
-    table = export.numbers(export.rows_after(last + 1), range(len(names)), names)
+    table = export.numbers(export.rows_after(heading), range(len(names)), names)
     timestamps = time_column(table, 0, export.path)
     return Motion(tracks_of(export.name, channels, timestamps, table.values[:, 1:], given), up="y")

@@ -56,8 +56,10 @@ def read_anipose(export: Export, given: Given) -> Motion | None:
     """Beside each point are its error, cameras and score. The last columns describe the axes."""
     for place, (_, cells) in enumerate(export.head):
         names = [cell.lower() for cell in cells]
-        if "fnum" in names and any(name.endswith(("_ncams", "_error", "m_00")) for name in names):
-            columns = [c for c, n in enumerate(names) if re.search(r"_([xyz]|ncams|score)$", n)]
+        if any(re.fullmatch(r".+[\W_]ncams|m[\W_]00", name) for name in names):
+            if "fnum" not in names:
+                raise export.refusal("it has Anipose's columns, but not the frames' numbers, fnum")
+            columns = [c for c, n in enumerate(names) if re.search(r"[\W_]([xyz]|ncams|score)$", n)]
             channels = [Channel(cells[c]) for c in columns]
             table = export.numbers(
                 export.rows_after(place),

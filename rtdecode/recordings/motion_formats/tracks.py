@@ -35,7 +35,10 @@ class Given:
                 "`motion_rate`."
             )
         if not (np.diff(frames) > 0).all():
-            raise RecordingError(f"The frame numbers in {name} do not rise. Sort its rows.")
+            raise RecordingError(
+                f"The frame numbers in {name} are missing or do not rise. Sort its rows, and "
+                "delete any that are not samples."
+            )
         return np.asarray(frames / self.rate)
 
 

@@ -39,8 +39,11 @@ def read_vicon(export: Export, given: Given) -> Motion | None:
     for title, rows in _sections(export.rows_after(titles[0] - 1)):
         if title == "events":
             events += _events(rows)
-        elif title in _SECTIONS and (tracks := _tracks(export, rows, given)):
-            sections.append((title, tracks))
+        elif title in _SECTIONS:
+            if tracks := _tracks(export, title, rows, given):
+                sections.append((title, tracks))
+        elif (row := next(rows, None)) and not _is_rate(row[1]):
+            raise export.refusal(f"line {row[0]} follows {title!r}, which begins no section")
     sections.sort(key=lambda section: _SECTIONS.index(section[0]))
     found = [
         (title, track)
@@ -82,13 +85,16 @@ def _events(rows: Iterator[Row]) -> Iterator[Event]:
             yield Event(onset, 0.0, label, "Events")
 
 
-def _tracks(export: Export, rows: Iterator[Row], given: Given) -> tuple[Track, ...]:
+def _tracks(export: Export, title: str, rows: Iterator[Row], given: Given) -> tuple[Track, ...]:
     header = [cells for _, cells in islice(rows, 4)]
-    if len(header) < 4 or cell_at(header[2], 0).lower() != "frame":
+    if not any(is_filled(cells[2:]) for cells in header):
         return ()  # nothing was selected for this section
+    counters = [cell.strip().lower() for cell in header[2][:2]] if len(header) == 4 else []
+    if counters != ["frame", "sub frame"] or cell_at(header[3], 0):
+        raise export.refusal(
+            f"its {title} do not begin with a rate, names, 'Frame, Sub Frame' and units"
+        )
     rate, (_, groups, parts, units) = export.rate_in(header[0][0]), header
-    if cell_at(units, 0):
-        raise export.refusal("a section lacks its row of units")
     parts = [part.strip() for part in parts]
     starts = [c for c in range(2, len(parts)) if cell_at(groups, c)]
     names = dict(zip(starts, numbered_apart([cell_at(groups, c) for c in starts]), strict=True))
