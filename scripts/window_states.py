@@ -1,73 +1,117 @@
 """Pictures of the real window in each of its states, on simulated data. Needs a display.
 
-python scripts/window_states.py FOLDER [WIDTH HEIGHT]
+python scripts/window_states.py FOLDER [WIDTH HEIGHT [JOB...]]
+
+The jobs are calibrate, day, live and replay, and by default all of them.
 """
 
 import sys
 import time
 from pathlib import Path
 
-from PyQt5.QtCore import QSettings
+from PyQt5.QtCore import QSettings, Qt
+from PyQt5.QtTest import QTest
 
 from rtdecode_viewer import theme
 from rtdecode_viewer.app import App
+from rtdecode_viewer.modes import new_day
+
+PATIENCE_SECONDS = 180
 
 
-def main(folder, width=1280, height=720):
-    application = theme.application()
-    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(folder))
-    with App() as app:
-        take_pictures(application, app, folder, width, height)
+class Camera:
+    def __init__(self, app, folder):
+        self.app, self.folder = app, folder
 
-
-def take_pictures(application, app, folder, width, height):
-    app.ask_where_to_save = lambda title, name: folder / name
-    app.resize(int(width), int(height))
-    app.show()
-
-    def until(condition, seconds=0.0):
+    def until(self, condition, seconds=0.0):
         earliest = time.monotonic() + seconds
         while time.monotonic() < earliest or not condition():
-            application.processEvents()
-            time.sleep(0.005)
+            if time.monotonic() > earliest + PATIENCE_SECONDS:
+                self.app.take_picture().save(str(self.folder / "stuck.png"))
+                raise TimeoutError(f"The window is stuck: see stuck.png in {self.folder}.")
+            QTest.qWait(20)
 
-    def picture(name, condition=lambda: True, seconds=0.3):
-        until(condition)
-        until(lambda: True, seconds)
-        app.take_picture().save(str(folder / f"{name}.png"))
+    def picture(self, name, condition=lambda: True, seconds=0.3):
+        self.until(condition)
+        self.until(lambda: True, seconds)
+        self.app.take_picture().save(str(self.folder / f"{name}.png"))
 
-    def state(word):
-        return lambda: word in app.status.values["state"].text()
+    def click(self, button):
+        self.until(button.isEnabled)
+        QTest.mouseClick(button, Qt.LeftButton)
 
-    picture("welcome")
-    app.simulate("Replay")
-    picture("waiting", seconds=3)
-    until(lambda: app.replay.review)
-    app.replay.step(1500)
-    picture("replay")
-    for camera in app.dashboard.arm.cameras[::-1]:
-        camera.click()
-        picture(f"camera-{camera.text().lower()}")
-    app.replay.seek(30)
-    picture("warming-up")
-    app.simulate("Calibrate")
-    until(app.calibrate.record_button.isEnabled)
-    app.calibrate.toggle_recording()
-    picture("recording", state("Calibrating"), seconds=16)
-    app.calibrate.toggle_recording()
-    until(lambda: app.calibrate.recording)
-    app.calibrate.toggle_training()
-    picture("training", seconds=4)
-    picture("trained", app.calibrate.live_button.isEnabled)
-    app.live.record.setChecked(True)
-    app.calibrate.live_button.click()
-    picture("live", state("OK"), seconds=5)
+    def state(self, word):
+        return lambda: word in self.app.status.values["state"].text()
+
+
+def calibrate(app, camera):
+    app.simulate("Signal")
+    camera.until(lambda: app.monitor.view.quality)
+    app.monitor.view.select(20)
+    camera.picture("signal", seconds=5)
+    mode = app.modes["Calibrate"]
+    camera.click(app.mode_buttons["Calibrate"])
+    camera.click(mode.record_button)
+    camera.picture("recording", camera.state("Calibrating"), seconds=16)
+    camera.click(mode.record_button)
+    camera.click(mode.train_button)
+    camera.picture("training", seconds=4)
+    camera.picture("trained", mode.live_button.isEnabled)
+
+
+def day(app, camera):
+    new_day.ALIGN_SECONDS = new_day.LEAST_ALIGN_SECONDS
+    app.simulate("New day")
+    mode = app.modes["New day"]
+    camera.until(lambda: app.model_label.text().startswith("simulated"))
+    camera.click(mode.check_button)
+    camera.click(mode.align_button)
+    camera.picture("aligning", seconds=10)
+    camera.click(mode.update_button)
+    camera.picture("updated", mode.live_button.isEnabled)
+
+
+def live(app, camera):
+    app.live.learn.setChecked(True)
+    app.simulate("Live")
+    camera.until(camera.state("OK"))
+    app.live.record.click()
+    app.live.publish.click()
+    app.live.log.noted.emit("Reaching to the shelf")
+    camera.picture("live", seconds=16)
+    camera.click(app.dashboard.reason.hold_button)
+    camera.picture("held", camera.state("Held"))
     app._simulator.cancel()
-    picture("stalled", state("Stalled"), seconds=2)
-    app.live.toggle()
-    picture("stopped", state("Stopped"))
-    app.open([folder / "absent.xdf"])
-    picture("error", lambda: "no recording" in app.banner.message.text())
+    camera.picture("stalled", camera.state("Stalled"), seconds=2)
+    camera.click(app.live.start_button)
+    camera.picture("stopped", lambda: not app.busy)
+
+
+def replay(app, camera):
+    app.simulate("Replay")
+    camera.until(app.replay.score.report_button.isEnabled)
+    app.replay.step(1500 - app.replay.frame)
+    camera.picture("replay")
+    for view in app.dashboard.arm.cameras[::-1]:
+        camera.click(view)
+        camera.picture(f"camera-{view.text().lower()}")
+
+
+JOBS = {job.__name__: job for job in (calibrate, day, live, replay)}
+
+
+def main(folder, width=1366, height=768, *jobs):
+    application = theme.application()  # noqa: F841 (it must outlive the window)
+    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(folder))
+    with App() as app:
+        app.ask_where_to_save = lambda title, name: folder / name
+        app.ask_for_folder = lambda title: folder
+        app.resize(int(width), int(height))
+        app.show()
+        camera = Camera(app, folder)
+        camera.picture("welcome")
+        for job in jobs or JOBS:
+            JOBS[job](app, camera)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The desktop app: three modes around one dashboard."""
+"""The desktop app: a tab for each mode, and the model and the menus that they share."""
 
 import os
 import signal
@@ -6,14 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtCore import QTimer
+from PyQt5.QtCore import QEventLoop, QTimer
 from PyQt5.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt5.QtWidgets import QFrame
 
+from rtdecode._core.errors import RtdecodeError
+from rtdecode.recordings.electrodes import read_electrodes
 from rtdecode_viewer import theme
-from rtdecode_viewer.modes.calibrate import CalibratePage
-from rtdecode_viewer.modes.live import LiveControls
-from rtdecode_viewer.modes.replay import ReplayControls
+from rtdecode_viewer.modes.calibrate import CalibrateMode
+from rtdecode_viewer.modes.live import LiveMode
+from rtdecode_viewer.modes.mode import Mode
+from rtdecode_viewer.modes.monitor import Monitor, MonitoredMode, SignalMode
+from rtdecode_viewer.modes.new_day import NewDayMode
+from rtdecode_viewer.modes.replay import ReplayMode
 from rtdecode_viewer.modes.workspace import Workspace
 from rtdecode_viewer.panels.pages import WelcomePage
 from rtdecode_viewer.processes.jobs import Job
@@ -21,54 +26,81 @@ from rtdecode_viewer.processes.messages import Step, Trained
 from rtdecode_viewer.shell import Shell
 from rtdecode_viewer.widgets import Squeezable, button, label, row
 
-MODES = ("Live", "Replay", "Calibrate")
+MODES: tuple[type[Mode], ...] = (SignalMode, CalibrateMode, NewDayMode, LiveMode, ReplayMode)
+SIMULATED_SECONDS = (90, 60)  # to train on, and to replay
+
+_NOTHING_TO_CLOSE = (  # tasks that are ended at once; the others are given time to finish
+    *("inspect", "watch_streams", "monitor", "check", "train", "align", "update"),
+    *("prepare_simulator", "stream_simulator"),
+)
+_STOP_MILLISECONDS = 45_000  # a learner may take most of this to save its model
 
 
 class App(Shell):
-    """While a session is live or being recorded, nothing that would end it can be chosen."""
+    """While a mode is busy, nothing that would end its work can be chosen.
+
+    `modes` are by name, and `mode` is the name of the one on show. A mode that has a `go_live`
+    signal is taken to Live by it.
+    """
 
     def __init__(self, lan: bool = False) -> None:
         super().__init__()
         self.setAcceptDrops(True)
         self.mode = "Live"
         self.workspace = Workspace(self, lan)
-        self.live, self.replay = LiveControls(self.workspace), ReplayControls(self.workspace)
-        self.calibrate = CalibratePage(self.workspace)
-        self.calibrate.go_live.connect(self._go_live)
+        self.monitor = Monitor.of(self.workspace)
+        self.modes: dict[str, Any] = {kind.name: kind(self.workspace) for kind in MODES}
+        self.live: LiveMode = self.modes["Live"]
+        self.replay: ReplayMode = self.modes["Replay"]
         self.welcome = WelcomePage(
-            {"Open a model…": self._ask_for_model, "Open a recording…": self._ask_for_recording},
             {
+                "Look at a signal": partial(self._choose_mode, "Signal"),
+                "Open a model…": self._ask_for_model,
+                "Open a recording…": self._ask_for_recording,
+            },
+            {
+                "Look at it": partial(self.simulate, "Signal"),
+                "Calibrate on it": partial(self.simulate, "Calibrate"),
                 "Decode it live": partial(self.simulate, "Live"),
                 "Replay it": partial(self.simulate, "Replay"),
-                "Calibrate on it": partial(self.simulate, "Calibrate"),
             },
         )
-        for page in (self.welcome, self.calibrate):
-            self.pages.addWidget(page)
+        self.pages.addWidget(self.welcome)
         self._opening, self._simulator = Job(self), Job(self)
         self._simulated_model: Trained | None = None
 
         self.body.insertWidget(0, self._header())
-        self.body.insertWidget(1, self.live)
-        self.body.insertWidget(2, self.replay)
+        for mode in self.modes.values():
+            self.body.insertWidget(1, mode)
+            if hasattr(mode, "go_live"):
+                mode.go_live.connect(self._go_live)
         self._add_menus()
         self.workspace.changed.connect(self._refresh)
-        self.workspace.model_replaced.connect(self._forget_results)
+        # The old model's results must not be shown under the new one's name.
+        self.workspace.model_replaced.connect(self.clear)
         self.cancelled.connect(self._refresh)
-        self.set_mode("Live")
+        self.status.set_publishing("")
+        self.current.enter()
+        self._refresh()
+
+    @property
+    def current(self) -> Mode:
+        mode: Mode = self.modes[self.mode]
+        return mode
 
     @property
     def busy(self) -> bool:
-        return self.live.job.running or self.calibrate.busy
+        return self.current.busy
 
     def set_mode(self, mode: str) -> None:
         if not self.busy and mode != self.mode:
+            self.current.leave()
             self.mode = mode
-            self.replay.pause()
-            self.replay.job.cancel()
             self.clear()
-            if mode == "Replay":
-                self.replay.present()
+            self.dashboard.aside.show_only(None)
+            if not isinstance(self.current, MonitoredMode):
+                self.monitor.rest()
+            self.current.enter()
         self._refresh()
 
     def open(self, paths: list[Path], options: dict[str, Any] | None = None) -> None:
@@ -88,31 +120,45 @@ class App(Shell):
         self.set_mode(mode)
         name, workspace = f"simulator-{os.getpid()}", self.workspace
         model, recording = (workspace.scratch / f"simulated.{end}" for end in ("rtd", "xdf"))
-        if mode != "Replay" and not self._simulator.running:
-            self._simulator.start(
-                "stream_simulator", print, workspace.report, name=name, lan=workspace.lan
-            )
+        if self.current.uses_streams:
+            workspace.want(False, name)
+            workspace.want(True, f"{name}-motion")
+            if not self._simulator.running:
+                self._simulator.start(
+                    "stream_simulator", print, workspace.report, name=name, lan=workspace.lan
+                )
 
         def prepared(failure: str | None) -> None:
             workspace.report(failure)
-            if self._simulated_model:
+            if self._simulated_model and not self.busy:
                 workspace.use_model(model, "simulated subject", self._simulated_model)
-                if mode == "Replay":
-                    self.replay.load(recording, {})
-                else:
-                    self.live.start_on(name, f"{name}-motion")
+                self.current.use_simulator(recording)
             self._refresh()
 
-        if mode == "Calibrate":
-            self.calibrate.ecog.want(name)
-            self.calibrate.motion.want(f"{name}-motion")
+        if not self.current.needs_model:
+            self.current.use_simulator(recording)
         elif self._simulated_model:
             prepared(None)
         else:
             self.show_waiting("Training a model on the simulated subject", self._opening.cancel)
-            self._opening.start(
-                "prepare_simulator", self._preparing, prepared, model=model, recording=recording
-            )
+            files = {"model": model, "recording": recording, "seconds": SIMULATED_SECONDS}
+            self._opening.start("prepare_simulator", self._preparing, prepared, **files)
+
+    def set_up(self, up: str) -> None:
+        super().set_up(up)
+        self.monitor.view.motion.set_up(up)
+
+    def use_electrodes(self, table: Path) -> None:
+        """For the quality map, and for any model that is trained from now on."""
+        try:
+            self.workspace.electrodes = read_electrodes(table)
+        except (RtdecodeError, OSError) as error:
+            self.banner.tell(str(error))
+            return
+        self.workspace.electrode_table = table
+        self.monitor.place_electrodes()
+        n = len(self.workspace.electrodes)
+        self.banner.tell(f"{table.name} places {n} electrodes.", trouble=not n)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -121,7 +167,17 @@ class App(Shell):
         self.open([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
 
     def may_close(self) -> bool:
-        return self.calibrate.offer_to_save()
+        if at_stake := self.current.at_stake:
+            question = f"{at_stake}\n\nStop it, and quit?"
+            if self.ask(question, "Stop and quit", "Keep going") == "Keep going":
+                return False
+        self.current.stop()
+        if self.busy:
+            waiting = QEventLoop()
+            self.workspace.changed.connect(lambda: self.busy or waiting.quit())
+            QTimer.singleShot(_STOP_MILLISECONDS, waiting.quit)
+            waiting.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        return self.workspace.offer_to_save()
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         if event and event.spontaneous() and not self.may_close():
@@ -130,8 +186,9 @@ class App(Shell):
         super().closeEvent(event)
         self.hide()
         self.replay.unload()
-        for job in (self._opening, self._simulator, self.calibrate.training):
-            job.cancel()
+        for job in self.findChildren(Job):
+            if job.task in _NOTHING_TO_CLOSE:
+                job.cancel()
         self.workspace.close()
 
     def _preparing(self, message: Step | Trained) -> None:
@@ -164,22 +221,21 @@ class App(Shell):
                 self.replay.load(self.replay.path, self.replay.options)
         self._refresh()
 
-    def _forget_results(self) -> None:
-        """Clear the old model's results, so that they are not shown under the new one's name."""
-        self.replay.unload()
-        self.clear()
-
     def _choose_mode(self, mode: str) -> None:
         self.banner.hide()
         self.set_mode(mode)
         replay = self.replay
-        if self.mode == "Replay" and replay.path and not (replay.review or replay.job.running):
+        if self.mode == "Replay" and replay.path and not (replay.review or replay.is_loading):
             replay.load(replay.path, replay.options)
 
-    def _go_live(self, ecog: str, motion: str) -> None:
+    def _go_live(self) -> None:
         self.set_mode("Live")
-        if ecog:
-            self.live.start_on(ecog, motion)
+        if self.live.start_button.isEnabled():
+            self.live.toggle()
+
+    def _ask_for_electrodes(self) -> None:
+        if path := self.ask_what_to_open("Open a table of electrodes: name, x, y and z"):
+            self.use_electrodes(path)
 
     def _ask_for_model(self) -> None:
         self._ask_to_open("Open a model", "Models (*.rtd);;All files (*)")
@@ -193,38 +249,44 @@ class App(Shell):
 
     def _header(self) -> QFrame:
         self.mode_buttons = {
-            mode: button(mode, partial(self._choose_mode, mode), f"Ctrl+{n}")
-            for n, mode in enumerate(MODES, start=1)
+            name: button(name, partial(self._choose_mode, name), f"Ctrl+{n}", mode.purpose)
+            for n, (name, mode) in enumerate(self.modes.items(), start=1)
         }
         for each in self.mode_buttons.values():
             each.setCheckable(True)
         self.model_label = Squeezable()
         self._model_button = button("Open a model…", self._ask_for_model)
+        self.save_button = button("Save model…", self.workspace.save_model)
         layout = row(
             *self.mode_buttons.values(),
             label("    MODEL", "heading"),
             self.model_label,
             self._model_button,
+            self.save_button,
         )
-        layout.setStretch(len(MODES) + 1, 1)
-        layout.setContentsMargins(10, 6, 10, 6)
+        layout.setStretchFactor(self.model_label, 1)
+        layout.setContentsMargins(10, 5, 10, 5)
         header = QFrame()
         header.setObjectName("header")
         header.setLayout(layout)
         return header
 
     def _add_menus(self) -> None:
-        menu = self.file_menu
+        menu, workspace = self.file_menu, self.workspace
+        add = partial(self.add_action, menu, first=True)  # so they are added from the last up
+        add("&Folder for recordings…", "", workspace.choose_recordings_folder)
+        self.save_action = add("&Save model…", "Ctrl+S", workspace.save_model)
         self.recent_menu = menu.addMenu("Open &recent")
         menu.insertMenu(menu.actions()[0], self.recent_menu)
         self.recent_menu.aboutToShow.connect(self._fill_recent)
-        self.add_action(menu, "Open a &model…", "Ctrl+M", self._ask_for_model, first=True)
-        self.add_action(menu, "&Open a recording…", "Ctrl+O", self._ask_for_recording, first=True)
+        add("Open &electrode positions…", "", self._ask_for_electrodes)
+        add("Open a &model…", "Ctrl+M", self._ask_for_model)
+        add("&Open a recording…", "Ctrl+O", self._ask_for_recording)
         network = self.add_action(self.view_menu, "Streams on the &network", "", self._toggle_lan)
         network.setCheckable(True)
-        network.setChecked(self.workspace.lan)
+        network.setChecked(workspace.lan)
         simulator = self.add_menu("&Simulator")
-        for mode in MODES:
+        for mode in self.modes:
             self.add_action(simulator, f"&{mode}", "", partial(self.simulate, mode))
         self._idle_only = (network, simulator, self._model_button, *self.mode_buttons.values())
 
@@ -240,42 +302,30 @@ class App(Shell):
     def _toggle_lan(self) -> None:
         self.workspace.lan = not self.workspace.lan
         self.workspace.watch_streams(False)
+        self.monitor.rest()
+        self.workspace.streams_changed.emit()
         self._refresh()
 
     def _refresh(self) -> None:
         workspace = self.workspace
         for widget in self._idle_only:
             widget.setEnabled(not self.busy)
-        for mode, each in self.mode_buttons.items():
-            each.setChecked(mode == self.mode)
-        self.live.setVisible(self.mode == "Live")
-        self.replay.setVisible(self.mode == "Replay")
-        workspace.watch_streams(self.mode != "Replay" and not self.busy)
+        for widget in (self.save_button, self.save_action):
+            widget.setEnabled(workspace.model is not None)
+        for name, mode in self.modes.items():
+            self.mode_buttons[name].setChecked(name == self.mode)
+            mode.setVisible(name == self.mode)
+        workspace.watch_streams(self.current.uses_streams and not self.busy)
         described = workspace.described
         self.model_label.setText(
             f"{workspace.model_name}   ·   {described.headline}" if described else "none"
         )
-
-        if self._opening.running or self.replay.job.running:
-            return
-        if self.mode == "Calibrate":
-            self.pages.setCurrentWidget(self.calibrate)
-        elif self.dashboard.history and (self.mode == "Live" or self.replay.review):
-            self.pages.setCurrentWidget(self.dashboard)
-        else:
-            self.welcome.hint.setText(self._hint())
-            self.pages.setCurrentWidget(self.welcome)
-
-    def _hint(self) -> str:
-        if self.live.job.running:
-            return "Connecting to the stream…"
-        if not self.workspace.model:
-            waiting = self.replay.path if self.mode == "Replay" else None
-            purpose = f"replay {waiting.name}" if waiting else "begin"
-            return f"Open a model to {purpose}, or make one under Calibrate."
-        if self.mode == "Live":
-            return "Choose the ECoG stream above, and press Start."
-        return "Open a recording, or drop one here."
+        if not self._opening.running:
+            self.welcome.hint.setText(self.current.hint())
+            page = self.current.page() or self.welcome
+            if self.pages.indexOf(page) < 0:
+                self.pages.addWidget(page)
+            self.pages.setCurrentWidget(page)
 
 
 def main(paths: list[Path], options: dict[str, Any], lan: bool, signals: list[int]) -> None:

@@ -1,21 +1,35 @@
 """The frame around the dashboard: banner, status bar, remembered layout and pictures."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from PyQt5 import sip
 from PyQt5.QtCore import QSettings, Qt, pyqtSignal
 from PyQt5.QtGui import QCloseEvent, QKeySequence, QPixmap
-from PyQt5.QtWidgets import QAction, QFileDialog, QMainWindow, QMenu, QStackedWidget, QWidget
+from PyQt5.QtWidgets import (
+    QAction,
+    QActionGroup,
+    QDialog,
+    QFileDialog,
+    QMainWindow,
+    QMenu,
+    QMessageBox,
+    QStackedWidget,
+    QWidget,
+)
 
 from rtdecode.decoding.display import Frozen, Scene, Update
+from rtdecode.recordings.recording import UP_AXES
 from rtdecode_viewer.panels.banner import Banner
 from rtdecode_viewer.panels.dashboard import Dashboard
+from rtdecode_viewer.panels.help import HelpWindow, pages
 from rtdecode_viewer.panels.pages import WaitingPage
+from rtdecode_viewer.panels.reason import HOLD_KEY
 from rtdecode_viewer.panels.status import StatusBar
 from rtdecode_viewer.processes.messages import Step
-from rtdecode_viewer.widgets import column
+from rtdecode_viewer.widgets import column, shortcut
 
 RECENT_FILES = 10
 
@@ -45,12 +59,24 @@ class Shell(QMainWindow):
         centre = QWidget()
         centre.setLayout(self.body)
         self.setCentralWidget(centre)
-        self._alarm = ""
+        self._alarm = self.up = ""
 
         self.file_menu, self.view_menu = self.add_menu("&File"), self.add_menu("&View")
         self.add_action(self.file_menu, "Save &picture…", "Ctrl+P", self._ask_to_save_picture)
         self.add_action(self.file_menu, "&Quit", "Ctrl+Q", self.quit)
         self.add_action(self.view_menu, "&Full screen", "F11", self._toggle_full_screen)
+
+        self.up_menu, choices = self.view_menu.addMenu("&Up axis"), QActionGroup(self)
+        for up in ("", *UP_AXES):
+            action = self.add_action(self.up_menu, up or "Automatic", "", partial(self.set_up, up))
+            action.setCheckable(True)
+            action.setChecked(not up)
+            choices.addAction(action)
+        self.help, self.help_menu = HelpWindow(self), self.add_menu("&Help")
+        shortcut(self.help, HOLD_KEY, self._hold)
+        for i, (title, html) in enumerate(pages().items()):
+            keys = "" if i else "F1"
+            self.add_action(self.help_menu, title, keys, partial(self.help.show_page, html))
 
         self.resize(1280, 720)
         self.restoreGeometry(self.settings.value("layout/window", b""))
@@ -82,6 +108,11 @@ class Shell(QMainWindow):
                 self.banner.tell(message.alarm)
             else:
                 self.banner.hide()
+
+    def set_up(self, up: str) -> None:
+        """The axis that is drawn upwards. With "" it is that of the model or the stream, or z."""
+        self.up = up
+        self.dashboard.set_up(up)
 
     def clear(self) -> None:
         """Forget what the dashboard shows."""
@@ -126,7 +157,8 @@ class Shell(QMainWindow):
     def add_menu(self, title: str) -> QMenu:
         menu, bar = QMenu(title, self), self.menuBar()
         assert bar is not None
-        bar.addMenu(menu)
+        help_menu = getattr(self, "help_menu", None)  # it stays the last
+        bar.insertMenu(help_menu.menuAction() if help_menu else None, menu)
         return menu
 
     def add_action(
@@ -140,8 +172,9 @@ class Shell(QMainWindow):
 
     def ask_what_to_open(self, title: str, kinds: str = "") -> Path | None:
         folder = self.settings.value("folder", str(Path.cwd()))
-        chosen = QFileDialog.getOpenFileName(self, title, folder, kinds)[0]
-        return Path(chosen) if chosen else None
+        dialog = QFileDialog(self, title, folder, kinds)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        return self._ask_for_path(dialog)
 
     def ask_where_to_save(self, title: str, name: str) -> Path | None:
         """The dialog adds the suffix before it asks about replacing a file."""
@@ -149,15 +182,46 @@ class Shell(QMainWindow):
         dialog = QFileDialog(self, title, str(Path(folder) / name), f"*{suffix}")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)
-        if not dialog.exec():
-            return None
-        path = Path(dialog.selectedFiles()[0])
-        self.settings.setValue("folder", str(path.parent))
+        if path := self._ask_for_path(dialog):
+            self.settings.setValue("folder", str(path.parent))
         return path
+
+    def ask_for_folder(self, title: str) -> Path | None:
+        dialog = QFileDialog(self, title, self.settings.value("folder", str(Path.cwd())))
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+        return self._ask_for_path(dialog)
+
+    def ask(self, question: str, *answers: str) -> str:
+        """The last answer is the harmless one, which Enter and Escape give."""
+        box = QMessageBox(QMessageBox.Icon.Warning, "rtdecode", question, parent=self)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        buttons = [box.addButton(text, QMessageBox.ButtonRole.ActionRole) for text in answers]
+        box.setDefaultButton(buttons[-1])
+        box.setEscapeButton(buttons[-1])
+        self.run_dialog(box)
+        return answers[buttons.index(box.clickedButton() or buttons[-1])]
+
+    def run_dialog(self, dialog: QDialog) -> bool:
+        """A dialog blocks the Hold button, so the hold's key works in it."""
+        shortcut(dialog, HOLD_KEY, self._hold)
+        accepted = bool(dialog.exec())
+        dialog.deleteLater()
+        return accepted
+
+    def _hold(self) -> None:
+        if self.dashboard.reason.hold_button.isVisible():
+            self.dashboard.reason.hold_button.click()
+
+    def _ask_for_path(self, dialog: QFileDialog) -> Path | None:
+        # The system's own dialog would not pass the hold's key on.
+        can_hold = self.dashboard.reason.hold_button.isVisible()
+        dialog.setOption(QFileDialog.Option.DontUseNativeDialog, can_hold)
+        return Path(dialog.selectedFiles()[0]) if self.run_dialog(dialog) else None
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self.settings.setValue("layout/window", self.saveGeometry())
-        if self.dashboard.arm.isVisible():
+        if self.dashboard.stage.isVisible():
             for name, splitter in self.dashboard.splitters.items():
                 self.settings.setValue(f"layout/{name}", splitter.saveState())
         self.settings.sync()

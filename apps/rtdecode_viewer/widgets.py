@@ -52,6 +52,32 @@ class Squeezable(QLabel):
         QPainter(self).drawText(box, self.alignment(), text)
 
 
+class Aside(QWidget):
+    """A place for one widget at a time. It takes no room while it has none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setLayout(column())
+        self._shown: QWidget | None = None
+        self.hide()
+
+    def keep(self, widget: QWidget) -> None:
+        """Make it ours, so that it is destroyed with the window."""
+        self.layout().addWidget(widget)
+        widget.hide()
+
+    def show_only(self, widget: QWidget | None) -> None:
+        if widget is self._shown:
+            return
+        if self._shown:
+            self._shown.hide()
+        self._shown = widget
+        if widget:
+            self.keep(widget)
+            widget.show()
+        self.setVisible(widget is not None)
+
+
 def button(text: str, act: Callable[[], object], keys: str = "", tip: str = "") -> QPushButton:
     """Its `keys` work while it is visible and enabled."""
     result = QPushButton(text)
@@ -84,6 +110,17 @@ def column(*items: QWidget | QLayout | None, margin: int = 0) -> QVBoxLayout:
     layout.setContentsMargins(margin, margin, margin, margin)
     _fill(layout, items)
     return layout
+
+
+def side_column(*parts: QWidget) -> QWidget:
+    """For beside the dashboard. The last of `parts` takes the room that is left."""
+    layout = column(*parts, margin=8)
+    layout.setSpacing(12)
+    layout.setStretch(len(parts) - 1, 1)
+    widget = QWidget()
+    widget.setLayout(layout)
+    widget.setFixedWidth(300)
+    return widget
 
 
 def quiet_plot(plot: pg.PlotItem) -> pg.PlotItem:

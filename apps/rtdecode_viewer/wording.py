@@ -19,12 +19,15 @@ _CONTROLS = {
     "allow_chance": f"the box “{ALLOW_CHANCE}”",
     "lan": "View > Streams on the network",
     "publish": "the field beside “Publish as”",
+    "learn": "the box “Learn”",
+    "record": "the box “Record”",
     "targets": "the Targets field",
 }
 _COMMAND_LINE_ONLY = {
     keyword: "--" + keyword.replace("_", "-")
     for keyword in (
         "channels",
+        "conditions",
         "force",
         "gate",
         "ignore_controls",
@@ -33,6 +36,7 @@ _COMMAND_LINE_ONLY = {
         "relative_to",
         "start",
         "stop",
+        "window",
     )
 }
 

@@ -7,7 +7,7 @@ from rtdecode._core.frame import Frame
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.display import Review, Scene, Thinning
-from rtdecode.decoding.offline import decode
+from rtdecode.decoding.offline import Decoded, decode
 from rtdecode.decoding.true_time import Slots, event_marks, fault_marks
 from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
@@ -15,12 +15,19 @@ from rtdecode.recordings.recording import Recording
 
 def review(model: Model, recording: Recording, progress: Progress = no_progress) -> Review:
     """The frames are those of `decode`."""
+    return review_and_decode(model, recording, progress)[0]
+
+
+def review_and_decode(
+    model: Model, recording: Recording, progress: Progress = no_progress
+) -> tuple[Review, Decoded]:
+    """Both from one pass."""
     keeper = _Keeper(model)
     decoded = decode(model, recording, progress, keeper)
     hop = model.features.hop_seconds
     slots = Slots.of(recording, decoded.rows, hop)
     marks = [*fault_marks(slots, decoded.status, hop), *event_marks(recording)]
-    return Review(
+    reviewed = Review(
         Scene.of(model, recording.name, recording.simulated, recording.up),
         decoded.time,
         decoded.position,
@@ -38,6 +45,7 @@ def review(model: Model, recording: Recording, progress: Progress = no_progress)
         slots,
         tuple(sorted(marks, key=lambda mark: mark.seconds)),
     )
+    return reviewed, decoded
 
 
 class _Keeper:

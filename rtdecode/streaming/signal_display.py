@@ -28,13 +28,14 @@ class ScopeSettings:
 
 
 class SignalScene(NamedTuple):
-    """What stays the same. `targets` are those of the motion stream, if there is one."""
+    """What stays the same. `targets` and `up` are those of the motion stream, if there is one."""
 
     source: str
     simulated: bool
     channels: tuple[str, ...]
     rate: float
     targets: tuple[Target, ...]
+    up: str = ""
 
 
 class Sweep(NamedTuple):

@@ -93,9 +93,10 @@ class SignalMonitor(ExitStack):
         for note in self._inputs.notes:
             self._on_alarm(note)
         self.analysis = SignalAnalysis(self._inputs.names, description.rate)
-        self._outputs = []
+        self._outputs, up = [], ""
         if found_motion:
             inlet = self.enter_context(closing(Inlet(found_motion)))
+            up = inlet.description.up
             if inlet.description.is_numeric:
                 self._outputs = inlet.description.outputs(inlet.description.is_brain)
             self._follower = Follower(
@@ -104,7 +105,12 @@ class SignalMonitor(ExitStack):
             self.callback(self._follower.close)
         targets = tuple(output.target for output in self._outputs)
         self.scene = SignalScene(
-            description.name, description.simulated, self._inputs.names, description.rate, targets
+            description.name,
+            description.simulated,
+            self._inputs.names,
+            description.rate,
+            targets,
+            up,
         )
         return self
 

@@ -1,1 +1,1 @@
-"""Live, Replay and Calibrate: the controls of each, and what they share."""
+"""The tabs of the window, each a `mode.Mode`, and what they share."""

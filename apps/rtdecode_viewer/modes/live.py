@@ -1,109 +1,237 @@
-"""Live decoding: the strip of controls above the dashboard."""
+"""Live decoding: the strip of controls above the dashboard, and the column beside it."""
 
 from pathlib import Path
+from typing import Any
 
 from PyQt5.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from rtdecode.decoding.display import Frozen, Scene, Update
-from rtdecode_viewer.modes.workspace import StreamChooser, Workspace
+from rtdecode.quality.remedies import in_runs
+from rtdecode.streaming.console import ConsoleState
+from rtdecode.streaming.event_log import Entry
+from rtdecode_viewer.modes.mode import Mode
+from rtdecode_viewer.modes.monitor import Monitor
+from rtdecode_viewer.modes.streams import StreamControls
+from rtdecode_viewer.modes.workspace import MadeModel, Workspace
+from rtdecode_viewer.panels.log import LogPanel
+from rtdecode_viewer.panels.steering import LearningPanel, LimitsPanel
 from rtdecode_viewer.processes.jobs import Job
-from rtdecode_viewer.processes.messages import Hold, Notice
-from rtdecode_viewer.widgets import button, label, row, stamped
+from rtdecode_viewer.processes.messages import Command, Hold, Notice, Trained
+from rtdecode_viewer.widgets import button, side_column
 from rtdecode_viewer.wording import ALLOW_CHANCE
 
 
-class LiveControls(QWidget):
+class LiveMode(Mode):
+    """While it runs, the boxes show what the session does. Limits carry over to the next run."""
+
+    name = "Live"
+    purpose = "Decode an amplifier's stream"
+    needs_model = True
+
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self.job = Job(self)
-        self.ecog, self.motion = StreamChooser(workspace, False), StreamChooser(workspace, True)
-        self.publish, self.record = QCheckBox("Publish as"), QCheckBox("Record")
-        self.publish_name = QLineEdit("rtdecode")
-        self.publish_name.setMaximumWidth(130)
+        super().__init__(workspace)
+        self.job, self.streams = Job(self), StreamControls(workspace)
+        self.ecog, self.motion = self.streams.ecog, self.streams.motion
+        self.state: ConsoleState | None = None
+        self.learn, self.record = QCheckBox("Learn"), QCheckBox("Record")
+        self.learn.setToolTip("Go on learning from the motion stream")
+        self.publish, self.publish_name = QCheckBox("Publish as"), QLineEdit("rtdecode")
+        self.publish_name.setFixedWidth(110)
+        self.publish_name.returnPressed.connect(self.publish_name.clearFocus)
         self.allow_chance = QCheckBox(ALLOW_CHANCE)
         self.allow_chance.setToolTip("Publish although this model is no better than chance")
         self.start_button = button("", self.toggle, "Ctrl+Return")
         self.start_button.setMinimumWidth(100)
-        self._workspace, self._shell = workspace, workspace.shell
-        self._recording: Path | None = None
+        self.lay_out(
+            self.streams, self.learn, self.record, self.publish, self.publish_name,
+            self.allow_chance, self.start_button, stretching=(self.streams,),
+        )  # fmt: skip
+        self.learning, self.limits, self.log = LearningPanel(), LimitsPanel(), LogPanel()
+        self._column = side_column(self.learning, self.limits, self.log)
+        self._shell.dashboard.aside.keep(self._column)
+        self._settings: dict[str, Any] = {}  # of the output policy, as far as they were changed
         self._awaited: tuple[str, str] | None = None
 
-        self._settings = (
-            self.ecog,
-            self.motion,
-            self.publish,
-            self.publish_name,
-            self.allow_chance,
-            self.record,
-        )
-        layout = row(
-            label("ECoG"), self.ecog, label("Motion"), *self._settings[1:], self.start_button
-        )
-        layout.setContentsMargins(10, 6, 10, 6)
-        layout.setSpacing(10)
-        layout.setStretch(1, 1)
-        layout.setStretch(3, 1)
-        self.setLayout(layout)
         self._shell.dashboard.reason.hold_asked.connect(lambda held: self.job.send(Hold(held)))
+        self.record.clicked.connect(self._switch_recording)
+        self.publish.clicked.connect(self._switch_publishing)
+        self.learning.asked.connect(self._ask)
+        self.limits.changed.connect(self._change_output)
+        self.log.noted.connect(lambda text: self._ask("note", text=text))
+        workspace.logged.connect(self.log.add)
         workspace.changed.connect(self._refresh)
         workspace.model_replaced.connect(lambda: self.allow_chance.setChecked(False))
-        for chooser in (self.ecog, self.motion):
-            chooser.currentIndexChanged.connect(self._refresh)
+        self.streams.changed.connect(self._refresh)
         self._refresh()
 
-    def start_on(self, ecog: str, motion: str) -> None:
-        """Start as soon as these streams are there."""
-        self.ecog.want(ecog)
-        self.motion.want(motion)
-        self._awaited = (ecog, motion)
+    @property
+    def busy(self) -> bool:
+        return self.job.running
+
+    @property
+    def at_stake(self) -> str:
+        doing = [
+            text
+            for text, box in (("recording", self.record), ("publishing", self.publish))
+            if box.isChecked()
+        ]
+        if not (self.job.running and doing):
+            return ""
+        readers = " Whatever reads its frames will get no more." if "publishing" in doing else ""
+        return f"The session is {' and '.join(doing)}.{readers}"
+
+    def page(self) -> QWidget | None:
+        return self._shell.dashboard if self._shell.dashboard.history else None
+
+    def hint(self) -> str:
+        if self.job.running:
+            return "Connecting to the stream…"
+        if self._workspace.model:
+            return "Choose the ECoG stream above, and press Start."
+        return "Open a model to begin, or make one under Calibrate."
+
+    def enter(self) -> None:
+        self._shell.dashboard.aside.show_only(self._column)
+
+    def leave(self) -> None:
+        self._awaited = None
+
+    def stop(self) -> None:
+        self.job.stop()
+
+    def use_simulator(self, recording: Path) -> None:
+        self._awaited = self._workspace.wanted[False], self._workspace.wanted[True]
         self._refresh()
 
     def toggle(self) -> None:
         self._awaited = None
         if self.job.running:
             self.job.stop()
-            return
-        self._recording = None
-        if self.record.isChecked():
-            self._recording = self._shell.ask_where_to_save("Record to", stamped("session", ".xdf"))
-            if not self._recording:
-                return
+        elif self.learn.isChecked() and not self.motion.key:
+            self._workspace.report(
+                "Learning needs the real movement. Choose its stream under Motion."
+            )
+        elif not self.record.isChecked():
+            self._start(None)
+        elif path := self._workspace.new_recording_path("session"):
+            self._start(path)
+
+    def _start(self, record: Path | None) -> None:
+        workspace, described = self._workspace, self._workspace.described
+        assert described
         self._shell.banner.hide()
         self._shell.status.set_idle("Connecting")
+        self.state, self._learned = None, None
+        if self.learn.isChecked():
+            file = workspace.model_file
+            self._learned = MadeModel(
+                "learned", workspace.new_model_path(), described, workspace.successor_name(),
+                [file] if file else [],
+            )  # fmt: skip
+        if not described.has_gate:
+            self._settings.pop("gate", None)
         self.job.start(
             "live",
             self._receive,
             self._ended,
-            model=self._workspace.model,
+            model=workspace.model,
             stream=self.ecog.key,
             motion=self.motion.key or None,
+            extra=self.streams.extra if record else [],
             publish=self.publish_name.text() if self.publish.isChecked() else None,
             allow_chance=self.allow_chance.isChecked(),
-            record=self._recording,
-            lan=self._workspace.lan,
+            record=record,
+            learned=self._learned and self._learned.path,
+            settings=self._settings,
+            lan=workspace.lan,
         )
-        self._workspace.changed.emit()
+        marked = Monitor.of(workspace).marked_in(self.ecog.key)
+        if read := [name for name in described.channels if name in marked]:
+            workspace.report(
+                f"This model still reads {in_runs(read)}, which you marked bad. To decode without "
+                "them, align it under New day."
+            )
+        workspace.changed.emit()
 
-    def _receive(self, message: Scene | Update | Frozen | Notice) -> None:
-        if isinstance(message, Notice):
-            self._shell.banner.tell(message.text)
+    def _ask(self, action: str, **arguments: Any) -> None:
+        self.job.send(Command(action, arguments))
+
+    def _switch_recording(self, wanted: bool) -> None:
+        if self.job.running:
+            path = self._workspace.new_recording_path("session") if wanted else None
+            self._ask("record", path=path, extra=self.streams.extra)
+
+    def _switch_publishing(self, wanted: bool) -> None:
+        name = self.publish_name.text() if wanted else None
+        self._ask("publish", name=name, allow_chance=self.allow_chance.isChecked())
+        self._refresh()
+
+    def _change_output(self, name: str, value: float | bool | None) -> None:
+        self._settings[name] = value
+        self._ask("change_output", **{name: value})
+
+    def _receive(
+        self, message: Scene | Update | Frozen | ConsoleState | Entry | Notice | Trained
+    ) -> None:
+        if isinstance(message, ConsoleState):
+            self._show_state(message)
+        elif isinstance(message, Entry):
+            self._workspace.logged.emit(message)
+        elif isinstance(message, Notice):
+            self._workspace.report(message.text)
+        elif isinstance(message, Trained):
+            assert self._learned
+            self._learned.described = message
         else:
             self._shell.receive(message)
+        if isinstance(message, Scene):
+            assert self._workspace.described
+            units = [target.unit for target in message.targets if target.is_marker]
+            self.limits.set_model(units[0] if units else None, self._workspace.described.has_gate)
+            self._workspace.being_learned = self._learned
+
+    def _show_state(self, state: ConsoleState) -> None:
+        before, self.state = self.state, state
+        if before and before.recorded_to != state.recorded_to:
+            self._tell_recorded(before.recorded_to)
+        if self._learned and before and before.learning and state.learning:
+            is_other = before.learning.number != state.learning.number
+            self._learned.saved = None if is_other else self._learned.saved
+        self.record.setChecked(state.recorded_to is not None)
+        self.publish.setChecked(bool(state.published_as))
+        self._shell.status.set_publishing(state.published_as)
+        self.learning.show_state(state.learning)
+        self.limits.show_policy(state.policy)
+        self._refresh()
+
+    def _tell_recorded(self, path: Path | None) -> None:
+        if path and path.exists():
+            self._shell.remember(path)
+            if not self._shell.banner.isVisible():
+                self._shell.banner.tell(f"Recorded {path}.", trouble=False)
 
     def _ended(self, failure: str | None) -> None:
+        state, self.state, self._workspace.being_learned = self.state, None, None
         self._shell.status.set_idle("Stopped")
+        self._shell.status.set_publishing("")
         self._shell.dashboard.reason.hide()
         self._workspace.report(failure)
-        if self._recording and self._recording.exists():
-            self._shell.remember(self._recording)
-            if not self._shell.banner.isVisible():
-                self._shell.banner.tell(f"Recorded {self._recording}.", trouble=False)
+        self._tell_recorded(state.recorded_to if state else None)
+        if self._learned and state and state.learning and state.learning.number:
+            self._workspace.use_made(self._learned)
         self._workspace.changed.emit()
 
     def _refresh(self) -> None:
         running, ready = self.job.running, bool(self._workspace.model and self.ecog.key)
-        for widget in self._settings:
+        for widget in (self.ecog, self.motion, self.learn):
             widget.setEnabled(not running)
+        for widget in (self.record, self.publish):
+            widget.setEnabled(not running or self.state is not None)
+        for widget in (self.publish_name, self.allow_chance):
+            widget.setEnabled(not (running and self.publish.isChecked()))
+        self.streams.extra_button.setEnabled(not (running and self.record.isChecked()))
+        for widget in (self.learning, self.limits, self.log.note):
+            widget.setEnabled(self.state is not None)
         described = self._workspace.described
         self.allow_chance.setVisible(described is not None and not described.beats_chance)
         self.start_button.setText("■ Stop" if running else "▶ Start")

@@ -5,27 +5,37 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtCore import Qt, QTimer
-from PyQt5.QtGui import QMouseEvent
-from PyQt5.QtWidgets import QCheckBox, QComboBox, QSlider, QStyle, QWidget
+from PyQt5.QtCore import QTimer, QUrl
+from PyQt5.QtGui import QDesktopServices
+from PyQt5.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from rtdecode.decoding.display import Review
+from rtdecode.recordings.operator_log import Kind
+from rtdecode_viewer.modes.mode import Mode
 from rtdecode_viewer.modes.reading_options import ask_reading_options
 from rtdecode_viewer.modes.workspace import Workspace
 from rtdecode_viewer.panels.history import FRAME_SECONDS
+from rtdecode_viewer.panels.log import MOST_LINES, EventList
+from rtdecode_viewer.panels.score import ScorePanel
+from rtdecode_viewer.panels.timeline import Timeline
 from rtdecode_viewer.processes.jobs import Job
-from rtdecode_viewer.processes.messages import Notice, Step
-from rtdecode_viewer.widgets import button, label, row, shortcut
+from rtdecode_viewer.processes.messages import Notice, Reported, Scored, Step, WriteReport
+from rtdecode_viewer.widgets import button, column, label, shortcut, side_column
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0)
 JUMP_SECONDS = 5.0
 
 
-class ReplayControls(QWidget):
-    """`frame` is the index, among the frames that `decode` gives, of the one on show."""
+class ReplayMode(Mode):
+    """`frame` is the slot on show. Without outages it is an index into the frames of `decode`."""
+
+    name = "Replay"
+    purpose = "Look at a recording, with its score, faults and events"
+    uses_streams = False
+    needs_model = True
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
+        super().__init__(workspace)
         self.job = Job(self)
         self.review: Review | None = None
         self.path: Path | None = None
@@ -33,7 +43,7 @@ class ReplayControls(QWidget):
         self.frame = 0
         self.play_button = button("▶ Play", self.toggle, "Space")
         self.play_button.setMinimumWidth(90)
-        self.timeline, self.clock = _Timeline(), label()
+        self.timeline, self.clock = Timeline(), label()
         self.timeline.valueChanged.connect(self.seek)
         self.speed, self.loop = QComboBox(), QCheckBox("Loop")
         self.speed.addItems(f"{speed:g}×" for speed in SPEEDS)
@@ -41,11 +51,9 @@ class ReplayControls(QWidget):
         self.back = button("◀|", lambda: self.step(-1), "Left", "One frame back")
         self.forward = button("|▶", lambda: self.step(1), "Right", "One frame on")
         self._options_button = button("Reading options…", self._ask_options)
-        self._workspace, self._shell = workspace, workspace.shell
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._advance)
-        self._ticked_at = self._owed = 0.0
-
+        self._ticked_at = self._seconds = 0.0
         self._transport = (
             self.back,
             self.play_button,
@@ -55,17 +63,50 @@ class ReplayControls(QWidget):
             self.speed,
             self.loop,
         )
-        layout = row(*self._transport, self._options_button)
-        layout.setContentsMargins(10, 6, 10, 6)
-        layout.setSpacing(10)
-        self.setLayout(layout)
+        self.lay_out(*self._transport, self._options_button)
+
+        self.score, self.events = ScorePanel(), EventList()
+        self.score.report_button.clicked.connect(self._ask_for_report)
+        self.events.itemClicked.connect(self._go_to_event)
+        self._events_heading, listing = label(role="heading"), QWidget()
+        listing.setLayout(column(self._events_heading, self.events))
+        self._column = side_column(self.score, listing)
+        self._shell.dashboard.aside.keep(self._column)
         for keys, direction in (("Shift+Left", -1), ("Shift+Right", 1)):
             shortcut(self, keys, partial(self._jump, direction))
         for keys, change in (("-", -1), ("+", 1)):
             shortcut(self, keys, partial(self._change_speed, change))
         shortcut(self, "Home", lambda: self.seek(0))
         shortcut(self, "L", self.loop.toggle)
+        workspace.model_replaced.connect(self.unload)
         self._refresh()
+
+    @property
+    def is_loading(self) -> bool:
+        return self.job.running and not self.review
+
+    def page(self) -> QWidget | None:
+        if self.is_loading:
+            return self._shell.waiting
+        return self._shell.dashboard if self.review else None
+
+    def hint(self) -> str:
+        if self._workspace.model:
+            return "Open a recording, or drop one here."
+        purpose = f"replay {self.path.name}" if self.path else "begin"
+        return f"Open a model to {purpose}, or make one under Calibrate."
+
+    def enter(self) -> None:
+        self._shell.dashboard.aside.show_only(self._column)
+        self.present()
+
+    def leave(self) -> None:
+        self.pause()
+        if self.is_loading:
+            self.job.cancel()
+
+    def use_simulator(self, recording: Path) -> None:
+        self.load(recording, {})
 
     def load(self, path: Path, options: dict[str, Any]) -> None:
         self.unload()
@@ -81,7 +122,7 @@ class ReplayControls(QWidget):
     def unload(self) -> None:
         self.job.cancel()
         self.review = None
-        self.timeline.setValue(0)
+        self.timeline.set_review(None)
         self.clock.clear()
         self.pause()
 
@@ -97,7 +138,7 @@ class ReplayControls(QWidget):
         elif self.review:
             if self.frame == len(self.review) - 1:
                 self.seek(0)
-            self._ticked_at, self._owed = time.perf_counter(), 0.0
+            self._ticked_at = time.perf_counter()
             self._timer.start(20)
             self._refresh()
 
@@ -119,29 +160,53 @@ class ReplayControls(QWidget):
         """Advance by the time that has passed, so that slow drawing skips frames to keep pace."""
         assert self.review
         elapsed, self._ticked_at = time.perf_counter() - self._ticked_at, time.perf_counter()
-        speed = SPEEDS[self.speed.currentIndex()]
-        frames, self._owed = divmod(self._owed + elapsed * speed / self.review.scene.hop_seconds, 1)
         end = len(self.review) - 1
         if self.frame == end and self.loop.isChecked():
             self.seek(0)
         elif self.frame == end:
             self.pause()
-        elif frames and not self.timeline.isSliderDown():
-            self._go(self.frame + 1, min(self.frame + int(frames), end), afresh=False)
+        elif not self.timeline.isSliderDown():
+            self._seconds += elapsed * SPEEDS[self.speed.currentIndex()]
+            if (due := self.review.slots.at(self._seconds)) > self.frame:
+                self._go(self.frame + 1, due, afresh=False)
 
     def _go(self, first: int, last: int, afresh: bool) -> None:
         assert self.review
-        self.frame, hop = last, self.review.scene.hop_seconds
+        self.frame, seconds = last, self.review.slots.seconds
+        self._seconds = float(seconds[last]) if afresh else self._seconds
         self._shell.dashboard.add(self.review.update(first, last), afresh)
         self.timeline.blockSignals(True)
-        self.timeline.setMaximum(len(self.review) - 1)
         self.timeline.setValue(last)
         self.timeline.blockSignals(False)
-        self.clock.setText(f"{_clock((last + 1) * hop)} of {_clock(len(self.review) * hop)}")
+        self.clock.setText(f"{_clock(seconds[last])} of {_clock(seconds[-1])}")
 
     def _jump(self, direction: int) -> None:
         if self.review:
-            self.seek(self.frame + direction * round(JUMP_SECONDS / self.review.scene.hop_seconds))
+            slots = self.review.slots
+            self.seek(slots.at(slots.seconds[self.frame] + direction * JUMP_SECONDS))
+
+    def _go_to_event(self) -> None:
+        if self.review:
+            seconds = self._listed[self.events.currentRow()].seconds
+            self.seek(self.review.slots.at(seconds))
+
+    def _list_events(self, review: Review) -> None:
+        """If there are too many, faults and the operator's entries come first."""
+        marks = [mark for mark in review.marks if mark.kind != Kind.STATUS]
+        kept = sorted(marks, key=lambda mark: mark.kind == "event")[:MOST_LINES]
+        self._listed = sorted(kept, key=lambda mark: mark.seconds)
+        share = f" ({len(kept):,} of {len(marks):,})" if len(kept) < len(marks) else ""
+        self._events_heading.setText(
+            f"FAULTS AND EVENTS{share}" if marks else "NO FAULTS OR EVENTS"
+        )
+        self.events.clear()
+        self.events.add_lines((_clock(m.seconds)[:-1], m.kind, m.text) for m in self._listed)
+
+    def _ask_for_report(self) -> None:
+        assert self.path
+        if path := self._shell.ask_where_to_save("Save the report", f"{self.path.stem}.html"):
+            self.score.set_writing(True)
+            self.job.send(WriteReport(path, self._workspace.model_name))
 
     def _change_speed(self, change: int) -> None:
         self.speed.setCurrentIndex(min(max(self.speed.currentIndex() + change, 0), len(SPEEDS) - 1))
@@ -151,17 +216,28 @@ class ReplayControls(QWidget):
             self._shell.banner.hide()
             self.load(self.path, options)
 
-    def _receive(self, message: Review | Step | Notice) -> None:
+    def _receive(self, message: Review | Scored | Reported | Step | Notice) -> None:
         if isinstance(message, Step):
             self._shell.waiting.show_step(message)
         elif isinstance(message, Notice):
             self._shell.banner.tell(message.text)
+        elif isinstance(message, Scored):
+            self.score.show_score(message)
+        elif isinstance(message, Reported):
+            self.score.set_writing(False)
+            if message.path:
+                self._shell.banner.tell(f"Saved {message.path}.", trouble=False)
+                QDesktopServices.openUrl(QUrl.fromLocalFile(str(message.path)))
         else:
             self.review, self.frame = message, 0
+            self.timeline.set_review(message)
+            self.score.show_score(None)
+            self._list_events(message)
             self.present()
             self.toggle()
 
     def _ended(self, failure: str | None) -> None:
+        self.score.report_button.setEnabled(False)
         self._workspace.report(failure)
         self._workspace.changed.emit()
 
@@ -170,19 +246,6 @@ class ReplayControls(QWidget):
         self._options_button.setEnabled(self.path is not None)
         for widget in self._transport:
             widget.setEnabled(self.review is not None)
-
-
-class _Timeline(QSlider):
-    """A click goes straight to its place."""
-
-    def __init__(self) -> None:
-        super().__init__(Qt.Orientation.Horizontal)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.setValue(
-            QStyle.sliderValueFromPosition(0, self.maximum(), event.x() - 7, self.width() - 14)
-        )
-        super().mousePressEvent(event)
 
 
 def _clock(seconds: float) -> str:

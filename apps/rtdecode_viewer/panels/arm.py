@@ -42,9 +42,9 @@ def opengl_trouble() -> str:
 
 
 class ArmPanel(QWidget):
-    """`notice` says why the view is flat, if it is."""
+    """`notice` says why the view is flat, if it is. A `bare` one has no legend or buttons."""
 
-    def __init__(self) -> None:
+    def __init__(self, bare: bool = False) -> None:
         super().__init__()
         trouble = opengl_trouble()
         self.notice = trouble and f"Showing 2-D projections, because {trouble}."
@@ -52,6 +52,9 @@ class ArmPanel(QWidget):
         self.view: Arm2D | Arm3D = Arm2D() if trouble else self._make_3d()
         self._skeleton: Skeleton | None = None
         self._recorded_key = key("○ recorded", theme.RECORDED)
+        if bare:
+            self.setLayout(column(self.view))
+            return
         header = row(key("● decoded", theme.DECODED), self._recorded_key, None, *self.cameras)
         layout = column(header, self.view, margin=8)
         layout.setStretch(1, 1)
@@ -69,7 +72,7 @@ class ArmPanel(QWidget):
             pose = Pose(
                 decoded=skeleton.joints(history.position[-1]),
                 recorded=skeleton.joints(history.recorded[-1]),
-                trail=skeleton.joints(trail[::-1][::_TRAIL_STRIDE][::-1])[:, skeleton.tip],
+                trail=skeleton.joints(trail[::-1][::_TRAIL_STRIDE])[::-1, skeleton.tip],
                 opacity=float(np.interp(history.confidence[-1], [0, 0.5], [FAINTEST, 1])),
             )
             self.view.show_pose(pose)
@@ -82,4 +85,5 @@ class ArmPanel(QWidget):
         for number, name in enumerate(CAMERAS, start=1):
             tip = f"{name} view; drag to orbit, and scroll to zoom"
             self.cameras.append(button(name, partial(view.look, name), str(number), tip))
+            self.cameras[-1].setStyleSheet("padding: 4px 7px;")
         return view

@@ -37,7 +37,8 @@ class _Projection:
         self._axes = axes
         self._bone_ends = np.array(skeleton.bones, int).ravel()
         for side, axis in zip(("bottom", "left"), axes, strict=True):
-            plot.setLabel(side, escape(f"{skeleton.axes[axis]} {skeleton.unit}"))
+            sign = "−" if skeleton.signs[axis] < 0 else ""
+            plot.setLabel(side, escape(f"{sign}{skeleton.axis_names[axis]} {skeleton.unit}"))
         plot.setAspectLocked(True)
         bounds = skeleton.bounds[:, axes] + 0.08 * skeleton.size * np.array([[-1], [1]])
         plot.setRange(xRange=bounds[:, 0], yRange=bounds[:, 1], padding=0)
@@ -53,7 +54,7 @@ class _Projection:
         self._trail.setData(*pose.trail[:, self._axes].T)
         arms = (
             (pose.recorded, theme.faded(theme.RECORDED, 0.35)),
-            (pose.decoded, theme.faded(theme.DECODED, pose.opacity)),
+            (pose.decoded, theme.faded(pose.colour, pose.opacity)),
         )
         for (joints, colour), (bones, balls) in zip(arms, self._bodies, strict=True):
             flat = joints[:, self._axes]
@@ -61,4 +62,5 @@ class _Projection:
             bones.setData(*ends.T, connect="pairs", pen=pg.mkPen(colour, width=6))
             balls.setData(pos=flat[np.isfinite(flat).all(axis=1)], brush=colour)
         for text, joint in zip(self._labels, pose.decoded[:, self._axes], strict=True):
-            text.setPos(*joint)
+            text.setVisible(bool(np.isfinite(joint).all()))
+            text.setPos(*np.nan_to_num(joint))

@@ -1,4 +1,4 @@
-"""The arm in 3-D. Its z is the skeleton's upward axis."""
+"""The arm in 3-D."""
 
 import numpy as np
 import pyqtgraph as pg
@@ -12,6 +12,7 @@ from PyQt5.QtGui import (
     QQuaternion,
     QResizeEvent,
     QVector3D,
+    QWheelEvent,
 )
 from PyQt5.QtWidgets import QWidget
 from pyqtgraph.opengl.shaders import FragmentShader, ShaderProgram, VertexShader
@@ -23,8 +24,10 @@ from rtdecode_viewer.panels.skeleton import Pose, Skeleton
 CAMERAS = {"Orbit": (20, -52), "Front": (0, 0), "Side": (0, -90), "Top": (90, -90)}  # degrees
 
 _FIELD_OF_VIEW = 30.0
+_SMALL_VIEW = 280  # pixels; the axes' numbers would crowd the arm
 _END_ON = 0.95  # the cosine between an axis and the line of sight
 _JOINT_RADIUS, _BONE_RADIUS = 0.024, 0.015  # of the workspace's diagonal
+_MARGIN = 0.015  # of that diagonal, around the markers' reach
 
 # Light from beside the camera, so that no side of the arm that can be seen is dark.
 _HEADLIGHT = ShaderProgram(
@@ -57,6 +60,7 @@ class Arm3D(gl.GLViewWidget):
         self.setBackgroundColor(theme.BACKGROUND)
         self._skeleton: Skeleton | None = None
         self._captions = _Captions(self)
+        self._is_fitted = True  # until the user zooms
 
     def set_skeleton(self, skeleton: Skeleton) -> None:
         self.clear()
@@ -70,12 +74,32 @@ class Arm3D(gl.GLViewWidget):
         self.look("Orbit")
 
     def look(self, camera: str) -> None:
-        """Move to a preset angle, just far enough away to see the whole workspace."""
-        if skeleton := self._skeleton:
-            elevation, azimuth = CAMERAS[camera]
-            centre = skeleton.bounds.mean(axis=0) - (0, 0, 0.09 * skeleton.size)
-            distance = 0.63 * skeleton.size / np.tan(np.radians(_FIELD_OF_VIEW / 2))
-            self.setCameraPosition(pg.Vector(*centre), distance, elevation, azimuth)
+        """Move to a preset angle, as near as the markers' whole reach allows."""
+        elevation, azimuth = CAMERAS[camera]
+        self.setCameraPosition(elevation=elevation, azimuth=azimuth)
+        self._is_fitted = True
+        self._fit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._is_fitted = False
+        super().wheelEvent(event)
+
+    def _fit(self) -> None:
+        if not (skeleton := self._skeleton) or not self._is_fitted:
+            return
+        # Rows: to the right, up, and towards the camera.
+        axes = np.array(self.viewMatrix().copyDataTo()).reshape(4, 4)[:3, :3]
+        points = skeleton.reach @ axes.T
+        size = np.maximum([self.width(), self.height()], 1)
+        slopes = np.tan(np.radians(_FIELD_OF_VIEW / 2)) * size / size.min()
+        room = _JOINT_RADIUS * skeleton.size + _MARGIN * skeleton.size
+        # At depth z, a camera at distance d sees slope × (d − z) to either side of its middle.
+        highest = (points[:, :2] + room + slopes * points[:, 2:]).max(axis=0)
+        lowest = (points[:, :2] - room - slopes * points[:, 2:]).min(axis=0)
+        depth = points[:, 2].mean()
+        distance = float(((highest - lowest) / (2 * slopes)).max() - depth)
+        centre = np.append((highest + lowest) / 2, depth) @ axes
+        self.setCameraPosition(pg.Vector(*centre), distance)
 
     def update(self) -> None:
         """Repaint the captions too, so that they follow the camera and the arm."""
@@ -91,21 +115,27 @@ class Arm3D(gl.GLViewWidget):
         self.opts["fov"] = 2 * np.degrees(
             np.arctan(stretch * np.tan(np.radians(_FIELD_OF_VIEW / 2)))
         )
+        self._fit()
 
     def show_pose(self, pose: Pose) -> None:
         if not (skeleton := self._skeleton):
             return
-        self._decoded.place(pose.decoded, theme.dimmed(theme.DECODED, pose.opacity))
+        self._decoded.place(pose.decoded, theme.dimmed(pose.colour, pose.opacity))
         self._recorded.place(pose.recorded, theme.faded(theme.RECORDED, 0.13))
-        colours = np.tile(QColor(theme.DECODED).getRgbF(), (len(pose.trail), 1))
+        colours = np.tile(QColor(pose.colour).getRgbF(), (len(pose.trail), 1))
         colours[:, 3] = np.linspace(0, 0.8 * pose.opacity, len(colours))
+        self._trail.setVisible(len(pose.trail) > 1)
         self._trail.setData(pos=pose.trail, color=colours)
         above = pose.decoded + np.array([0, 0, 2 * _JOINT_RADIUS * skeleton.size])
-        self._captions.joints = list(zip(skeleton.names, above, strict=True))
+        self._captions.joints = [
+            (name, at)
+            for name, at in zip(skeleton.names, above, strict=True)
+            if np.isfinite(at).all()
+        ]
 
     def _add_floor(self, skeleton: Skeleton) -> None:
         """A grid beneath the workspace, with a labelled axis along two edges and up one corner."""
-        step = _round_step(skeleton.size, 12)
+        step = _round_step(skeleton.size, 16)
         low = np.floor(skeleton.bounds[0] / step - 0.05) * step
         high = np.ceil(skeleton.bounds[1] / step + 0.05) * step
         ticks = [np.arange(a, b + step / 2, step) + 0.0 for a, b in zip(low, high, strict=True)]
@@ -120,10 +150,16 @@ class Arm3D(gl.GLViewWidget):
         self._captions.axes = []
         for axis, (corner, outward) in enumerate(zip(corners, outwards, strict=True)):
             along = np.arange(3) == axis
-            name = skeleton.axes[axis] + (f" ({skeleton.unit})" if skeleton.unit else "")
+            name = skeleton.axis_names[axis] + (f" ({skeleton.unit})" if skeleton.unit else "")
             captions = [(name, np.where(along, high, corner + outward))]
-            for tick in ticks[axis][1:-1][:: 1 + len(ticks[axis]) // 7]:
-                captions.append((f"{tick:g}", np.where(along, tick, corner + outward)))
+            inner, every = ticks[axis][1:-1], _round_step(high[axis] - low[axis], 7)
+            for tick in inner[np.isclose(inner / every, np.round(inner / every))]:
+                captions.append(
+                    (
+                        f"{tick * skeleton.signs[axis] + 0:g}",
+                        np.where(along, tick, corner + outward),
+                    )
+                )
             self._captions.axes.append(captions)
 
 
@@ -146,9 +182,10 @@ class _Captions(QWidget):
         sight = (self._view.cameraPosition() - self._view.opts["center"]).normalized()
         axes = [axis for i, axis in enumerate(self.axes) if abs(sight[i]) < _END_ON]
         names, numbers = [axis[0] for axis in axes], [c for axis in axes for c in axis[1:]]
+        is_small = min(self.width(), self.height()) < _SMALL_VIEW
         for captions, colour, pixels in (
-            (self.joints, theme.TEXT, 15),
-            (names + numbers, theme.MUTED, 12),
+            (self.joints, theme.TEXT, 11 if is_small else 15),
+            ([] if is_small else names + numbers, theme.MUTED, 12),
         ):
             font.setPixelSize(pixels)
             painter.setFont(font)

@@ -3,24 +3,28 @@
 import time
 
 from PyQt5.QtCore import Qt, QTimer
-from PyQt5.QtWidgets import QSplitter, QWidget
+from PyQt5.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from rtdecode.decoding.display import Scene, Update
 from rtdecode_viewer.panels.arm import ArmPanel
+from rtdecode_viewer.panels.cursor import CursorPanel, is_cursor
 from rtdecode_viewer.panels.history import History
 from rtdecode_viewer.panels.reason import ReasonStrip
 from rtdecode_viewer.panels.signals import EcogPanel, TensorPanel
 from rtdecode_viewer.panels.skeleton import Skeleton
 from rtdecode_viewer.panels.status import StatusBar
 from rtdecode_viewer.panels.traces import Traces
-from rtdecode_viewer.widgets import column
+from rtdecode_viewer.widgets import Aside, column, row
 
 MOST_DRAWS_PER_SECOND = 25
 _SIDE_PANEL_SECONDS = 0.1
 
 
 class Dashboard(QWidget):
-    """Updates only add to the history. However many came, the next draw shows the newest."""
+    """Updates only add to the history. However many came, the next draw shows the newest.
+
+    `stage` holds the arm or the cursor, and `aside` any column of controls beside the panels.
+    """
 
     def __init__(self, status: StatusBar) -> None:
         super().__init__()
@@ -30,16 +34,23 @@ class Dashboard(QWidget):
         self.ecog, self.tensor = EcogPanel(), TensorPanel()
         signals = _split(Qt.Orientation.Horizontal, {self.ecog: 310, self.tensor: 220})
         side = _split(Qt.Orientation.Vertical, {self.traces: 550, signals: 450})
-        whole = _split(Qt.Orientation.Horizontal, {self.arm: 700, side: 560})
+        self.cursor_view, self.stage = CursorPanel(), QStackedWidget()
+        for view in (self.arm, self.cursor_view):
+            self.stage.addWidget(view)
+        whole = _split(Qt.Orientation.Horizontal, {self.stage: 560, side: 560})
         self.splitters = {"signals": signals, "side": side, "whole": whole}
         self.reason = ReasonStrip()
-        layout = column(whole, self.reason)
+        self.aside = Aside()
+        panels = row(whole, self.aside)
+        panels.setStretch(0, 1)
+        layout = column(panels, self.reason)
         layout.setStretch(0, 1)
         layout.setSpacing(0)
         self.setLayout(layout)
 
         self._arm_is_stale = self._side_is_stale = False
         self._side_drawn_at = 0.0
+        self._up = ""
         self.traces.chooser.currentIndexChanged.connect(self._touch)
         self.tensor.chooser.currentIndexChanged.connect(self._touch)
         self.ecog.scroll_bar.valueChanged.connect(self._touch)
@@ -49,12 +60,23 @@ class Dashboard(QWidget):
 
     def set_scene(self, scene: Scene) -> None:
         self.history = History(scene)
-        if skeleton := Skeleton.of(scene):
+        if skeleton := Skeleton.of(scene, self._up):
             self.arm.set_skeleton(skeleton)
-        self.arm.setVisible(skeleton is not None)
+            self.stage.setCurrentWidget(self.arm)
+        elif is_cursor(scene):
+            self.cursor_view.set_scene(scene)
+            self.stage.setCurrentWidget(self.cursor_view)
+        self.stage.setVisible(skeleton is not None or is_cursor(scene))
         for panel in (self.traces, self.ecog, self.tensor, self.reason):
             panel.set_scene(scene)
         self.status.set_source(scene.source, scene.simulated)
+
+    def set_up(self, up: str) -> None:
+        """In place of the model's own up axis."""
+        self._up = up
+        if self.history and (skeleton := Skeleton.of(self.history.scene, up)):
+            self.arm.set_skeleton(skeleton)
+            self._touch()
 
     def add(self, update: Update, afresh: bool = False) -> None:
         """`afresh` forgets what came before, as after a seek."""
@@ -70,7 +92,8 @@ class Dashboard(QWidget):
             return
         if self._arm_is_stale:
             self._arm_is_stale = False
-            self.arm.redraw(self.history)
+            if not self.stage.isHidden():
+                self.stage.currentWidget().redraw(self.history)
         due = everything or time.monotonic() - self._side_drawn_at > _SIDE_PANEL_SECONDS
         if self._side_is_stale and due:
             self._side_is_stale, self._side_drawn_at = False, time.monotonic()

@@ -18,9 +18,9 @@ def centred(content: QLayout) -> QHBoxLayout:
 
 
 class StepBar(QProgressBar):
-    def __init__(self) -> None:
+    def __init__(self, least_width: int = 440) -> None:
         super().__init__()
-        self.setMinimumWidth(440)
+        self.setMinimumWidth(least_width)
 
     def show_step(self, step: Step) -> None:
         self.setFormat(step.name.replace("%", "％"))  # noqa: RUF001 (Qt would expand the plain sign)

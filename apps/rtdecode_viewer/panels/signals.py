@@ -1,13 +1,10 @@
 """What goes into the decoder: the ECoG, and one channel's time-frequency tensor."""
 
-from html import escape
-
 import numpy as np
 import pyqtgraph as pg
 from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtWidgets import QComboBox, QScrollBar, QWidget
 
-from rtdecode._core.words import listed
 from rtdecode.decoding.display import Scene
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.history import ECOG_SECONDS, History
@@ -18,25 +15,24 @@ TENSOR_RANGE_DB = 10.0
 
 
 class EcogPanel(QWidget):
-    """A few channels at a time. Masked channels are drawn in red with a cross, and are listed."""
+    """A few channels at a time. Masked channels are drawn in red with a cross."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.masked = Squeezable()
-        self.masked.setStyleSheet(f"color: {theme.BAD}; font-weight: 600;")
         self.scroll_bar = QScrollBar(Qt.Orientation.Vertical)
         self.scroll_bar.setPageStep(CHANNELS_SHOWN)
-        self._scale = label()
+        self._scale = Squeezable(role="muted")
+        self._scale.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         view = canvas()
         self._plot = quiet_plot(view.addPlot())
         self._plot.getAxis("left").setWidth(64)
         self._plot.getAxis("left").setStyle(hideOverlappingLabels=False)
-        self._plot.getAxis("bottom").setTicks([[(-s, f"−{s} s") for s in (1, 2, 3)]])
-        self._curves = [pg.PlotCurveItem(skipFiniteCheck=True) for _ in range(CHANNELS_SHOWN)]
+        self._plot.getAxis("bottom").setTicks([[(-s, f"−{s} s") for s in (1, 3)]])
+        self._curves = [pg.PlotCurveItem(connect="finite") for _ in range(CHANNELS_SHOWN)]
         for curve in self._curves:
             self._plot.addItem(curve)
         self._ticks: list[tuple[int, str]] = []
-        header = row(label("ECoG", "heading"), self.masked, self._scale)
+        header = row(label("ECoG", "heading"), self._scale)
         header.setStretch(1, 1)
         self.setLayout(column(header, row(view, self.scroll_bar), margin=8))
 
@@ -49,11 +45,7 @@ class EcogPanel(QWidget):
 
     def redraw(self, history: History) -> None:
         scene, first = history.scene, self.scroll_bar.value()
-        faults = history.newest.faults if history.newest else {}
-        faults = faults | dict.fromkeys(sorted(scene.unusable), "bad in training")
-        named = listed([f"{name} ({why})" for name, why in faults.items()], 64)
-        self.masked.setText(f"✕ {len(faults)} masked: {named}" if faults else "")
-        self.masked.setToolTip("<qt>" + escape(named))
+        faults = {*(history.newest.faults if history.newest else ()), *scene.unusable}
         names = scene.channels[first : first + CHANNELS_SHOWN]
         ticks = [(-i, ("✕ " if name in faults else "") + name[-8:]) for i, name in enumerate(names)]
         if ticks != self._ticks:
@@ -61,17 +53,16 @@ class EcogPanel(QWidget):
             self._plot.getAxis("left").setTicks([ticks])
         if len(history.ecog) < 2:
             return
-        traces = np.nan_to_num(
-            history.ecog[:, first : first + len(names)].astype(float), posinf=0, neginf=0
-        )
-        traces -= np.median(traces, axis=0)
+        traces = np.ma.masked_invalid(history.ecog[:, first : first + len(names)].astype(float))
+        traces -= traces.mean(axis=0)
         # A power of two, so that the scale changes rarely.
-        spacing = 2.0 ** np.ceil(np.log2(3 * np.median(traces.std(axis=0)) or 1))
+        spacing = 2.0 ** np.ceil(np.log2(3 * np.median(traces.std(axis=0).filled(0)) or 1))
+        heights = np.clip(traces.filled(np.nan) / spacing, -1, 1)
         self._scale.setText(f"{spacing:g} µV a row")
         seconds = (np.arange(len(traces)) - len(traces)) / scene.ecog_rate
         for i, name in enumerate(names):
             pen = theme.BAD if name in faults else theme.MUTED
-            self._curves[i].setData(seconds, np.clip(traces[:, i] / spacing, -1, 1) - i, pen=pen)
+            self._curves[i].setData(seconds, heights[:, i] - i, pen=pen, connect="finite")
 
 
 class TensorPanel(QWidget):

@@ -2,33 +2,26 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Self
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.targets import columns_of
+from rtdecode._core.targets import Target, columns_of
 from rtdecode.decoding.display import Scene
+from rtdecode_viewer import theme
 
 _JOINTS = ("shoulder|sho", "elbow|elb", "wrist|wri", "hand|hnd", "finger|fin")
-# The axes in the order in which they are drawn, with the upward one last. Each is a rotation.
-_DRAWN_AXES = {
-    "x": ("y", "z", "x"),
-    "y": ("z", "x", "y"),
-    "z": ("x", "y", "z"),
-    "-x": ("z", "y", "-x"),
-    "-y": ("x", "z", "-y"),
-    "-z": ("y", "x", "-z"),
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
     """`bones` are pairs of markers. `tip` is the marker that leaves a trail.
 
-    `columns` is (markers, 3), into a position, in the order of `axes`, whose last points upwards.
-    `bounds` are two corners of the workspace, as it is drawn.
+    `columns` is (markers, 3), into a position. `bounds` are two corners of the workspace.
+    `reach` are the points that the camera must take in: the corners of each marker's own range.
+    All are as drawn, with the last axis up; `axis_names` and `signs` say which those are.
     """
 
     names: list[str]
@@ -37,45 +30,55 @@ class Skeleton:
     tip: int
     bounds: Array
     unit: str
-    axes: tuple[str, str, str]
+    reach: Array
+    axis_names: str
+    signs: Array
 
     @classmethod
-    def of(cls, scene: Scene) -> Self | None:
-        markers = {t: c for t, c in columns_of(scene.targets).items() if t.is_marker}
-        if not markers:
+    def of(cls, scene: Scene, up: str = "") -> Self | None:
+        """`up` takes the place of the scene's own."""
+        return cls.around(scene.targets, scene.pose_range, up or scene.up)
+
+    @classmethod
+    def around(cls, targets: tuple[Target, ...], pose_range: Array, up: str) -> Self | None:
+        """`pose_range` is NaN for a marker that has not been seen. `None` if none has been."""
+        markers = {t: c for t, c in columns_of(targets).items() if t.is_marker}
+        if not any(np.isfinite(pose_range[:, columns]).all() for columns in markers.values()):
             return None
         names = [target.name for target in markers]
-        axes = _DRAWN_AXES[scene.up or "z"]
-        columns = np.array([[c.start + "xyz".index(a[-1]) for a in axes] for c in markers.values()])
+        # A rotation and not a mirroring, so that a right arm stays a right arm.
+        axes = np.roll([0, 1, 2], 2 - "xyz".index(up[-1:] or "z"))
+        signs = np.array([1, -1, -1] if up.startswith("-") else [1, 1, 1])
+        columns = np.array([c.start + axes for c in markers.values()])
         arms: dict[str, list[int]] = {}
         for joint in _JOINTS:
             for i, name in enumerate(names):
                 side, found = re.subn(joint, "", name.casefold(), count=1)
                 if found:
                     arms.setdefault(side, []).append(i)
-        ranges = np.sort(scene.pose_range[:, columns] * _signs(axes), axis=0)
+        ranges = np.sort(pose_range[:, columns] * signs, axis=0)
+        seen = ranges[:, np.isfinite(ranges).all(axis=(0, 2))]
+        corners = np.array(list(product((False, True), repeat=3)))[:, None]
         return cls(
             names,
             columns,
             [bone for arm in arms.values() for bone in pairwise(arm)],
-            int(np.linalg.norm(ranges[1] - ranges[0], axis=1).argmax()),
-            np.array([ranges[0].min(axis=0), ranges[1].max(axis=0)]),
+            int(np.nanargmax(np.linalg.norm(ranges[1] - ranges[0], axis=1))),
+            np.array([seen[0].min(axis=0), seen[1].max(axis=0)]),
             next(iter(markers)).unit,
-            axes,
+            np.where(corners, seen[1], seen[0]).reshape(-1, 3),
+            "".join("xyz"[axis] for axis in axes),
+            signs,
         )
 
     def joints(self, positions: Array) -> Array:
-        """From (..., coordinates) to (..., markers, 3), as they are drawn."""
-        return np.asarray(positions[..., self.columns] * _signs(self.axes))
+        """From (..., coordinates) to (..., markers, 3), as drawn."""
+        return np.asarray(positions[..., self.columns] * self.signs)
 
     @property
     def size(self) -> float:
         """The workspace's diagonal."""
         return float(np.linalg.norm(self.bounds[1] - self.bounds[0])) or 1.0
-
-
-def _signs(axes: tuple[str, str, str]) -> Array:
-    return np.array([-1 if axis.startswith("-") else 1 for axis in axes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,3 +89,4 @@ class Pose:
     recorded: Array
     trail: Array
     opacity: float
+    colour: str = theme.DECODED

@@ -23,13 +23,14 @@ _STATES = {
     Status.HELD: ("❚❚ Held", theme.CAUTION),
 }
 _WIDTHS = {
-    "source": 7,
-    "state": 6,
-    "confidence": 4,
-    "drift": 2,
-    "latency": 4,
-    "skipped": 3,
-    "recording": 4,
+    "source": 11,
+    "state": 12,
+    "confidence": 6,
+    "drift": 4,
+    "latency": 7,
+    "skipped": 5,
+    "publishing": 8,
+    "recording": 6,
 }
 _NOTHING = "–"
 
@@ -42,7 +43,7 @@ class StatusBar(QFrame):
         self._captions = {name: Squeezable(name.upper(), "heading") for name in _WIDTHS}
         self._colours: dict[str, str] = {}
         grid = QGridLayout(self)
-        grid.setContentsMargins(14, 8, 14, 8)
+        grid.setContentsMargins(14, 6, 14, 6)
         grid.setHorizontalSpacing(14)
         grid.setVerticalSpacing(0)
         for i, (name, width) in enumerate(_WIDTHS.items()):
@@ -51,18 +52,29 @@ class StatusBar(QFrame):
             grid.setColumnStretch(i, width)
         self.set_idle("Idle")
         self.set_source(_NOTHING, simulated=False)
+        self._show("publishing", _NOTHING)
+
+    def set_publishing(self, name: str) -> None:
+        """`name` is empty while nothing is published."""
+        self._show(
+            "publishing", f"● {name}" if name else "off", theme.GOOD if name else theme.MUTED
+        )
 
     def set_source(self, name: str, simulated: bool) -> None:
         self._captions["source"].setText("SOURCE (SIMULATED)" if simulated else "SOURCE")
-        self._show("source", name if len(name) <= 24 else f"{name[:11]}…{name[-11:]}")
+        self._show("source", name if len(name) <= 19 else f"{name[:9]}…{name[-9:]}")
 
     def set_idle(
-        self, state: str, recording_seconds: float | None = None, stalled: bool = False
+        self,
+        state: str,
+        recording_seconds: float | None = None,
+        stalled: bool = False,
+        colour: str = theme.MUTED,
     ) -> None:
         """For when nothing is being decoded."""
         for name in ("confidence", "drift", "latency", "skipped"):
             self._show(name, _NOTHING)
-        self._show("state", *(_STATES[Status.STALLED] if stalled else (state, theme.MUTED)))
+        self._show("state", *(_STATES[Status.STALLED] if stalled else (state, colour)))
         self._show_recording(recording_seconds)
 
     def redraw(self, history: History) -> None:
@@ -91,5 +103,5 @@ class StatusBar(QFrame):
         self.values[name].setText(text)
         if self._colours.get(name) != colour:
             self._colours[name] = colour
-            pixels = 20 if name == "source" else 28
+            pixels = 18 if name in ("source", "publishing") else 26
             self.values[name].setStyleSheet(f"color: {colour}; font: 600 {pixels}px;")

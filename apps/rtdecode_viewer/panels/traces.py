@@ -25,14 +25,14 @@ class Traces(QWidget):
         super().__init__()
         self.chooser = QComboBox()
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.chooser.setMaximumWidth(220)
+        self.chooser.setMaximumWidth(160)
         self.chooser.currentIndexChanged.connect(self._build)
         self.running_r = label()
         self._canvas = canvas()
         self._pages: list[list[tuple[int, str]]] = []
         self._curves: list[tuple[int, pg.PlotCurveItem, pg.PlotCurveItem, pg.BarGraphItem]] = []
         self._range = np.zeros((2, 0))
-        self._shading_key = key("▒ shaded: not ok", theme.CAUTION)
+        self._shading_key = key("▒ not ok", theme.CAUTION)
         header = row(
             label("MOVEMENT", "heading"), self.chooser, None, self._shading_key, self.running_r
         )

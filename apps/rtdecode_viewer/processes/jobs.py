@@ -1,5 +1,6 @@
 """Running a task in a process of its own, so that the window neither freezes nor slows it."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -10,6 +11,12 @@ from PyQt5.QtCore import QObject, Qt, pyqtSignal
 from rtdecode._core.worker import Worker
 
 _FINISH_SECONDS = 15.0
+
+
+def _sparing_a_core() -> dict[str, str]:
+    """Linear algebra slows many times over if one of its threads must share with the window."""
+    threads = str(max(1, (os.cpu_count() or 1) - 1))
+    return {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", threads)}
 
 
 class Job(QObject):
@@ -23,6 +30,7 @@ class Job(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        self.task = ""
         self._worker: Worker | None = None
         self._started: list[Worker] = []  # cancelled ones too, until they have ended
         self._run_number = 0
@@ -44,11 +52,13 @@ class Job(QObject):
             on_end(str(error) if error else None)
 
         self.cancel()
+        self.task = task
         self._worker = Worker(
             "rtdecode_viewer.processes.tasks:run",
             {"name": task, "arguments": arguments},
             partial(self._arrived.emit, self._run_number, on_message),
             partial(self._arrived.emit, self._run_number, ended),
+            _sparing_a_core(),
         )
         self._started = [*(worker for worker in self._started if worker.running), self._worker]
 

@@ -1,6 +1,11 @@
 """What our worker processes send, besides the library's `Scene`, `Update` and `Review`."""
 
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rtdecode.recordings.operator_log import Kind
+
+Electrodes = dict[str, tuple[float, float, float]]
 
 
 class Ready(NamedTuple):
@@ -19,6 +24,20 @@ class Hold(NamedTuple):
     """From a window to its live session: hold the output, or release it."""
 
     held: bool
+
+
+class Command(NamedTuple):
+    """From a window to its live session: a method of `Console`, and its keywords."""
+
+    action: str
+    arguments: dict[str, Any]
+
+
+class Logged(NamedTuple):
+    """From a window to its recording: an entry for the event log."""
+
+    kind: Kind
+    text: str
 
 
 class Notice(NamedTuple):
@@ -48,14 +67,48 @@ class Streams(NamedTuple):
 class Captured(NamedTuple):
     seconds: float
     summary: str
-    stalled: bool
-    simulated: bool
 
 
 class Trained(NamedTuple):
-    """A model, whether it was just trained or opened."""
+    """A model, whether it was just trained or opened.
+
+    `channels` are those that it reads, and `news` is what its last update found.
+    """
 
     headline: str
     details: str
     beats_chance: bool
     is_reliable: bool
+    channels: tuple[str, ...] = ()
+    has_gate: bool = False
+    electrodes: Electrodes | None = None
+    news: str = ""
+
+
+class Aligned(NamedTuple):
+    """A `Morning`, with its model described."""
+
+    described: Trained | None
+    drift: float
+    r: float | None
+    why_due: str
+
+
+class Scored(NamedTuple):
+    """A whole recording's score. If `r` is `None`, the `caveats` say why."""
+
+    r: float | None
+    beats_chance: bool
+    figures: str
+    caveats: str
+
+
+class WriteReport(NamedTuple):
+    path: Path
+    model_name: str
+
+
+class Reported(NamedTuple):
+    """`path` is `None` if the report could not be written."""
+
+    path: Path | None

@@ -8,26 +8,45 @@ import logging
 import pkgutil
 import secrets
 import threading
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rtdecode
+from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.files import require_separate
 from rtdecode._core.progress import Progress
 from rtdecode._core.worker_main import Link
-from rtdecode_viewer.processes.messages import Captured, Notice, Step, Stream, Streams, Trained
+from rtdecode.recordings.operator_log import Kind
+from rtdecode.streaming.event_log import EventLog
+from rtdecode_viewer.processes.messages import (
+    Aligned,
+    Captured,
+    Command,
+    Hold,
+    Notice,
+    Reported,
+    Scored,
+    Step,
+    Stream,
+    Streams,
+    Trained,
+)
+from rtdecode_viewer.wording import for_window
 
 if TYPE_CHECKING:
     from rtdecode import Model, Recording
+    from rtdecode.streaming.console import Console
 
-SIMULATED_TRAINING_SECONDS = 90
-SIMULATED_REPLAY_SECONDS = 60
 SIMULATOR_SECONDS = 3600
 
-_ROWS_SHOWN = ("Inputs", "Bad channels", "Targets", "Trained on", "Cross-validated r")
+_GLIMPSES_PER_SECOND = 20
+_ROWS_SHOWN = ("Bad channels", "Targets")
 
 
 class Cancelled(Exception):
@@ -40,7 +59,7 @@ class Task:
 
     send: Callable[[object], None]
     stop: threading.Event
-    receive: Callable[[], Any]  # waits for a message, and gives `None` once no more can come
+    receive: Callable[..., Any]  # as `Link.receive`
     _numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     def warn(self, text: str) -> None:
@@ -97,59 +116,144 @@ def watch_streams(task: Task, lan: bool) -> None:
         task.stop.wait(0.5)
 
 
+def monitor(task: Task, stream: str, motion: str | None, lan: bool) -> None:
+    """It takes `ScopeSettings`."""
+    from threadpoolctl import threadpool_limits
+
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.signal_monitor import SignalMonitor
+
+    lsl.library(lan)
+    with SignalMonitor(task.warn) as watching, threadpool_limits(1):
+        task.send(watching.open(stream, motion).scene)
+        due = time.monotonic()
+        while not task.stop.wait(due - time.monotonic()):
+            due = time.monotonic() + 1 / _GLIMPSES_PER_SECOND
+            while settings := task.receive(0):
+                watching.analysis.configure(settings)
+            task.send(watching.glimpse())
+
+
+def check(task: Task, model: Path, stream: str, seconds: float, lan: bool) -> None:
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.signal_check import check_signal
+
+    lsl.library(lan)
+    task.send(check_signal(rtdecode.load_model(model), stream, seconds, task.stage("Listening")))
+
+
 def live(
     task: Task,
     model: Path,
     stream: str,
     motion: str | None,
+    extra: list[str],
     publish: str | None,
     allow_chance: bool,
     record: Path | None,
+    learned: Path | None,
+    settings: dict[str, Any],
     lan: bool,
 ) -> None:
+    """It takes `Hold` and `Command`. With `learned` it learns, and keeps its newest model there."""
     from rtdecode.streaming import lsl
+    from rtdecode.streaming.console import Console
     from rtdecode.streaming.session import Outputs, Session
+    from rtdecode.training.learner import LearningSettings
 
     lsl.library(lan)
-    if record:
-        require_separate(record, [model])
-    # The dialog confirmed any replacing.
-    outputs = Outputs(publish, record=record, force=True, allow_chance=allow_chance)
-    with Session(rtdecode.load_model(model), outputs, task.warn) as session:
-        task.send(session.live(stream, motion).scene)
+    log, alarm = _log_and_alarm(task)
+    outputs = Outputs(publish, record=record, allow_chance=allow_chance, save=learned)
+    with Session(rtdecode.load_model(model), outputs, alarm, log) as session:
+        session.live(stream, motion, LearningSettings() if learned else None, extra)
+        session.controls.change_output(**settings)
+        task.send(session.scene)
         for note in session.notes:
             task.warn(note)
-
-        def take_holds() -> None:
-            while (message := task.receive()) is not None:
-                session.controls.set_hold(message.held)
-
-        threading.Thread(target=take_holds, daemon=True).start()
-        session.show(task.send)
-        session.run(task.stop)
+        console = Console(session, log, task.send)
+        with ThreadPoolExecutor(1) as slow_commands:
+            listening = (task, console, slow_commands)
+            threading.Thread(target=_steer, args=listening, daemon=True).start()
+            session.run(task.stop)
+        task.send(console.state)
+    if learned:
+        task.send(_described(rtdecode.load_model(learned)))
 
 
 def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) -> None:
-    from rtdecode.decoding.review import review
+    """After the `Review` and its score, it stays to take `WriteReport`."""
+    from rtdecode.decoding.review import review_and_decode
 
-    loaded = rtdecode.load_model(model)
-    reviewed = review(loaded, _read(task, recording, options), task.stage("Decoding"))
+    loaded, read = rtdecode.load_model(model), _read(task, recording, options)
+    reviewed, decoded = review_and_decode(loaded, read, task.stage("Decoding"))
     for note in reviewed.notes:
         task.warn(note)
     task.send(reviewed)
+    del reviewed
+
+    from rtdecode.evaluation.report import write_report
+    from rtdecode.evaluation.scoring import score_decoded
+    from rtdecode.evaluation.trials import find_trials
+    from rtdecode.recordings.belongings import files_of
+
+    ok = f"{(decoded.status == 'ok').mean():.0%} of the frames are ok."
+    try:
+        evaluation = score_decoded(loaded, read, decoded, find_trials(read, None, None))
+    except RtdecodeError as error:
+        task.send(Scored(None, False, ok, str(error)))
+        return
+    (low, high), r2 = evaluation.scores["r"].interval, evaluation.scores["r2"].mean
+    figures = f"95% interval {low:.2f} to {high:.2f}.  R² {r2:.2f}.\n{ok}"
+    caveats = " ".join(evaluation.caveats)
+    task.send(Scored(evaluation.r, evaluation.r > evaluation.chance_r, figures, caveats))
+    while request := task.receive(None):
+        try:
+            require_separate(request.path, [model, *files_of(recording)])
+            # The dialog confirmed any replacing.
+            write_report(evaluation, request.path, True, for_window, request.model_name)
+        except RtdecodeError as error:
+            task.warn(str(error))
+            task.send(Reported(None))
+        else:
+            task.send(Reported(request.path))
 
 
-def capture(task: Task, path: Path, streams: list[str], lan: bool) -> None:
+def capture(
+    task: Task, path: Path, streams: list[str], force: bool, seconds: float | None, lan: bool
+) -> None:
+    """It takes `Logged`."""
     from rtdecode.streaming import lsl
     from rtdecode.streaming.capture import Capture
 
     lsl.library(lan)
-    with Capture(task.warn) as session:
-        session.open(path, streams, force=True)  # the dialog confirmed any replacing
-        simulated = session.streams[streams[0]][0].description.simulated
-        while not task.stop.is_set() and not session.is_full:
-            session.run(task.stop, session.seconds + 0.25)
-            task.send(Captured(session.seconds, session.summary, bool(session.silent), simulated))
+    log, alarm = _log_and_alarm(task)
+    with Capture(alarm) as session:
+        session.open(path, streams, force, log)
+        log.add(Kind.CONTROL, f"Recording to {path.name}.")
+        is_over = False
+        while not is_over:
+            session.run(task.stop, session.seconds + 0.1)
+            is_over = task.stop.is_set() or session.is_full or session.seconds >= (seconds or inf)
+            while entry := task.receive(0):
+                log.add(*entry)
+            task.send(Captured(session.seconds, session.summary))
+
+
+def align(task: Task, model: Path, recording: Path, new: Path) -> None:
+    from rtdecode.training import new_day
+
+    morning = new_day.align(rtdecode.load_model(model), _read(task, recording, {}), task.stage)
+    if morning.aligned:
+        rtdecode.save_model(morning.aligned, new)
+    described = _described(morning.aligned) if morning.aligned else None
+    task.send(Aligned(described, morning.drift, morning.r, morning.why_due))
+
+
+def update(task: Task, model: Path, recording: Path, new: Path) -> None:
+    read = _read(task, recording, {})
+    updated = rtdecode.update(rtdecode.load_model(model), read, stages=task.stage)
+    rtdecode.save_model(updated, new)
+    task.send(_described(updated))
 
 
 def train(
@@ -160,11 +264,13 @@ def train(
     task.send(_described(trained))
 
 
-def prepare_simulator(task: Task, model: Path, recording: Path) -> None:
+def prepare_simulator(
+    task: Task, model: Path, recording: Path, seconds: tuple[float, float]
+) -> None:
     """A model of the simulated subject, and a session that it has not seen."""
     from rtdecode.simulation.demo import prepare_demo
 
-    trained, unseen = prepare_demo(SIMULATED_TRAINING_SECONDS, SIMULATED_REPLAY_SECONDS, task.stage)
+    trained, unseen = prepare_demo(*seconds, task.stage)
     unseen.write_xdf(recording, True, task.stage("Simulating a session to replay"))
     rtdecode.save_model(trained, model, force=True)
     task.send(_described(trained))
@@ -192,4 +298,52 @@ def _described(model: "Model") -> Trained:
 
     rows = [f"{label}: {text}" for label, text in model_rows(model) if label in _ROWS_SHOWN]
     details, training = "\n".join([*rows, *model_warnings(model)]), model.training
-    return Trained(model_headline(model), details, training.beats_chance, training.is_reliable)
+    news = []
+    if training.history:
+        last = training.history[-1]
+        if last.r2_before is not None and last.r2_after is not None:
+            news.append(f"R² was {last.r2_before:.2f}, and is now {last.r2_after:.2f}.")
+        news += last.notes
+    return Trained(
+        model_headline(model),
+        details,
+        training.beats_chance,
+        training.is_reliable,
+        tuple(itertools.compress(model.channels, model.alignment.usable)),
+        model.mapping.gate is not None,
+        dict(model.electrodes),
+        " ".join(news),
+    )
+
+
+def _log_and_alarm(task: Task) -> tuple[EventLog, Callable[[str], None]]:
+    """An event log that the window sees, and a function that both logs and warns."""
+    log = EventLog(task.send)
+
+    def alarm(text: str) -> None:
+        log.add(Kind.FAULT, text)
+        task.warn(text)
+
+    return log, alarm
+
+
+def _steer(task: Task, console: "Console", slow_commands: ThreadPoolExecutor) -> None:
+    """Opening a file or a stream takes time, and a hold or a limit must never wait for that."""
+
+    def obey(command: Command) -> None:
+        try:
+            getattr(console, command.action)(**command.arguments)
+        except (RtdecodeError, OSError) as error:
+            task.warn(str(error))
+        except Exception as error:
+            task.warn(f"That failed, because of a fault in rtdecode ({error!r}). Report the fault.")
+        console.tell_again()
+
+    while (message := task.receive(None)) is not None:
+        if isinstance(message, Hold):
+            console.hold(message.held)
+        elif message.action in ("record", "publish"):
+            with suppress(RuntimeError):  # the session has ended
+                slow_commands.submit(obey, message)
+        else:
+            obey(message)

@@ -1,0 +1,93 @@
+"""Lists of what has happened: the operator's event log, and a recording's events."""
+
+import time
+from collections.abc import Iterable
+
+from PyQt5.QtCore import QSize, Qt, pyqtSignal
+from PyQt5.QtGui import QColor
+from PyQt5.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from rtdecode.recordings.operator_log import Kind
+from rtdecode.streaming.event_log import Entry
+from rtdecode_viewer import theme
+from rtdecode_viewer.widgets import column, label
+from rtdecode_viewer.wording import for_window
+
+MOST_LINES = 2000
+
+# Each has a sign, so that colour is never the only signal.
+STYLES: dict[str, tuple[str, str]] = {
+    Kind.FAULT: ("▲", theme.CAUTION),
+    Kind.STATUS: ("✔", theme.MUTED),
+    Kind.UPDATE: ("↻", theme.GOOD),
+    Kind.CONTROL: ("▪", theme.MUTED),
+    Kind.NOTE: ("✎", theme.DECODED),
+    Kind.MARKED: ("⊘", theme.MUTED),
+    "event": ("◆", theme.TEXT),
+}
+
+
+class EventList(QListWidget):
+    """It keeps the newest lines."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWordWrap(True)
+        self.setSpacing(2)
+        self.setMinimumHeight(70)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it would take the keys of the controls
+        self.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def sizeHint(self) -> QSize:
+        """It takes the room that is left, and asks for no more."""
+        return self.minimumSize()
+
+    @property
+    def lines(self) -> list[str]:
+        return [self.item(i).text() for i in range(self.count())]
+
+    def add_lines(self, lines: Iterable[tuple[str, str, str]]) -> None:
+        """Each is a time, a kind and a text."""
+        for when, kind, text in lines:
+            sign, colour = STYLES[kind]
+            if kind == Kind.MARKED:
+                text = "Marked bad: " + (text.strip("[]").replace('"', "") or "none")
+            elif kind == Kind.FAULT:
+                text = for_window(text)
+            item = QListWidgetItem(f"{when}  {sign} {text}")
+            item.setForeground(QColor(colour))
+            self.addItem(item)
+        while self.count() > MOST_LINES:
+            self.takeItem(0)
+
+
+class LogPanel(QWidget):
+    """The log, and a field for notes."""
+
+    noted = pyqtSignal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.list, self.note = EventList(), QLineEdit()
+        self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.note.setPlaceholderText("Type a note, and press Enter")
+        self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.note.returnPressed.connect(self._take_note)
+        self.setLayout(column(label("EVENT LOG", "heading"), self.list, self.note))
+
+    def add(self, entry: Entry) -> None:
+        bar = self.list.verticalScrollBar()
+        was_at_end = bar.value() == bar.maximum()
+        when = time.strftime("%H:%M:%S", time.localtime(entry.wall_time))
+        self.list.add_lines([(when, entry.kind, entry.text)])
+        if was_at_end:
+            self.list.scrollToBottom()
+
+    def _take_note(self) -> None:
+        if text := self.note.text().strip():
+            self.noted.emit(text)
+        self.note.clear()
+        self.note.clearFocus()  # so that H holds again

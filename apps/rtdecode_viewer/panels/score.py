@@ -1,0 +1,38 @@
+"""A whole recording's score, and the button for its report."""
+
+from PyQt5.QtWidgets import QWidget
+
+from rtdecode_viewer import theme
+from rtdecode_viewer.processes.messages import Scored
+from rtdecode_viewer.widgets import button, column, label
+from rtdecode_viewer.wording import for_window
+
+
+class ScorePanel(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.headline, self.figures = label(), label(wrap=True)
+        self.caveats = label(role="muted", wrap=True)
+        self.report_button = button("", lambda: None)
+        parts = self.headline, self.figures, self.caveats, self.report_button
+        self.setLayout(column(label("WHOLE FILE", "heading"), *parts))
+        self.show_score(None)
+
+    def show_score(self, scored: Scored | None) -> None:
+        """`None` while it is being computed."""
+        colour, headline = theme.MUTED, "No score" if scored else "Scoring…"
+        if scored and scored.r is not None:
+            colour, headline = (
+                theme.GOOD if scored.beats_chance else theme.BAD,
+                f"r = {scored.r:.2f}",
+            )
+        self.headline.setStyleSheet(f"color: {colour}; font: 600 24px;")
+        self.headline.setText(headline)
+        self.figures.setText(scored.figures if scored else "")
+        self.caveats.setText(for_window(scored.caveats) if scored else "")
+        self.set_writing(False)
+        self.report_button.setEnabled(scored is not None and scored.r is not None)
+
+    def set_writing(self, is_writing: bool) -> None:
+        self.report_button.setText("Writing the report…" if is_writing else "Open the report…")
+        self.report_button.setEnabled(not is_writing)
