@@ -20,6 +20,8 @@ from rtdecode_viewer.processes.messages import Command, Hold, Notice, Trained
 from rtdecode_viewer.widgets import button, side_column
 from rtdecode_viewer.wording import ALLOW_CHANCE
 
+LEARNING: dict[str, float] = {}  # the fields of `LearningSettings` that differ from its own
+
 
 class LiveMode(Mode):
     """While it runs, the boxes show what the session does. Limits carry over to the next run."""
@@ -81,11 +83,11 @@ class LiveMode(Mode):
         return f"The session is {' and '.join(doing)}.{readers}"
 
     def page(self) -> QWidget | None:
-        return self._shell.dashboard if self._shell.dashboard.history else None
+        if self._shell.dashboard.history:
+            return self._shell.dashboard
+        return self._shell.waiting if self.job.running else None
 
     def hint(self) -> str:
-        if self.job.running:
-            return "Connecting to the stream…"
         if self._workspace.model:
             return "Choose the ECoG stream above, and press Start."
         return "Open a model to begin, or make one under Calibrate."
@@ -120,7 +122,9 @@ class LiveMode(Mode):
         workspace, described = self._workspace, self._workspace.described
         assert described
         self._shell.banner.hide()
+        self._shell.clear()
         self._shell.status.set_idle("Connecting")
+        self._shell.show_waiting(f"Connecting to {self.ecog.key}", self.job.stop)
         self.state, self._learned = None, None
         if self.learn.isChecked():
             file = workspace.model_file
@@ -142,6 +146,7 @@ class LiveMode(Mode):
             allow_chance=self.allow_chance.isChecked(),
             record=record,
             learned=self._learned and self._learned.path,
+            learning=LEARNING,
             settings=self._settings,
             lan=workspace.lan,
         )

@@ -41,7 +41,7 @@ class ChannelTraces(QWidget):
 
     def set_channels(self, names: Sequence[str]) -> None:
         self.rows, self.styles = range(len(names)), np.full(len(names), SOUND)
-        self._names, self._seconds = names, 0.0
+        self._names, self.seconds = names, 0.0
         self._low = self._high = np.empty((0, len(names)), np.float32)
         self._next = 0  # the oldest column of the ring
 
@@ -61,10 +61,10 @@ class ChannelTraces(QWidget):
         return float(np.median(np.quantile(high, 0.95, axis=0) - np.quantile(low, 0.05, axis=0)))
 
     def add(self, sweep: Sweep) -> None:
-        if (sweep.n_columns, sweep.seconds) != (len(self._low), self._seconds):
+        if (sweep.n_columns, sweep.seconds) != (len(self._low), self.seconds):
             shape = (2, sweep.n_columns, len(self._names))
             self._low, self._high = np.full(shape, np.nan, np.float32)
-            self._seconds, self._next = sweep.seconds, 0
+            self.seconds, self._next = sweep.seconds, 0
         n = min(len(sweep.low), sweep.n_columns)
         if n:
             places = (self._next + np.arange(n)) % sweep.n_columns
@@ -174,4 +174,4 @@ class ChannelTraces(QWidget):
             x = area.right() - area.width() * fifth // 5
             painter.drawLine(x, area.bottom() + 1, x, area.bottom() + 3)
             box = QRect(x - 30, area.bottom() + 4, 60, _FOOT - 4)
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"−{self._seconds * fifth / 5:g} s")
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"−{self.seconds * fifth / 5:g} s")

@@ -152,6 +152,7 @@ def live(
     allow_chance: bool,
     record: Path | None,
     learned: Path | None,
+    learning: dict[str, float],
     settings: dict[str, Any],
     lan: bool,
 ) -> None:
@@ -165,7 +166,7 @@ def live(
     log, alarm = _log_and_alarm(task)
     outputs = Outputs(publish, record=record, allow_chance=allow_chance, save=learned)
     with Session(rtdecode.load_model(model), outputs, alarm, log) as session:
-        session.live(stream, motion, LearningSettings() if learned else None, extra)
+        session.live(stream, motion, LearningSettings(**learning) if learned else None, extra)
         session.controls.change_output(**settings)
         task.send(session.scene)
         for note in session.notes:

@@ -1,0 +1,73 @@
+"""The start of a day, against real LSL outlets."""
+
+import numpy as np
+import pytest
+
+import rtdecode
+from rtdecode_viewer.modes import new_day
+from support import mirrored, unique
+from window import state
+
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+
+
+def test_a_wrong_connector_is_named_before_anything_else(
+    app, until, click, amplifier, model_path, unseen, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(new_day, "CHECK_SECONDS", 4.0)
+    np.save(tmp_path / "samples.npy", unseen.samples[:, ::-1])
+    amplifier(unique("amp"))
+    mode = app.modes["New day"]
+    click(app.mode_buttons["New day"])
+    assert "Open the newest model" in app.welcome.hint.text()
+    app.open([model_path])
+    click(mode.check_button)
+    until(mode.checking.verdict.text)
+    assert "Mend this" in mode.checking.verdict.text()
+    assert "look reversed. Check the connector." in mode.checking.details.text()
+
+
+def test_check_align_update_and_go_live(
+    app, until, click, rig, model, model_path, unseen, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(new_day, "CHECK_SECONDS", 3.0)
+    monkeypatch.setattr(new_day, "LEAST_ALIGN_SECONDS", 1.0)
+    mode, today = app.modes["New day"], mirrored(unseen, model)
+
+    def choose(source):
+        app.workspace.want(False, source.name)
+        app.workspace.want(True, source.name + "-motion")
+        until(lambda: mode.ecog.key and mode.motion.key)
+        return source
+
+    app.open([model_path])
+    click(app.mode_buttons["New day"])
+    source = choose(rig(today)).play()
+    click(mode.check_button)
+    until(mode.checking.verdict.text)
+    assert "fits the model" in mode.checking.verdict.text(), mode.checking.details.text()
+    source.stop()
+
+    source = choose(rig(today.crop(stop=32), speed=12))
+    click(mode.align_button)
+    until(lambda: mode.capture.newest)
+    source.play()
+    until(lambda: "32,000 samples" in mode.capture.newest.summary)
+    click(mode.align_button)
+    until(mode.updating.verdict.text)
+    assert "Aligned" in mode.aligning.verdict.text()
+    assert "An update is due" in mode.updating.verdict.text()
+    assert "r has fallen" in mode.updating.details.text()
+
+    click(mode.update_button)
+    click(mode.save_button)
+    (revision,) = rtdecode.load_model(tmp_path / "saved.rtd").training.history
+    assert revision.r2_before < 0 < 0.5 < revision.r2_after
+    assert f"is now {revision.r2_after:.2f}" in mode.updating.details.text()
+
+    source = choose(rig(today))
+    click(mode.live_button)
+    until(lambda: app.live.state)
+    source.play()
+    until(lambda: "OK" in state(app))
+    assert (app.mode, app.workspace.model_name) == ("Live", "saved.rtd")
