@@ -87,8 +87,8 @@ def test_the_robot_loop_of_the_docs(spawn, model, model_path, unseen, unseen_pat
     name = unique("arm")
     replay = spawn(*CLI, "replay", unseen_path, "--model", model_path, "--publish", name)
     read_until(replay.stderr, "Decoding")
-    page = (Path(__file__).parents[2] / "docs" / "robot.md").read_text(encoding="utf-8")
-    code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1].replace('"arm"', repr(name))
+    page = (Path(__file__).parents[2] / "docs" / "guides" / "robot.md").read_text(encoding="utf-8")
+    code = re.search(r"```py\n(.*?)```", page, re.DOTALL)[1].replace('"arm"', repr(name))
 
     class SlowRobot:
         def __init__(self):
