@@ -79,7 +79,8 @@ def auxiliary_inputs(
     `n_unnamed` is `None` if the source has names. If it has none, its channels are numbered, and
     a number means the same only if the source is as wide as the one that the model was trained on.
     """
-    missing = [name for name in wanted if name not in brain and not places_named(name, brain)]
+    known = {name.casefold() for name in brain}
+    missing = [name for name in wanted if name.casefold() not in known]
     found = [auxiliary[place] for name in missing for place in places_named(name, auxiliary)]
     return found if n_unnamed in (None, len(brain) + len(found)) else []
 

@@ -20,11 +20,13 @@ from rtdecode.streaming.sources import LslSource
 from support import assert_same_frames, changed, write_xdf
 
 BRAIN = [
+    "ECoG_finger1",
     "POL G1", "EEG Fp1-Ref", "POL LACC1", "POL ACC2", "RAMG3", "LOC4", "Temp5", "ECOG_RIGHT_0",
     "A-000", "chan12", "elec1", "LFP 3", "POL E1", "POL X2", "Cz", "PR3", "HR2", "G1-G2", "A'1",
     "LPost2", "RMar1", "EEG DCG1",
 ]  # fmt: skip
 NOT_BRAIN = [
+    "POL E", "ECoG_trigger", "POL STIM", "RLEG+",
     "POL EMGL1", "POL LEMG", "EEG EKG1-REF", "ECGL", "R_EOG", "chinEMG2", "POL DC01", "DC12",
     "SaO2 X9", "POL SpO2", "POL $A1", "Left Deltoid", "LOC", "EEG ROC-REF", "PR", "OSAT", "Pleth",
     "TRIG", "POL Mark1", "Status", "STI 014", "MOV_LEFT", "wrist_x", "ForceHandle1", "Left grip",

@@ -107,7 +107,7 @@ def test_bids_events_electrodes_and_the_start_of_its_motion(tmp_path):
 def test_nwb_trials_invalid_times_annotations_and_electrodes(tmp_path):
     file = pynwb.NWBFile("made up", "1", datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC))
     group = file.create_electrode_group("grid", "", "cortex", file.create_device("amplifier"))
-    for location, x in (("M1", 10_000.0), ("M1", np.nan), ("EKG", 0.0)):
+    for location, x in (("finger area", 10_000.0), ("M1", np.nan), ("EKG", 0.0)):
         file.add_electrode(group=group, location=location, x=x, y=20_000.0, z=30_000.0)
     region = file.create_electrode_table_region([0, 1, 2], "all")
     file.add_acquisition(

@@ -293,3 +293,10 @@ def test_a_remark_inside_a_header_does_not_shift_what_is_read(brain, tmp_path):
     path.write_text(path.read_text().replace(",,Anna:elbow", "Checked by Anna\n,,Anna:elbow"))
     with pytest.raises(RtdecodeError, match="'checked by anna', which begins no section"):
         read_motion(path)
+
+
+def test_a_vicon_device_with_neither_a_name_nor_a_unit(tmp_path):
+    rows = [["Devices"], [100], [""] * 3, ["Frame", "Sub Frame", "lever"], [""] * 3]
+    path = write_rows(tmp_path / "a.csv", [*rows, [1, 0, 5], [2, 0, 6], [3, 0, 7]])
+    (track,) = read_motion(path).tracks
+    assert (track.target.name, track.values.tolist()) == ("lever", [[5], [6], [7]])

@@ -58,3 +58,13 @@ def test_only_lan_reaches_another_host(hosts, spawn, amplifier, model_path, unse
     assert "far" not in run("streams")
     assert " ok" in run("live", model_path, "--stream", "far", "--lan", "--seconds", 2)
     assert packets_sent(desk) > 0
+
+
+def test_lan_finds_every_stream_that_is_kept_to_this_host(hosts, spawn, amplifier):
+    names = [unique("amp") for _ in range(3)]
+    for name in names:
+        amplifier(name, prefix=hosts[0])
+    streams = [word for name in names for word in ("--stream", name)]
+    command = (*CLI, "record", "a.xdf", *streams, "--lan", "--seconds", 0.3)
+    output, errors = spawn(*command, prefix=hosts[0], env=environment()).communicate(timeout=60)
+    assert "Wrote a.xdf" in output, errors

@@ -85,9 +85,12 @@ def _motion(c3d: Any, name: str, first: int, last: int, given: Given) -> Motion:
     timestamps = start + np.arange(len(xyz)) / rate
 
     labels = (values("POINT", "LABELS") + [""] * xyz.shape[1])[: xyz.shape[1]]
+    # TYPE_GROUPS pairs the name of each list with that of its kind, and may add kinds.
+    kinds = dict.fromkeys(values("POINT", "TYPE_GROUPS")[1::2], "") | _OTHER_POINTS
     units = {
         label: text(f"{kind}_UNITS") or usual
-        for kind, usual in _OTHER_POINTS.items()
+        for kind, usual in kinds.items()
+        if "MARKER" not in kind
         for label in values("POINT", f"{kind}S")
     }
     modelled = set(values("POINT", "MODELED_MARKERS"))

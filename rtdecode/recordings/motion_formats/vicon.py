@@ -1,7 +1,7 @@
 """The CSV of Vicon's Nexus and Tracker: sections, each with a title, a rate and its own header."""
 
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 
@@ -86,15 +86,19 @@ def _events(rows: Iterator[Row]) -> Iterator[Event]:
 
 
 def _tracks(export: Export, title: str, rows: Iterator[Row], given: Given) -> tuple[Track, ...]:
-    header = [cells for _, cells in islice(rows, 4)]
+    beginning = list(islice(rows, 4))
+    header = [cells for _, cells in beginning]
     if not any(is_filled(cells[2:]) for cells in header):
         return ()  # nothing was selected for this section
-    counters = [cell.strip().lower() for cell in header[2][:2]] if len(header) == 4 else []
-    if counters != ["frame", "sub frame"] or cell_at(header[3], 0):
-        raise export.refusal(
-            f"its {title} do not begin with a rate, names, 'Frame, Sub Frame' and units"
-        )
-    rate, (_, groups, parts, units) = export.rate_in(header[0][0]), header
+    counters = [[cell.strip().lower() for cell in cells[:2]] for cells in header[:3]]
+    if ["frame", "sub frame"] not in counters[1:]:
+        raise export.refusal(f"its {title} do not begin with a rate, names and 'Frame, Sub Frame'")
+    # The row of names, and that of units, may be blank.
+    at = counters.index(["frame", "sub frame"], 1)
+    has_units = at + 1 < len(header) and not cell_at(header[at + 1], 0)
+    rate, groups = export.rate_in(header[0][0]), header[1] if at == 2 else []
+    parts, units = header[at], header[at + 1] if has_units else []
+    rows = chain(beginning[at + (2 if has_units else 1) :], rows)
     parts = [part.strip() for part in parts]
     starts = [c for c in range(2, len(parts)) if cell_at(groups, c)]
     names = dict(zip(starts, numbered_apart([cell_at(groups, c) for c in starts]), strict=True))
@@ -103,8 +107,9 @@ def _tracks(export: Export, title: str, rows: Iterator[Row], given: Given) -> tu
     group = ""
     for c in range(2, len(parts)):
         group, unit = names.get(c, group), cell_at(units, c)
-        if [part.lower() for part in parts[c : c + 3]] in _POSITIONS and millimetres_per(unit):
-            channels |= dict(enumerate(marker_channels(group, unit), start=c))
+        is_length = millimetres_per(unit) if unit else title == "trajectories"
+        if [part.lower() for part in parts[c : c + 3]] in _POSITIONS and is_length:
+            channels |= dict(enumerate(marker_channels(group or "marker", unit), start=c))
         elif parts[c] and c not in channels:
             channels[c] = Channel(f"{group}_{parts[c]}".lstrip("_"), VALUE, unit)
     labels = ["Frame", "Sub Frame", *(channel.label for channel in channels.values())]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.channel_names import kind_by_name
+from rtdecode._core.channel_names import names_other_organ
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.targets import Target
@@ -48,7 +48,7 @@ def _read(pynwb: Any, file: Any, path: Path, stream: str | None) -> Recording:
     series.sort(key=_place)
     electrical = [s for s in series if isinstance(s, pynwb.ecephys.ElectricalSeries)]
     candidates = [s for s in electrical if not isinstance(s, pynwb.ecephys.SpikeEventSeries)]
-    not_brain = [s for s in candidates if kind_by_name(s.name, doubtful=False)]
+    not_brain = [s for s in candidates if names_other_organ(s.name)]
     matches = [s for s in candidates if stream in (None, s.name, _place(s))]
     if stream is None:
         matches = [s for s in matches if s not in not_brain]
@@ -114,7 +114,7 @@ def _channels(ecog: Any) -> tuple[list[Channel], set[str]]:
 
     # Without a column of types, a group or a location such as "EMG" tells what is not brain.
     types = [
-        kind or next((text for text in places if kind_by_name(text, doubtful=False)), "")
+        kind or next(filter(names_other_organ, places), "")
         for kind, *places in zip(
             texts("type", "channel_type"), texts("group_name"), texts("location"), strict=True
         )

@@ -23,7 +23,7 @@ from rtdecode.recordings import controls
 from rtdecode.recordings.assembly import assembled, signals_in, tracks_and_triggers
 from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.description import Description
-from rtdecode.recordings.events import Event, in_order
+from rtdecode.recordings.events import Event, code_events, in_order
 from rtdecode.recordings.operator_log import with_marks
 from rtdecode.recordings.recording import Recording, told_apart
 from rtdecode.recordings.samples import Samples, only_rows, whole_columns
@@ -171,12 +171,15 @@ def _ecog_recording(
 
 
 def _stream_events(description: Description, timestamps: Array, values: Any) -> list[Event]:
-    """An event for each sample. A stream with a rate sends 0 or "" while nothing happens."""
+    """One for each sample, except that a stream with a rate repeats a code while it lasts."""
+    name = description.name
+    if description.is_numeric and description.rate > 0 and len(timestamps):
+        return [event for codes in values.T for event in code_events(timestamps, codes, name)]
     events = []
     for onset, row in zip(timestamps, values, strict=True):
-        if any(row) or (description.is_numeric and not description.rate):
-            words = [f"{code:.10g}" for code in row] if description.is_numeric else row
-            events.append(Event(onset, 0.0, " ".join(filter(None, words)), description.name))
+        words = [f"{code:.10g}" for code in row] if description.is_numeric else row
+        if any(words):
+            events.append(Event(onset, 0.0, " ".join(filter(None, words)), name))
     return events
 
 
