@@ -28,6 +28,7 @@ from rtdecode_viewer.widgets import Squeezable, button, label, row
 
 MODES: tuple[type[Mode], ...] = (SignalMode, CalibrateMode, NewDayMode, LiveMode, ReplayMode)
 SIMULATED_SECONDS = (90, 60)  # to train on, and to replay
+SIMULATED_CHANNELS = 64
 
 _NOTHING_TO_CLOSE = (  # tasks that are ended at once; the others are given time to finish
     *("inspect", "watch_streams", "monitor", "check", "train", "align", "update"),
@@ -125,7 +126,12 @@ class App(Shell):
             workspace.want(True, f"{name}-motion")
             if not self._simulator.running:
                 self._simulator.start(
-                    "stream_simulator", print, workspace.report, name=name, lan=workspace.lan
+                    "stream_simulator",
+                    print,
+                    workspace.report,
+                    name=name,
+                    n_channels=SIMULATED_CHANNELS,
+                    lan=workspace.lan,
                 )
 
         def prepared(failure: str | None) -> None:
@@ -141,8 +147,9 @@ class App(Shell):
             prepared(None)
         else:
             self.show_waiting("Training a model on the simulated subject", self._opening.cancel)
-            files = {"model": model, "recording": recording, "seconds": SIMULATED_SECONDS}
-            self._opening.start("prepare_simulator", self._preparing, prepared, **files)
+            files = {"model": model, "recording": recording}
+            sizes = {"seconds": SIMULATED_SECONDS, "n_channels": SIMULATED_CHANNELS}
+            self._opening.start("prepare_simulator", self._preparing, prepared, **files, **sizes)
 
     def set_up(self, up: str) -> None:
         super().set_up(up)

@@ -19,7 +19,10 @@ from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.recordings.controls import Control
 from rtdecode.recordings.recording import Recording
 
-_LATE = "These samples reached the live session too late, so their frames did not go out."
+_LATE = (
+    "These samples reached the live session too late, so their frames did not go out. Check the "
+    "load on the computers and the network."
+)
 
 
 class _Change(NamedTuple):

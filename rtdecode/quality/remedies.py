@@ -7,18 +7,18 @@ from rtdecode._core.words import listed
 
 # The decoder's faults, and then those that are found without a model.
 REMEDIES = {
-    "NaN": "The amplifier sends no numbers for it. Check that it is switched on there.",
-    "flat or clipped": "Check its lead, and the amplifier's range.",
+    "NaN": "The amplifier sends no numbers. Check its list of channels.",
+    "flat or clipped": "Check the leads, and the amplifier's range.",
     "jumping": "Look for a loose contact, or a cable that moves.",
-    "noisy or faint": "Check its contact and its lead.",
-    "bad in training": "The model never reads it. Once it is mended, update the model.",
-    "unplugged": "Check its lead and the connector.",
-    "bridged": "It carries another channel's signal. Dry and reseat the connector.",
-    "gain changed": "It returns once its new gain has been measured.",
-    "unlike training": "Look for interference on it. If it stays so, update the model.",
-    "noisy": "Check its contact, and keep its lead away from other equipment.",
-    "faint": "Check its gain, and look for a short to the reference.",
-    "mains": "Its impedance is probably high. Check its contact and its lead.",
+    "noisy or faint": "Check the contacts and the leads.",
+    "bad in training": "Not read until mended, and the model updated.",
+    "unplugged": "Check the leads and the connector.",
+    "bridged": "Two inputs carry one signal. Dry and reseat the connector.",
+    "gain changed": "Wait while the new gain is measured.",
+    "unlike training": "Look for interference. If it stays, update the model.",
+    "noisy": "Check the contacts, and keep the leads away from other equipment.",
+    "faint": "Check the gain, and look for a short to the reference.",
+    "mains": "The impedance is probably high. Check the contacts and the leads.",
 }
 
 _LEAST_RUN = 3

@@ -7,7 +7,7 @@ from rtdecode.training.trainer import train
 
 
 def prepare_demo(
-    training_seconds: float, unseen_seconds: float, stages: Stages = no_stages
+    training_seconds: float, unseen_seconds: float, stages: Stages = no_stages, n_channels: int = 64
 ) -> tuple[Model, Simulation]:
     """Train on one session of the simulated subject, and set up another.
 
@@ -17,6 +17,7 @@ def prepare_demo(
         The lengths of the two sessions.
     stages : callable, optional
         Told of each stage of the work.
+    n_channels : int, default 64
 
     Returns
     -------
@@ -25,6 +26,6 @@ def prepare_demo(
         A session that the model was not trained on.
     """
     stages("Simulating")
-    calibration = Simulation(training_seconds, seed=0).recording()
+    calibration = Simulation(training_seconds, n_channels, seed=0).recording()
     model = train(calibration, stages=stages, try_baseline=False)  # the simulation does not drift
-    return model, Simulation(unseen_seconds, seed=1)
+    return model, Simulation(unseen_seconds, n_channels, seed=1)

@@ -17,16 +17,19 @@ _COLUMNS = 1000
 _HIGHEST_EDGE = 0.45  # of the rate
 
 
-def referenced(samples: Array, sound: Array, reference: str) -> Array:
-    """Only `sound` channels count towards a reference, and the others stay as they are."""
-    good = np.flatnonzero(sound)
-    if reference == "Next channel" and len(good) > 1:
-        result = samples.copy()
-        result[:, good] -= samples[:, np.append(good[1:], good[-2])]
-        return result
-    if reference in ("Median", "Mean") and len(good) >= MIN_REFERENCE_CHANNELS:
+def referenced(samples: Array, sound: Array, marked: Array, reference: str) -> Array:
+    """A channel that is not `sound` stays as it is, so that a flat one looks flat.
+
+    A `marked` one has no part in the reference, but is referenced, so that its recovery shows.
+    """
+    used = np.flatnonzero(sound & ~marked)
+    if reference == "Next channel" and len(used) > 1:
+        following = np.searchsorted(used, np.arange(len(sound)), "right")
+        partners = np.append(used, used[-2])[following]  # the last one takes an earlier one
+        return np.asarray(samples - samples[:, partners] * sound)
+    if reference in ("Median", "Mean") and len(used) >= MIN_REFERENCE_CHANNELS:
         average = np.median if reference == "Median" else np.mean
-        return np.asarray(samples - average(samples[:, good], axis=1, keepdims=True) * sound)
+        return np.asarray(samples - average(samples[:, used], axis=1, keepdims=True) * sound)
     return samples
 
 
@@ -51,7 +54,7 @@ class Scope:
         if before.seconds != settings.seconds:
             self._make_columns()
 
-    def push(self, samples: Array, sound: Array) -> Sweep:
+    def push(self, samples: Array, sound: Array, marked: Array) -> Sweep:
         if len(samples):
             if self._offset is None:  # taken off, so that the filters do not ring from it
                 self._offset = samples[0].copy()
@@ -61,7 +64,7 @@ class Scope:
             filtered = np.ascontiguousarray(filtered, np.float32)
             if self._settings.notch:
                 self._notches.step(filtered)
-            samples = referenced(filtered, sound, self._settings.reference)
+            samples = referenced(filtered, sound, marked, self._settings.reference)
         return self._columns(samples)
 
     def pause(self, seconds: float) -> Sweep:

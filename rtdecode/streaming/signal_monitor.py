@@ -57,7 +57,7 @@ class SignalAnalysis:
         self._rest = rows[n * self._factor :]
         slow = rows[: n * self._factor].reshape(n, self._factor, rows.shape[1]).mean(axis=1)
         self._meter.add(slow)
-        return self._scope.push(slow, self._meter.sound & ~self._marked)
+        return self._scope.push(slow, self._meter.sound, self._marked)
 
     def pause(self, seconds: float) -> Sweep:
         self._meter.forget()

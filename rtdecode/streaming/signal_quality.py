@@ -63,7 +63,9 @@ class QualityMeter:
         fault, self._fault = self._fault, np.zeros_like(self._fault)
         self.sound = fault == 0
         used = self.sound & ~marked
-        signals = {each: referenced(window, used, each) for each in {"Median", reference}}
+        signals = {
+            each: referenced(window, self.sound, marked, each) for each in {"Median", reference}
+        }
         self._power = {each: self._density(each, x) for each, x in signals.items()}
 
         level, mains, mains_hz = self._level_and_mains(self._power["Median"], used)

@@ -113,10 +113,11 @@ def test_filters(settings, hz, passes):
 
 
 def test_a_bad_channel_has_no_part_in_a_reference():
-    samples, sound = np.array([[1.0, 1e6, 2, 4, 9]]), np.array([1, 0, 1, 1, 1], bool)
-    assert referenced(samples, sound, "Mean").tolist() == [[-3, 1e6, -2, 0, 5]]
-    assert referenced(samples, sound, "Median").tolist() == [[-2, 1e6, -1, 1, 6]]
-    assert referenced(samples, sound, "Next channel").tolist() == [[-1, 1e6, -2, -5, 5]]
+    samples = np.array([[1.0, 1e6, 2, 100, 4, 9]])
+    channels = np.arange(6) != 1, np.arange(6) == 3  # which are sound, and which marked
+    assert referenced(samples, *channels, "Mean").tolist() == [[-3, 1e6, -2, 96, 0, 5]]
+    assert referenced(samples, *channels, "Median").tolist() == [[-2, 1e6, -1, 97, 1, 6]]
+    assert referenced(samples, *channels, "Next channel").tolist() == [[-1, 1e6, -2, 96, -5, 5]]
 
 
 def test_every_fault_has_a_remedy_and_many_channels_are_named_briefly():

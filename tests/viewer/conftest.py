@@ -54,9 +54,7 @@ def app(qapp, qtbot, tmp_path, monkeypatch):
 
 @pytest.fixture
 def until(qtbot):
-    return lambda condition: qtbot.waitUntil(
-        lambda: bool(condition()), timeout=int(os.environ.get("WAIT", 120_000))
-    )
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
 
 
 @pytest.fixture

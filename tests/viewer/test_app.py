@@ -23,7 +23,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
 
 def test_a_first_start_offers_the_simulator(app, until, click, monkeypatch):
-    monkeypatch.setattr("rtdecode_viewer.app.SIMULATED_SECONDS", (14, 1))
+    monkeypatch.setattr("rtdecode_viewer.app.SIMULATED_SECONDS", (40, 1))
+    monkeypatch.setattr("rtdecode_viewer.app.SIMULATED_CHANNELS", 8)
     click(app.welcome.buttons["Decode it live"])
     until(lambda: "OK" in state(app) and blue(app.dashboard.traces).sum() > 100)
     assert app.dashboard.history.scene.simulated

@@ -110,7 +110,7 @@ def test_masked_channels_are_named_in_full_with_their_remedy(window, reviewed):
     faults |= {f"ch{n}": "unplugged" for n in range(9, 17)}
     show(window, reviewed.scene, replace(reviewed.update(0, 299), faults=faults))
     masked = window.dashboard.reason.masked
-    assert "Flat or clipped: ch2. Check its lead" in masked.text()
+    assert "Flat or clipped: ch2. Check the leads" in masked.text()
     assert "Unplugged: ch9–ch16." in masked.text()
     assert masked.heightForWidth(masked.width()) <= masked.height()
     plot = pixels(window.dashboard.ecog)[40:]

@@ -62,7 +62,7 @@ def test_check_align_update_and_go_live(
     click(mode.update_button)
     click(mode.save_button)
     (revision,) = rtdecode.load_model(tmp_path / "saved.rtd").training.history
-    assert revision.r2_before < 0 < 0.5 < revision.r2_after
+    assert revision.r2_after > revision.r2_before + 1
     assert f"is now {revision.r2_after:.2f}" in mode.updating.details.text()
 
     source = choose(rig(today))

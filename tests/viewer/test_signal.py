@@ -26,7 +26,7 @@ def test_faults_are_shown_without_a_model(app, qtbot, until, click, rig, calibra
     click(app.mode_buttons["Signal"])
     until(lambda: view.faults == {"ch3": "flat or clipped", "ch10": "mains"})
     assert "2 faulty" in state(app)
-    assert "Mains: ch10. Its impedance is probably high" in view.advice.text()
+    assert "Mains: ch10. The impedance is probably high" in view.advice.text()
     rows = np.flatnonzero(red(view.traces)[:, 100:].any(axis=1))
     assert {2, 9} <= set(rows * 24 // (view.traces.height() - 18)) <= {1, 2, 3, 8, 9, 10}
 

@@ -29,7 +29,6 @@ class Capturing(QObject):
         self._workspace, self._shell, self._streams = workspace, workspace.shell, streams
         self._monitor, self._activity = Monitor.of(workspace), activity
         self._faults = LastingFaults(self._add)
-        self.log.note.setEnabled(False)
         self.log.noted.connect(lambda text: self._add(Kind.NOTE, text))
         workspace.logged.connect(self.log.add)
         self._monitor.view.marks_changed.connect(self._log_marks)
@@ -56,7 +55,7 @@ class Capturing(QObject):
         self._ecog = streams.ecog.key
         if self._monitor.marked_in(self._ecog):
             self._log_marks()
-        self.log.note.setEnabled(True)
+        self.log.take_notes(True)
         self._workspace.changed.emit()
 
     def _add(self, kind: Kind, text: str) -> None:
@@ -86,7 +85,7 @@ class Capturing(QObject):
     def _ended(self, failure: str | None) -> None:
         self._monitor.activity, self._monitor.recording_seconds = "", None
         self._monitor.show_status()
-        self.log.note.setEnabled(False)
+        self.log.take_notes(False)
         self._workspace.report(failure)
         is_written = self.newest is not None and not failure
         if is_written:

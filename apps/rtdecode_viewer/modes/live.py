@@ -1,8 +1,10 @@
 """Live decoding: the strip of controls above the dashboard, and the column beside it."""
 
+import filecmp
 from pathlib import Path
 from typing import Any
 
+from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from rtdecode.decoding.display import Frozen, Scene, Update
@@ -42,6 +44,10 @@ class LiveMode(Mode):
         self.publish_name.returnPressed.connect(self.publish_name.clearFocus)
         self.allow_chance = QCheckBox(ALLOW_CHANCE)
         self.allow_chance.setToolTip("Publish although this model is no better than chance")
+        # Space must not switch what was last clicked, nor H be typed in a field nobody chose.
+        for box in (self.learn, self.record, self.publish, self.allow_chance):
+            box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.publish_name.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.start_button = button("", self.toggle, "Ctrl+Return")
         self.start_button.setMinimumWidth(100)
         self.lay_out(
@@ -199,9 +205,6 @@ class LiveMode(Mode):
         before, self.state = self.state, state
         if before and before.recorded_to != state.recorded_to:
             self._tell_recorded(before.recorded_to)
-        if self._learned and before and before.learning and state.learning:
-            is_other = before.learning.number != state.learning.number
-            self._learned.saved = None if is_other else self._learned.saved
         self.record.setChecked(state.recorded_to is not None)
         self.publish.setChecked(bool(state.published_as))
         self._shell.status.set_publishing(state.published_as)
@@ -223,6 +226,9 @@ class LiveMode(Mode):
         self._workspace.report(failure)
         self._tell_recorded(state.recorded_to if state else None)
         if self._learned and state and state.learning and state.learning.number:
+            saved = self._learned.saved  # during the run, and perhaps before the last update
+            if saved and not (saved.is_file() and filecmp.cmp(saved, self._learned.path, False)):
+                self._learned.saved = None
             self._workspace.use_made(self._learned)
         self._workspace.changed.emit()
 
@@ -235,8 +241,9 @@ class LiveMode(Mode):
         for widget in (self.publish_name, self.allow_chance):
             widget.setEnabled(not (running and self.publish.isChecked()))
         self.streams.extra_button.setEnabled(not (running and self.record.isChecked()))
-        for widget in (self.learning, self.limits, self.log.note):
+        for widget in (self.learning, self.limits):
             widget.setEnabled(self.state is not None)
+        self.log.take_notes(self.state is not None)
         described = self._workspace.described
         self.allow_chance.setVisible(described is not None and not described.beats_chance)
         self.start_button.setText("■ Stop" if running else "▶ Start")

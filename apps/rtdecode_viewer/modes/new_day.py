@@ -69,6 +69,7 @@ class NewDayMode(MonitoredMode):
         workspace.model_replaced.connect(self._model_replaced)
         workspace.changed.connect(self._refresh)
         self.streams.changed.connect(self._refresh)
+        self.monitor.view.marks_changed.connect(self._refresh)
 
     @property
     def busy(self) -> bool:
@@ -265,7 +266,7 @@ class NewDayMode(MonitoredMode):
         marked = self.monitor.marked_in(self.ecog.key)
         read = [name for name in described.channels if name in marked] if described else []
         self._going.tell(
-            details=f"The model still reads {in_runs(read, 4)}, marked bad. Align to drop them."
+            details=f"Until it is aligned, the model reads {in_runs(read, 4)}, marked bad."
             if read
             else ""
         )

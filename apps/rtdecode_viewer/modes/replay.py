@@ -41,6 +41,7 @@ class ReplayMode(Mode):
         self.path: Path | None = None
         self.options: dict[str, Any] = {}
         self.frame = 0
+        self._notes: list[str] = []
         self.play_button = button("▶ Play", self.toggle, "Space")
         self.play_button.setMinimumWidth(90)
         self.timeline, self.clock = Timeline(), label()
@@ -111,7 +112,7 @@ class ReplayMode(Mode):
     def load(self, path: Path, options: dict[str, Any]) -> None:
         self.unload()
         self._shell.clear()
-        self.path, self.options = path, options
+        self.path, self.options, self._notes = path, options, []
         if model := self._workspace.model:
             self._shell.show_waiting(f"Opening {path.name}", self.job.cancel)
             self.job.start(
@@ -220,12 +221,14 @@ class ReplayMode(Mode):
         if isinstance(message, Step):
             self._shell.waiting.show_step(message)
         elif isinstance(message, Notice):
-            self._shell.banner.tell(message.text)
+            self._notes.append(message.text)
+            self._shell.banner.note(" ".join(self._notes))
         elif isinstance(message, Scored):
             self.score.show_score(message)
         elif isinstance(message, Reported):
             self.score.set_writing(False)
-            if message.path:
+            self._workspace.report(message.failure)
+            if not message.failure:
                 self._shell.banner.tell(f"Saved {message.path}.", trouble=False)
                 QDesktopServices.openUrl(QUrl.fromLocalFile(str(message.path)))
         else:

@@ -1,5 +1,6 @@
 """What the app's modes share: the window, the chosen model, the streams and the event log."""
 
+import re
 import tempfile
 import uuid
 from collections.abc import Sequence
@@ -97,7 +98,7 @@ class Workspace(QObject):
     def successor_name(self) -> str:
         """A file name for a model that is made from the one in use."""
         file = self.model_file
-        return stamped(file.stem if file else "model", ".rtd")
+        return stamped(re.sub(r"-\d{8}-\d{6}$", "", file.stem) if file else "model", ".rtd")
 
     def save_model(self, made: MadeModel | None = None) -> None:
         """By default the one that is being learned, or else the one in use."""

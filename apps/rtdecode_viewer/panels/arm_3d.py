@@ -150,16 +150,16 @@ class Arm3D(gl.GLViewWidget):
         self._captions.axes = []
         for axis, (corner, outward) in enumerate(zip(corners, outwards, strict=True)):
             along = np.arange(3) == axis
-            name = skeleton.axis_names[axis] + (f" ({skeleton.unit})" if skeleton.unit else "")
-            captions = [(name, np.where(along, high, corner + outward))]
             inner, every = ticks[axis][1:-1], _round_step(high[axis] - low[axis], 7)
-            for tick in inner[np.isclose(inner / every, np.round(inner / every))]:
-                captions.append(
-                    (
-                        f"{tick * skeleton.signs[axis] + 0:g}",
-                        np.where(along, tick, corner + outward),
-                    )
-                )
+            numbered = inner[np.isclose(inner / every, np.round(inner / every))]
+            captions = [
+                (f"{tick * skeleton.signs[axis] + 0:g}", np.where(along, tick, corner + outward))
+                for tick in numbered
+            ]
+            if captions:  # the middle one names the axis, since its ends may be out of view
+                number, place = captions.pop(len(captions) // 2)
+                text = f"{skeleton.axis_names[axis]} = {number} {skeleton.unit}".strip()
+                captions.insert(0, (text, place + outward))
             self._captions.axes.append(captions)
 
 
@@ -180,7 +180,7 @@ class _Captions(QWidget):
         taken: list[QRect] = []
         # Skip an axis that points at the camera: its numbers would seem to label another axis.
         sight = (self._view.cameraPosition() - self._view.opts["center"]).normalized()
-        axes = [axis for i, axis in enumerate(self.axes) if abs(sight[i]) < _END_ON]
+        axes = [axis for i, axis in enumerate(self.axes) if axis and abs(sight[i]) < _END_ON]
         names, numbers = [axis[0] for axis in axes], [c for axis in axes for c in axis[1:]]
         is_small = min(self.width(), self.height()) < _SMALL_VIEW
         for captions, colour, pixels in (

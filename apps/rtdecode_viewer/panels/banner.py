@@ -18,7 +18,13 @@ class Banner(QFrame):
         self.hide()
 
     def tell(self, text: str, trouble: bool = True) -> None:
-        colour, sign = ("#5c2327", "▲") if trouble else ("#1d4635", "✔")
+        self._show(text, *(("#5c2327", "▲") if trouble else ("#1d4635", "✔")))
+
+    def note(self, text: str) -> None:
+        """For what should be known, though nothing has failed."""
+        self._show(text, "#4a3b17", "▲")
+
+    def _show(self, text: str, colour: str, sign: str) -> None:
         self.setStyleSheet(
             f"Banner {{ background: {colour}; }} QLabel {{ color: {theme.TEXT}; font-size: 14px; }}"
         )

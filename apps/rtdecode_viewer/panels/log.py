@@ -73,18 +73,34 @@ class LogPanel(QWidget):
         super().__init__()
         self.list, self.note = EventList(), QLineEdit()
         self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        self.note.setPlaceholderText("Type a note, and press Enter")
+        self.take_notes(False)
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._follows = True
+        self.list.verticalScrollBar().actionTriggered.connect(self._scrolled)
+        self.list.verticalScrollBar().rangeChanged.connect(self._follow)
         self.note.returnPressed.connect(self._take_note)
         self.setLayout(column(label("EVENT LOG", "heading"), self.list, self.note))
 
+    def take_notes(self, is_running: bool) -> None:
+        """Only a running session can store them."""
+        self.note.setEnabled(is_running)
+        self.note.setPlaceholderText(
+            "Type a note, and press Enter" if is_running else "Notes can be added during a run"
+        )
+
     def add(self, entry: Entry) -> None:
-        bar = self.list.verticalScrollBar()
-        was_at_end = bar.value() == bar.maximum()
         when = time.strftime("%H:%M:%S", time.localtime(entry.wall_time))
         self.list.add_lines([(when, entry.kind, entry.text)])
-        if was_at_end:
-            self.list.scrollToBottom()
+
+    def _scrolled(self) -> None:
+        bar = self.list.verticalScrollBar()
+        self._follows = bar.sliderPosition() == bar.maximum()
+
+    def _follow(self) -> None:
+        """The newest line stays in view, unless the user has scrolled back."""
+        if self._follows:
+            bar = self.list.verticalScrollBar()
+            bar.setValue(bar.maximum())
 
     def _take_note(self) -> None:
         if text := self.note.text().strip():

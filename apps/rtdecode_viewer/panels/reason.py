@@ -36,7 +36,6 @@ class ReasonStrip(QFrame):
         self.setObjectName("strip")
         self.message, self.masked = label(wrap=True), label(wrap=True)
         self.message.setStyleSheet(f"color: {theme.CAUTION}; font: 600 16px;")
-        self.masked.setStyleSheet(f"color: {theme.BAD}; font: 600 14px;")
         self.hold_button = button("Hold (H)", lambda: self.hold_asked.emit(True), "H")
         self.hold_button.setToolTip(f"Keep the pose still (H, or {HOLD_KEY} even while typing)")
         self.hold_button.setStyleSheet(_HOLD_STYLE)
@@ -75,6 +74,8 @@ class ReasonStrip(QFrame):
         self.hold_button.setText("❚❚ Held" if update.held else "Hold (H)")
         if update.faults != self._faults:
             self._faults = update.faults
+            colour = theme.BAD if update.faults else theme.MUTED  # what is known needs no alarm
+            self.masked.setStyleSheet(f"color: {colour}; font: 600 14px;")
             self._show_masked(update.faults | self._unusable)
 
     def _show_masked(self, faults: dict[str, str]) -> None:

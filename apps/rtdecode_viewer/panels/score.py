@@ -1,11 +1,15 @@
 """A whole recording's score, and the button for its report."""
 
+from textwrap import shorten
+
 from PyQt5.QtWidgets import QWidget
 
 from rtdecode_viewer import theme
 from rtdecode_viewer.processes.messages import Scored
 from rtdecode_viewer.widgets import button, column, label
 from rtdecode_viewer.wording import for_window
+
+_MOST_CHARACTERS = 330  # of caveats, which leaves room for the events
 
 
 class ScorePanel(QWidget):
@@ -29,7 +33,8 @@ class ScorePanel(QWidget):
         self.headline.setStyleSheet(f"color: {colour}; font: 600 24px;")
         self.headline.setText(headline)
         self.figures.setText(scored.figures if scored else "")
-        self.caveats.setText(for_window(scored.caveats) if scored else "")
+        caveats = for_window(scored.caveats) if scored else ""
+        self.caveats.setText(shorten(caveats, _MOST_CHARACTERS, placeholder="… See the report."))
         self.set_writing(False)
         self.report_button.setEnabled(scored is not None and scored.r is not None)
 

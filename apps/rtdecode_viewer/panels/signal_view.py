@@ -10,7 +10,7 @@ from PyQt5.QtWidgets import QCheckBox, QComboBox, QFrame, QScrollBar, QWidget
 
 from rtdecode._core.words import listed
 from rtdecode.evaluation.layout import electrode_layout
-from rtdecode.quality.remedies import in_runs, with_remedies
+from rtdecode.quality.remedies import by_cause, in_runs, with_remedies
 from rtdecode.streaming.signal_display import (
     PASS_BANDS,
     REFERENCES,
@@ -28,6 +28,7 @@ from rtdecode_viewer.widgets import Squeezable, button, column, label, row
 from rtdecode_viewer.wording import for_window
 
 _SCALES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
+_MOST_CHARACTERS = 270  # of advice, which three lines hold
 _SECONDS = (1, 2, 5, 10, 30)
 _REFERENCE_NAMES = ("Median ref.", "Mean ref.", "Bipolar", "As recorded")
 
@@ -131,7 +132,11 @@ class SignalView(QWidget):
             names = listed(self.motion.unseen, 4)
             troubles.append(f"Not seen: {names}. Clear the cameras' view.")
         if self.quality:
-            troubles += [self.quality.advice, *with_remedies(self.faults, 6)]
+            troubles.append(self.quality.advice)
+            faults = with_remedies(self.faults, 6)
+            if sum(map(len, [*troubles, *faults])) > _MOST_CHARACTERS:
+                faults = [by_cause(self.faults, 4), "See Help > States and faults."]
+            troubles += faults if self.faults else []
         self.troubles = list(filter(None, troubles))
         self._advise()
 

@@ -109,6 +109,5 @@ class WriteReport(NamedTuple):
 
 
 class Reported(NamedTuple):
-    """`path` is `None` if the report could not be written."""
-
-    path: Path | None
+    path: Path
+    failure: str = ""

@@ -213,8 +213,7 @@ def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) ->
             # The dialog confirmed any replacing.
             write_report(evaluation, request.path, True, for_window, request.model_name)
         except RtdecodeError as error:
-            task.warn(str(error))
-            task.send(Reported(None))
+            task.send(Reported(request.path, str(error)))
         else:
             task.send(Reported(request.path))
 
@@ -266,23 +265,25 @@ def train(
 
 
 def prepare_simulator(
-    task: Task, model: Path, recording: Path, seconds: tuple[float, float]
+    task: Task, model: Path, recording: Path, seconds: tuple[float, float], n_channels: int
 ) -> None:
     """A model of the simulated subject, and a session that it has not seen."""
     from rtdecode.simulation.demo import prepare_demo
 
-    trained, unseen = prepare_demo(*seconds, task.stage)
+    trained, unseen = prepare_demo(*seconds, task.stage, n_channels)
     unseen.write_xdf(recording, True, task.stage("Simulating a session to replay"))
     rtdecode.save_model(trained, model, force=True)
     task.send(_described(trained))
 
 
-def stream_simulator(task: Task, name: str, lan: bool) -> None:
+def stream_simulator(task: Task, name: str, n_channels: int, lan: bool) -> None:
     from rtdecode.streaming import lsl
     from rtdecode.streaming.replay import RecordingPublisher, Replay
 
     lsl.library(lan)
-    simulation = rtdecode.Simulation(SIMULATOR_SECONDS, seed=2 + secrets.randbelow(10**6))
+    simulation = rtdecode.Simulation(
+        SIMULATOR_SECONDS, n_channels, seed=2 + secrets.randbelow(10**6)
+    )
     RecordingPublisher(Replay(simulation.recording(streamed=True)), name).run(task.stop)
 
 
