@@ -21,7 +21,7 @@ QFrame#header, QFrame#strip {{ background: {PANEL}; }}
 QLabel[role="title"] {{ font: 600 20px; }}
 QLabel[role="step"] {{ font: 600 15px; }}
 QLabel[role="muted"] {{ color: {MUTED}; }}
-QListWidget {{ border: 1px solid {GRID}; }}
+EventList {{ border: 1px solid {GRID}; }}
 QSplitter::handle {{ background: {PANEL}; }}
 QPushButton {{ padding: 5px 12px; }}
 QPushButton:checked {{ background: {DECODED}; color: {BACKGROUND}; border: 0; }}

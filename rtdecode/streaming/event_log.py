@@ -79,27 +79,28 @@ class Journal:
     def __init__(self, add: Callable[[Kind, str], None]) -> None:
         self._add, self._faults = add, LastingFaults(add, "Masked. ")
         self._status: str = Status.WARMING_UP
-        self._trouble_logged_at: dict[str, float] = {}
+        self._reasons_given: set[str] = set()
         self._is_in_trouble = self._has_advised = False
 
     def see(self, update: Update, now: float) -> None:
         """The status that counts is the newest frame's, whose reason the update carries."""
         if (status := str(update.status[-1])) != self._status:
             self._status = status
-            self._see_change(status, update.reason, now)
+            self._see_change(status, update.reason)
         if status in (Status.OK, Status.HELD, Status.BAD_CHANNELS):  # else no channel is to blame
             self._faults.see(update.faults, now)
         if not self._has_advised and (advice := update_advice(update.drift)):
             self._has_advised = True
             self._add(Kind.UPDATE, advice)
 
-    def _see_change(self, status: str, reason: str, now: float) -> None:
+    def _see_change(self, status: str, reason: str) -> None:
         if status in (Status.OK, Status.HELD):
             if self._is_in_trouble:
                 self._add(Kind.STATUS, "The signal is ok again.")
             self._is_in_trouble = False
         elif status != Status.WARMING_UP:
-            is_repeat = now - self._trouble_logged_at.get(status, -_QUIET_SECONDS) < _QUIET_SECONDS
+            is_repeat = reason in self._reasons_given
             name = status.replace("_", " ").capitalize()
             self._add(Kind.FAULT, f"{name} again." if is_repeat else f"{name}. {reason}")
-            self._trouble_logged_at[status], self._is_in_trouble = now, True
+            self._reasons_given.add(reason)
+            self._is_in_trouble = True

@@ -18,6 +18,7 @@ _HIGHEST_HZ = 500
 _MAINS_HALF_WIDTH_HZ = 2  # of a line in a spectrum of one tapered second
 _BRIDGED_BELOW = 0.05  # of the typical difference between neighbours
 _MEMORY = 0.5  # the share of the spectra that is kept from one measurement to the next
+_STEPS_JUDGED = 200  # are enough to know a usual step
 _LEAST_POWER = 1e-12
 
 
@@ -108,9 +109,9 @@ class QualityMeter:
 def _outliers(window: Array, level: Array, mains: Array, used: Array) -> dict[str, Array]:
     """Where a channel has several faults, the first counts."""
     steps = np.diff(window, axis=0)
-    sizes = np.abs(steps)
-    usual_step = np.quantile(sizes, 0.9, axis=0)
-    apart = np.diff(steps, axis=1).std(axis=0)
+    sizes, some = np.abs(steps), max(1, len(steps) // _STEPS_JUDGED)
+    usual_step = np.quantile(sizes[::some], 0.9, axis=0)
+    apart = np.diff(steps[::some], axis=1).std(axis=0)
     close = (apart < _BRIDGED_BELOW * np.median(apart)) & used[1:] & used[:-1]
     typical = np.median(level[used])
     return {

@@ -11,6 +11,9 @@ import rtdecode
 from pixels import blue, pixels
 from rtdecode._core.targets import Target
 from rtdecode.decoding.review import review
+from rtdecode.recordings.operator_log import Kind
+from rtdecode.streaming.event_log import Entry
+from rtdecode_viewer.panels.log import LogPanel
 from rtdecode_viewer.shell import Shell
 from window import arm
 
@@ -127,3 +130,23 @@ def test_every_status_is_shown_with_its_reason(window, reviewed):
         assert shown.fontMetrics().horizontalAdvance(shown.text()) <= shown.width()
     assert "first window is filling" in window.dashboard.reason.message.text()
     assert not window.dashboard.reason.hold_button.isVisible()
+
+
+def test_the_log_follows_its_newest_line_unless_it_was_scrolled_back(qapp, qtbot):
+    qtbot.addWidget(log := LogPanel())
+    log.show()
+    bar = log.list.verticalScrollBar()
+
+    def add_notes():
+        for n in range(50):
+            log.add(Entry(0.0, 0.0, Kind.NOTE, f"<b>{n}\nmore"))
+        qapp.processEvents()
+
+    add_notes()
+    log.resize(300, 150)  # as when a banner appears
+    add_notes()
+    assert bar.value() == bar.maximum() > 0
+    assert log.list.lines[-1].endswith("<b>49 more")
+    bar.triggerAction(bar.SliderToMinimum)
+    add_notes()
+    assert bar.value() == 0

@@ -97,7 +97,7 @@ def test_an_outage_keeps_its_length_and_the_file_is_scored_and_reported(
     qtbot.mouseClick(replay.timeline, Qt.LeftButton, pos=replay.timeline.rect().center())
     assert "Stalled" in state(app)
     assert "No samples were recorded" in app.dashboard.reason.message.text()
-    cue = replay.events.visualItemRect(replay.events.item(2)).center()
+    cue = replay.events.cursorRect(replay.events.document().find("go")).center()
     qtbot.mouseClick(replay.events.viewport(), Qt.LeftButton, pos=cue)
     assert replay.clock.text().startswith("0:20.00")
     stalled = app.dashboard.history.status == "stalled"

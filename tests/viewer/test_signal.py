@@ -90,8 +90,8 @@ def test_calibrate(app, qtbot, until, click, rig, model_path, tmp_path):
     until(lambda: mode.capture.newest)
     source.play()
     until(lambda: view.quality and view.traces.usual_swing > 0)
-    markers = pixels(view.motion).min(axis=2) > 120
-    until(lambda: (markers ^ (pixels(view.motion).min(axis=2) > 120)).sum() > 200)
+    markers = pixels(view.motion).min(axis=2) > 90
+    until(lambda: (markers ^ (pixels(view.motion).min(axis=2) > 90)).sum() > 200)
     view.select(7)
     click(view.mark_button)
     qtbot.keyClicks(mode.capture.log.note, "sneezed\r")

@@ -38,6 +38,7 @@ class Monitor(QWidget):
         self._glimpse: Glimpse | None = None
         self._begun_at = 0.0
         layout = row(self.aside, self.view)
+        layout.setStretch(1, 1)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         self.setLayout(layout)

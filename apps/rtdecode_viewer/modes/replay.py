@@ -68,7 +68,7 @@ class ReplayMode(Mode):
 
         self.score, self.events = ScorePanel(), EventList()
         self.score.report_button.clicked.connect(self._ask_for_report)
-        self.events.itemClicked.connect(self._go_to_event)
+        self.events.picked.connect(self._go_to_event)
         self._events_heading, listing = label(role="heading"), QWidget()
         listing.setLayout(column(self._events_heading, self.events))
         self._column = side_column(self.score, listing)
@@ -186,9 +186,9 @@ class ReplayMode(Mode):
             slots = self.review.slots
             self.seek(slots.at(slots.seconds[self.frame] + direction * JUMP_SECONDS))
 
-    def _go_to_event(self) -> None:
+    def _go_to_event(self, line: int) -> None:
         if self.review:
-            seconds = self._listed[self.events.currentRow()].seconds
+            seconds = self._listed[line].seconds
             self.seek(self.review.slots.at(seconds))
 
     def _list_events(self, review: Review) -> None:

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterable
 
 from PyQt5.QtCore import QSize, Qt, pyqtSignal
-from PyQt5.QtGui import QColor
-from PyQt5.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PyQt5.QtGui import QColor, QMouseEvent, QTextCharFormat, QTextCursor
+from PyQt5.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from rtdecode.recordings.operator_log import Kind
 from rtdecode.streaming.event_log import Entry
@@ -14,6 +14,7 @@ from rtdecode_viewer.widgets import column, label
 from rtdecode_viewer.wording import for_window
 
 MOST_LINES = 2000
+_MOST_CHARACTERS = 500  # of a line, as it is shown
 
 # Each has a sign, so that colour is never the only signal.
 STYLES: dict[str, tuple[str, str]] = {
@@ -27,19 +28,19 @@ STYLES: dict[str, tuple[str, str]] = {
 }
 
 
-class EventList(QListWidget):
-    """It keeps the newest lines."""
+class EventList(QPlainTextEdit):
+    """It keeps the newest lines. `picked` gives the number of one that is clicked."""
+
+    picked = pyqtSignal(int)
 
     def __init__(self) -> None:
         super().__init__()
-        self.setWordWrap(True)
-        self.setSpacing(2)
+        self.setReadOnly(True)
+        self.setMaximumBlockCount(MOST_LINES)
         self.setMinimumHeight(70)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it would take the keys of the controls
-        self.setTextElideMode(Qt.TextElideMode.ElideNone)
-        self.setResizeMode(QListWidget.ResizeMode.Adjust)
-        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
+        self.viewport().setCursor(Qt.CursorShape.ArrowCursor)
 
     def sizeHint(self) -> QSize:
         """It takes the room that is left, and asks for no more."""
@@ -47,21 +48,28 @@ class EventList(QListWidget):
 
     @property
     def lines(self) -> list[str]:
-        return [self.item(i).text() for i in range(self.count())]
+        return list(self.toPlainText().splitlines())
 
     def add_lines(self, lines: Iterable[tuple[str, str, str]]) -> None:
         """Each is a time, a kind and a text."""
+        end, look = QTextCursor(self.document()), QTextCharFormat()
+        end.beginEditBlock()
+        end.movePosition(QTextCursor.MoveOperation.End)
         for when, kind, text in lines:
             sign, colour = STYLES[kind]
             if kind == Kind.MARKED:
                 text = "Marked bad: " + (text.strip("[]").replace('"', "") or "none")
             elif kind == Kind.FAULT:
                 text = for_window(text)
-            item = QListWidgetItem(f"{when}  {sign} {text}")
-            item.setForeground(QColor(colour))
-            self.addItem(item)
-        while self.count() > MOST_LINES:
-            self.takeItem(0)
+            if end.position():
+                end.insertBlock()
+            look.setForeground(QColor(colour))
+            end.insertText(f"{when}  {sign} {' '.join(text.split())[:_MOST_CHARACTERS]}", look)
+        end.endEditBlock()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not self.document().isEmpty():
+            self.picked.emit(self.cursorForPosition(event.pos()).blockNumber())
 
 
 class LogPanel(QWidget):
@@ -72,7 +80,6 @@ class LogPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.list, self.note = EventList(), QLineEdit()
-        self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.take_notes(False)
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._follows = True

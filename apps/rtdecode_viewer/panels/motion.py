@@ -91,7 +91,7 @@ class MotionPanel(QWidget):
             self.arm.set_skeleton(shown)
         joints, trail = shown.joints(poses[-1]), shown.joints(poses[-_TRAIL:])[:, needed.tip]
         trail = trail[np.isfinite(trail).all(axis=1)]
-        self.arm.view.show_pose(Pose(joints, joints * np.nan, trail, 1.0, theme.RECORDED))
+        self.arm.view.show_pose(Pose(joints, joints * np.nan, trail, 1.0, theme.MUTED))
 
     def _has_left(self, seen: Array, columns: Array) -> bool:
         (low, high), (lowest, highest) = seen[:, columns], self._range[:, columns]
