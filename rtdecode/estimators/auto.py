@@ -1,7 +1,6 @@
 """The default decoder: KTPLS on the part of the tensor that predicts movement."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -11,16 +10,9 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
 from rtdecode.estimators.base import TensorRegressor
 from rtdecode.estimators.dynamics import fit_dynamics
-from rtdecode.estimators.nystrom import fit_nystrom
-from rtdecode.estimators.relevance import find_projections
-from rtdecode.estimators.tuning import Candidates, Family, Method, tune
+from rtdecode.estimators.projected import AUTO
+from rtdecode.estimators.tuning import tune
 from rtdecode.estimators.validation import require_count
-from rtdecode.predictors.projection import ProjectedExpansion, Projection
-
-STORED_POINTS = 512
-RIDGE_STRENGTHS = (0.03, 0.15, 0.75, 4.0, 20.0)
-WIDTH_FACTORS = (0.7, 1.4)  # multiples of the width at which a typical pair has k = 1/e
-N_MEMBERS = 4
 
 ROW_SECONDS = 0.1  # what a row of the estimator is taken to last, for the memory's time constants
 
@@ -44,7 +36,8 @@ class AutoKTPLS(TensorRegressor):
         Rows left out on each side of a held-out block. It must cover the rows whose windows
         overlap. By default 50, or a tenth of the rows if that is less.
     n_jobs : int, optional
-        Folds fitted at once, through joblib. By default one for each core, up to 4.
+        Folds fitted at once, through joblib. By default one for each core, or for each worker of
+        the backend that `joblib.parallel_config` sets.
 
     Attributes
     ----------
@@ -71,7 +64,7 @@ class AutoKTPLS(TensorRegressor):
 
     def __init__(
         self,
-        max_points: int = STORED_POINTS,
+        max_points: int = AUTO.max_points,
         *,
         sequential: bool = False,
         n_folds: int = 5,
@@ -103,15 +96,15 @@ class AutoKTPLS(TensorRegressor):
         tensors = self._predictor_input(blocks)
         gap = min(50, len(tensors) // 10) if self.gap is None else self.gap
         require_count("gap", gap, least=0)
-        method = auto_method(self.max_points)
-        tuned = tune(method, Rows.of(tensors), targets, gap, self.n_folds, self.n_jobs)
+        method = replace(AUTO, max_points=self.max_points)
+        rows = Rows.sliding(*Rows.of(tensors).as_windows(), tensors.shape[1:])
+        tuned = tune(method, rows, targets, gap, self.n_folds, self.n_jobs)
         self.predictor_, self.choices_ = tuned.predictor, tuned.choices
         self.dynamics_ = None
         if self.sequential:
             afresh = np.arange(len(targets)) == 0
             self.dynamics_, tuned = fit_dynamics(
-                quick_method(),
-                Rows.of(tensors),
+                rows,
                 tuned,
                 targets,
                 afresh,
@@ -146,41 +139,3 @@ class AutoKTPLS(TensorRegressor):
         """Plain feature vectors get a lag mode of length 1."""
         (tensors,) = blocks
         return tensors[..., None] if tensors.ndim == 2 else tensors
-
-
-def auto_method(max_points: int = STORED_POINTS) -> Method:
-    """The full search, which `AutoKTPLS` and the default method of `train` use."""
-    return _method(RIDGE_STRENGTHS, WIDTH_FACTORS, max_points)
-
-
-def quick_method() -> Method:
-    """A coarse, cheap search, for comparing ways of computing the features."""
-    return _method(RIDGE_STRENGTHS[1::2], WIDTH_FACTORS[-1:], 128)
-
-
-def _method(strengths: Sequence[float], factors: Sequence[float], max_points: int) -> Method:
-    return Method(partial(_candidates, strengths, factors, max_points), N_MEMBERS)
-
-
-def _candidates(
-    strengths: Sequence[float], factors: Sequence[float], max_points: int, X: Rows, Y: Array
-) -> Candidates:
-    for name, projection in find_projections(X, Y, strengths):
-        projected = cache(partial(X.collect, projection))
-        fit = partial(_fit, projection, projected, Y, max_points)
-        if name.startswith("projection ("):
-            yield f"{name}, linear kernel", partial(fit, None)
-        # A projection's traces are noisier than picked features, and suit only a wide kernel.
-        for factor in factors[-1:] if name.startswith("projection") else factors:
-            yield f"{name}, exponential kernel (width {factor:g})", partial(fit, factor)
-
-
-def _fit(
-    projection: Projection,
-    projected: Callable[[], Array],
-    Y: Array,
-    max_points: int,
-    factor: float | None,
-) -> Family[ProjectedExpansion]:
-    family = fit_nystrom(projected(), Y, max_points, factor)
-    return Family(ProjectedExpansion(projection, family.scores), family.loadings)

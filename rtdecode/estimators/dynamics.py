@@ -14,6 +14,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import moves, standardised
 from rtdecode.estimators.nystrom import fit_nystrom
+from rtdecode.estimators.projected import QUICK
 from rtdecode.estimators.relevance import MAX_SPEEDS, leading_components
 from rtdecode.estimators.tuning import (
     Candidates,
@@ -31,12 +32,13 @@ MUST_GAIN = 0.003  # in mean r; less is not worth the time in each hop
 
 _STORED_POINTS = 384
 _N_MEMBERS = 4
+_FOLD_ROWS = 2400
+ACTIVITY = QUICK
 _ENVELOPE_SECONDS = 0.5
 _WIDTH_FACTOR = 1.5
 
 
 def fit_dynamics(
-    activity_method: Method,
     X: Rows,
     first: Tuned,
     Y: Array,
@@ -48,7 +50,7 @@ def fit_dynamics(
 ) -> tuple[Dynamics | None, Tuned]:
     """The second stage if it scores better, and the result of the two stages together.
 
-    It is tried on the poses alone, and with the activity that `activity_method` decodes from X.
+    It is tried on the poses alone, and with the activity that a further model decodes from X.
     `afresh` marks the rows that follow a gap.
     """
     delays = np.array(DELAYS_SECONDS)
@@ -59,7 +61,7 @@ def fit_dynamics(
 
     envelope = _envelope(Y, row_seconds)
     activities = (
-        [None, tune(activity_method, X, envelope, gap, n_folds, n_jobs)]
+        [None, tune(ACTIVITY, X, envelope, gap, n_folds, n_jobs)]
         if moves(envelope).any()
         else [None]
     )
@@ -69,7 +71,7 @@ def fit_dynamics(
         mean = signals.mean(axis=0)
         memory = Rows.of(running_means(signals, afresh, delays, mean, row_seconds))
         second = tune(
-            Method(_candidates, _N_MEMBERS, curvature=0.0), memory, Y, gap, n_folds, n_jobs
+            Method(_candidates, _N_MEMBERS, curvature=0.0, max_fold_rows=_FOLD_ROWS), memory, Y, gap, n_folds, n_jobs
         )
         if score(second) > score(best[1]) + MUST_GAIN:
             dynamics = Dynamics(

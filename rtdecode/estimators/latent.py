@@ -1,5 +1,6 @@
 """The latent vectors of kernel PLS, eq. 5 to 7. Linear PLS is the case K = XXᵀ."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -61,6 +62,35 @@ def find_latents(
         return Latents(*np.zeros((3, len(psi), 1)))
     T, U, KU = T[:found].T, U[:found].T, KU[:found].T
     return Latents(T, U, U @ np.linalg.inv(np.triu(T.T @ KU)))
+
+
+def latents_from_sums(xx: Array, xy: Array, n_components: int) -> tuple[Array, Array]:
+    """`find_latents` for K = ΦΦᵀ, from the sums `xx` = ΦᵀΦ and `xy` = ΦᵀΨ, with Φ centred.
+
+    Returns the weights W, for which T = ΦW, and the loadings TᵀΨ. No step grows with the number
+    of samples. The sums are taken to have the precision of float32.
+    """
+    W, XT = np.empty((2, n_components, len(xx)))  # the rows of XT are Φᵀt
+    loadings, xy = np.empty((n_components, xy.shape[1])), np.array(xy, np.float64)
+    found, first = 0, 0.0
+    while found < n_components:
+        eigenvalues, eigenvectors = np.linalg.eigh(xy.T @ xy)
+        first = first or eigenvalues[-1]
+        if eigenvalues[-1] <= _EXHAUSTED[np.float32] * first:
+            break
+        c = eigenvectors[:, -1]
+        w = xy @ (c * np.sign(c[np.abs(c).argmax()]))  # Φᵀu, so that Φw = K_X u
+        w -= (XT[:found] @ w) @ W[:found]  # makes t orthogonal to those before
+        x_t = xx @ w
+        if (square := w @ x_t) <= 0:
+            break
+        W[found], XT[found] = w / math.sqrt(square), x_t / math.sqrt(square)
+        loadings[found] = W[found] @ xy
+        xy -= XT[found, :, None] * loadings[found]
+        found += 1
+    if not found:
+        return np.zeros((len(xx), 1)), np.zeros((1, xy.shape[1]))
+    return W[:found].T, loadings[:found]
 
 
 def centred_product(K: Array) -> Callable[[Array], Array]:

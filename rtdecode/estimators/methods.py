@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rtdecode._core.errors import InputError
 
 if TYPE_CHECKING:
-    from rtdecode.estimators.tuning import Method
+    from rtdecode.estimators.tuning import Tunable
 
 # The most rows that a fold of the kernel methods and the GLMs trains on. Of ten minutes this is
 # every second row, and neighbours share nine tenths of their bins. The final fit has all the rows.
@@ -21,8 +21,8 @@ def _load(name: str) -> Any:
     return pkgutil.resolve_name(f"rtdecode.estimators.{name}")
 
 
-_MAKERS: dict[str, Callable[[], "Method"]] = {
-    "auto": lambda: _load("auto:auto_method")(),
+_MAKERS: dict[str, Callable[[], "Tunable"]] = {
+    "auto": lambda: _load("projected:AUTO"),
     "ktpls-skl": lambda: _load("paper:KTPLS_SKL"),
     "ktpls-chordal": lambda: _load("paper:KTPLS_CHORDAL"),
     "pls": lambda: _load("paper:PLS"),
@@ -35,7 +35,7 @@ _MAKERS: dict[str, Callable[[], "Method"]] = {
 METHODS = tuple(_MAKERS)
 
 
-def find_method(name: str) -> "Method":
+def find_method(name: str) -> "Tunable":
     """The method of this name, which is one of `METHODS`."""
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. Use one of {', '.join(METHODS)}.")

@@ -4,47 +4,59 @@ import numpy as np
 from scipy import linalg
 
 from rtdecode._core.arrays import Array, evenly_spaced, row_blocks
-from rtdecode.estimators.latent import find_latents
+from rtdecode.estimators.latent import latents_from_sums
 from rtdecode.estimators.tuning import COMPONENT_COUNTS, Family
-from rtdecode.kernels.base import Kernel
 from rtdecode.kernels.flat import ExponentialKernel, LinearKernel
 from rtdecode.predictors.expansion import KernelExpansion
 
-_JITTER = 1e-4  # added to K_mm's diagonal, relative to its mean, so that it can be inverted
+_JITTER = 1e-4  # added to K_mm's diagonal of ones, so that it can be inverted
 
 
 def fit_nystrom(
-    X: Array, Y: Array, max_points: int, factor: float | None
+    X: Array,
+    Y: Array,
+    max_points: int,
+    factor: float | None,
+    n_components: int = COMPONENT_COUNTS[-1],
 ) -> Family[KernelExpansion]:
-    """With K ≈ K_nm K_mm⁻¹ K_mn for m evenly spaced points.
+    """With K ≈ K_nm K_mm⁻¹ K_mn for m evenly spaced points, and centred Y.
 
     The kernel is exponential, with `factor` times the typical width, or linear if that is `None`.
     """
     rows = X.reshape(len(Y), -1)
+    if factor is None:
+        return _fit_linear(rows, Y, LinearKernel(X.shape[1:]), n_components)
     points = rows[evenly_spaced(len(rows), max_points)]
-    kernel: Kernel = LinearKernel(X.shape[1:])
-    if factor is not None:
-        kernel = ExponentialKernel(kernel.shape, np.ones(1)).with_typical_widths(points, factor)
-
-    k_mm = kernel.matrix(points.astype(np.float64), points.astype(np.float64))
-    k_mm.flat[:: len(points) + 1] += _JITTER * (k_mm.diagonal().mean() or 1)
-    k_mm_inverse = linalg.cho_solve((np.linalg.cholesky(k_mm), True), np.eye(len(points)))
+    kernel = ExponentialKernel(X.shape[1:], np.ones(1)).with_typical_widths(points[::2], factor)
     k_nm = np.empty((len(rows), len(points)), np.float32)
-    for block in row_blocks(len(rows), 8 * len(points)):
+    for block in row_blocks(len(rows), 16 * len(points)):
         k_nm[block] = kernel.matrix(rows[block], points)
-    k_mean = k_nm.mean(axis=0, dtype=np.float64)
-    k_nm -= k_mean.astype(np.float32)
+    k_mean, kk, ky = _centred_sums(k_nm, Y)
 
-    def onto_points(V: Array) -> Array:
-        weights: Array = k_mm_inverse @ (k_nm.T @ V.astype(np.float32))
-        return weights
-
-    latents = find_latents(
-        lambda V: k_nm @ onto_points(V).astype(np.float32),
-        Y,
-        min(COMPONENT_COUNTS[-1], len(points) - 1),
-        np.float32,
+    # With K_mm = LLᵀ, the approximate kernel is the inner product of φ = L⁻¹k.
+    k_mm = kernel.matrix(points.astype(np.float64), points.astype(np.float64))
+    k_mm.flat[:: len(points) + 1] += _JITTER
+    to_phi, _ = linalg.lapack.dtrtri(np.linalg.cholesky(k_mm), lower=True)
+    weights, loadings = latents_from_sums(
+        to_phi @ kk @ to_phi.T, to_phi @ ky, min(n_components, len(points) - 1)
     )
-    rotations = onto_points(latents.rotations)
-    scores = KernelExpansion(kernel, points, rotations, -k_mean @ rotations)
-    return Family(scores, latents.T.T @ Y)
+    alpha = to_phi.T @ weights
+    return Family(KernelExpansion(kernel, points, alpha, -k_mean @ alpha), loadings)
+
+
+def _fit_linear(
+    rows: Array, Y: Array, kernel: LinearKernel, n_components: int
+) -> Family[KernelExpansion]:
+    """This needs no approximation. Each component's weights stand in for the training points."""
+    mean, xx, xy = _centred_sums(np.array(rows, np.float32), Y)
+    weights, loadings = latents_from_sums(xx, xy, min(n_components, len(xx), len(rows) - 1))
+    points = np.ascontiguousarray(weights.T, rows.dtype)
+    return Family(KernelExpansion(kernel, points, np.eye(len(points)), -mean @ weights), loadings)
+
+
+def _centred_sums(values: Array, Y: Array) -> tuple[Array, Array, Array]:
+    """Centre `values` in place. Returns their mean, and their products with themselves and Y."""
+    mean = values.mean(axis=0)
+    values -= mean
+    products = values.T @ values, values.T @ Y.astype(np.float32)
+    return mean.astype(float), products[0].astype(float), products[1].astype(float)

@@ -4,29 +4,31 @@ The paper's kernels weigh every channel and band alike, so activity that has not
 movement dominates their distances. The projections found here remove most of that activity.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy import ndimage, sparse
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.rows import Rows, by_lag
+from rtdecode._core.rows import window_bins
 from rtdecode._core.scores import standardised
+from rtdecode.estimators.lag_sums import LagSums
+from rtdecode.estimators.structured_ridge import structured_ridge
 from rtdecode.predictors.projection import Projection
 
-MAX_RIDGE_FEATURES = 1024  # the ridge fits cost the square of this
 MAX_RIDGE_TARGETS = 16  # more targets are replaced by their principal components
 MAX_SPEEDS = 6
 PICKED_FEATURES = 24
 REWEIGHTINGS = 5
-VELOCITY_STRENGTHS = (0.15, 0.75)
 
 _NEGLIGIBLE_PRIOR = 0.003  # of the mean prior variance; a feature below it gets no weight
 _NEGLIGIBLE_WEIGHT = 1e-3  # of the largest; a feature below it is left out, to save time in a hop
-_TOLERANCE, _MOST_STEPS = 1e-4, 500  # of the conjugate gradients
+_TOLERANCE, _MOST_STEPS = 1e-2, 100  # of the conjugate gradients
+_FAINT_SHARE = 0.01  # of the variance of the traces
+_STRUCTURED_FEATURES = 832  # 64 channels of 13 bands; its first fit costs the cube of this
+_TINY = 1e-30  # keeps 0 / 0 from a label that is solved already
 _VELOCITY_ROWS = 2.0  # the standard deviation of the derivative's smoothing
 _LAG_SMOOTHING = 1.0  # standard deviation, in lags
 _WEAKEST_DIRECTION = 0.2  # the smallest singular value kept in the temporal map, of the largest
@@ -40,107 +42,204 @@ _FEATURE_POWER = 0.25
 _NOISE_FLOOR_SHARE = 0.8
 
 
-def find_projections(
-    X: Rows, Y: Array, strengths: Sequence[float], unsigned: Array | None = None
-) -> Iterator[tuple[str, Projection]]:
-    """Yield named projections, from scaled X and standardised Y with rows in time order.
+class Kind(StrEnum):
+    """The kinds of projection.
 
-    - "correlated": the features that correlate best with the targets, weighted by how well.
-    - "projection": a trace for each target, from a ridge fit that penalises irrelevant channels
-      and bands more. It can subtract noise that channels share, which weighting alone cannot.
-    - "projection with velocity": the same, with a trace for each target's velocity too.
-    - "selection": the features with the largest weights in that fit, weighted by their size.
-
-    The targets' speeds get traces too. Any `unsigned` signals take their place.
+    - CORRELATED: the features that correlate best with the targets, weighted by how well.
+    - RIDGE: a trace for each label, from a ridge fit that penalises irrelevant channels and bands
+      more. It can subtract noise that channels share, which weighting alone cannot.
+    - WITH_VELOCITY: the same, with a trace for each target's velocity too.
+    - SELECTION: the features with the largest weights in that fit, weighted by their size.
+    - STRUCTURED: the traces of WITH_VELOCITY from `structured_ridge`, in which the channels share
+      a few patterns across the bands.
     """
-    velocities = _velocities(Y)
+
+    CORRELATED = "correlated"
+    RIDGE = "projection"
+    WITH_VELOCITY = "projection with velocity"
+    SELECTION = "selection"
+    STRUCTURED = "projection with shared bands"
+
+
+def labels_for(Y: Array, unsigned: Array | None = None) -> Array:
+    """What gets a trace: the standardised targets Y, and their speeds or any `unsigned` signals."""
     unsigned = _speeds(Y) if unsigned is None else unsigned
-    Y = np.hstack([leading_components(Y, MAX_RIDGE_TARGETS), unsigned], dtype=np.float32)
-    covariance = sum(np.tensordot(by_lag(x), Y[rows], (0, 0)) for rows, x in X.blocks())
-    relevance = np.square(covariance / len(Y))  # (lags, features, targets)
-    profile = _lag_profile(relevance.sum(axis=(1, 2)))
-    temporal = _temporal_map(profile)
+    return np.hstack([leading_components(Y, MAX_RIDGE_TARGETS), unsigned])
 
-    def projection(features: Array, spatial: Array) -> Projection:
-        return Projection(X.shape, features, np.ascontiguousarray(spatial, np.float32), temporal)
 
-    def weighted(features: Array, weights: Array) -> Projection:
+class Relevance:
+    """The projections that some training rows give.
+
+    Parameters
+    ----------
+    sums : LagSums
+        Of the tensors with their `labels_for`.
+    train : array of int
+        The rows on which the lags are weighted and the features screened.
+    fitted : array of int
+        Those of them on which the ridge is fitted.
+    max_features : int
+        How many features pass the screening. The ridge costs the square of this.
+    velocities : array of shape (n_rows, n)
+        Further labels, for the kinds that have traces for them.
+    """
+
+    def __init__(
+        self,
+        sums: LagSums,
+        train: Array,
+        fitted: Array,
+        max_features: int,
+        velocities: Array,
+    ) -> None:
+        self._windows, modes = sums.windows, sums.windows.shape[-2::-1]
+        relevance = np.square(sums.covariance(train))  # (lags, labels, features)
+        profile = _lag_profile(relevance.sum(axis=(1, 2)))
+        self._temporal = _temporal_map(profile)
+
+        by_feature = np.tensordot(profile, relevance, 1)
+        screening_score = (_prior(by_feature, modes) * by_feature).sum(axis=0)
+        self._features = np.sort(np.argsort(-screening_score, kind="stable")[:max_features])
+        self._correlations = by_feature.sum(axis=0)[self._features]
+        self._scaled = self._windows.scaled(self._features)
+
+        self._labels = standardised(sums.labels[fitted, :-1]).astype(np.float32)
+        self._velocities = standardised(velocities[fitted]).astype(np.float32)
+        self._means = _mean_over_lags(self._scaled, self._windows.newest[fitted], profile)
+        self._ridge = _Ridge.of(self._means, modes, self._features)
+        self._fits: dict[float, Array] = {}
+
+    def projection(self, kind: Kind, strength: float) -> Projection:
+        """`strength` is that of the ridge."""
+        if kind == Kind.CORRELATED:
+            return self._picking(self._correlations)
+        weights = self._structured(strength) if kind == Kind.STRUCTURED else self._fit(strength)
+        if kind == Kind.WITH_VELOCITY:
+            xy = self._ridge.correlations_with(self._means, self._velocities)
+            weights = np.vstack([weights, self._ridge.fit(xy, strength)])
+        importance = np.linalg.norm(weights, axis=0)
+        if kind == Kind.SELECTION:
+            return self._picking(importance)
+        used = np.flatnonzero(importance >= _NEGLIGIBLE_WEIGHT * importance.max())
+        return self._projection(used, (weights / self._ridge.deviations)[:, used])
+
+    def traces(self, projection: Projection) -> Array:
+        """What one of these projections makes of every row, trained on or not.
+
+        The spatial map goes first, since it is needed only once for each bin.
+        """
+        spatial = np.zeros((len(self._features), len(projection.spatial)), np.float32)
+        spatial[np.searchsorted(self._features, projection.features)] = projection.spatial.T
+        windows = window_bins(self._windows.newest, self._windows.shape[-1])
+        return np.asarray(projection.temporal @ (self._scaled @ spatial).take(windows, axis=0))
+
+    def _fit(self, strength: float) -> Array:
+        if strength not in self._fits:
+            xy = self._ridge.correlations_with(self._means, self._labels)
+            self._fits[strength] = self._ridge.fit(xy, strength)
+        return self._fits[strength]
+
+    def _structured(self, strength: float) -> Array:
+        """The screened features of the most relevant channels, as a grid with zeros for the rest."""
+        bands, channels = np.divmod(self._features, self._windows.shape[0])
+        bands = np.unique(bands, return_inverse=True)[1]
+        by_channel = np.bincount(channels, self._correlations)
+        best = np.argsort(-by_channel, kind="stable")[: _STRUCTURED_FEATURES // (bands[-1] + 1) or 1]
+        own = np.flatnonzero(np.isin(channels, best))
+        bands, channels = bands[own], np.unique(channels[own], return_inverse=True)[1]
+
+        n_rows, labels = len(self._means), np.hstack([self._labels, self._velocities])
+        grid = np.zeros((bands[-1] + 1, channels.max() + 1, n_rows), np.float32)
+        grid[bands, channels] = (self._means / self._ridge.deviations).T[own]
+        fit = structured_ridge(grid.transpose(2, 0, 1), labels, np.ones(n_rows), strength * n_rows)
+        weights = np.zeros((labels.shape[1], len(self._features)), np.float32)
+        weights[:, own] = fit[bands, channels].T
+        return weights
+
+    def _picking(self, weights: Array) -> Projection:
         best = np.sort(np.argsort(-weights, kind="stable")[:PICKED_FEATURES])
-        return projection(features[best], np.diag(weights[best] / (weights.max() or 1)))
+        return self._projection(best, np.diag(weights[best] / (weights.max() or 1)))
 
-    by_feature = np.tensordot(profile, relevance, 1)
-    yield "correlated", weighted(np.arange(len(by_feature)), by_feature.sum(axis=1))
+    def _projection(self, used: Array, spatial: Array) -> Projection:
+        """The traces are rotated, which changes no distance, and the faintest are dropped."""
+        scaled = spatial * self._ridge.deviations[used]
+        xx = self._ridge.xx.take(used, axis=0).take(used, axis=1)
+        variances, directions = np.linalg.eigh(scaled @ xx @ scaled.T)
+        kept = np.cumsum(variances) >= _FAINT_SHARE * variances.sum()
+        kept[-1] = True
+        spatial = np.ascontiguousarray(directions[:, kept].T @ spatial, np.float32)
+        return Projection(self._windows.shape, self._features[used], spatial, self._temporal)
 
-    ridge = _Ridge.of(X, np.hstack([Y, velocities], dtype=np.float32), profile, by_feature)
 
-    def traces(weights: Array) -> Projection:
-        importance = np.linalg.norm(weights, axis=1)
-        used = importance >= _NEGLIGIBLE_WEIGHT * importance.max()
-        return projection(ridge.features[used], (weights / ridge.deviations[:, None])[used].T)
-
-    of_position = replace(ridge, xy=ridge.xy[:, : Y.shape[1]])
-    for strength in strengths:
-        weights = of_position.fit(strength)
-        yield f"projection (ridge {strength:g})", traces(weights)
-        importance = np.linalg.norm(weights, axis=1)
-        yield f"selection (ridge {strength:g})", weighted(ridge.features, importance)
-        if strength in VELOCITY_STRENGTHS:
-            of_velocity = replace(ridge, xy=ridge.xy[:, Y.shape[1] :]).fit(strength)
-            yield (
-                f"projection with velocity (ridge {strength:g})",
-                traces(np.hstack([weights, of_velocity])),
-            )
+def _mean_over_lags(bins: Array, newest: Array, profile: Array) -> Array:
+    """Each window's weighted mean, less the mean of all windows."""
+    columns = window_bins(newest, len(profile)).ravel()
+    starts = np.arange(len(newest) + 1) * len(profile)
+    weights = (np.tile(profile, len(newest)), columns, starts)
+    means: Array = sparse.csr_array(weights, (len(newest), len(bins))) @ bins
+    means -= means.mean(axis=0)
+    return means
 
 
 @dataclass(frozen=True)
 class _Ridge:
-    """Ridge regression of each target on the features, averaged over lags and standardised."""
+    """Ridge regression of each label on the features, averaged over lags and standardised.
+
+    `xx` holds their correlations. Every other matrix here is (labels, features).
+    """
 
     modes: tuple[int, ...]
     features: Array
     deviations: Array
     xx: Array
-    xy: Array
 
     @classmethod
-    def of(cls, X: Rows, Y: Array, profile: Array, relevance: Array) -> Self:
-        modes = X.shape[-2::-1]
-        screening_score = (_prior(relevance, modes) * relevance).sum(axis=1)
-        features = np.sort(np.argsort(-screening_score, kind="stable")[:MAX_RIDGE_FEATURES])
-        Z = X.collect(lambda x: (profile @ by_lag(x))[:, features])
-        Z -= Z.mean(axis=0)
-        xx, xy = Z.T @ Z / len(Z), Z.T @ Y / len(Z)
+    def of(cls, Z: Array, modes: tuple[int, ...], features: Array) -> Self:
+        xx = Z.T @ Z / len(Z)
         deviations = np.sqrt(np.diag(xx)) + 1e-6
-        correlations = xx / np.outer(deviations, deviations)
-        return cls(modes, features, deviations, correlations, xy / deviations[:, None])
+        xx /= np.outer(deviations, deviations)
+        return cls(modes, features, deviations, xx)
 
-    def fit(self, strength: float) -> Array:
-        """Weights, (features, targets). Each fit sets the prior variances of the next."""
-        weights = self.xy
+    def correlations_with(self, Z: Array, labels: Array) -> Array:
+        return np.asarray(labels.T @ Z / len(Z) / self.deviations)
+
+    def fit(self, xy: Array, strength: float) -> Array:
+        """The weights. Each fit sets the prior variances of the next, and is its starting point."""
+        weights, start = xy, np.zeros_like(xy)
+        effects = np.zeros((len(xy), np.prod(self.modes, dtype=int)), np.float32)
         for _ in range(1 + REWEIGHTINGS):
-            effects = np.zeros((np.prod(self.modes, dtype=int), weights.shape[1]))
-            effects[self.features] = weights**2
-            priors = _prior(effects, self.modes)[self.features]
-            priors /= priors.mean(axis=0)
-            weights = self.solve(np.where(priors > _NEGLIGIBLE_PRIOR, priors, 0) / strength)
+            effects[:, self.features] = weights**2
+            priors = _prior(effects, self.modes).take(self.features, axis=1)
+            priors /= priors.mean(axis=1, keepdims=True)
+            variances = np.where(priors > _NEGLIGIBLE_PRIOR, priors, 0) / strength
+            weights = start = self.solve(xy, variances, start)
         return weights
 
-    def solve(self, variances: Array) -> Array:
-        """(XᵀX + diag(1 / variances))⁻¹ XᵀY, with other variances for each target.
+    def solve(self, xy: Array, variances: Array, start: Array) -> Array:
+        """(XᵀX + diag(1 / variances))⁻¹ XᵀY, with other variances for each label.
 
-        Each target would need its own factorisation, whereas a step of conjugate gradients is one
-        matrix product for all of them. Stopping early only shrinks the weights a little more.
+        Each label would need its own factorisation, whereas a step of conjugate gradients is one
+        matrix product for all of them.
         """
-        root = np.sqrt(variances / (1 + variances), dtype=np.float32)  # gives a unit diagonal
-        ridge = np.asarray(1 / (1 + variances), np.float32)
+        root = np.sqrt(variances / (1 + variances))  # this scaling gives a unit diagonal
+        ridge = 1 / (1 + variances)
 
-        def times(flat: Array) -> Array:
-            v = flat.reshape(root.shape)
-            return np.ravel(root * (self.xx @ (root * v)) + ridge * v)
+        def times(v: Array) -> Array:
+            return np.asarray(root * ((root * v) @ self.xx) + ridge * v)
 
-        system = LinearOperator((root.size, root.size), times, dtype=np.float32)
-        solution, _ = cg(system, np.ravel(root * self.xy), rtol=_TOLERANCE, maxiter=_MOST_STEPS)
-        return np.asarray(root * solution.reshape(root.shape), np.float64)
+        right = root * xy
+        solution = np.divide(start, root, out=np.zeros_like(start), where=root > 0)
+        direction = residual = right - times(solution)
+        size, enough = np.vecdot(residual, residual), _TOLERANCE**2 * np.vecdot(right, right)
+        for _ in range(_MOST_STEPS):
+            if (size <= enough + _TINY).all():
+                break
+            image = times(direction)
+            step = (size / (np.vecdot(direction, image) + _TINY))[:, None]
+            solution, residual = solution + step * direction, residual - step * image
+            size, before = np.vecdot(residual, residual), size
+            direction = residual + (size / (before + _TINY))[:, None] * direction
+        return np.asarray(root * solution)
 
 
 def speeds_and_reach(Y: Array) -> Array:
@@ -149,18 +248,19 @@ def speeds_and_reach(Y: Array) -> Array:
 
 
 def _prior(effects: Array, modes: tuple[int, ...]) -> Array:
-    """A prior variance for each feature and target, from their squared `effects`.
+    """A prior variance for each label and feature, from their squared `effects`.
 
     One feature's effect is a noisy estimate. So the prior is the geometric mean of its channel's
-    and its band's mean effects, times a low power of its own effect averaged over the targets.
+    and its band's mean effects, times a low power of its own effect averaged over the labels.
     """
     effects = effects + 1e-14
-    effects = (effects / effects.mean(axis=0)).reshape(*modes, -1)
-    prior = effects.mean(axis=-1, keepdims=True) ** _FEATURE_POWER
-    for mode in range(len(modes)):
-        others = tuple(m for m in range(len(modes)) if m != mode)
+    effects = (effects / effects.mean(axis=1, keepdims=True)).reshape(-1, *modes)
+    prior = effects.mean(axis=0, keepdims=True) ** _FEATURE_POWER
+    axes = range(1, effects.ndim)
+    for axis in axes:
+        others = tuple(other for other in axes if other != axis)
         prior = prior * np.sqrt(effects.mean(axis=others, keepdims=True))
-    return np.broadcast_to(prior, effects.shape).reshape(-1, effects.shape[-1])
+    return np.broadcast_to(prior, effects.shape).reshape(len(effects), -1)
 
 
 def _lag_profile(relevance: Array) -> Array:
@@ -194,6 +294,6 @@ def _speeds(Y: Array) -> Array:
     return standardised(np.sqrt(np.abs(np.gradient(leading_components(Y, MAX_SPEEDS), axis=0))))
 
 
-def _velocities(Y: Array) -> Array:
+def velocities_of(Y: Array) -> Array:
     leading = leading_components(Y, MAX_SPEEDS)
     return standardised(ndimage.gaussian_filter1d(leading, _VELOCITY_ROWS, axis=0, order=1))

@@ -17,7 +17,9 @@ _LEAST_VARIANCE = 0.1  # added to each λ, whose mean is 1, so that no channel i
 _MOST_CHANNELS = 128  # the fits cost the square of this
 
 
-def structured_ridge(Z: Array, Y: Array, row_weights: Array) -> Array:
+def structured_ridge(
+    Z: Array, Y: Array, row_weights: Array, prior_rows: float = _PRIOR_ROWS
+) -> Array:
     """Weights (bands, channels, targets), from standardised Z (rows, bands, channels) and Y."""
     root = np.sqrt(row_weights, dtype=np.float32)[:, None]
     Y = (Y - np.average(Y, axis=0, weights=row_weights)).astype(np.float32) * root
@@ -35,7 +37,7 @@ def structured_ridge(Z: Array, Y: Array, row_weights: Array) -> Array:
         scale = np.tile(deviations, patterns.shape[1])[:, None]
         half = np.tensordot(patterns, zz, (0, 0)).reshape(len(scale), n_bands, n_channels)
         system = scale * (patterns.T @ half).reshape(len(scale), -1) * scale.T
-        system.flat[:: len(scale) + 1] += _PRIOR_ROWS
+        system.flat[:: len(scale) + 1] += prior_rows
         right = scale * np.tensordot(patterns, zy[:, channels], (0, 0)).reshape(len(scale), -1)
         solution = scale * linalg.lu_solve(linalg.lu_factor(system), right)
         weights = np.tensordot(patterns, solution.reshape(-1, n_channels, Y.shape[1]), 1)

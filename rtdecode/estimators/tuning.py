@@ -1,33 +1,30 @@
 """The cross-validation that tunes every method.
 
 Folds are contiguous blocks, and rows within a gap of the held-out block are not trained on, so
-overlapping windows cannot leak. Scales, projections and widths are all fitted inside each fold.
+overlapping windows cannot leak. Whatever is learned from the targets is fitted inside each fold.
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
-from threadpoolctl import threadpool_limits
 
 from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.errors import InputError
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import chance_r, mean_r, moves, standardised
+from rtdecode.estimators.choosing import Choice, Chooser, Trial
+from rtdecode.estimators.workers import for_each
 from rtdecode.predictors.base import LinearReadout, Predictor, Sum
 from rtdecode.predictors.scaling import CURVATURE, Scaled, Scaler
 
 COMPONENT_COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 25, 30, 40)
 _MIN_TRAINING_ROWS = 5
-_MAX_SCORED_ROWS = 12_000  # neighbouring rows are nearly equal, so more would only cost time
 _MAX_VALUES_IN_MEMORY = 2**27
-_MAX_WORKERS = 4  # each holds a fold in memory
 
 Scores = TypeVar("Scores", bound=LinearReadout, covariant=True)
 
@@ -39,8 +36,45 @@ class Family(Generic[Scores]):
     scores: Scores
     loadings: Array
 
+    def member(self, n_components: int, share: float, Y: Array) -> Scores:
+        """`share` of the model with `n_components`, in the units of Y, whose z-scores it fits."""
+        loadings = share * self.loadings * Y.std(axis=0)
+        loadings[n_components:] = 0
+        return self.scores.followed_by(loadings, share * Y.mean(axis=0))
+
+    def trial(self, scores: Array, Y: Array) -> Trial:
+        """With its `scores` on a held-out block. It was fitted on the z-scores of Y."""
+        return Trial(scores.astype(np.float32), self.loadings * Y.std(axis=0), Y.mean(axis=0))
+
 
 Candidates = Iterator[tuple[str, Callable[[], Family[LinearReadout]]]]
+Folds = list[tuple[Array, Array]]
+
+
+class Search(Protocol):
+    """A method's settings, ready to be fitted on one set of rows."""
+
+    def trials(self, train: Array, test: Array) -> dict[str, Trial]:
+        """Each setting by name, fitted on the rows `train` and applied to the rows `test`."""
+
+    def refit(self, choices: dict[Choice, float]) -> Predictor:
+        """The average of the choices, fitted on all rows."""
+
+
+class Tunable(Protocol):
+    """What `tune` and training need of a method. `Method` says what each attribute means."""
+
+    @property
+    def n_members(self) -> int: ...
+
+    @property
+    def has_components(self) -> bool: ...
+
+    @property
+    def is_costly(self) -> bool: ...
+
+    def search(self, X: Rows, Y: Array, folds: Folds) -> Search:
+        """Do the work that the folds share."""
 
 
 @dataclass(frozen=True)
@@ -75,13 +109,9 @@ class Method:
     is_costly: bool = False
     max_fold_rows: int | None = None
 
-
-@dataclass(frozen=True, order=True)
-class Choice:
-    """One of a method's settings, by name, and a number of components."""
-
-    setting: str
-    n_components: int
+    def search(self, X: Rows, Y: Array, folds: Folds) -> Search:
+        """The folds share nothing: each scales its own rows, and fits them afresh."""
+        return _SeparateFits(self, X, Y)
 
 
 @dataclass(frozen=True)
@@ -113,7 +143,7 @@ def rows_that_fit(shape: tuple[int, ...]) -> int:
     return _MAX_VALUES_IN_MEMORY // math.prod(shape)
 
 
-def blocked_folds(n_rows: int, n_folds: int, gap: int) -> list[tuple[Array, Array]]:
+def blocked_folds(n_rows: int, n_folds: int, gap: int) -> Folds:
     """(training rows, held-out rows) for each contiguous block."""
     rows = np.arange(n_rows)
     edges = np.linspace(0, n_rows, n_folds + 1).astype(int)
@@ -127,7 +157,7 @@ def blocked_folds(n_rows: int, n_folds: int, gap: int) -> list[tuple[Array, Arra
 
 
 def tune(
-    method: Method,
+    method: Tunable,
     X: Rows,
     Y: Array,
     gap: int,
@@ -139,7 +169,7 @@ def tune(
 
     Parameters
     ----------
-    method : Method
+    method : Tunable
     X : Rows
         n_rows tensors in time order, whose last mode is the lag.
     Y : array of shape (n_rows, n_targets)
@@ -147,7 +177,7 @@ def tune(
         Rows left out on each side of a held-out block.
     n_folds : int, default=5
     n_jobs : int, optional
-        Folds fitted at once. By default one for each core, up to 4.
+        Folds fitted at once. By default as `for_each` decides.
     progress : callable, optional
         Called with the share that is done, from 0 to 1.
 
@@ -158,119 +188,74 @@ def tune(
     if not moves(Y).any():
         raise InputError("The targets never move, so there is nothing to learn. Pick others.")
     folds = blocked_folds(len(X), n_folds, gap)
-    workers = n_jobs or min(_MAX_WORKERS, cpu_count())
-    trials: list[dict[str, _Trial]] = []
     progress(0)
-    with threadpool_limits(1 if workers != 1 else None):
-        run = Parallel(workers, prefer="threads", return_as="generator")
-        for trial in run(delayed(_try)(method, X, Y, *fold) for fold in folds):
-            trials.append(trial)
-            progress(len(trials) / (n_folds + 1))
-
-    scored = np.arange(0, len(Y), -(-len(Y) // _MAX_SCORED_ROWS))
-    predictions = _scored_predictions(trials, folds, scored, method.has_components)
-    held_out = np.empty_like(Y)
-    for trial, (_, test) in zip(trials, folds, strict=True):
-        others = ~np.isin(scored, test)
-        choices = _choose(predictions, Y[scored], others, method.n_members)
-        held_out[test] = sum(
-            share * trial[choice.setting].predict(choice.n_components)
-            for choice, share in choices.items()
-        )
-    choices = _choose(predictions, Y[scored], np.ones(len(scored), bool), method.n_members)
-    predictor = _refit(method, X, Y, choices)
+    search = method.search(X, Y, folds)
+    choices, held_out = cross_validate(
+        method, search, Y, folds, n_jobs, lambda done: progress(done * n_folds / (n_folds + 1))
+    )
+    predictor = search.refit(choices)
     progress(1)
     return Tuned(predictor, choices, held_out, mean_r(held_out, Y), chance_r(held_out, Y))
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """One setting's latent scores on one held-out block, and the loadings that give targets."""
-
-    scores: Array
-    loadings: Array
-    y_mean: Array
-
-    def predict(self, n_components: int, rows: Array | slice = slice(None)) -> Array:
-        y: Array = self.scores[rows, :n_components] @ self.loadings[:n_components] + self.y_mean
-        return y
-
-
-def _prepared(method: Method, X: Rows, Y: Array) -> tuple[Scaler, Candidates, Array, Array]:
-    """The scaler, the method's candidates, and the mean and deviation of the targets."""
-    if method.max_rows and len(X) > (most := method.max_rows(X.shape)):
-        kept = evenly_spaced(len(X), most)
-        X, Y = X[kept], Y[kept]
-    scaler = Scaler.fit(X, method.curvature)
-    candidates = method.candidates(X.through(scaler), standardised(Y))
-    return scaler, candidates, Y.mean(axis=0), Y.std(axis=0)
+def cross_validate(
+    method: Tunable, search: Search, Y: Array, folds: Folds, n_jobs: int | None, progress: Progress
+) -> tuple[dict[Choice, float], Array]:
+    """The `choices` and the `held_out` predictions of `Tuned`."""
+    trials = for_each(search.trials, folds, n_jobs, progress)
+    counts = COMPONENT_COUNTS if method.has_components else None
+    chooser = Chooser(trials, [Y[test] for _, test in folds], counts)
+    blocks, held_out = np.arange(len(folds)), np.empty_like(Y)
+    for block, (_, test) in enumerate(folds):
+        held_out[test] = sum(
+            share * trials[block][choice.setting].predict(choice.n_components)
+            for choice, share in chooser.choose(blocks != block, method.n_members).items()
+        )
+    return chooser.choose(blocks >= 0, method.n_members), held_out
 
 
-def _try(method: Method, X: Rows, Y: Array, train: Array, test: Array) -> dict[str, _Trial]:
-    if method.max_fold_rows and len(train) > method.max_fold_rows:
-        train = train[evenly_spaced(len(train), method.max_fold_rows)]
-    scaler, candidates, y_mean, y_deviation = _prepared(method, X[train], Y[train])
-    families = {setting: fit() for setting, fit in candidates}
-    scores: dict[str, list[Array]] = {setting: [] for setting in families}
-    for _, block in X[test].through(scaler).blocks():
-        for setting, family in families.items():
-            scores[setting].append(family.scores.predict(block).astype(np.float32))
-    return {
-        setting: _Trial(np.vstack(scores[setting]), family.loadings * y_deviation, y_mean)
-        for setting, family in families.items()
-    }
-
-
-def _scored_predictions(
-    trials: list[dict[str, _Trial]], folds: list[tuple[Array, Array]], scored: Array, nested: bool
-) -> dict[Choice, Array]:
-    rows = [np.flatnonzero(np.isin(test, scored)) for _, test in folds]
-    predictions = {}
-    for setting in trials[0]:
-        found = max(len(trial[setting].loadings) for trial in trials)
-        for count in sorted({min(count, found) if nested else found for count in COMPONENT_COUNTS}):
-            blocks = [t[setting].predict(count, r) for t, r in zip(trials, rows, strict=True)]
-            predictions[Choice(setting, count)] = np.vstack(blocks, dtype=np.float32)
-    return predictions
-
-
-def _choose(
-    predictions: dict[Choice, Array], Y: Array, rows: Array, n_members: int
-) -> dict[Choice, float]:
-    """Give each setting its best number of components, then greedily build the best average."""
-    recorded = Y[rows]
-    scores = {c: np.nan_to_num(mean_r(p[rows], recorded)) for c, p in predictions.items()}
-    best_counts: dict[str, Choice] = {}
-    for choice in sorted(scores, key=lambda choice: -scores[choice]):
-        best_counts.setdefault(choice.setting, choice)
-    picked: list[Choice] = []
-    total, best = np.zeros_like(recorded), -np.inf
-    while len(picked) < n_members:
-        scores = {
-            choice: np.nan_to_num(mean_r(total + predictions[choice][rows], recorded))
-            for choice in best_counts.values()
-        }
-        choice = max(scores, key=lambda choice: scores[choice])
-        if scores[choice] <= best:
-            break
-        picked.append(choice)
-        total, best = total + predictions[choice][rows], scores[choice]
-    return {choice: times / len(picked) for choice, times in Counter(picked).items()}
-
-
-def _refit(method: Method, X: Rows, Y: Array, choices: dict[Choice, float]) -> Predictor:
-    scaler, candidates, y_mean, y_deviation = _prepared(method, X, Y)
-    wanted = {choice.setting: choice for choice in choices}
-    members: list[Predictor] = []
-    for setting, fit in candidates:
-        if choice := wanted.pop(setting, None):
-            family = fit()
-            loadings = family.loadings * y_deviation * choices[choice]
-            loadings[choice.n_components :] = 0
-            members.append(family.scores.followed_by(loadings, y_mean * choices[choice]))
-        if not wanted:
-            break
+def averaged(scaler: Scaler, members: list[Predictor]) -> Predictor:
+    """Of members that have their shares folded in."""
     return Scaled(scaler, members[0] if len(members) == 1 else Sum(tuple(members)))
+
+
+@dataclass(frozen=True)
+class _SeparateFits:
+    """The `Search` of a `Method`."""
+
+    method: Method
+    X: Rows
+    Y: Array
+
+    def trials(self, train: Array, test: Array) -> dict[str, Trial]:
+        if self.method.max_fold_rows:
+            train = train[evenly_spaced(len(train), self.method.max_fold_rows)]
+        scaler, candidates, Y = self._prepared(train)
+        families = {setting: fit() for setting, fit in candidates}
+        scores: dict[str, list[Array]] = {setting: [] for setting in families}
+        for _, block in self.X[test].through(scaler).blocks():
+            for setting, family in families.items():
+                scores[setting].append(family.scores.predict(block).astype(np.float32))
+        return {name: family.trial(np.vstack(scores[name]), Y) for name, family in families.items()}
+
+    def refit(self, choices: dict[Choice, float]) -> Predictor:
+        scaler, candidates, Y = self._prepared(np.arange(len(self.Y)))
+        wanted = {choice.setting: choice for choice in choices}
+        members: list[Predictor] = []
+        for setting, fit in candidates:
+            if choice := wanted.pop(setting, None):
+                members.append(fit().member(choice.n_components, choices[choice], Y))
+            if not wanted:
+                break
+        return averaged(scaler, members)
+
+    def _prepared(self, rows: Array) -> tuple[Scaler, Candidates, Array]:
+        """The scaler, the method's candidates, and the targets that they are fitted on."""
+        if self.method.max_rows:
+            rows = rows[evenly_spaced(len(rows), self.method.max_rows(self.X.shape))]
+        X, Y = self.X[rows], self.Y[rows]
+        scaler = Scaler.fit(X, self.method.curvature)
+        return scaler, self.method.candidates(X.through(scaler), standardised(Y)), Y
 
 
 def scores_by_fold(held_out: Array, Y: Array, n_folds: int) -> Array:

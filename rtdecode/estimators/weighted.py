@@ -7,11 +7,13 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import standardised
+from rtdecode.estimators.lag_sums import LagSums, Windows
 from rtdecode.estimators.nystrom import fit_nystrom
-from rtdecode.estimators.relevance import find_projections, speeds_and_reach
+from rtdecode.estimators.projected import AUTO
+from rtdecode.estimators.relevance import Kind, Relevance, labels_for, speeds_and_reach
 from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.predictors.projection import ProjectedExpansion
-from rtdecode.predictors.scaling import CURVATURE, Scaled, Scaler
+from rtdecode.predictors.scaling import Scaled
 
 MOST_ROWS = 2400  # neighbouring windows overlap, so a sample of the rows loses little
 RIDGE_STRENGTHS = (0.15, 0.75)
@@ -32,16 +34,16 @@ def fit_weighted(
     """The mean of a KTPLS model for each of the ridge `strengths`. Rows are in time order."""
     drawn = drawn_rows(weights)
     unsigned = standardised(speeds_and_reach(standardised(Y))[drawn])
-    X, Y = X[drawn], Y[drawn]
-    scaler = Scaler.fit(X, CURVATURE)
-    X, targets, share = X.through(scaler), standardised(Y), 1 / len(strengths)
+    windows, Y, rows = Windows.of(X[drawn]), Y[drawn], np.arange(len(drawn))
+    targets = standardised(Y)
+    sums = LagSums.of(windows, labels_for(targets, unsigned), [rows])
+    relevance = Relevance(sums, rows, rows, AUTO.max_features, velocities=np.empty((len(rows), 0)))
 
     members: list[Predictor] = []
-    for name, projection in find_projections(X, targets, strengths, unsigned):
-        if name.startswith("projection (ridge"):
-            family = fit_nystrom(X.collect(projection), targets, STORED_POINTS, WIDTH_FACTOR)
-            loadings = share * family.loadings * Y.std(axis=0)
-            loadings[N_COMPONENTS:] = 0
-            expansion = family.scores.followed_by(loadings, share * Y.mean(axis=0))
-            members.append(ProjectedExpansion(projection, expansion))
-    return Scaled(scaler, Sum(tuple(members)))
+    for strength in strengths:
+        projection = relevance.projection(Kind.RIDGE, strength)
+        traces = relevance.traces(projection)
+        family = fit_nystrom(traces, targets, STORED_POINTS, WIDTH_FACTOR, N_COMPONENTS)
+        expansion = family.member(N_COMPONENTS, 1 / len(strengths), Y)
+        members.append(ProjectedExpansion(projection, expansion))
+    return Scaled(windows.scaler, Sum(tuple(members)))

@@ -42,8 +42,14 @@ class Dynamics:
 
     def predict(self, poses: Array, tensors: Array, step_seconds: float) -> Array:
         """For consecutive poses, (n, coordinates), and the tensors that they were decoded from."""
-        signals = np.hstack([poses, self.activity.predict(tensors)]) if self.activity else poses
-        afresh = np.arange(len(poses)) == 0
+        activity = self.activity.predict(tensors) if self.activity else None
+        return self.refine(poses, activity, np.arange(len(poses)) == 0, step_seconds)
+
+    def refine(
+        self, poses: Array, activity: Array | None, afresh: Array, step_seconds: float
+    ) -> Array:
+        """The same from the activity as decoded already, and forgetting at the rows `afresh`."""
+        signals = poses if activity is None else np.hstack([poses, activity])
         return self.predictor.predict(
             running_means(signals, afresh, self.delays_seconds, self.mean, step_seconds)
         )

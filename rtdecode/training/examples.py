@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -46,6 +45,8 @@ class Examples:
 
     def with_only(self, blocks: Collection[str]) -> Self:
         """Without the other blocks of features."""
+        if set(blocks) >= set(self.recipe.filters.rows):
+            return self
         recipe, bins = (
             self.recipe.with_only(blocks),
             self.bins.take(self.recipe.rows_of(blocks), axis=1),
@@ -59,6 +60,21 @@ class Examples:
         return replace(
             self, X=_tensors(self.recipe, self.bins, self.X.index, is_curved), is_curved=is_curved
         )
+
+    def less_baseline(self, seconds: float) -> Self:
+        """Nearly the examples that this running baseline would give, without a pass over the signal.
+
+        The real one moves at every sound hop, and this one at every bin that ends an example.
+        """
+        bins, rate = self.bins.copy(), self.settings.bin_seconds / seconds
+        for source in np.unique(self.sources):
+            newest = self.X.index[self.sources == source]
+            baseline, ends_example = np.zeros_like(bins[0]), set(newest.tolist())
+            for at in range(newest[0], newest[-1] + 1):
+                bins[at] -= baseline
+                if at in ends_example:
+                    baseline += rate * bins[at]
+        return replace(self, X=_tensors(self.recipe, bins, self.X.index, self.is_curved), bins=bins)
 
     def summaries(self) -> Array:
         """Of each tensor, for the models of novelty and error."""
@@ -150,18 +166,10 @@ def examples_of(recipe: Recipe, bins: Array, newest: Array, Y: Array) -> Example
 
 
 def _tensors(recipe: Recipe, bins: Array, newest: Array, is_curved: bool = True) -> Rows:
-    n_channels, n_features, n_bins = recipe.tensor_shape
+    n_channels, n_features, _ = recipe.tensor_shape
     is_power = np.arange(n_features) < len(recipe.filters.power_centres_hz)
-    return Rows(
-        partial(_windows, bins, n_bins),
-        newest,
-        recipe.tensor_shape,
-        np.repeat(is_power & is_curved, n_channels),
-    )
-
-
-def _windows(bins: Array, n_bins: int, newest: Array) -> Array:
-    return np.asarray(bins[newest[:, None] + np.arange(1 - n_bins, 1)].transpose(0, 3, 2, 1))
+    is_curved_power = np.repeat(is_power & is_curved, n_channels)
+    return Rows.sliding(bins, newest, recipe.tensor_shape, is_curved_power)
 
 
 def _too_little(

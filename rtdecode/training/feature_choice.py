@@ -1,13 +1,17 @@
 """Choosing the blocks of features, their scaling and the baseline, by a quick cross-validation."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from rtdecode._core.arrays import Array
 from rtdecode._core.progress import Progress, part
-from rtdecode.estimators.auto import quick_method
-from rtdecode.estimators.tuning import scores_by_fold, tune
+from rtdecode._core.scores import mean_r
+from rtdecode.estimators.projected import QUICK, ProjectedSearch
+from rtdecode.estimators.tuning import Folds, blocked_folds, cross_validate, scores_by_fold
 from rtdecode.features.settings import BLOCKS, FeatureSettings
 from rtdecode.training.examples import Examples
 
@@ -19,24 +23,21 @@ _STANDARD_ERRORS = 2.0  # by which a block must gain across the folds, so that l
 _N_FOLDS = 5
 
 
-class Trial(NamedTuple):
-    """Some features with their cross-validated r, over all rows and within each fold."""
+class Score(NamedTuple):
+    """The cross-validated r of some features, over all rows and within each fold."""
 
-    examples: Examples
     r: float
     by_fold: Array
 
     @classmethod
-    def of(cls, examples: Examples, progress: Progress) -> Self:
-        tuned = tune(
-            quick_method(), examples.X, examples.Y, examples.gap, _N_FOLDS, progress=progress
-        )
-        return cls(examples, tuned.r, scores_by_fold(tuned.held_out, examples.Y, _N_FOLDS))
+    def of(cls, search: ProjectedSearch, folds: Folds, progress: Progress) -> Self:
+        _, held_out = cross_validate(QUICK, search, search.Y, folds, None, progress)
+        return cls(mean_r(held_out, search.Y), scores_by_fold(held_out, search.Y, len(folds)))
 
-    def beats(self, other: "Trial") -> bool:
+    def beats(self, other: "Score") -> bool:
         return self.r > other.r + _MUST_GAIN
 
-    def surely_beats(self, other: "Trial") -> bool:
+    def surely_beats(self, other: "Score") -> bool:
         gains = self.by_fold - other.by_fold
         error = gains.std(ddof=1) / math.sqrt(len(gains))
         return self.beats(other) and bool(gains.mean() > _STANDARD_ERRORS * error)
@@ -53,17 +54,39 @@ def candidate_features(asked: FeatureSettings) -> FeatureSettings:
     return replace(asked, blocks=asked.blocks or (BLOCKS if has_usual_bands else ("power",)))
 
 
-def choose_features(examples: Examples, blocks_are_given: bool, progress: Progress) -> Trial:
-    """Try the scaler's curve, and then add each further block in turn if it helps."""
-    optional = [
-        name for name in examples.recipe.filters.rows if name != "power" and not blocks_are_given
-    ]
-    n_trials = len(optional) + 2
-    start = examples if blocks_are_given else examples.with_only(())
-    trials = [Trial.of(start.curved(bool(i)), part(progress, i, n_trials)) for i in range(2)]
-    best = max(trials, key=lambda trial: trial.r)
-    for done, name in enumerate(reversed(optional), start=2):
-        more = examples.with_only({*best.examples.recipe.filters.rows, name})
-        trial = Trial.of(more.curved(best.examples.is_curved), part(progress, done, n_trials))
-        best = trial if trial.surely_beats(best) else best
-    return best
+def choose_features(
+    examples: Examples, blocks_are_given: bool, progress: Progress
+) -> tuple[Examples, Score]:
+    """Try the scaler's curve, and then add each further block in turn if it helps.
+
+    The sums over all features are taken once for each scaling, and a trial uses its part of them.
+    """
+    folds, n_channels = _folds(examples), examples.X.shape[0]
+    blocks = list(examples.recipe.filters.rows)
+    kept = set(blocks) if blocks_are_given else {"power"}
+    optional = [name for name in reversed(blocks) if name not in kept]
+
+    def score(search: ProjectedSearch, names: Collection[str], done: int) -> Score:
+        features = examples.recipe.rows_of(names)[:, None] * n_channels + np.arange(n_channels)
+        own_progress = part(progress, done, len(optional) + 2)
+        return Score.of(search.with_only(features.ravel()), folds, own_progress)
+
+    searches = [QUICK.search(examples.curved(on).X, examples.Y, folds) for on in (False, True)]
+    scores = [score(search, kept, done) for done, search in enumerate(searches)]
+    is_curved = scores[1].r > scores[0].r
+    best = scores[is_curved]
+    for done, name in enumerate(optional, start=2):
+        if (more := score(searches[is_curved], {*kept, name}, done)).surely_beats(best):
+            kept, best = {*kept, name}, more
+    return examples.with_only(kept).curved(is_curved), best
+
+
+def baseline_helps(examples: Examples, without: Score, progress: Progress) -> bool:
+    """Whether the examples score better with a running baseline of `BASELINE_SECONDS`."""
+    folds = _folds(examples)
+    search = QUICK.search(examples.less_baseline(BASELINE_SECONDS).X, examples.Y, folds)
+    return Score.of(search, folds, progress).beats(without)
+
+
+def _folds(examples: Examples) -> Folds:
+    return blocked_folds(len(examples.Y), _N_FOLDS, examples.gap)

@@ -1,19 +1,24 @@
 """Which channels, bands and lags a model relies on, found by taking each away in turn."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.progress import Progress
+from rtdecode._core.rows import by_lag
 from rtdecode._core.scores import moves
 from rtdecode.model.mapping import Importance
-from rtdecode.predictors.base import Predictor
+from rtdecode.predictors.base import Predictor, Sum
+from rtdecode.predictors.projection import ProjectedExpansion
+from rtdecode.predictors.scaling import Scaled
 from rtdecode.quality.imputation import Imputer
 from rtdecode.training.examples import Examples
+from rtdecode.training.imputer import each_from_the_others
 
 _VALUES_TO_SPEND = 4e8  # tensor values predicted from, in all
-_ROWS_RANGE = (16, 600)
+_ROWS_RANGE = (16, 300)
 
 
 def measure_importance(
@@ -28,21 +33,57 @@ def measure_importance(
     n_rows = int(np.clip(effort * _VALUES_TO_SPEND / sum(shape) / math.prod(shape), *_ROWS_RANGE))
     X = examples.X.fetch(examples.X.index[np.linspace(0, len(examples.X) - 1, n_rows).astype(int)])
     deviation = np.where(moves(examples.Y), examples.Y.std(axis=0), np.inf)
-    intact, mean = predictor.predict(X), X.mean(axis=0)
+    intact, mean = predictor.predict(X), np.broadcast_to(X.mean(axis=0), X.shape)
     variance = (intact / deviation).var(axis=0).mean() + 1e-12
+    imputed = each_from_the_others(imputer, X.transpose(0, 3, 2, 1)).transpose(0, 3, 2, 1)
 
-    def replacement(axis: int, i: int) -> Array:
-        if axis > 1:
-            return np.asarray(mean.take(i, axis - 1))
-        return imputer.for_mask(np.arange(shape[0]) == i)(X.transpose(0, 3, 2, 1))[..., 0].mT
+    changes: list[float] = []
+    for axis, replacement in enumerate([imputed, mean, mean], start=1):
+        for poses in _with_each_replaced(predictor, X, replacement, axis):
+            changes.append(np.square((poses - intact) / deviation).mean() / variance)
+            progress(len(changes) / sum(shape))
+    return Importance(*np.split(np.array(changes), np.cumsum(shape[:-1])))
 
-    def changes(axis: int) -> Array:
-        found, parts = np.empty(X.shape[axis]), np.moveaxis(X, axis, 0)
-        for i in range(len(found)):
-            kept, parts[i] = parts[i].copy(), replacement(axis, i)
-            found[i] = np.square((predictor.predict(X) - intact) / deviation).mean() / variance
-            parts[i] = kept
-            progress((sum(shape[: axis - 1]) + i + 1) / sum(shape))
-        return found
 
-    return Importance(changes(1), changes(2), changes(3))
+def _with_each_replaced(
+    predictor: Predictor, X: Array, replacement: Array, axis: int
+) -> Iterator[Array]:
+    """The predictions with each slice of X along `axis` in turn taken from `replacement`."""
+    match predictor:
+        case Scaled(scaler, inner):
+            yield from _with_each_replaced(inner, scaler(X), scaler(replacement), axis)
+        case Sum(members):
+            each = (_with_each_replaced(member, X, replacement, axis) for member in members)
+            yield from (np.sum(poses, axis=0) for poses in zip(*each, strict=True))
+        case ProjectedExpansion():
+            yield from _through_projection(predictor, X, replacement, axis)
+        case _:
+            changed = X.copy(order="K")
+            for i in range(X.shape[axis]):
+                part = (*[slice(None)] * axis, i)
+                changed[part] = replacement[part]
+                yield predictor.predict(changed)
+                changed[part] = X[part]
+
+
+def _through_projection(
+    predictor: ProjectedExpansion, X: Array, replacement: Array, axis: int
+) -> Iterator[Array]:
+    """A projection is linear, so a slice changes the traces by the projection of its change."""
+    projection, expansion = predictor.projection, predictor.expansion
+    features, spatial, temporal = projection.features, projection.spatial, projection.temporal
+    traces = projection(X)
+    change = by_lag(replacement).take(features, axis=2) - by_lag(X).take(features, axis=2)
+    if axis == X.ndim - 1:
+        for lag in range(X.shape[axis]):
+            moved = temporal[:, lag, None] * (change[:, lag] @ spatial.T)[:, None]
+            yield expansion.predict(traces + moved)
+        return
+    intact, change = expansion.predict(traces), (temporal @ change).reshape(-1, len(features))
+    places = np.unravel_index(features, X.shape[1:-1], order="F")[axis - 1]
+    for i in range(X.shape[axis]):
+        if len(own := np.flatnonzero(places == i)):
+            moved = change.take(own, axis=1) @ spatial[:, own].T
+            yield expansion.predict(traces + moved.reshape(traces.shape))
+        else:
+            yield intact

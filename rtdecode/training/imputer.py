@@ -29,3 +29,24 @@ def fit_imputer(means: Array) -> Imputer:
     loadings = principal_loadings(z, count).reshape(count, *deviation.shape)
     own = np.maximum(1 - np.square(loadings).sum(axis=0), _LEAST_OWN_VARIANCE)
     return Imputer(loadings * deviation, own * deviation**2)
+
+
+def each_from_the_others(imputer: Imputer, bins: Array) -> Array:
+    """(..., bands, channels) with every channel as it would be imputed if it alone were masked.
+
+    The factors are fitted once, to all channels. As in any ridge regression, leaving a channel out
+    turns its residuals r into (I − H)⁻¹ r, where H is its own block of the hat matrix.
+    """
+    count, n_bands, n_channels = imputer.loadings.shape
+    loadings = imputer.loadings.reshape(count, -1).astype(np.float64)
+    evidence = loadings / imputer.noise.ravel()
+    to_factors = np.linalg.solve(np.eye(count) + evidence @ loadings.T, evidence)
+    flat = bins.reshape(-1, n_bands * n_channels)
+    residuals = flat - flat @ to_factors.T.astype(flat.dtype) @ loadings.astype(flat.dtype)
+
+    def by_channel(values: Array) -> Array:
+        return np.ascontiguousarray(values.reshape(-1, n_bands, n_channels).transpose(2, 0, 1))
+
+    hat = by_channel(to_factors).mT @ by_channel(loadings)
+    left_out = by_channel(residuals) @ np.linalg.inv(np.eye(n_bands) - hat).astype(flat.dtype)
+    return np.asarray(bins - left_out.transpose(1, 2, 0).reshape(bins.shape))

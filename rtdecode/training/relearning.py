@@ -1,8 +1,9 @@
 """What `update` and live learning share: a refitted predictor, mixed with the one from training."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.provenance import Revision
 from rtdecode.predictors.base import LinearReadout, Predictor, Sum
-from rtdecode.predictors.dynamics import Dynamics, running_means
+from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.predictors.scaling import Scaled
 from rtdecode.training.examples import Examples
 
@@ -59,8 +60,8 @@ class Inheritance:
             firsts = {share: share * trained + (1 - share) * refitted for share in TRAINED_SHARES}
         found = {Mix(share, False): poses for share, poses in firsts.items()}
         if self.dynamics:
-            for share, poses in firsts.items():
-                found[Mix(share, True)] = _second_stage(self.dynamics, poses, examples)
+            second_stage = _second_stage(self.dynamics, examples)
+            found |= {Mix(share, True): second_stage(poses) for share, poses in firsts.items()}
         return found
 
     def kept(self, experience: Experience, mix: Mix) -> Experience:
@@ -80,7 +81,7 @@ class Inheritance:
 def predicted(mapping: Mapping, examples: Examples) -> Array:
     """The poses of both stages, before the output stage."""
     poses = examples.X.collect(mapping.predictor.predict)
-    return _second_stage(mapping.dynamics, poses, examples) if mapping.dynamics else poses
+    return _second_stage(mapping.dynamics, examples)(poses) if mapping.dynamics else poses
 
 
 def squared_errors(poses: Array, recorded: Array, usual: Array) -> Array:
@@ -103,12 +104,13 @@ def next_revision(model: Model, kind: str, names: Iterable[str], seconds: float)
     return Revision(history[-1].number + 1 if history else 1, kind, today, tuple(names), seconds)
 
 
-def _second_stage(dynamics: Dynamics, poses: Array, examples: Examples) -> Array:
-    afresh, step = np.append(True, ~examples.consecutive), examples.settings.bin_seconds
-    if dynamics.activity:
-        poses = np.hstack([poses, examples.X.collect(dynamics.activity.predict)])
-    return dynamics.predictor.predict(
-        running_means(poses, afresh, dynamics.delays_seconds, dynamics.mean, step)
+def _second_stage(dynamics: Dynamics, examples: Examples) -> Callable[[Array], Array]:
+    """For any first-stage poses of these examples. Their activity is decoded once."""
+    return partial(
+        dynamics.refine,
+        activity=examples.X.collect(dynamics.activity.predict) if dynamics.activity else None,
+        afresh=np.append(True, ~examples.consecutive),
+        step_seconds=examples.settings.bin_seconds,
     )
 
 

@@ -13,10 +13,10 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, require_type
 from rtdecode._core.progress import Stages, no_stages, part
 from rtdecode._core.targets import TargetSpec
-from rtdecode.estimators.auto import quick_method
+from rtdecode.estimators.choosing import Choice
 from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.methods import find_method
-from rtdecode.estimators.tuning import Choice, Method, Tuned, tune
+from rtdecode.estimators.tuning import Tunable, Tuned, tune
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
@@ -34,7 +34,7 @@ from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples, collect_examples
 from rtdecode.training.feature_choice import (
     BASELINE_SECONDS,
-    Trial,
+    baseline_helps,
     candidate_features,
     choose_features,
 )
@@ -207,26 +207,27 @@ class Trainer:
             picked, recipe, alignment, target_spec, stages("Computing features")
         )
         align_recordings(examples, alignment.usable)
-        best = choose_features(
+        examples, score = choose_features(
             examples, options.features.blocks is not None, stages("Choosing the features")
         )
-        examples = best.examples
         alignment = surveyed.alignment_of(
             recipe.rows_of(examples.recipe.filters.rows), examples.recipe.filters.n_signed
         )
         if options.try_baseline and not options.features.baseline_seconds:
             progress = stages("Testing whether a running baseline helps")
-            slow = examples.recipe.with_baseline(BASELINE_SECONDS)
-            steadied = collect_examples(picked, slow, alignment, target_spec, part(progress, 0, 2))
-            align_recordings(steadied, alignment.usable)
-            trial = Trial.of(steadied.curved(examples.is_curved), part(progress, 1, 2))
-            examples = trial.examples if trial.beats(best) else examples
+            if baseline_helps(examples, score, part(progress, 0, 2)):
+                slow, is_curved = examples.recipe.with_baseline(BASELINE_SECONDS), examples.is_curved
+                examples = collect_examples(
+                    picked, slow, alignment, target_spec, part(progress, 1, 2)
+                ).curved(is_curved)
+                align_recordings(examples, alignment.usable)
+            progress(1)
         surveyed = replace(surveyed, alignment=alignment, spectra=None)
         notes = [*span_notes, *(note for _, own in cleaned for note in own)]
         notes += [*examples.notes, *link_notes(picked, examples, target_spec)]
         return cls(picked, output, target_spec, surveyed, examples, hashes, notes)
 
-    def fit(self, name: str, stages: Stages, other: Method | None = None) -> Model:
+    def fit(self, name: str, stages: Stages, other: Tunable | None = None) -> Model:
         """Train the method of that name, or an `other` one under it."""
         examples, method = self.examples, other or find_method(name)
         progress = stages(f"Tuning {name}")
@@ -236,7 +237,6 @@ class Trainer:
             stages("Fitting the movement's dynamics")
             afresh = np.append(True, ~examples.consecutive)
             dynamics, tuned = fit_dynamics(
-                quick_method(),
                 examples.X,
                 tuned,
                 examples.Y,
@@ -254,7 +254,7 @@ class Trainer:
         )
 
     def _mapping(
-        self, method: Method, tuned: Tuned, dynamics: Dynamics | None, stages: Stages
+        self, method: Tunable, tuned: Tuned, dynamics: Dynamics | None, stages: Stages
     ) -> Mapping:
         examples, gate = self.examples, None
         if self.output.gate:
@@ -283,7 +283,7 @@ class Trainer:
         )
         return with_steadying(mapping, tuned.held_out, examples)
 
-    def _provenance(self, name: str, method: Method, tuned: Tuned) -> Provenance:
+    def _provenance(self, name: str, method: Tunable, tuned: Tuned) -> Provenance:
         def described(choice: Choice, share: float) -> str:
             text = choice.setting
             if method.has_components:

@@ -1,4 +1,3 @@
-import joblib
 import numpy as np
 import pytest
 from scipy import signal as dsp
@@ -9,13 +8,12 @@ from rtdecode import KTPLS, AutoKTPLS
 from rtdecode._core import scores
 from rtdecode._core.errors import InputError
 from rtdecode._core.rows import Rows
-from rtdecode.estimators import auto, hopls, paper, relevance, tuning
+from rtdecode.estimators import hopls, paper, tuning
 from rtdecode.estimators.glm import decoders
 from rtdecode.estimators.glm.families import GAUSSIAN
 from rtdecode.estimators.glm.structures import cp
 from rtdecode.estimators.methods import METHODS, find_method
 from rtdecode.estimators.tuning import Method, blocked_folds, tune
-from rtdecode.predictors.projection import Projection
 from rtdecode.predictors.scaling import CURVATURE, Scaler
 
 
@@ -67,7 +65,7 @@ def test_auto_beats_pls_and_kernels_on_the_whole_tensor():
         assert r > scores.mean_r(other.fit(X, Y).predict(X_new), Y_new) + 0.05
     assert model.cv_score_ == pytest.approx(r, abs=0.08)
     inner = model.predictor_.inner
-    assert {len(m.expansion.points) for m in getattr(inner, "members", [inner])} == {100}
+    assert max(len(m.expansion.points) for m in getattr(inner, "members", [inner])) == 100
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -77,17 +75,6 @@ def test_each_method_predicts_alike_one_by_one_and_is_at_chance_on_shifted_targe
     assert tuned.r < tuned.chance + 0.05
     one_by_one = [tuned.predictor.predict_one(x) for x in X[:20]]
     np.testing.assert_allclose(one_by_one, tuned.predictor.predict(X[:20]), atol=0.01)
-
-
-def test_storing_every_point_is_exact_ktpls():
-    X, Y = task(150)
-    x, y = Scaler.fit(Rows.of(X))(X), scores.standardised(Y)
-    projection = Projection(
-        X.shape[1:], np.arange(30), np.eye(30, dtype="f4"), np.eye(4, dtype="f4")
-    )
-    family = auto._fit(projection, lambda: projection(x), y, max_points=150, factor=1.0)
-    found = family.scores.predict(x)[:, :5] @ family.loadings[:5]
-    np.testing.assert_allclose(found, KTPLS("exponential", 5).fit(x, y).predict(x), atol=5e-3)
 
 
 def test_npls_predicts_as_tensorly_does():
@@ -124,24 +111,6 @@ def test_a_curved_scaler_keeps_the_order_and_favours_rises():
     np.testing.assert_allclose(scaler(X), np.minimum(z + z**2 / 8, 4), atol=1e-5)
     assert np.diff(scaler(X).ravel()[z.argsort(axis=None)]).min() > -1e-6
     np.testing.assert_array_equal(scaler.one(X[7]), scaler(X)[7])
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_ridge_fits_are_those_of_a_direct_solution(seed):
-    rng = np.random.default_rng(seed)
-    Z = scores.standardised(rng.normal(size=(300, 40)) + 2 * rng.normal(size=(300, 1)))
-    xx, xy = Z.T @ Z / 300, Z.T @ rng.normal(size=(300, 3)) / 300
-    variances = np.exp(rng.uniform(-8, 5, xy.shape))
-    ridge = relevance._Ridge((40,), np.arange(40), np.ones(40), xx.astype("f4"), xy.astype("f4"))
-    for found, v, b in zip(ridge.solve(variances).T, variances.T, xy.T, strict=True):
-        np.testing.assert_allclose(found, np.linalg.solve(xx + np.diag(1 / v), b), atol=2e-4)
-
-
-def test_the_search_can_be_handed_to_other_processes():
-    X, Y = task(200)
-    with joblib.parallel_config("loky"):
-        elsewhere = AutoKTPLS(30, n_jobs=2).fit(X, Y)
-    assert elsewhere.choices_ == AutoKTPLS(30, n_jobs=1).fit(X, Y).choices_
 
 
 def test_auto_takes_plain_vectors_and_constant_columns():

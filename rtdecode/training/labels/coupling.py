@@ -14,6 +14,7 @@ N_BLOCKS = 12
 _SLOW_SECONDS = 5.0  # what is slower than this says little about timing, and may be drift
 _CLIP = 3.0  # standard deviations, so that a few bursts cannot decide
 _RIDGE = 0.5  # of a feature's variance, since a short recording has fewer rows than features
+_JITTER = 1e-4  # of the largest inner product: well above its rounding, and well below the ridge
 _MOST_DIRECTIONS = 3  # of movement
 _LEAST_VARIANCE = 1e-3  # of the largest, for a direction to count
 
@@ -51,9 +52,26 @@ class Coupling:
 
 def whitening(values: Array) -> Array:
     """The matrix W for which `values @ W.T` has roughly uncorrelated columns."""
-    identity = np.eye(values.shape[1], dtype=values.dtype)
-    factor = np.linalg.cholesky(values.T @ values / len(values) + _RIDGE * identity)
-    return np.asarray(linalg.solve_triangular(factor, identity, lower=True))
+    factor = _root(values.T @ values / len(values), _RIDGE)
+    (invert,) = linalg.get_lapack_funcs(["trtri"], [factor])
+    return np.asarray(invert(factor, lower=True)[0])
+
+
+def whitened(values: Array) -> Array:
+    """Rows with the inner products of `values @ whitening(values).T`.
+
+    Those depend only on the inner products of `values`, so no more columns are needed than rows.
+    """
+    if values.shape[1] > len(values):
+        products = (values @ values.T).astype(np.float64)
+        values = _root(products, _JITTER * products.diagonal().max() or 1).astype(values.dtype)
+    return np.asarray(values @ whitening(values).T)
+
+
+def _root(products: Array, ridge: float) -> Array:
+    """The Cholesky factor, after adding `ridge` to the diagonal in place."""
+    products.flat[:: len(products) + 1] += ridge
+    return np.asarray(linalg.cholesky(products, lower=True, check_finite=False))
 
 
 def t_value(by_block: Array) -> float:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode.training.labels.coupling import Coupling, t_value, whitening
+from rtdecode.training.labels.coupling import Coupling, t_value, whitened
 
 USUAL_LEAD_SECONDS = 0.15
 _PLAUSIBLE_LEAD_SECONDS = (-0.05, 0.4)  # sensory cortex trails a little, and planning runs ahead
@@ -44,7 +44,7 @@ def estimate_timing(coupling: Coupling, bin_seconds: float, target_lead: float) 
     shifts = np.arange(-most, most + 1)
     leads = (shifts + 0.5) * bin_seconds + _FILTER_DELAY_SECONDS + target_lead
     # Whitened, so that a burst on every channel counts as one feature.
-    white = replace(coupling, features=coupling.features @ whitening(coupling.features).T)
+    white = replace(coupling, features=whitened(coupling.features))
     products = white.products(shifts)
     # How well each block agrees with the others. Without a link, this is 0 on average.
     by_block = np.einsum("bfsk,bfsk->bs", products, products.sum(axis=0) - products)

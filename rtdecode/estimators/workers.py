@@ -1,0 +1,39 @@
+"""Running the folds side by side: on threads, or on the joblib backend that the user has set."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import get_active_backend
+from threadpoolctl import threadpool_limits
+
+from rtdecode._core.progress import Progress
+
+_MAX_THREADS = 5  # each holds a fold in memory
+
+Result = TypeVar("Result")
+
+
+def for_each(
+    work: Callable[..., Result],
+    arguments: Sequence[tuple[Any, ...]],
+    n_jobs: int | None,
+    progress: Progress,
+) -> list[Result]:
+    """`work` of each set of arguments, in order.
+
+    Without `n_jobs`, that of `joblib.parallel_config` counts. Without either, there is a thread for
+    each core, and any other backend uses all the workers that it has.
+    """
+    backend, _ = get_active_backend(prefer="threads")
+    _, configured = get_active_backend()
+    usual = min(_MAX_THREADS, cpu_count()) if backend.uses_threads else -1
+    workers = min(backend.effective_n_jobs(n_jobs or configured or usual), len(arguments))
+    return_as = "generator" if backend.supports_return_generator else "list"
+    results = []
+    with threadpool_limits(1 if workers > 1 else None):
+        run = Parallel(workers, prefer="threads", return_as=return_as)
+        for result in run(delayed(work)(*each) for each in arguments):
+            results.append(result)
+            progress(len(results) / len(arguments))
+    return results

@@ -1,0 +1,39 @@
+"""Training's short cuts, each against the slow and obvious way."""
+
+import numpy as np
+import pytest
+
+from rtdecode._core.rows import Rows
+from rtdecode.estimators.weighted import fit_weighted
+from rtdecode.training.importance import _with_each_replaced
+from rtdecode.training.imputer import each_from_the_others, fit_imputer
+from rtdecode.training.labels.coupling import whitened
+
+
+def test_imputing_every_channel_at_once_is_masking_each_in_turn():
+    rng = np.random.default_rng(0)
+    bins = (rng.normal(size=(200, 3, 7)) + 2 * rng.normal(size=(200, 3, 1))).astype(np.float32)
+    imputer = fit_imputer(bins)
+    each = [imputer.for_mask(np.arange(7) == c)(bins) for c in range(7)]
+    np.testing.assert_allclose(each_from_the_others(imputer, bins), np.dstack(each), atol=1e-3)
+
+
+@pytest.mark.parametrize("axis", [1, 2, 3])
+def test_replacing_a_slice_in_the_traces_is_replacing_it_in_the_tensor(axis):
+    X, other = np.random.default_rng(0).normal(size=(2, 150, 7, 3, 4)).astype(np.float32)
+    predictor = fit_weighted(Rows.of(X), X[:, 2:4, 1].sum(axis=2, dtype=float), np.ones(150))
+    found = list(_with_each_replaced(predictor, X, other, axis))
+    for poses, is_replaced in zip(found, np.eye(X.shape[axis], dtype=bool), strict=True):
+        changed = np.where(is_replaced.reshape(-1, *[1] * (3 - axis)), other, X)
+        np.testing.assert_allclose(poses, predictor.predict(changed), atol=0.02)
+
+
+@pytest.mark.parametrize("n_columns", [20, 150])
+def test_whitened_rows_have_the_inner_products_of_a_direct_solution(n_columns):
+    values = np.random.default_rng(0).normal(size=(60, n_columns)).astype(np.float32)
+    values[10:20] = 0
+    system = values.T @ values / 60 + 0.5 * np.eye(n_columns)
+    found = whitened(values)
+    assert found.shape[1] == min(60, n_columns)
+    expected = values @ np.linalg.solve(system, values.T)
+    np.testing.assert_allclose(found @ found.T, expected, atol=0.1)
