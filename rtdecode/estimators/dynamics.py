@@ -71,7 +71,12 @@ def fit_dynamics(
         mean = signals.mean(axis=0)
         memory = Rows.of(running_means(signals, afresh, delays, mean, row_seconds))
         second = tune(
-            Method(_candidates, _N_MEMBERS, curvature=0.0, max_fold_rows=_FOLD_ROWS), memory, Y, gap, n_folds, n_jobs
+            Method(_candidates, _N_MEMBERS, curvature=0.0, max_fold_rows=_FOLD_ROWS),
+            memory,
+            Y,
+            gap,
+            n_folds,
+            n_jobs,
         )
         if score(second) > score(best[1]) + MUST_GAIN:
             dynamics = Dynamics(

@@ -140,11 +140,13 @@ class Relevance:
         return self._fits[strength]
 
     def _structured(self, strength: float) -> Array:
-        """The screened features of the most relevant channels, as a grid with zeros for the rest."""
+        """On a grid of the most relevant channels, with zeros for features screened out."""
         bands, channels = np.divmod(self._features, self._windows.shape[0])
         bands = np.unique(bands, return_inverse=True)[1]
         by_channel = np.bincount(channels, self._correlations)
-        best = np.argsort(-by_channel, kind="stable")[: _STRUCTURED_FEATURES // (bands[-1] + 1) or 1]
+        best = np.argsort(-by_channel, kind="stable")[
+            : _STRUCTURED_FEATURES // (bands[-1] + 1) or 1
+        ]
         own = np.flatnonzero(np.isin(channels, best))
         bands, channels = bands[own], np.unique(channels[own], return_inverse=True)[1]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
-from joblib.parallel import get_active_backend
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import threadpool_limits
 
 from rtdecode._core.progress import Progress
@@ -27,7 +27,7 @@ def for_each(
     """
     backend, _ = get_active_backend(prefer="threads")
     _, configured = get_active_backend()
-    usual = min(_MAX_THREADS, cpu_count()) if backend.uses_threads else -1
+    usual = min(_MAX_THREADS, cpu_count()) if isinstance(backend, ThreadingBackend) else -1
     workers = min(backend.effective_n_jobs(n_jobs or configured or usual), len(arguments))
     return_as = "generator" if backend.supports_return_generator else "list"
     results = []

@@ -62,7 +62,7 @@ class Examples:
         )
 
     def less_baseline(self, seconds: float) -> Self:
-        """Nearly the examples that this running baseline would give, without a pass over the signal.
+        """Nearly the examples that this running baseline would give, made from the bins alone.
 
         The real one moves at every sound hop, and this one at every bin that ends an example.
         """

@@ -59,11 +59,11 @@ def _with_each_replaced(
             yield from _through_projection(predictor, X, replacement, axis)
         case _:
             changed = X.copy(order="K")
-            for i in range(X.shape[axis]):
-                part = (*[slice(None)] * axis, i)
-                changed[part] = replacement[part]
+            parts = zip(*(np.moveaxis(a, axis, 0) for a in (changed, replacement, X)), strict=True)
+            for part, replaced, original in parts:
+                part[...] = replaced
                 yield predictor.predict(changed)
-                changed[part] = X[part]
+                part[...] = original
 
 
 def _through_projection(

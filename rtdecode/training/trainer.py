@@ -216,7 +216,10 @@ class Trainer:
         if options.try_baseline and not options.features.baseline_seconds:
             progress = stages("Testing whether a running baseline helps")
             if baseline_helps(examples, score, part(progress, 0, 2)):
-                slow, is_curved = examples.recipe.with_baseline(BASELINE_SECONDS), examples.is_curved
+                slow, is_curved = (
+                    examples.recipe.with_baseline(BASELINE_SECONDS),
+                    examples.is_curved,
+                )
                 examples = collect_examples(
                     picked, slow, alignment, target_spec, part(progress, 1, 2)
                 ).curved(is_curved)

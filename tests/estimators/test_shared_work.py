@@ -151,15 +151,13 @@ def test_every_backend_gives_the_same_model(backend):
 def test_a_cluster_is_not_limited_by_this_machine(n_jobs, expected, monkeypatch):
     asked = []
 
-    class Cluster(joblib.parallel.ThreadingBackend):
-        uses_threads = False
-
+    class Cluster(joblib.parallel.LokyBackend):
         def effective_n_jobs(self, n_jobs):
             return 64 if n_jobs == -1 else n_jobs
 
         def configure(self, n_jobs, **others):
             asked.append(n_jobs)
-            return super().configure(n_jobs, **others)
+            return 1  # so that the work is done here
 
     monkeypatch.setattr(workers, "cpu_count", lambda: 1)
     with joblib.parallel_config(Cluster(), n_jobs=n_jobs):

@@ -5,6 +5,7 @@ import pytest
 
 from rtdecode._core.rows import Rows
 from rtdecode.estimators.weighted import fit_weighted
+from rtdecode.predictors.linear import LinearMap
 from rtdecode.training.importance import _with_each_replaced
 from rtdecode.training.imputer import each_from_the_others, fit_imputer
 from rtdecode.training.labels.coupling import whitened
@@ -18,10 +19,13 @@ def test_imputing_every_channel_at_once_is_masking_each_in_turn():
     np.testing.assert_allclose(each_from_the_others(imputer, bins), np.dstack(each), atol=1e-3)
 
 
+@pytest.mark.parametrize("is_projected", [True, False])
 @pytest.mark.parametrize("axis", [1, 2, 3])
-def test_replacing_a_slice_in_the_traces_is_replacing_it_in_the_tensor(axis):
+def test_replacing_a_slice_in_the_traces_is_replacing_it_in_the_tensor(axis, is_projected):
     X, other = np.random.default_rng(0).normal(size=(2, 150, 7, 3, 4)).astype(np.float32)
     predictor = fit_weighted(Rows.of(X), X[:, 2:4, 1].sum(axis=2, dtype=float), np.ones(150))
+    if not is_projected:
+        predictor = LinearMap(other[0, ..., None], np.zeros(1))
     found = list(_with_each_replaced(predictor, X, other, axis))
     for poses, is_replaced in zip(found, np.eye(X.shape[axis], dtype=bool), strict=True):
         changed = np.where(is_replaced.reshape(-1, *[1] * (3 - axis)), other, X)
