@@ -19,7 +19,7 @@ from rtdecode import read_recording
 from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.targets import TargetSpec
 from rtdecode.training.recording_summary import recording_summary
-from support import write_neurotycho
+from support import unlimited, write_neurotycho
 
 WRIST = ["wrist_x", "wrist_y", "wrist_z"]
 
@@ -170,6 +170,7 @@ def arrays(folder, source):
 def test_every_format_gives_the_same_frames_and_movement(written, source, model, tmp_path):
     recording = written(tmp_path, source)
     assert (recording.default_channels, recording.default_targets) == (model.channels, ("wrist",))
+    model = unlimited(model)  # the output stage has thresholds, which a format's rounding can tip
     found, expected = rtdecode.decode(model, recording), rtdecode.decode(model, source[0])
     np.testing.assert_array_equal(found.status, expected.status)
     millimetres = 3 if written is edf else 0.1  # EDF has 16 bits
