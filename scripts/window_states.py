@@ -78,7 +78,10 @@ def live(app, camera):
     app.live.record.click()
     app.live.publish.click()
     app.live.log.noted.emit("Reaching to the shelf")
-    camera.picture("live", seconds=16)
+    history = app.dashboard.history
+    lowest, highest = history.scene.pose_range[:, -1]
+    camera.until(lambda: history.position[-1, -1] > (lowest + highest) / 2, seconds=17)
+    camera.picture("live", seconds=0.1)  # with the hand raised
     camera.click(app.dashboard.reason.hold_button)
     camera.picture("held", camera.state("Held"))
     app._simulator.cancel()

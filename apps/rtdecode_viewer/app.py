@@ -118,6 +118,7 @@ class App(Shell):
     def simulate(self, mode: str) -> None:
         if self.busy:
             return
+        self.banner.hide()
         self.set_mode(mode)
         name, workspace = f"simulator-{os.getpid()}", self.workspace
         model, recording = (workspace.scratch / f"simulated.{end}" for end in ("rtd", "xdf"))

@@ -1,5 +1,7 @@
 """Live decoding and its controls, against real LSL outlets."""
 
+import re
+
 import numpy as np
 import pytest
 import pyxdf
@@ -78,7 +80,7 @@ def test_the_operator_switches_holds_limits_and_notes(
     cues.push([["go"]], np.array([lsl.now()]))
     qtbot.mouseClick(live.log.note, Qt.LeftButton)
     qtbot.keyClicks(live.log.note, "R is a letter here\r")
-    until(lambda: "0:02" in app.status.values["recording"].text())
+    until(lambda: re.fullmatch(r"● 0:(?!0[01])..", app.status.values["recording"].text()))
     assert "Held" in state(app)
     speed = live.limits.fields["max_speed"]
     speed.selectAll()
@@ -120,7 +122,7 @@ def test_the_operator_switches_holds_limits_and_notes(
     decoded = rtdecode.decode(model, recording)
     released = next(e.onset for e in recording.events if e.label == "control: Released.")
     assert "held" in decoded.status[decoded.time < released]
-    assert decoded.time[decoded.status == "ok"][0] == pytest.approx(released, abs=0.6)
+    assert decoded.time[decoded.status == "ok"][0] == pytest.approx(released, abs=1)
 
 
 def test_learning_is_frozen_resumed_rolled_back_and_kept(

@@ -223,6 +223,7 @@ class LiveMode(Mode):
         self._shell.status.set_idle("Stopped")
         self._shell.status.set_publishing("")
         self._shell.dashboard.reason.hide()
+        self.learning.show_state(None)
         self._workspace.report(failure)
         self._tell_recorded(state.recorded_to if state else None)
         if self._learned and state and state.learning and state.learning.number:

@@ -199,7 +199,8 @@ class _Captions(QWidget):
                     box.moveLeft(int(np.clip(box.left(), 0, self.width() - box.width())))
                 while captions is self.joints and any(map(box.intersects, taken)):
                     box.translate(0, -3)
-                if point.z() < 1 and not any(map(box.intersects, taken)):
+                is_whole = self.rect().contains(box)
+                if is_whole and point.z() < 1 and not any(map(box.intersects, taken)):
                     painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
                     taken.append(box)
 
