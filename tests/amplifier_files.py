@@ -71,7 +71,7 @@ def write_blackrock_events(path, codes):
     return path
 
 
-def write_intan(path, rate, ticks, amplifier, analog, digital):
+def write_intan(path, rate, ticks, amplifier, analog, digital, n_thermometers=1):
     """Version 1.3, in blocks of 60 samples. `amplifier` has counts about 32,768 by name."""
 
     def text(string):
@@ -79,7 +79,7 @@ def write_intan(path, rate, ticks, amplifier, analog, digital):
 
     kinds = [(name, 0) for name in amplifier] + [("ADC-00", 3), ("DIN-00", 4)]
     content = struct.pack("<Ihhfh6fh2f", 0xC6912702, 1, 3, rate, 0, *[1.0] * 6, 0, 1000, 1000)
-    content += 3 * text("") + struct.pack("<hhh", 1, 0, 1)  # one sensor of temperature
+    content += 3 * text("") + struct.pack("<hhh", n_thermometers, 0, 1)
     content += text("Port A") + text("A") + struct.pack("<hhh", 1, len(kinds), len(amplifier))
     for number, (name, kind) in enumerate(kinds):
         native = name if kind else f"A-{number:03}"
@@ -91,6 +91,8 @@ def write_intan(path, rate, ticks, amplifier, analog, digital):
         content += ticks[rows].astype("<i4").tobytes()
         for signal in amplifier.values():
             content += signal[rows].astype("<u2").tobytes()
-        content += np.r_[3700, analog[rows], digital[rows]].astype("<u2").tobytes()
+        content += (
+            np.r_[[3700] * n_thermometers, analog[rows], digital[rows]].astype("<u2").tobytes()
+        )
     path.write_bytes(content)
     return path

@@ -285,3 +285,16 @@ def test_real_amplifier_files(data):
     assert len(read_recording(data / "amplifiers/intan.rhd").channels) > 1
     with pytest.raises(RecordingError, match=r"no brain channels.*ForceHandle1"):
         read_recording(data / "amplifiers/blackrock.ns2")
+
+
+def test_intans_folder_with_a_file_for_each_kind_of_signal(tmp_path):
+    nothing = np.empty(0)
+    write_intan(tmp_path / "info.rhd", 1000, nothing, dict.fromkeys(NAMES), nothing, nothing, 0)
+    np.arange(3000, dtype="<i4").tofile(tmp_path / "time.dat")
+    COUNTS.astype("<i2").tofile(tmp_path / "amplifier.dat")
+    for name in ("analogin.dat", "digitalin.dat"):
+        (TIMES >= 2).astype("<u2").tofile(tmp_path / name)
+    recording = read_recording(tmp_path)
+    np.testing.assert_allclose(samples_of(recording), 0.195 * COUNTS, atol=1e-3)
+    assert [event.onset for event in recording.events] == [2]
+    assert tmp_path / "amplifier.dat" in files_of(tmp_path)

@@ -16,6 +16,7 @@ from motion_exports import write_rows
 from rtdecode import Event, RtdecodeError, read_recording, recording_from_arrays
 from rtdecode.recordings.description import Channel, Description
 from rtdecode.recordings.samples import Stretches
+from rtdecode.recordings.signal_formats.nwb_events import events_in
 from support import write_xdf
 
 COUNTS = np.random.default_rng(0).integers(-2000, 2000, (3, 4, 500))
@@ -211,3 +212,18 @@ def test_stretches_slice_like_the_array_that_they_stand_for():
     for start, stop, step in rng.integers([-70, -70, -3], [70, 70, 4], (300, 3)):
         rows = slice(start, stop, step or None)
         np.testing.assert_array_equal(stretches[rows], expected[rows])
+
+
+@pytest.mark.skipif(not hasattr(pynwb.NWBFile, "create_events_table"), reason="needs pynwb 4")
+def test_nwb_tables_of_events_and_series_of_intervals():
+    file = pynwb.NWBFile("made up", "1", datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC))
+    table = file.create_events_table(name="rewards", description="")
+    table.add_column("kind", "")
+    table.add_row(timestamp=2.0, kind="juice")
+    file.add_acquisition(
+        pynwb.misc.IntervalSeries(name="hold", data=[1, -1], timestamps=[3.0, 4.5])
+    )
+    assert set(events_in(pynwb, file)) == {
+        Event(2, 0, "juice", "rewards"),
+        Event(3, 1.5, "hold", "hold"),
+    }
