@@ -14,8 +14,8 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import moves, standardised
 from rtdecode.estimators.nystrom import fit_nystrom
-from rtdecode.estimators.projected import QUICK
-from rtdecode.estimators.relevance import MAX_SPEEDS, leading_components
+from rtdecode.estimators.projected import QUICK, Setting
+from rtdecode.estimators.relevance import MAX_SPEEDS, Kind, leading_components
 from rtdecode.estimators.tuning import (
     Candidates,
     Family,
@@ -30,12 +30,19 @@ from rtdecode.predictors.linear import LinearMap
 DELAYS_SECONDS = (0.0, 0.1, 0.3, 1.0, 3.0, 10.0)
 MUST_GAIN = 0.003  # in mean r; less is not worth the time in each hop
 
-_STORED_POINTS = 384
+_STORED_POINTS = 256
 _N_MEMBERS = 4
-_FOLD_ROWS = 2400
-ACTIVITY = QUICK
+_FOLD_ROWS = 3200
 _ENVELOPE_SECONDS = 0.5
-_WIDTH_FACTOR = 1.5
+_WIDTH_FACTOR = 0.7
+
+# Activity is only a cue for the second stage, so one small model will do.
+_ACTIVITY = replace(
+    QUICK,
+    settings=(Setting(Kind.RIDGE, 0.3, 1.4), Setting(Kind.RIDGE, 15.0, 1.4)),
+    n_members=1,
+    max_points=96,
+)
 
 
 def fit_dynamics(
@@ -61,7 +68,7 @@ def fit_dynamics(
 
     envelope = _envelope(Y, row_seconds)
     activities = (
-        [None, tune(ACTIVITY, X, envelope, gap, n_folds, n_jobs)]
+        [None, tune(_ACTIVITY, X, envelope, gap, n_folds, n_jobs)]
         if moves(envelope).any()
         else [None]
     )

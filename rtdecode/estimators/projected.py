@@ -9,7 +9,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.rows import Rows
-from rtdecode._core.scores import standardised
+from rtdecode._core.scores import moves, standardised
 from rtdecode.estimators.choosing import Choice, Trial
 from rtdecode.estimators.lag_sums import LagSums, Windows
 from rtdecode.estimators.nystrom import fit_nystrom
@@ -21,6 +21,8 @@ from rtdecode.predictors.projection import ProjectedExpansion, Projection
 
 _FOLD_POINTS = 256
 _POINTS_IN_ALL = 640  # shared by the members of an average, because every hop reads them all
+_LEAST_POINTS = 100
+_MOST_LOSS = 0.003  # in mean r on the fitted rows, for the sake of fewer points
 
 
 class Setting(NamedTuple):
@@ -55,15 +57,18 @@ class ProjectedMethod:
         The most points that an exponential kernel stores.
     max_features : int
         How many features a projection may read.
-    max_fold_rows : int
-        The most rows, evenly spaced, on which a fold fits its ridge and its kernels.
+    fold_stride : int
+        A fold fits its ridge and its kernels on one in this many rows, as neighbours are alike.
+    least_fold_rows : int
+        But it takes this many rows, evenly spaced, if it has them.
     """
 
     settings: tuple[Setting, ...]
     n_members: int
     max_points: int
     max_features: int
-    max_fold_rows: int
+    fold_stride: int
+    least_fold_rows: int
 
     has_components = True
     is_costly = False
@@ -87,37 +92,59 @@ class ProjectedSearch:
         return replace(self, sums=self.sums.with_only(features))
 
     def trials(self, train: Array, test: Array) -> dict[str, Trial]:
-        fitted = train[evenly_spaced(len(train), self.method.max_fold_rows)]
-        fits, Y = self.fits(self.method.settings, train, fitted, _FOLD_POINTS), self.Y[fitted]
-        return {
-            setting.name: family.trial(family.scores.predict(traces[test]), Y)
-            for setting, _, traces, family in fits
-        }
+        n_rows = max(len(train) // self.method.fold_stride, self.method.least_fold_rows)
+        fitted = train[evenly_spaced(len(train), n_rows)]
+        Y, n_points = self.Y[fitted], min(_FOLD_POINTS, self.method.max_points)
+        targets, trials = standardised(Y), {}
+        for setting, _, traces in self.projected(self.method.settings, train, fitted):
+            family = fit_nystrom(traces[fitted], targets, n_points, setting.width)
+            trials[setting.name] = family.trial(family.scores.predict(traces[test]), Y)
+        return trials
 
     def refit(self, choices: dict[Choice, float]) -> Predictor:
         rows, named = np.arange(len(self.Y)), {choice.setting: choice for choice in choices}
         settings = [setting for setting in self.method.settings if setting.name in named]
         n_kernels = sum(setting.width is not None for setting in settings)
-        fits = self.fits(settings, rows, rows, _POINTS_IN_ALL // max(n_kernels, 1))
+        most_points = min(_POINTS_IN_ALL // max(n_kernels, 1), self.method.max_points)
+        targets = standardised(self.Y)
         members: list[Predictor] = []
-        for setting, projection, _, family in fits:
-            choice = named[setting.name]
-            expansion = family.member(choice.n_components, choices[choice], self.Y)
-            members.append(ProjectedExpansion(projection, expansion))
+        for setting, projection, traces in self.projected(settings, rows, rows):
+            count, share = named[setting.name].n_components, choices[named[setting.name]]
+            family = _with_few_points(traces, targets, most_points, setting.width, count)
+            members.append(ProjectedExpansion(projection, family.member(count, share, self.Y)))
         return averaged(self.sums.windows.scaler, members)
 
-    def fits(
-        self, settings: Sequence[Setting], train: Array, fitted: Array, max_points: int
-    ) -> Iterator[tuple[Setting, Projection, Array, Family[KernelExpansion]]]:
-        """Each setting with its projection, what that makes of every row, and its models."""
+    def projected(
+        self, settings: Sequence[Setting], train: Array, fitted: Array
+    ) -> Iterator[tuple[Setting, Projection, Array]]:
+        """Each setting with its projection, and the traces that this makes of every row."""
         relevance = Relevance(self.sums, train, fitted, self.method.max_features, self.velocities)
-        Y, max_points = standardised(self.Y[fitted]), min(max_points, self.method.max_points)
         for (kind, strength), alike in groupby(settings, key=lambda setting: setting[:2]):
             projection = relevance.projection(kind, strength)
             traces = relevance.traces(projection)
-            for setting in alike:
-                family = fit_nystrom(traces[fitted], Y, max_points, setting.width)
-                yield setting, projection, traces, family
+            yield from ((setting, projection, traces) for setting in alike)
+
+
+def _with_few_points(
+    traces: Array, Y: Array, n_points: int, width: float | None, n_components: int
+) -> Family[KernelExpansion]:
+    """Halve the stored points for as long as that costs next to nothing.
+
+    The cost is measured on the fitted rows, which overstates it.
+    """
+
+    def mean_r(family: Family[KernelExpansion]) -> float:
+        """The latent vectors are orthonormal, so a target's R² is its share in the loadings."""
+        return float(np.sqrt(np.square(family.loadings[:, moves(Y)]).sum(axis=0) / len(Y)).mean())
+
+    family = fit_nystrom(traces, Y, n_points, width, n_components)
+    least_r = mean_r(family) - _MOST_LOSS
+    while width and (n_points := n_points // 2) >= _LEAST_POINTS:
+        smaller = fit_nystrom(traces, Y, n_points, width, n_components)
+        if mean_r(smaller) < least_r:
+            break
+        family = smaller
+    return family
 
 
 AUTO = ProjectedMethod(
@@ -134,7 +161,8 @@ AUTO = ProjectedMethod(
     n_members=4,
     max_points=512,
     max_features=1024,
-    max_fold_rows=3200,
+    fold_stride=2,
+    least_fold_rows=3200,
 )
 
 # A coarse, cheap search, for comparing ways of computing the features.
@@ -148,5 +176,6 @@ QUICK = ProjectedMethod(
     n_members=4,
     max_points=128,
     max_features=640,
-    max_fold_rows=1600,
+    fold_stride=3,
+    least_fold_rows=1600,
 )

@@ -60,7 +60,7 @@ def test_traces_from_bins_are_the_projections_of_tensors():
     X, tensors, Y = task()
     folds = blocked_folds(len(Y), 4, 7)
     search, train = replace(AUTO, max_features=12).search(X, Y, folds), folds[1][0]
-    for _, projection, traces, _ in search.fits(AUTO.settings, train, train, 20):
+    for _, projection, traces in search.projected(AUTO.settings, train, train):
         expected = projection(search.sums.windows.scaler(tensors))
         np.testing.assert_allclose(traces, expected, atol=1e-4)
 
