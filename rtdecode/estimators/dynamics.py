@@ -4,15 +4,18 @@ Those have the errors that new data will have. Predictions of rows that the firs
 on would be too good, and leave nothing to learn.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.progress import no_progress
 from rtdecode._core.rows import Rows
-from rtdecode._core.scores import moves, standardised
+from rtdecode._core.scores import chance_r, mean_r, moves, standardised
 from rtdecode.estimators.nystrom import fit_nystrom
 from rtdecode.estimators.projected import QUICK, Setting
 from rtdecode.estimators.relevance import MAX_SPEEDS, Kind, leading_components
@@ -20,10 +23,13 @@ from rtdecode.estimators.tuning import (
     Candidates,
     Family,
     Method,
+    Tunable,
     Tuned,
+    blocked_folds,
+    cross_validate,
     scores_by_fold,
-    tune,
 )
+from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.dynamics import Dynamics, running_means
 from rtdecode.predictors.linear import LinearMap
 
@@ -45,6 +51,13 @@ _ACTIVITY = replace(
 )
 
 
+class _Stage(NamedTuple):
+    """Its cross-validated predictions. It is fitted on all rows only if it is kept."""
+
+    held_out: Array
+    refit: Callable[[], Predictor]
+
+
 def fit_dynamics(
     X: Rows,
     first: Tuned,
@@ -60,37 +73,34 @@ def fit_dynamics(
     It is tried on the poses alone, and with the activity that a further model decodes from X.
     `afresh` marks the rows that follow a gap.
     """
-    delays = np.array(DELAYS_SECONDS)
+    delays, folds = np.array(DELAYS_SECONDS), blocked_folds(len(Y), n_folds, gap)
 
-    def score(tuned: Tuned) -> float:
+    def validated(method: Tunable, inputs: Rows, targets: Array) -> _Stage:
+        search = method.search(inputs, targets, folds)
+        choices, held_out = cross_validate(method, search, targets, folds, n_jobs, no_progress)
+        return _Stage(held_out, partial(search.refit, choices))
+
+    def score(held_out: Array) -> float:
         """Within folds, since each level of cross-validation shifts their means a little."""
-        return float(scores_by_fold(tuned.held_out, Y, n_folds).mean())
+        return float(scores_by_fold(held_out, Y, n_folds).mean())
 
     envelope = _envelope(Y, row_seconds)
-    activities = (
-        [None, tune(_ACTIVITY, X, envelope, gap, n_folds, n_jobs)]
-        if moves(envelope).any()
-        else [None]
+    activities = [None, validated(_ACTIVITY, X, envelope)] if moves(envelope).any() else [None]
+    method = Method(
+        _candidates, _N_MEMBERS, curvature=0.0, max_fold_rows=_FOLD_ROWS, has_small_folds=True
     )
-    best: tuple[Dynamics | None, Tuned] = None, first
+    best, held_out = None, first.held_out
     for activity in activities:
         signals = np.hstack([first.held_out, activity.held_out]) if activity else first.held_out
         mean = signals.mean(axis=0)
         memory = Rows.of(running_means(signals, afresh, delays, mean, row_seconds))
-        second = tune(
-            Method(_candidates, _N_MEMBERS, curvature=0.0, max_fold_rows=_FOLD_ROWS),
-            memory,
-            Y,
-            gap,
-            n_folds,
-            n_jobs,
-        )
-        if score(second) > score(best[1]) + MUST_GAIN:
-            dynamics = Dynamics(
-                delays, mean, activity.predictor if activity else None, second.predictor
-            )
-            best = dynamics, replace(second, predictor=first.predictor, choices=first.choices)
-    return best
+        second = validated(method, memory, Y)
+        if score(second.held_out) > score(held_out) + MUST_GAIN:
+            best = Dynamics(delays, mean, activity.refit() if activity else None, second.refit())
+            held_out = second.held_out
+    return best, replace(
+        first, held_out=held_out, r=mean_r(held_out, Y), chance=chance_r(held_out, Y)
+    )
 
 
 def _envelope(Y: Array, row_seconds: float) -> Array:

@@ -13,8 +13,8 @@ from rtdecode._core.scores import moves, standardised
 from rtdecode.estimators.choosing import Choice, Trial
 from rtdecode.estimators.lag_sums import LagSums, Windows
 from rtdecode.estimators.nystrom import fit_nystrom
-from rtdecode.estimators.relevance import Kind, Relevance, labels_for, velocities_of
-from rtdecode.estimators.tuning import Family, Folds, averaged
+from rtdecode.estimators.relevance import REWEIGHTINGS, Kind, Relevance, labels_for, velocities_of
+from rtdecode.estimators.tuning import COMPONENT_COUNTS, Family, Folds, averaged
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
@@ -57,6 +57,9 @@ class ProjectedMethod:
         The most points that an exponential kernel stores.
     max_features : int
         How many features a projection may read.
+    max_components : int
+    reweightings : int
+        Those of the ridge.
     fold_stride : int
         A fold fits its ridge and its kernels on one in this many rows, as neighbours are alike.
     least_fold_rows : int
@@ -67,11 +70,14 @@ class ProjectedMethod:
     n_members: int
     max_points: int
     max_features: int
+    max_components: int
+    reweightings: int
     fold_stride: int
     least_fold_rows: int
 
     has_components = True
     is_costly = False
+    has_small_folds = True
 
     def search(self, X: Rows, Y: Array, folds: Folds) -> "ProjectedSearch":
         labels = labels_for(standardised(Y))
@@ -96,9 +102,11 @@ class ProjectedSearch:
         fitted = train[evenly_spaced(len(train), n_rows)]
         Y, n_points = self.Y[fitted], min(_FOLD_POINTS, self.method.max_points)
         targets, trials = standardised(Y), {}
-        for setting, _, traces in self.projected(self.method.settings, train, fitted):
-            family = fit_nystrom(traces[fitted], targets, n_points, setting.width)
-            trials[setting.name] = family.trial(family.scores.predict(traces[test]), Y)
+        rows, n_components = np.append(fitted, test), self.method.max_components
+        for setting, _, traces in self.projected(self.method.settings, train, fitted, rows):
+            seen, held_out = np.split(traces, [len(fitted)])
+            family = fit_nystrom(seen, targets, n_points, setting.width, n_components)
+            trials[setting.name] = family.trial(family.scores.predict(held_out), Y)
         return trials
 
     def refit(self, choices: dict[Choice, float]) -> Predictor:
@@ -108,20 +116,23 @@ class ProjectedSearch:
         most_points = min(_POINTS_IN_ALL // max(n_kernels, 1), self.method.max_points)
         targets = standardised(self.Y)
         members: list[Predictor] = []
-        for setting, projection, traces in self.projected(settings, rows, rows):
+        for setting, projection, traces in self.projected(settings, rows, rows, rows):
             count, share = named[setting.name].n_components, choices[named[setting.name]]
             family = _with_few_points(traces, targets, most_points, setting.width, count)
             members.append(ProjectedExpansion(projection, family.member(count, share, self.Y)))
         return averaged(self.sums.windows.scaler, members)
 
     def projected(
-        self, settings: Sequence[Setting], train: Array, fitted: Array
+        self, settings: Sequence[Setting], train: Array, fitted: Array, rows: Array
     ) -> Iterator[tuple[Setting, Projection, Array]]:
-        """Each setting with its projection, and the traces that this makes of every row."""
-        relevance = Relevance(self.sums, train, fitted, self.method.max_features, self.velocities)
+        """Each setting with its projection (see `Relevance`), and the traces of `rows`."""
+        method = self.method
+        relevance = Relevance(
+            self.sums, train, fitted, method.max_features, self.velocities, method.reweightings
+        )
         for (kind, strength), alike in groupby(settings, key=lambda setting: setting[:2]):
             projection = relevance.projection(kind, strength)
-            traces = relevance.traces(projection)
+            traces = relevance.traces(projection, rows)
             yield from ((setting, projection, traces) for setting in alike)
 
 
@@ -161,6 +172,8 @@ AUTO = ProjectedMethod(
     n_members=4,
     max_points=512,
     max_features=1024,
+    max_components=COMPONENT_COUNTS[-1],
+    reweightings=REWEIGHTINGS,
     fold_stride=2,
     least_fold_rows=3200,
 )
@@ -171,11 +184,12 @@ QUICK = ProjectedMethod(
         Setting(Kind.RIDGE, 0.15, None),
         Setting(Kind.RIDGE, 0.15, 1.4),
         Setting(Kind.RIDGE, 4.0, 1.4),
-        Setting(Kind.SELECTION, 4.0, 1.0),
     ),
     n_members=4,
     max_points=128,
-    max_features=640,
+    max_features=384,
+    max_components=20,
+    reweightings=3,
     fold_stride=3,
     least_fold_rows=1600,
 )

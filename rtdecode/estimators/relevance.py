@@ -6,6 +6,7 @@ movement dominates their distances. The projections found here remove most of th
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -82,6 +83,8 @@ class Relevance:
         How many features pass the screening. The ridge costs the square of this.
     velocities : array of shape (n_rows, n)
         Further labels, for the kinds that have traces for them.
+    reweightings : int
+        How often the ridge is fitted again, with the prior that its last fit gives.
     """
 
     def __init__(
@@ -91,6 +94,7 @@ class Relevance:
         fitted: Array,
         max_features: int,
         velocities: Array,
+        reweightings: int = REWEIGHTINGS,
     ) -> None:
         self._windows, modes = sums.windows, sums.windows.shape[-2::-1]
         relevance = np.square(sums.covariance(train))  # (lags, labels, features)
@@ -107,37 +111,39 @@ class Relevance:
         self._velocities = standardised(velocities[fitted]).astype(np.float32)
         self._means = _mean_over_lags(self._scaled, self._windows.newest[fitted], profile)
         self._ridge = _Ridge.of(self._means, modes, self._features)
+        self._xy = self._ridge.correlations_with(self._means, self._labels)
+        self._fit = partial(self._ridge.fit, reweightings=reweightings)
         self._fits: dict[float, Array] = {}
 
     def projection(self, kind: Kind, strength: float) -> Projection:
         """`strength` is that of the ridge."""
         if kind == Kind.CORRELATED:
             return self._picking(self._correlations)
-        weights = self._structured(strength) if kind == Kind.STRUCTURED else self._fit(strength)
+        if kind == Kind.STRUCTURED:
+            weights = self._structured(strength)
+        elif strength in self._fits:
+            weights = self._fits[strength]
+        else:
+            weights = self._fits[strength] = self._fit(self._xy, strength)
         if kind == Kind.WITH_VELOCITY:
             xy = self._ridge.correlations_with(self._means, self._velocities)
-            weights = np.vstack([weights, self._ridge.fit(xy, strength)])
+            weights = np.vstack([weights, self._fit(xy, strength)])
         importance = np.linalg.norm(weights, axis=0)
         if kind == Kind.SELECTION:
             return self._picking(importance)
         used = np.flatnonzero(importance >= _NEGLIGIBLE_WEIGHT * importance.max())
         return self._projection(used, (weights / self._ridge.deviations)[:, used])
 
-    def traces(self, projection: Projection) -> Array:
-        """What one of these projections makes of every row, trained on or not.
+    def traces(self, projection: Projection, rows: Array) -> Array:
+        """What one of these projections makes of any rows, trained on or not.
 
         The spatial map goes first, since it is needed only once for each bin.
         """
         spatial = np.zeros((len(self._features), len(projection.spatial)), np.float32)
         spatial[np.searchsorted(self._features, projection.features)] = projection.spatial.T
-        windows = window_bins(self._windows.newest, self._windows.shape[-1])
-        return np.asarray(projection.temporal @ (self._scaled @ spatial).take(windows, axis=0))
-
-    def _fit(self, strength: float) -> Array:
-        if strength not in self._fits:
-            xy = self._ridge.correlations_with(self._means, self._labels)
-            self._fits[strength] = self._ridge.fit(xy, strength)
-        return self._fits[strength]
+        windows = window_bins(self._windows.newest[rows], self._windows.shape[-1])
+        by_lag = (self._scaled @ spatial).take(windows.T, axis=0)
+        return np.ascontiguousarray(np.tensordot(projection.temporal, by_lag, 1).swapaxes(0, 1))
 
     def _structured(self, strength: float) -> Array:
         """On a grid of the most relevant channels, with zeros for features screened out."""
@@ -205,11 +211,11 @@ class _Ridge:
     def correlations_with(self, Z: Array, labels: Array) -> Array:
         return np.asarray(labels.T @ Z / len(Z) / self.deviations)
 
-    def fit(self, xy: Array, strength: float) -> Array:
+    def fit(self, xy: Array, strength: float, reweightings: int) -> Array:
         """The weights. Each fit sets the prior variances of the next, and is its starting point."""
         weights, start = xy, np.zeros_like(xy)
         effects = np.zeros((len(xy), np.prod(self.modes, dtype=int)), np.float32)
-        for _ in range(1 + REWEIGHTINGS):
+        for _ in range(1 + reweightings):
             effects[:, self.features] = weights**2
             priors = _prior(effects, self.modes).take(self.features, axis=1)
             priors /= priors.mean(axis=1, keepdims=True)

@@ -73,6 +73,9 @@ class Tunable(Protocol):
     @property
     def is_costly(self) -> bool: ...
 
+    @property
+    def has_small_folds(self) -> bool: ...
+
     def search(self, X: Rows, Y: Array, folds: Folds) -> Search:
         """Do the work that the folds share."""
 
@@ -99,6 +102,8 @@ class Method:
         batches.
     max_fold_rows : int or None
         For a method that is slow to fit: the most rows, evenly spaced, that a fold trains on.
+    has_small_folds : bool
+        Whether a fold needs so little memory that more of them may run than there are cores.
     """
 
     candidates: Callable[[Rows, Array], Candidates]
@@ -108,6 +113,7 @@ class Method:
     curvature: float = CURVATURE
     is_costly: bool = False
     max_fold_rows: int | None = None
+    has_small_folds: bool = False
 
     def search(self, X: Rows, Y: Array, folds: Folds) -> Search:
         """The folds share nothing: each scales its own rows, and fits them afresh."""
@@ -202,7 +208,7 @@ def cross_validate(
     method: Tunable, search: Search, Y: Array, folds: Folds, n_jobs: int | None, progress: Progress
 ) -> tuple[dict[Choice, float], Array]:
     """The `choices` and the `held_out` predictions of `Tuned`."""
-    trials = for_each(search.trials, folds, n_jobs, progress)
+    trials = for_each(search.trials, folds, n_jobs, progress, method.has_small_folds)
     counts = COMPONENT_COUNTS if method.has_components else None
     chooser = Chooser(trials, [Y[test] for _, test in folds], counts)
     blocks, held_out = np.arange(len(folds)), np.empty_like(Y)

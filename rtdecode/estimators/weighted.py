@@ -42,7 +42,7 @@ def fit_weighted(
     members: list[Predictor] = []
     for strength in strengths:
         projection = relevance.projection(Kind.RIDGE, strength)
-        traces = relevance.traces(projection)
+        traces = relevance.traces(projection, rows)
         family = fit_nystrom(traces, targets, STORED_POINTS, WIDTH_FACTOR, N_COMPONENTS)
         expansion = family.member(N_COMPONENTS, 1 / len(strengths), Y)
         members.append(ProjectedExpansion(projection, expansion))

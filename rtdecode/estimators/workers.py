@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from rtdecode._core.progress import Progress
 
-_MAX_THREADS = 5  # each holds a fold in memory
+_MAX_LARGE_THREADS = 4  # each holds a fold in memory
 
 Result = TypeVar("Result")
 
@@ -19,15 +19,19 @@ def for_each(
     arguments: Sequence[tuple[Any, ...]],
     n_jobs: int | None,
     progress: Progress,
+    is_small: bool = False,
 ) -> list[Result]:
     """`work` of each set of arguments, in order.
 
     Without `n_jobs`, that of `joblib.parallel_config` counts. Without either, there is a thread for
-    each core, and any other backend uses all the workers that it has.
+    each core, and any other backend uses all the workers that it has. Work that `is_small` in
+    memory gets one more thread, so that no core idles while the last of an odd number runs.
     """
     backend, _ = get_active_backend(prefer="threads")
     _, configured = get_active_backend()
-    usual = min(_MAX_THREADS, cpu_count()) if isinstance(backend, ThreadingBackend) else -1
+    cores = cpu_count()
+    threads = cores + 1 if is_small and cores > 1 else min(cores, _MAX_LARGE_THREADS)
+    usual = threads if isinstance(backend, ThreadingBackend) else -1
     workers = min(backend.effective_n_jobs(n_jobs or configured or usual), len(arguments))
     return_as = "generator" if backend.supports_return_generator else "list"
     results = []

@@ -60,8 +60,9 @@ def test_traces_from_bins_are_the_projections_of_tensors():
     X, tensors, Y = task()
     folds = blocked_folds(len(Y), 4, 7)
     search, train = replace(AUTO, max_features=12).search(X, Y, folds), folds[1][0]
-    for _, projection, traces in search.projected(AUTO.settings, train, train):
-        expected = projection(search.sums.windows.scaler(tensors))
+    rows = np.arange(0, len(Y), 3)
+    for _, projection, traces in search.projected(AUTO.settings, train, train, rows):
+        expected = projection(search.sums.windows.scaler(tensors[rows]))
         np.testing.assert_allclose(traces, expected, atol=1e-4)
 
 
