@@ -36,7 +36,7 @@ class Rows:
     def sliding(
         cls, bins: Array, newest: Array, shape: tuple[int, ...], is_curved: Array | bool = True
     ) -> Self:
-        bins = bins.reshape(len(bins), -1)
+        bins = bins.reshape(len(bins), math.prod(shape[:-1]))
         return cls(partial(_windows, bins, shape), newest, shape, is_curved, bins)
 
     def as_windows(self) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.progress import Progress, part
 from rtdecode._core.scores import mean_r
-from rtdecode.estimators.projected import QUICK, ProjectedSearch
+from rtdecode.estimators.projected import AUTO, QUICK, ProjectedSearch
 from rtdecode.estimators.tuning import Folds, blocked_folds, cross_validate, scores_by_fold
 from rtdecode.features.settings import BLOCKS, FeatureSettings
 from rtdecode.training.examples import Examples
@@ -21,6 +21,7 @@ BASELINE_SECONDS = 600.0
 _MUST_GAIN = 0.003  # in mean r; each further block or stage costs time in every hop
 _STANDARD_ERRORS = 2.0  # by which a block must gain across the folds, so that luck is not enough
 _N_FOLDS = 5
+_WIDER = replace(QUICK, max_features=AUTO.max_features, reweightings=AUTO.reweightings)
 
 
 class Score(NamedTuple):
@@ -31,7 +32,7 @@ class Score(NamedTuple):
 
     @classmethod
     def of(cls, search: ProjectedSearch, folds: Folds, progress: Progress) -> Self:
-        _, held_out = cross_validate(QUICK, search, search.Y, folds, None, progress)
+        _, held_out = cross_validate(search.method, search, search.Y, folds, None, progress)
         return cls(mean_r(held_out, search.Y), scores_by_fold(held_out, search.Y, len(folds)))
 
     def beats(self, other: "Score") -> bool:
@@ -82,10 +83,16 @@ def choose_features(
 
 
 def baseline_helps(examples: Examples, without: Score, progress: Progress) -> bool:
-    """Whether the examples score better with a running baseline of `BASELINE_SECONDS`."""
-    folds = _folds(examples)
-    search = QUICK.search(examples.less_baseline(BASELINE_SECONDS).X, examples.Y, folds)
-    return Score.of(search, folds, progress).beats(without)
+    """Whether the examples score better with a running baseline of `BASELINE_SECONDS`.
+
+    A win is checked on more features, with which a projection can often cancel the drift itself.
+    """
+    folds, Y = _folds(examples), examples.Y
+    search = QUICK.search(examples.less_baseline(BASELINE_SECONDS).X, Y, folds)
+    if not Score.of(search, folds, part(progress, 0, 3)).beats(without):
+        return False
+    with_it = Score.of(replace(search, method=_WIDER), folds, part(progress, 1, 3))
+    return with_it.beats(Score.of(_WIDER.search(examples.X, Y, folds), folds, part(progress, 2, 3)))
 
 
 def _folds(examples: Examples) -> Folds:

@@ -38,12 +38,10 @@ from rtdecode.training.feature_choice import (
     candidate_features,
     choose_features,
 )
-from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import measure_importance
 from rtdecode.training.imputer import imputer_for
 from rtdecode.training.inputs import as_names, settle_inputs, settle_targets, without_bad_spans
 from rtdecode.training.intent.blank import TASK_FEATURES, blank_model
-from rtdecode.training.intent.refitting import learned_from_tasks
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.link import link_notes
 from rtdecode.training.movement import measure_movement
@@ -144,6 +142,8 @@ def as_recordings(recordings: Recording | Sequence[Recording]) -> list[Recording
 def _trained_on_tasks(
     recordings: list[Recording], method: str, options: Options, stages: Stages
 ) -> Model:
+    from rtdecode.training.intent.refitting import learned_from_tasks  # slow to import
+
     if method != "auto" or options.relative_to or options.lead_seconds or options.gate:
         raise InputError(
             "A task's model tunes its own method, delay and rest. Leave out `method`, "
@@ -261,6 +261,8 @@ class Trainer:
     ) -> Mapping:
         examples, gate = self.examples, None
         if self.output.gate:
+            from rtdecode.training.gating import train_gate  # tensorly is slow to import
+
             gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
         progress = stages("Measuring what the model uses")
         error_model = fit_error_model(

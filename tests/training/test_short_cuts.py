@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 
+import rtdecode
+from rtdecode._core.progress import no_progress, no_stages
 from rtdecode._core.rows import Rows
 from rtdecode.estimators.weighted import fit_weighted
 from rtdecode.predictors.linear import LinearMap
+from rtdecode.training.examples import collect_examples
 from rtdecode.training.importance import _with_each_replaced
 from rtdecode.training.imputer import each_from_the_others, fit_imputer
 from rtdecode.training.labels.coupling import whitened
+from rtdecode.training.trainer import Options, Trainer
 
 
 def test_imputing_every_channel_at_once_is_masking_each_in_turn():
@@ -41,3 +45,20 @@ def test_whitened_rows_have_the_inner_products_of_a_direct_solution(n_columns):
     assert found.shape[1] == min(60, n_columns)
     expected = values @ np.linalg.solve(system, values.T)
     np.testing.assert_allclose(found @ found.T, expected, atol=0.1)
+
+
+def test_a_baseline_taken_from_the_bins_is_nearly_the_real_one():
+    recording = rtdecode.simulate(30, n_channels=4)
+    trainer = Trainer.prepare(recording, Options(try_baseline=False), no_stages)
+    examples, alignment = trainer.examples, trainer.survey.alignment
+    real = collect_examples(
+        trainer.recordings,
+        examples.recipe.with_baseline(10),
+        alignment,
+        trainer.target_spec,
+        no_progress,
+    )
+    found, expected, without = (
+        each.X[-100:].collect(np.copy) for each in (examples.less_baseline(10), real, examples)
+    )
+    assert np.abs(found - expected).mean() < 0.25 * np.abs(without - expected).mean()
