@@ -157,9 +157,10 @@ class Relevance:
         bands, channels = bands[own], np.unique(channels[own], return_inverse=True)[1]
 
         n_rows, labels = len(self._means), np.hstack([self._labels, self._velocities])
-        grid = np.zeros((bands[-1] + 1, channels.max() + 1, n_rows), np.float32)
-        grid[bands, channels] = (self._means / self._ridge.deviations).T[own]
-        fit = structured_ridge(grid.transpose(2, 0, 1), labels, np.ones(n_rows), strength * n_rows)
+        places, gains = np.zeros((2, bands[-1] + 1, channels.max() + 1), np.float32)
+        places[bands, channels], gains[bands, channels] = own, 1 / self._ridge.deviations[own]
+        grid = self._means.take(places.astype(int), axis=1) * gains
+        fit = structured_ridge(grid, labels, np.ones(n_rows), strength * n_rows)
         weights = np.zeros((labels.shape[1], len(self._features)), np.float32)
         weights[:, own] = fit[bands, channels].T
         return weights

@@ -48,7 +48,7 @@ def test_whitened_rows_have_the_inner_products_of_a_direct_solution(n_columns):
 
 
 def test_a_baseline_taken_from_the_bins_is_nearly_the_real_one():
-    recording = rtdecode.simulate(30, n_channels=4)
+    recording = rtdecode.Simulation(30, 8, 200.0).recording()
     trainer = Trainer.prepare(recording, Options(try_baseline=False), no_stages)
     examples, alignment = trainer.examples, trainer.survey.alignment
     real = collect_examples(
