@@ -13,6 +13,9 @@ from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.projected import AUTO
 from rtdecode.estimators.tuning import tune
 from rtdecode.estimators.validation import require_count
+from rtdecode.predictors.base import Predictor, Sum
+from rtdecode.predictors.projection import ProjectedExpansion
+from rtdecode.predictors.scaling import Scaled
 
 ROW_SECONDS = 0.1  # what a row of the estimator is taken to last, for the memory's time constants
 
@@ -48,7 +51,7 @@ class AutoKTPLS(TensorRegressor):
     chance_ : float
         The r that 95% of time shifts of the targets stay below.
     predictor_ : Predictor
-        The scaling, projections and kernel expansions that `predict` runs, in float32.
+        The scaling, projections and kernel expansions that `predict` runs.
     dynamics_ : Dynamics or None
         The second stage.
     n_features_in_ : int
@@ -99,7 +102,7 @@ class AutoKTPLS(TensorRegressor):
         method = replace(AUTO, max_points=self.max_points)
         rows = Rows.sliding(*Rows.of(tensors).as_windows(), tensors.shape[1:])
         tuned = tune(method, rows, targets, gap, self.n_folds, self.n_jobs)
-        self.predictor_, self.choices_ = tuned.predictor, tuned.choices
+        self.predictor_, self.choices_ = _in_float64(tuned.predictor), tuned.choices
         self.dynamics_ = None
         if self.sequential:
             afresh = np.arange(len(targets)) == 0
@@ -139,3 +142,17 @@ class AutoKTPLS(TensorRegressor):
         """Plain feature vectors get a lag mode of length 1."""
         (tensors,) = blocks
         return tensors[..., None] if tensors.ndim == 2 else tensors
+
+
+def _in_float64(predictor: Predictor) -> Predictor:
+    """In float32 a row's rounding depends on the rest of its batch, which scikit-learn forbids."""
+    if isinstance(predictor, Scaled):
+        return replace(predictor, inner=_in_float64(predictor.inner))
+    if isinstance(predictor, Sum):
+        return Sum(tuple(map(_in_float64, predictor.members)))
+    assert isinstance(predictor, ProjectedExpansion)
+    projection, expansion = predictor.projection, predictor.expansion
+    return ProjectedExpansion(
+        replace(projection, temporal=projection.temporal.astype(float)),
+        replace(expansion, points=expansion.points.astype(float)),
+    )

@@ -10,6 +10,7 @@ from rtdecode.kernels.flat import ExponentialKernel, LinearKernel
 from rtdecode.predictors.expansion import KernelExpansion
 
 _JITTER = 1e-4  # added to K_mm's diagonal of ones, so that it can be inverted
+_POINTS_FOR_WIDTH = 128
 
 
 def fit_nystrom(
@@ -27,7 +28,8 @@ def fit_nystrom(
     if factor is None:
         return _fit_linear(rows, Y, LinearKernel(X.shape[1:]), n_components)
     points = rows[evenly_spaced(len(rows), max_points)]
-    kernel = ExponentialKernel(X.shape[1:], np.ones(1)).with_typical_widths(points[::2], factor)
+    sample = points[evenly_spaced(len(points), _POINTS_FOR_WIDTH)]
+    kernel = ExponentialKernel(X.shape[1:], np.ones(1)).with_typical_widths(sample, factor)
     k_nm = np.empty((len(rows), len(points)), np.float32)
     for block in row_blocks(len(rows), 16 * len(points)):
         k_nm[block] = kernel.matrix(rows[block], points)
