@@ -32,16 +32,16 @@ def test_scikit_learns_checks(estimator, check):
 
 
 @pytest.mark.parametrize(
-    ("estimator", "setting", "poor", "good"),
+    ("estimator", "setting", "poor", "good", "y"),
     [
-        (KTPLS(), "width", 1e-3, None),
-        (AutoKTPLS(), "max_points", 2, 40),
-        (HOPLS(), "n_components", 1, 8),
-        (TensorGLM(penalty="ridge"), "strength", 100, 1e-3),
+        (KTPLS(), "width", 1e-3, None, y),
+        (AutoKTPLS(), "max_points", 2, 40, np.maximum(X[:, 0].sum(axis=1), 0)),
+        (HOPLS(), "n_components", 1, 8, y),
+        (TensorGLM(penalty="ridge"), "strength", 100, 1e-3, y),
     ],
     ids=["KTPLS", "AutoKTPLS", "HOPLS", "TensorGLM"],
 )
-def test_tensors_pass_through_a_pipeline_a_search_and_pickle(estimator, setting, poor, good):
+def test_tensors_pass_through_a_pipeline_a_search_and_pickle(estimator, setting, poor, good, y):
     pipeline = make_pipeline(FunctionTransformer(np.negative), estimator)
     key = f"{pipeline.steps[-1][0]}__{setting}"
     search = GridSearchCV(pipeline, {key: [poor, good]}, cv=2, error_score="raise").fit(X, y=y)
