@@ -11,6 +11,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
+from rtdecode._core.state import Scalars, copy_into, doubles
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 
@@ -19,6 +20,7 @@ SLOWING_DISTANCE = 0.3  # within this of a target, a person eases off
 LONGEST_INTENT = 1.3  # anything longer is noise, and moves the cursor no faster
 
 _WAKES_ABOVE = 0.4  # of full alertness, so that a brief excess in the evidence moves nothing
+_ALWAYS_AWAKE = 1e6
 _ALERTNESS, _RESTED = range(2)
 _SETTLING_SECONDS = 1.0
 _LARGEST_OFFSET = 0.45
@@ -57,51 +59,77 @@ def fresh_intent(n_dimensions: int) -> Intent:
     )
 
 
-class CursorStage:
-    """Takes the place of `OutputStage`. `position` is the cursor, in a cube from −1 to 1."""
+class Help(Scalars):
+    assistance: float
+    has_target: bool
 
-    def __init__(self, mapping: Mapping, policy: OutputPolicy, step_seconds: float) -> None:
-        self._step_seconds = step_seconds
-        self.position = np.zeros(len(mapping.mean_pose))
-        self._intent = fresh_intent(len(self.position))
-        self.guide(None, 0.0)
-        self.configure(mapping, policy)
 
-    def configure(self, mapping: Mapping, policy: OutputPolicy) -> None:
-        """Go on from the present place, with other settings."""
-        steering = mapping.steering
-        assert steering
-        self._steering = steering
-        self._loop = Loop(*(float(getattr(steering, name)) for name in Loop._fields))._replace(
-            smoothing_seconds=steering.smoothing_seconds + policy.smoothing_seconds,
-            rest_below=steering.rest_below if policy.steadiness else -math.inf,
+class CursorStage(NamedTuple):
+    """Takes the place of `OutputStage`. The cursor stays in a cube from −1 to 1."""
+
+    is_used: bool
+    step_seconds: float
+    loop: Loop
+    resting: Array
+    bias_seconds: float
+    top_speed: float
+    intent: Intent
+    target: Array
+    help: Help
+    decoded: Array
+    ideal: Array
+
+    @classmethod
+    def of(
+        cls,
+        mapping: Mapping,
+        policy: OutputPolicy,
+        step_seconds: float,
+        earlier: "CursorStage | None" = None,
+    ) -> "CursorStage":
+        """It keeps the intent and the guidance of any `earlier` one."""
+        n, steering = len(mapping.mean_pose), mapping.steering
+        loop = Loop(*(float(getattr(steering, name, 0)) for name in Loop._fields))
+        own_top = (policy.speed_factor or math.inf) * mapping.movement.top_speeds.max(initial=1e-9)
+        return cls(
+            is_used=steering is not None,
+            step_seconds=float(step_seconds),
+            loop=loop._replace(
+                smoothing_seconds=float(loop.smoothing_seconds + policy.smoothing_seconds),
+                rest_below=loop.rest_below if policy.steadiness else -_ALWAYS_AWAKE,
+            ),
+            resting=doubles(steering.resting if steering else []),
+            bias_seconds=float(steering.bias_seconds if steering else 0),
+            top_speed=float(min(own_top, policy.max_speed or math.inf)),
+            intent=earlier.intent if earlier else fresh_intent(n),
+            target=earlier.target if earlier else np.zeros(n),
+            help=earlier.help if earlier else Help.zeros(),
+            decoded=np.zeros(n + 1),
+            ideal=np.zeros(n),
         )
-        own_top = (policy.speed_factor or math.inf) * mapping.movement.top_speeds.max()
-        self._top_speed = min(own_top, policy.max_speed or math.inf)
 
     def guide(self, target: tuple[float, ...] | None, assistance: float) -> None:
-        self._target = None if target is None else np.array(target, float)
-        self._assistance = assistance
+        self.target[:] = 0 if target is None else target
+        self.help.assistance, self.help.has_target = assistance, target is not None
 
-    def step(self, decoded: Array, effort: float | None) -> Array:
-        """Move `position`, and return the velocity that was asked for, even against a wall."""
-        decoded, steering = np.append(decoded, effort or 0.0), self._steering
-        velocity = np.zeros(len(self.position))
-        steer(self._loop, self._intent, decoded, self._step_seconds, velocity)
-        follow_bias(
-            self._intent, decoded, steering.resting, self._step_seconds, steering.bias_seconds
-        )
-        ideal = np.zeros(len(velocity))
-        if self._target is not None:
-            aim(self.position, self._target, ideal)
-        velocity += self._assistance * (ASSISTED_SPEED * ideal - velocity)
-        velocity *= min(1, self._top_speed / (math.sqrt(velocity @ velocity) + 1e-12))
-        self.position = np.clip(self.position + velocity * self._step_seconds, -1, 1)
-        return velocity
 
-    def hold(self) -> None:
-        """Take the place of `step` for a frame that is not ok. The cursor restarts from still."""
-        self._intent.smoothed[:] = 0
+@in_place
+def move_cursor(
+    stage: CursorStage, direction: Array, effort: float, cursor: Array, velocity: Array
+) -> None:
+    """Move `cursor`. `velocity` becomes the one that was asked for, even against a wall."""
+    decoded, ideal, step = stage.decoded, stage.ideal, stage.step_seconds
+    copy_into(decoded, direction)
+    decoded[-1] = effort
+    steer(stage.loop, stage.intent, decoded, step, velocity)
+    follow_bias(stage.intent, decoded, stage.resting, step, stage.bias_seconds)
+    aim(cursor, stage.target if stage.help.has_target else cursor, ideal)
+    for j in range(len(cursor)):
+        velocity[j] += stage.help.assistance * (ASSISTED_SPEED * ideal[j] - velocity[j])
+    allowed = min(1.0, stage.top_speed / (length_of(velocity) + 1e-12))
+    for j in range(len(cursor)):
+        velocity[j] *= allowed
+        cursor[j] = min(max(cursor[j] + velocity[j] * step, -1.0), 1.0)
 
 
 @in_place

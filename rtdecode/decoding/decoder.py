@@ -1,8 +1,8 @@
 """The one path from samples to frames."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,21 +10,40 @@ from numpy.typing import ArrayLike
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import USUAL_REASONS, Frame, Status
-from rtdecode.decoding.confidence import Confidence
-from rtdecode.decoding.cursor import CursorStage
+from rtdecode._core.state import Pinned
+from rtdecode.decoding.back_stages import (
+    BAD_TIMESTAMPS,
+    END_OF_BLOCK,
+    NEEDS_HELP,
+    OUT_OF_SAMPLES,
+    POSITION,
+    ROW,
+    BackStages,
+    run_hops,
+    tensor_predictors,
+)
 from rtdecode.decoding.following import DriftFollower
-from rtdecode.decoding.front_end import FrontEnd, Hop, Measurements
-from rtdecode.decoding.output import OutputStage
+from rtdecode.decoding.front_end import EXAMPLE_INPUT, FrontEnd, Measurements, as_input
+from rtdecode.decoding.front_stages import OK, STATUSES
+from rtdecode.features.ring import hop_end
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
-from rtdecode.predictors.dynamics import Memory
 from rtdecode.quality.channel_faults import FAULTS
-from rtdecode.quality.clock import ForwardTime
-from rtdecode.quality.lost_importance import LostImportance
-from rtdecode.quality.novelty import NoveltyCheck, summarise
 from rtdecode.recordings.controls import Guidance
 
-_OK = Status.OK  # looking up an enum's member takes a measurable part of a hop
+_REASONS = tuple(USUAL_REASONS.get(status, "") for status in STATUSES)
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+
+
+class Batch(NamedTuple):
+    """Frames as the rows of a table, whose columns `back_stages` names.
+
+    Only the first can have `masked` channels. `rig_reason` is that of the rows with rig trouble.
+    """
+
+    table: Array
+    masked: tuple[str, ...]
+    rig_reason: str
 
 
 class Decoder:
@@ -36,31 +55,34 @@ class Decoder:
     Parameters
     ----------
     model : Model
-
-    Attributes
-    ----------
-    operator_hold : bool
-        While it is true the pose stands still, and frames that would be ok are "held".
-    tensor : array of shape (n_channels, n_features, n_bins)
-        The newest features, which later hops overwrite.
     """
 
     def __init__(self, model: Model) -> None:
         require_type(model, Model, "load_model")
-        self._model = model
-        self.tensor = np.zeros(model.tensor_shape, np.float32)
+        self._model, self._n_channels = model, len(model.channels)
+        self._velocity_at = POSITION + len(model.coordinates)
         self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping.imputer)
-        self._lost_importance = LostImportance(model.features)
-        self._memory: Memory | None = None
-        self._set_dynamics()
         self._follower = DriftFollower(model, self._front_end.block_seconds)
-        self._novelty = NoveltyCheck(model.features.hop_seconds)
-        self._time = ForwardTime()
-        self.operator_hold = False
-        self._masked: tuple[str, ...] = ()
-        self._has_decoded = False
         self.guidance = Guidance()
-        self._start_at_mean_pose()
+        self._masked: tuple[str, ...] = ()  # in the newest frame
+        self._masked_next: tuple[str, ...] = ()
+        self._is_block_due = False
+        self._n_taken = self._n_hops = 0
+        self._set_stages(None)
+
+    @property
+    def operator_hold(self) -> bool:
+        """While it is true the pose stands still, and frames that would be ok are "held"."""
+        return bool(self._back.now.is_held)
+
+    @operator_hold.setter
+    def operator_hold(self, held: bool) -> None:
+        self._back.now.is_held = bool(held)
+
+    @property
+    def tensor(self) -> Array:
+        """The newest features, of shape (n_channels, n_features, n_bins)."""
+        return self._front_end.tensor
 
     @property
     def model(self) -> Model:
@@ -81,14 +103,12 @@ class Decoder:
         """
         require_type(model, Model, "load_model")
         require_interchangeable(self._model, model)
+        self._check_block()
         self._model = model
         self._follower.set_model(model)
         today = replace(model.alignment, centre=model.alignment.centre + self._follower.shift)
         self._front_end.configure(model.recipe, today, model.mapping.imputer)
-        self._set_dynamics()
-        self._output.configure(model.mapping, model.output)
-        if not self._has_decoded:
-            self._start_at_mean_pose()
+        self._set_stages(self._back)
 
     def set_output(self, policy: OutputPolicy) -> None:
         """Change the limits, smoothing or gate from the next hop on. The pose does not jump.
@@ -99,8 +119,9 @@ class Decoder:
             To change one setting, pass `dataclasses.replace(decoder.model.output, ...)`.
         """
         require_type(policy, OutputPolicy, "OutputPolicy(...)")
+        self._check_block()
         self._model = replace(self._model, output=policy)
-        self._output.configure(self._model.mapping, policy)
+        self._set_stages(self._back)
 
     def guide(self, guidance: Guidance) -> None:
         """For a task: let the computer help the cursor, from the next hop on.
@@ -109,9 +130,9 @@ class Decoder:
         ----------
         guidance : Guidance
         """
-        self.guidance = guidance
-        if isinstance(self._output, CursorStage):
-            self._output.guide(guidance.target, guidance.assistance)
+        if guidance != self.guidance:
+            self._back.cursor.guide(guidance.target, guidance.assistance)
+            self.guidance = guidance
 
     def measurements(self) -> Measurements:
         """For a task: what the checks saw in the newest hop, from which it learns their limits.
@@ -137,7 +158,11 @@ class Decoder:
         list of Frame
             One for each hop, oldest first.
         """
-        return [frame for _, frame in self.steps(samples, timestamps)]
+        frames = []
+        for n_frames in self._calls(samples, timestamps, self._most_frames):
+            for i in range(n_frames):
+                frames.append(self._frame(i))
+        return frames
 
     def steps(self, samples: ArrayLike, timestamps: ArrayLike) -> Iterator[tuple[int, Frame]]:
         """Like `push`, but a frame at a time. Samples are lost unless it is run to its end.
@@ -153,21 +178,30 @@ class Decoder:
             The frame's newest sample, counted from the first that this decoder was given.
         frame : Frame
         """
-        samples, timestamps = np.asarray(samples), np.asarray(timestamps, np.float64)
-        if samples.size == 0 and timestamps.size == 0:
-            return
-        if samples.ndim != 2 or samples.shape[1] != len(self._model.channels):
-            raise MismatchError(
-                f"The samples have shape {samples.shape}, and the model needs "
-                f"(n, {len(self._model.channels)}): a column for each of model.channels."
-            )
-        if timestamps.shape != samples.shape[:1] or not math.isfinite(timestamps.sum()):
-            raise InputError(
-                f"{len(samples)} samples need as many finite timestamps, in seconds, and these "
-                f"have shape {timestamps.shape} or hold NaN."
-            )
-        for hop in self._front_end.push(samples, timestamps):
-            yield hop.n_samples - 1, self._frame(hop)
+        for n_frames in self._calls(samples, timestamps, 1):
+            if n_frames:
+                yield int(self._frames.item(0, ROW)), self._frame(0)
+
+    def batches(self, samples: ArrayLike, timestamps: ArrayLike) -> Iterator[Batch]:
+        """Like `push`, but several frames at a time and as numbers, for long recordings.
+
+        Parameters
+        ----------
+        samples : array of shape (n, n_channels)
+        timestamps : array of shape (n,)
+
+        Yields
+        ------
+        Batch
+        """
+        for n_frames in self._calls(samples, timestamps, self._most_frames):
+            if n_frames:
+                trouble = self._front_end.rig.trouble
+                masked, self._masked_next = self._masked_next, ()
+                self._masked = masked if n_frames == 1 else ()
+                yield Batch(
+                    self._frames[:n_frames].copy(), masked, trouble.reason if trouble else ""
+                )
 
     def hold(self, time: float, status: Status = Status.STALLED, reason: str = "") -> Frame:
         """Make a frame that repeats the last good position, and change nothing in the decoder.
@@ -183,18 +217,21 @@ class Decoder:
         -------
         Frame
         """
-        position, reason = self._output.position.copy(), reason or USUAL_REASONS.get(status, "")
+        position, reason = (
+            self._back.output.position.copy(),
+            reason or USUAL_REASONS.get(status, ""),
+        )
         return Frame(time, position, status, 0.0, self._masked, np.zeros(len(position)), reason)
 
     @property
     def n_samples(self) -> int:
         """How many samples the frames so far were made of."""
-        return self._front_end.n_samples
+        return int(self._front_end.stages.ring.now.n_samples)
 
     @property
     def samples_wanted(self) -> int:
         """How many more samples the next frame needs."""
-        return self._front_end.samples_wanted
+        return hop_end(self._n_hops + 1, self._front_end.stages.ring.samples_a_hop) - self._n_taken
 
     @property
     def drift(self) -> float:
@@ -217,113 +254,111 @@ class Decoder:
     @property
     def gaps(self) -> int:
         """How many times samples were lost or the clock stepped."""
-        return self._front_end.clock.breaks
+        return int(self._front_end.stages.clock.now.breaks)
 
     @property
     def faults(self) -> dict[str, str]:
         """The channels that are masked for the moment, and why."""
-        fault = self._front_end.channels.fault
+        fault = self._front_end.stages.channels.fault
         failed = np.flatnonzero((fault > 0) & self._model.alignment.usable)
         return {self._model.channels[c]: FAULTS[fault[c]] for c in failed}
 
-    def _set_dynamics(self) -> None:
-        """The past poses are as good for a new second stage as for the old one."""
-        dynamics, earlier = self._model.mapping.dynamics, self._memory
-        self._memory = Memory(dynamics, self._model.features.hop_seconds) if dynamics else None
-        if self._memory and earlier:
-            self._memory.go_on_from(earlier)
+    def _set_stages(self, earlier: BackStages | None) -> None:
+        front = self._front_end.stages
+        self._back: BackStages = BackStages.of(self._model, front, earlier)
+        self._back.now.added_error = self._follower.added_error
+        self._frames, self._most_frames = self._back.frames, len(self._back.frames)
+        self._run = Pinned.of(run_hops, (front, self._back), *EXAMPLE_INPUT, 0, 1)
 
-    def _start_at_mean_pose(self) -> None:
-        model = self._model
-        self._confidence = Confidence(model.mapping.mean_pose, model.features.hop_seconds)
-        stage = CursorStage if model.mapping.steering else OutputStage
-        self._output = stage(model.mapping, model.output, model.features.hop_seconds)
-        self.guide(self.guidance)
+    def _calls(self, samples: ArrayLike, timestamps: ArrayLike, most: int) -> Iterator[int]:
+        """Run the compiled hops, and say after each call how many rows of frames it has filled.
 
-    def _frame(self, hop: Hop) -> Frame:
-        """The stages after the front end, in order. Each may end in a frame that is not ok."""
-        recipe, mapping, self.tensor = self._model.recipe, self._model.mapping, hop.tensor
-        intact = self._intact_share(hop)
-        if hop.status is not _OK:
-            return self._distrusted(hop, hop.status)
-        if intact <= 0:
-            return self._distrusted(hop, Status.BAD_CHANNELS)
+        The checks at the end of a block wait until its last frame has been taken.
+        """
+        samples, timestamps = self._checked(samples, timestamps)
+        n_before, taken, stopped_for = self._n_taken, 0, None
+        while stopped_for != OUT_OF_SAMPLES:
+            if self._is_block_due:
+                self._check_block()
+            taken, n_frames, stopped_for = self._run(samples, timestamps, taken, most)
+            if stopped_for == BAD_TIMESTAMPS:
+                raise _bad_timestamps(samples, timestamps)
+            self._n_taken, self._is_block_due = n_before + taken, stopped_for == END_OF_BLOCK
+            self._n_hops += n_frames
+            yield n_frames
+            if stopped_for == NEEDS_HELP:
+                self._help_hop()
 
-        summary = summarise(hop.tensor, recipe.filters.rows["power"])
-        if not (familiarity := self._novelty.step(mapping.novelty, recipe.hysteresis, summary)) > 0:
-            return self._distrusted(hop, Status.UNFAMILIAR)
+    def _checked(self, samples: ArrayLike, timestamps: ArrayLike) -> tuple[Array, Array]:
+        if (
+            type(samples) is type(timestamps) is np.ndarray
+            and samples.dtype is _SINGLE
+            and timestamps.dtype is _DOUBLE
+            and samples.shape == (timestamps.size, self._n_channels)
+            and timestamps.strides == (_DOUBLE.itemsize,)
+            and samples.flags.c_contiguous
+        ):  # as nearly always
+            return samples, timestamps
+        samples, timestamps = as_input(samples, timestamps)
+        if samples.size == 0 and timestamps.size == 0:
+            return np.empty((0, self._n_channels), _SINGLE), np.empty(0)
+        if samples.ndim != 2 or samples.shape[1] != self._n_channels:
+            raise MismatchError(
+                f"The samples have shape {samples.shape}, and the model needs "
+                f"(n, {self._n_channels}): a column for each of model.channels."
+            )
+        if timestamps.shape != samples.shape[:1]:
+            raise _bad_timestamps(samples, timestamps)
+        return samples, timestamps
 
-        decoded = mapping.predictor.predict_one(hop.tensor)
-        self._follow_drift(decoded)
-        if self._memory:
-            decoded = self._memory.step(decoded, hop.tensor)
-        health = intact * familiarity * self._front_end.rig.health
-        confidence = self._confidence.step(
-            mapping.error_model,
-            mapping.mean_pose,
-            summary,
-            decoded,
-            health,
-            self._follower.added_error,
-        )
-        if not confidence > 0:
-            return self._distrusted(hop, Status.UNFAMILIAR)
-        if (time := self._time.step(recipe.clock_checks, hop.time)) is None:
-            return self._distrusted(hop, Status.GAP)
+    def _frame(self, i: int) -> Frame:
+        row = self._frames[i].copy()
+        time, _, code, confidence, has_rig_trouble = row[:POSITION].tolist()
+        status, reason = STATUSES[int(code)], _REASONS[int(code)]
+        if has_rig_trouble and (trouble := self._front_end.rig.trouble):
+            reason = trouble.reason
+        self._masked, self._masked_next = self._masked_next, ()
+        position, velocity = row[POSITION : self._velocity_at], row[self._velocity_at :]
+        return Frame(time, position, status, confidence, self._masked, velocity, reason)
 
-        self._front_end.may_adapt = True
-        if self.operator_hold:
-            self._output.hold()
-            return self.hold(hop.time, Status.HELD)
-        gate = mapping.gate.log_odds if mapping.gate and self._model.output.gate else None
-        gate = mapping.steering.effort if mapping.steering else gate
-        velocity = self._output.step(decoded, gate.predict_one(hop.tensor)[0] if gate else None)
-        self._has_decoded = True
-        return Frame(time, self._output.position.copy(), _OK, confidence, self._masked, velocity)
+    def _help_hop(self) -> None:
+        """Between a hop's bin and its frame: masked channels, and kernels on whole tensors."""
+        front_end, back = self._front_end, self._back
+        front_end.help_hop()
+        found = front_end.stages.found
+        self._masked_next = tuple(self.faults) if found.n_failed else ()
+        if back.needs_python and found.status == OK:
+            for predictor, readout in zip(
+                tensor_predictors(self._model), back.readouts, strict=True
+            ):
+                if predictor and not len(readout.heads):
+                    readout.outputs[:] = predictor.predict_one(self.tensor)
 
-    def _follow_drift(self, decoded: Array | None) -> None:
-        """`decoded` is `None` for input that has failed a check, from which nothing is learned."""
-        if (block := self._front_end.take_block_features()) and self._follower.step(
-            decoded, *block
-        ):
+    def _check_block(self) -> None:
+        """Nothing is learned of drift from input that has failed a check."""
+        if not self._is_block_due:
+            return
+        self._is_block_due, back = False, self._back
+        pose = back.readouts[0].outputs if back.now.has_pose else None
+        if self._follower.step(pose, *self._front_end.check_block()):
             self._front_end.recentre(self._model.alignment.centre + self._follower.shift)
+            back.now.added_error = self._follower.added_error
 
-    def _intact_share(self, hop: Hop) -> float:
-        """1 with no channel masked, and 0 once the masked ones matter too much."""
-        self._masked = tuple(self.faults) if hop.n_failed else ()
-        masked = self._front_end.channels.masked if hop.n_failed else None
-        lost = self._lost_importance.step(self._model.mapping.importance.channels, masked)
-        return 1 - lost / self._model.recipe.channel_checks.most_lost_importance
 
-    def _distrusted(self, hop: Hop, status: Status) -> Frame:
-        if hop.status is _OK:  # the front end knows of its own troubles
-            self._front_end.may_adapt = False
-        self._follow_drift(None)
-        if self._memory:
-            self._memory.forget()
-        self._output.hold()
-        return self.hold(hop.time, status, hop.reason)
+def _bad_timestamps(samples: Array, timestamps: Array) -> InputError:
+    return InputError(
+        f"{len(samples)} samples need as many finite timestamps, in seconds, and these "
+        f"have shape {timestamps.shape} or hold NaN."
+    )
 
 
 def compile_kernels(model: Model) -> None:
     """Run all of a model's compiled code once, so that none is compiled while samples wait."""
-    decoder, n_channels = Decoder(model), len(model.channels)
-    n = model.features.hop_end(
-        model.features.hops_in(model.recipe.rig_checks.block_seconds), model.rate
-    )
-    decoder.push(np.zeros((n, n_channels)), np.arange(n) / model.rate)
+    decoder, checks = Decoder(model), model.recipe.rig_checks
+    n = round(model.rate * (checks.block_seconds + model.features.hop_seconds)) + 1
+    decoder.push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
+    assert decoder.samples_wanted
     decoder._front_end.rig.compile_kernels()
-
-    tensor, mapping = np.zeros(model.tensor_shape, np.float32, order="F"), model.mapping
-    decoder._novelty.step(
-        mapping.novelty,
-        model.recipe.hysteresis,
-        summary := summarise(tensor, model.recipe.filters.rows["power"]),
-    )
-    position = mapping.predictor.predict_one(tensor)
-    if decoder._memory:
-        position = decoder._memory.step(position, tensor)
-    decoder._confidence.step(mapping.error_model, mapping.mean_pose, summary, position, 1.0, 0.0)
-    decoder._output.step(
-        position, mapping.gate.log_odds.predict_one(tensor)[0] if mapping.gate else 0.0
-    )
+    for predictor, readout in zip(tensor_predictors(model), decoder._back.readouts, strict=True):
+        if predictor and not len(readout.heads):
+            predictor.predict_one(decoder.tensor)

@@ -1,17 +1,31 @@
-"""Samples in, a checked tensor for every hop out. Training, replay and live all run this."""
+"""Samples in, a checked tensor for every hop out. Training, replay and live all run this.
+
+A hop's own work is compiled, in `front_stages`. This is the rest: setting those stages up, filling
+in masked channels, and the slower checks at the end of each block of hops.
+"""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Status
+from rtdecode._core.state import Pinned
+from rtdecode.decoding.front_stages import (
+    OK,
+    STATUSES,
+    WARMING_UP,
+    Findings,
+    FrontStages,
+    run_front,
+)
 from rtdecode.features.alignment import Aligner
 from rtdecode.features.blocks import FeatureBlocks
 from rtdecode.features.mains import MainsTracker
-from rtdecode.features.ring import RingBuffer
+from rtdecode.features.ring import RingBuffer, hop_end
 from rtdecode.features.sliding import SlidingTensor
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
@@ -19,27 +33,20 @@ from rtdecode.quality.channel_faults import ChannelLimits, ChannelMonitor
 from rtdecode.quality.clock import ClockMonitor
 from rtdecode.quality.imputation import Imputation, Imputer
 from rtdecode.quality.repeats import RepeatDetector
-from rtdecode.quality.rig import RigMonitor
+from rtdecode.quality.rig import RigModel, RigMonitor
 from rtdecode.quality.windows import Window, WindowMeter
-
-_RING_HOPS = 8
-_OK = Status.OK  # looking up an enum's member takes a measurable part of a hop
 
 
 class Hop(NamedTuple):
-    """`tensor` is (channels, bands, bins), and is overwritten by later hops.
+    """`number` and `n_samples` count from the start.
 
-    `number` and `n_samples` count from the start, and `n_failed` counts masked, usable channels.
-    `reason` is set where more is known of the trouble than its status says.
+    `newest` is the bin that it ends, (features, channels), which later hops overwrite.
     """
 
     number: int
-    time: float
     n_samples: int
-    tensor: Array
     status: Status
-    n_failed: int
-    reason: str
+    newest: Array
 
 
 class Measurements(NamedTuple):
@@ -55,199 +62,198 @@ class Measurements(NamedTuple):
 class FrontEnd:
     """Causal and stateful: each sample is processed once, whatever the chunks it arrives in.
 
-    Later stages clear `may_adapt` while they distrust the input, which stops the running baseline.
     `window` is what the checks on the rig saw last.
     """
+
+    stages: FrontStages
 
     def __init__(
         self, recipe: Recipe, alignment: Alignment | None = None, imputer: Imputer | None = None
     ) -> None:
         """With no `alignment` features are plain log power. With no `imputer` masked ones are 0."""
-        settings, rate = self._settings, self._rate = recipe.features, recipe.montage.rate
+        settings, rate, checks = recipe.features, recipe.montage.rate, recipe.rig_checks
         n_channels, n_features, _ = recipe.tensor_shape
         alignment = alignment or Alignment.neutral(n_channels, n_features)
-        checks, names = recipe.rig_checks, recipe.montage.channels
-        self._hop_length = settings.hop_end(1, rate)
-        self._settle_hops = settings.hops_in(recipe.filters.settle_seconds)
-        self._block_hops = settings.hops_in(checks.block_seconds)
-        self.block_seconds = self._block_hops * settings.hop_seconds
-        self._history_hops = settings.hops_per_window + self._settle_hops + 2 * self._block_hops
-        self._ring = RingBuffer(
-            _RING_HOPS * self._hop_length, n_channels, self._history_hops * self._hop_length
-        )
+        settle_hops = settings.hops_in(recipe.filters.settle_seconds)
+        self._block_hops = block_hops = settings.hops_in(checks.block_seconds)
+        self.block_seconds = block_hops * settings.hop_seconds
         decimated_rate = rate / recipe.filters.decimation
         shortest_block = max(1, int(self.block_seconds * decimated_rate) - 1)
         self._mains = MainsTracker(
             settings.mains_hz, recipe.filters, decimated_rate, shortest_block
         )
-        self.clock = ClockMonitor(recipe.clock_checks, settings, rate)
-        self._repeats = RepeatDetector(alignment.usable, rate, checks.repeat_memory_seconds)
         self.rig = RigMonitor(
-            alignment.rig, checks, recipe.hysteresis, names, alignment.centre, self.block_seconds
+            alignment.rig,
+            checks,
+            recipe.hysteresis,
+            recipe.montage.channels,
+            alignment.centre,
+            self.block_seconds,
         )
         self.window: Window | None = None
-        self.may_adapt = True
-        self._block_features: tuple[Array, Array] | None = None
-        self._hops = self.n_samples = self._spoiled_at = 0
-        self._trouble = Status.WARMING_UP
-        self._clean_from = settings.hops_per_window + self._settle_hops
-        self._make_stages(recipe, alignment)
+        n_spectra = max(1, round(settings.window_seconds / self.block_seconds))
+        self._windows = WindowMeter(n_channels, n_features, checks.window_blocks, n_spectra)
+
+        found = Findings.zeros()
+        found.trouble, found.clean_from = WARMING_UP, settings.hops_per_window + settle_hops
+        found.rig_health, found.may_adapt = 1.0, True
+        history_hops = settings.hops_per_window + settle_hops + 2 * block_hops
+        self._recipe = recipe
+        self.stages = FrontStages(
+            ring=RingBuffer.of(history_hops + 1, settings.hop_seconds * rate, n_channels),
+            channels=self._channel_monitor(recipe, alignment, None),
+            blocks=FeatureBlocks.of(settings, recipe.filters, n_channels, rate, block_hops),
+            repeats=RepeatDetector.of(alignment.usable, rate, checks.repeat_memory_seconds),
+            clock=ClockMonitor.of(recipe.clock_checks, settings, rate),
+            aligner=Aligner.of(settings, alignment.centre),
+            sliding=SlidingTensor.of(settings, n_features, n_channels),
+            imposed=self.rig.fault,
+            correction=self.rig.correction,
+            n_unusable=0,
+            most_failed=0.0,
+            settle_hops=settle_hops,
+            block_hops=block_hops,
+            found=found,
+        )
         self.configure(recipe, alignment, imputer)
 
     def configure(self, recipe: Recipe, alignment: Alignment, imputer: Imputer | None) -> None:
-        """Take other limits, levels or blocks, and keep the window full."""
-        has_other_blocks = recipe.filters != self._design
-        if has_other_blocks:
-            self._make_stages(recipe, alignment)
-        settings, checks = recipe.features, recipe.channel_checks
-        self.clock.set_checks(recipe.clock_checks, settings)
-        limits = ChannelLimits(
-            alignment.usable,
-            alignment.jump_limit,
-            alignment.centre[self._design.rows["power"]],
-            alignment.level_limit,
-        )
-        self.channels.configure(
-            checks, limits, self._rate, self._settle_hops + settings.hops_per_bin
-        )
-        change = self._aligner.realign(settings, alignment.centre)
-        self._sliding.realign(change, alignment.usable)
-        self._windows.realign(change)
+        """Take other limits, levels or blocks, and keep the window full. `stages` are then new."""
+        settings, usable = recipe.features, alignment.usable
         self.rig.set_model(alignment.rig, recipe.rig_checks, recipe.hysteresis, alignment.centre)
-        self._baseline_settings = settings
-        self._usable, self._follows_mains = alignment.usable, recipe.rig_checks.follows_mains
+        if recipe.filters != self._recipe.filters:
+            self._take_other_blocks(recipe, alignment, imputer)
+        stages = self.stages
+        change = stages.aligner.realign(settings, alignment.centre)
+        stages.sliding.realign(change, usable)
+        self._windows.realign(change)
+        self.stages = stages._replace(
+            channels=self._channel_monitor(recipe, alignment, stages.channels),
+            clock=ClockMonitor.of(recipe.clock_checks, settings, recipe.montage.rate, stages.clock),
+            n_unusable=int((~usable).sum()),
+            most_failed=float(recipe.channel_checks.most_masked * usable.sum()),
+        )
+        self._recipe, self._usable = recipe, usable
         self._imputation = Imputation(imputer) if imputer else None
-        self._n_unusable = int((~alignment.usable).sum())
-        self._most_failed = checks.most_masked * alignment.usable.sum()
-        if has_other_blocks:
-            self._refill_window()
+        self._run: Pinned | None = None
 
     def recentre(self, centre: Array) -> None:
         """Align the bins to come with another centre."""
-        self._aligner.realign(self._baseline_settings, centre)
+        self.stages.aligner.realign(self._recipe.features, centre)
+
+    @property
+    def tensor(self) -> Array:
+        """A copy of the newest, (channels, features, bins)."""
+        return self.stages.sliding.tensor(self.stages.ring.now.hops)
 
     def measurements(self) -> Measurements:
-        correction, window = self.rig.correction.copy(), self.window
+        correction, window, channels = self.rig.correction.copy(), self.window, self.stages.channels
         return Measurements(
-            self._blocks.values.copy(),
-            self.channels.jump * correction,
-            self.channels.fault.copy(),
+            self.stages.blocks.values.copy(),
+            channels.jump * correction,
+            channels.fault.copy(),
             correction,
             window
             and window._replace(
-                levels=window.levels + np.log(correction), spectra=self._window_spectra
+                levels=window.levels + np.log(correction),
+                spectra=window.spectra + self.stages.aligner.baseline,
             ),
         )
 
-    def take_block_features(self) -> tuple[Array, Array] | None:
-        """Once a block: its mean features before alignment, and which channels were sound."""
-        taken, self._block_features = self._block_features, None
-        return taken
+    def push(self, samples: Array, timestamps: Array, every: int = 1) -> Iterator[Hop]:
+        """Take (n, channels) µV and (n,) seconds. Yield the hops numbered a multiple of `every`."""
+        samples, timestamps = as_input(samples, timestamps)
+        assert samples.shape == (len(timestamps), len(self._usable))
+        self._run = self._run or Pinned.of(run_front, self.stages, *EXAMPLE_INPUT, 0, 1)
+        taken, number = 0, 1
+        while number:
+            taken, number, n_samples, status, needs_help = self._run(
+                samples, timestamps, taken, every
+            )
+            if needs_help:
+                self.help_hop()
+            if number and number % self._block_hops == 0:
+                self.check_block()
+            if number and number % every == 0:
+                yield Hop(number, n_samples, STATUSES[status], self.stages.sliding.bin_of(number))
 
-    def _make_stages(self, recipe: Recipe, alignment: Alignment) -> None:
-        """Those that depend on which blocks of features there are."""
-        settings, (n_channels, n_features, _) = recipe.features, recipe.tensor_shape
-        self._design = recipe.filters
-        self.channels = ChannelMonitor(n_channels)
-        self._blocks = FeatureBlocks(
-            settings, self._design, n_channels, self._rate, self._block_hops
+    def help_hop(self) -> None:
+        """Do what compiled code cannot for the newest hop: impute, or refuse a wrong rate."""
+        stages = self.stages
+        stages.clock.require_rate()
+        if self._imputation and 0 < stages.found.n_failed <= stages.most_failed:
+            self._imputation.fill(
+                stages.sliding.bin_of(stages.ring.now.hops), stages.channels.masked
+            )
+
+    def check_block(self) -> tuple[Array, Array]:
+        """The slower checks, whose findings apply from the next hop on.
+
+        Returns the block's mean features before alignment, and which channels were sound.
+        """
+        stages, recipe, rig = self.stages, self._recipe, self.rig
+        found = stages.found
+        # No channel is sound while the filters ring from the start, a gap or a repeat.
+        is_ringing = stages.ring.now.hops - self._block_hops < found.spoiled_at + stages.settle_hops
+        before_notches, steps = stages.blocks.cleaner.take_block()
+        broken, off_level = stages.channels.take_unsound()
+        means = stages.aligner.take_mean()
+        self.window = self._windows.step(
+            steps, means - stages.aligner.baseline, broken | is_ringing
         )
-        self._blocks.follow(self._mains, self._design)
-        self._aligner = Aligner(settings, alignment.centre)
-        self._sliding = SlidingTensor(settings, n_features, n_channels)
-        n_spectra = max(1, round(settings.window_seconds / self.block_seconds))
-        self._windows = WindowMeter(
-            n_channels, n_features, recipe.rig_checks.window_blocks, n_spectra
+        if recipe.rig_checks.follows_mains and self._mains.step(before_notches):
+            stages.blocks.follow(self._mains, recipe.filters, recipe.montage.rate)
+        rig.step(self.window, off_level, self._usable)
+        found.rig_status = STATUSES.index(rig.trouble.status) if rig.trouble else OK
+        found.rig_health = rig.health
+        return means, ~(broken | off_level | stages.channels.masked)
+
+    @staticmethod
+    def _channel_monitor(
+        recipe: Recipe, alignment: Alignment, earlier: ChannelMonitor | None
+    ) -> ChannelMonitor:
+        settings, centre = recipe.features, alignment.centre[recipe.filters.rows["power"]]
+        limits = ChannelLimits(
+            alignment.usable, alignment.jump_limit, centre, alignment.level_limit
+        )
+        recovery_hops = settings.hops_in(recipe.filters.settle_seconds) + settings.hops_per_bin
+        return ChannelMonitor.of(
+            recipe.channel_checks, limits, recipe.montage.rate, recovery_hops, earlier
         )
 
-    def _refill_window(self) -> None:
-        """Run new stages over the newest samples again, from the start of a block."""
-        first = -(-max(self._hops - self._history_hops, 0) // self._block_hops) * self._block_hops
-        ends = [self._settings.hop_end(hop, self._rate) for hop in range(first, self._hops + 1)]
-        self._blocks.cleaner.start_at(ends[0])
-        past = self._ring.past(ends[-1] - ends[0])
-        for hop, (start, stop) in enumerate(pairwise(np.subtract(ends, ends[0])), first + 1):
-            self._add_bin(self._features(past[start:stop]), adapt=False)
-            if hop % self._block_hops == 0:
-                self._measure_block(is_ringing=hop <= first + self._settle_hops)
+    def _take_other_blocks(
+        self, recipe: Recipe, alignment: Alignment, imputer: Imputer | None
+    ) -> None:
+        """A new front end runs over the newest samples, from a block's start, and hands over."""
+        ring, block_hops, rate = self.stages.ring, self._block_hops, recipe.montage.rate
+        first = -(-max(ring.now.hops - len(ring.slots) + 1, 0) // block_hops) * block_hops
+        n_before = hop_end(first, ring.samples_a_hop)
 
-    @property
-    def samples_wanted(self) -> int:
-        return self._hop_length - self._ring.waiting
-
-    def push(self, samples: Array, timestamps: Array) -> Iterator[Hop]:
-        """Take (n, channels) µV and (n,) seconds, and yield the hops that they complete."""
-        ring, taken = self._ring, 0
-        while taken < len(samples):
-            taken = ring.write(samples, timestamps, taken)
-            while ring.waiting >= self._hop_length:
-                yield self._hop(*ring.read(self._hop_length))
-
-    def _hop(self, block: Array, time: float) -> Hop:
-        self._hops += 1
-        self.n_samples += len(block)
-        self._hop_length = self._settings.hop_end(self._hops + 1, self._rate) - self.n_samples
-
-        n_failed = self._features(block)
-        if self._repeats.step(block):
-            self._spoil(Status.REPEATING, self._settle_hops)
-        status, trouble = self._status(time, len(block), n_failed), self.rig.trouble
-        reason = trouble.reason if trouble and status is trouble.status else ""
-        tensor = self._add_bin(n_failed, adapt=self.may_adapt and status is _OK)
-        if self._hops % self._block_hops == 0:
-            self._check_block()
-        return Hop(self._hops, time, self.n_samples, tensor, status, n_failed, reason)
-
-    def _features(self, block: Array) -> int:
-        """Compute the newest bin, and return how many usable channels are masked."""
-        channels = self.channels
-        channels.check_samples(block, self.rig.fault)
-        self._blocks.step(block, channels.faulty, channels.masked, self.rig.correction)
-        return channels.check_power(self._blocks.power) - self._n_unusable
-
-    def _add_bin(self, n_failed: int, adapt: bool) -> Array:
-        masked = self.channels.masked
-        newest = self._aligner.step(self._blocks.values, masked, adapt)
-        if self._imputation and 0 < n_failed <= self._most_failed:
-            self._imputation.fill(newest, masked)
-        return self._sliding.step(newest, masked)
-
-    def _check_block(self) -> None:
-        """The slower checks, whose findings apply from the next hop on."""
-        is_ringing = self._hops - self._block_hops < self._spoiled_at + self._settle_hops
-        before_notches, self.window, off_level = self._measure_block(is_ringing)
-        self._window_spectra = self.window.spectra + self._aligner.baseline
-        if self._follows_mains and self._mains.step(before_notches):
-            self._blocks.follow(self._mains, self._design)
-        self.rig.step(self.window, off_level, self._usable)
-
-    def _measure_block(self, is_ringing: bool) -> tuple[Array, Window, Array]:
-        """No channel is sound while the filters ring from the start, a gap or a repeat."""
-        before_notches, steps = self._blocks.cleaner.take_block()
-        broken, off_level = self.channels.take_unsound()
-        means = self._aligner.take_mean()
-        self._block_features = (
-            means + self._aligner.baseline,
-            ~(broken | off_level | self.channels.masked),
+        new = FrontEnd(recipe.with_baseline(0), replace(alignment, rig=RigModel()), imputer)
+        theirs = new.stages
+        theirs.ring.now.hops = theirs.found.spoiled_at = first
+        theirs.ring.now.n_samples = n_before
+        theirs.blocks.cleaner.start_at(n_before)
+        theirs.blocks.follow(self._mains, recipe.filters, rate)
+        theirs.imposed[:], theirs.correction[:] = self.rig.fault, self.rig.correction
+        for number in range(first + 1, ring.now.hops + 1):
+            samples = ring.hop(number)
+            times = (theirs.ring.now.n_samples + np.arange(len(samples))) / rate
+            for _ in new.push(samples, times):
+                theirs.imposed[:] = self.rig.fault
+        self._windows = new._windows
+        self.stages = self.stages._replace(
+            channels=theirs.channels,
+            blocks=theirs.blocks,
+            aligner=theirs.aligner,
+            sliding=theirs.sliding,
         )
-        return before_notches, self._windows.step(steps, means, broken | is_ringing), off_level
 
-    def _status(self, time: float, n_samples: int, n_failed: int) -> Status:
-        if (age := self.clock.step(time, n_samples)) is not None:
-            self._spoil(Status.GAP, self._settle_hops - age)
-        if n_failed > self._most_failed:
-            self._spoil(Status.ARTEFACT, 0)  # channels stay masked until the filters have settled
-        status = self._trouble if self._hops < self._clean_from else _OK
-        if self.rig.trouble and (status is _OK or status is Status.ARTEFACT):
-            status = self.rig.trouble.status
-        if self.clock.suspicious and status != Status.WARMING_UP:
-            return Status.GAP
-        return status
 
-    def _spoil(self, trouble: Status, settle_hops: int) -> None:
-        """No frame is ok until this hop, and the ringing after it, have left the window."""
-        if trouble is not Status.ARTEFACT:
-            self._spoiled_at = self._hops + settle_hops - self._settle_hops
-        clean_from = self._hops + settle_hops + self._settings.hops_per_window
-        if clean_from >= self._clean_from:
-            self._trouble, self._clean_from = trouble, clean_from
+EXAMPLE_INPUT = np.zeros((2, 2), np.float32), np.zeros(2)
+
+
+def as_input(samples: ArrayLike, timestamps: ArrayLike) -> tuple[Array, Array]:
+    """As compiled code takes them. A sample beyond float32 becomes infinite, and so invalid."""
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(samples, np.float32), np.ascontiguousarray(timestamps, float)

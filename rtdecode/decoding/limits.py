@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.jit import compiled
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import copy_into
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 
@@ -20,7 +21,7 @@ class PoseLimits(NamedTuple):
 
     A target's coordinates run from its entry in `edges` to the next. A row of `bones` holds the
     first coordinates of its two markers, or −1 for the origin. A row of `bone_sizes` holds its
-    length, and the share of any correction that the first marker takes.
+    length, and the share of any correction that the first marker takes. The rest is scratch.
     """
 
     lowest: Array
@@ -29,6 +30,8 @@ class PoseLimits(NamedTuple):
     longest_steps: Array
     bones: Array
     bone_sizes: Array
+    apart: Array
+    goal: Array
 
 
 def pose_limits(mapping: Mapping, policy: OutputPolicy, step_seconds: float) -> PoseLimits:
@@ -52,19 +55,19 @@ def pose_limits(mapping: Mapping, policy: OutputPolicy, step_seconds: float) -> 
     return PoseLimits(
         low - margin,
         high + margin,
-        edges,
+        edges.astype(np.int64),
         speeds * step_seconds,
         np.array(places, np.int64).reshape(-1, 2),
         np.array(sizes, np.float64).reshape(-1, 2),
+        np.zeros(3),
+        np.zeros(len(low)),
     )
 
 
-@compiled
-def make_possible(
-    pose: Array, lowest: Array, highest: Array, bones: Array, bone_sizes: Array
-) -> None:
+@in_place
+def make_possible(limits: PoseLimits, pose: Array) -> None:
     """Move `pose` a short way into the workspace, with each bone at its length."""
-    apart = np.empty(3)
+    lowest, highest, _, _, bones, bone_sizes, apart, _ = limits
     for _ in range(_BONE_ROUNDS):
         worst = 0.0
         for j in range(len(pose)):
@@ -96,35 +99,26 @@ def make_possible(
         pose[j] = min(max(pose[j], lowest[j]), highest[j])
 
 
-@compiled
-def limited_move(
-    start: Array,
-    wanted: Array,
-    lowest: Array,
-    highest: Array,
-    edges: Array,
-    longest_steps: Array,
-    bones: Array,
-    bone_sizes: Array,
-) -> Array:
-    """The possible pose that one step from `start` towards `wanted` reaches."""
-    goal = wanted.copy()
-    make_possible(goal, lowest, highest, bones, bone_sizes)
-    pose, share = goal.copy(), 1.0
+@in_place
+def limited_move(limits: PoseLimits, start: Array, wanted: Array, pose: Array) -> None:
+    """`pose` becomes the possible one that one step from `start` towards `wanted` reaches."""
+    goal, share = limits.goal, 1.0
+    copy_into(goal, wanted)
+    make_possible(limits, goal)
+    copy_into(pose, goal)
     for _ in range(_SPEED_ATTEMPTS):
-        if not _shorten(start, pose, edges, longest_steps, 1 + 1e-9):
-            return pose
+        if not _shorten(start, pose, limits.edges, limits.longest_steps, 1 + 1e-9):
+            return
         # A straight line between two possible poses shortens the bones, and mending those
         # can make the step too long again. Then a shorter one is tried.
-        pose[:] = goal
-        _shorten(start, pose, edges, longest_steps, share)
-        make_possible(pose, lowest, highest, bones, bone_sizes)
+        copy_into(pose, goal)
+        _shorten(start, pose, limits.edges, limits.longest_steps, share)
+        make_possible(limits, pose)
         share *= 0.8
-    _shorten(start, pose, edges, longest_steps, 1.0)  # speed comes before the other limits
-    return pose
+    _shorten(start, pose, limits.edges, limits.longest_steps, 1.0)  # speed comes first
 
 
-@compiled
+@in_place
 def _shorten(start: Array, pose: Array, edges: Array, longest_steps: Array, share: float) -> bool:
     """Cut each target's step down to that share of its longest, and say whether any was cut."""
     was_cut = False

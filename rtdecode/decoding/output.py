@@ -4,12 +4,14 @@ In order: the gate, steadying, smoothing, and the limits.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.jit import compiled
-from rtdecode.decoding.limits import limited_move, make_possible, pose_limits
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import Scalars, copy_into, doubles
+from rtdecode.decoding.limits import PoseLimits, limited_move, make_possible, pose_limits
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 
@@ -17,77 +19,115 @@ _CLOSING_SECONDS = 0.11  # how fast the steadying returns, so that a movement's 
 _SLOWEST_SECONDS = 2.0  # the steadying's longest time constant, so that it always arrives
 
 
-class GateStage:
-    """Says whether the subject rests, from the log-odds of moving."""
+class Motion(Scalars):
+    """`share` is that of a change which the steadying last let through."""
 
-    def __init__(self) -> None:
-        self._is_open = True
-
-    def rests(self, policy: OutputPolicy, log_odds: float) -> bool:
-        self._is_open = log_odds > (
-            policy.gate_shuts_below if self._is_open else policy.gate_opens_above
-        )
-        return not self._is_open
+    is_gate_open: bool
+    was_held: bool
+    share: float
 
 
-class OutputStage:
-    """Applies an `OutputPolicy`. `position` is the pose that went out last."""
+class OutputStage(NamedTuple):
+    """Applies an `OutputPolicy`. `position` is the pose that went out last.
 
-    def __init__(self, mapping: Mapping, policy: OutputPolicy, step_seconds: float) -> None:
-        self._step_seconds = step_seconds
-        self._gate = GateStage()
-        self._was_held = True
-        self._share = 1.0  # of a change, that the steadying lets through
-        self._closing = math.exp(-step_seconds / _CLOSING_SECONDS)
-        self.configure(mapping, policy)
-        self.position = mapping.mean_pose.astype(np.float64)
-        limits = self._limits
-        make_possible(self.position, limits.lowest, limits.highest, limits.bones, limits.bone_sizes)
-        self._filtered = np.tile(self.position, (2, 1))  # after steadying, and after smoothing
+    The rows of `filtered` are the pose after steadying, after smoothing, and after the limits.
+    """
 
-    def configure(self, mapping: Mapping, policy: OutputPolicy) -> None:
-        """Go on from the present pose, with other limits."""
-        self._policy, self._limits = policy, pose_limits(mapping, policy, self._step_seconds)
-        self._weights = mapping.error_model.square_weights
+    step_seconds: float
+    has_gate: bool
+    opens_above: float
+    shuts_below: float
+    weights: Array
+    steady_square: float
+    closing: float
+    kept: float
+    limits: PoseLimits
+    filtered: Array
+    position: Array
+    now: Motion
+
+    @classmethod
+    def of(
+        cls,
+        mapping: Mapping,
+        policy: OutputPolicy,
+        step_seconds: float,
+        earlier: "OutputStage | None" = None,
+    ) -> "OutputStage":
+        """It starts at the mean pose, or goes on from where an `earlier` one is."""
+        limits = pose_limits(mapping, policy, step_seconds)
+        if earlier is None:
+            position, now = doubles(mapping.mean_pose), Motion.zeros()
+            make_possible(limits, position)
+            now.is_gate_open, now.was_held, now.share = True, True, 1.0
+            filtered = np.tile(position, (3, 1))
+        else:
+            filtered, position, now = earlier.filtered, earlier.position, earlier.now
         # The gate would freeze a steadied pose before it has arrived.
-        self._steady_square = (
-            0.0 if policy.gate else (mapping.steady_within * policy.steadiness) ** 2
+        steady_within = 0.0 if policy.gate else float(mapping.steady_within * policy.steadiness)
+        return cls(
+            step_seconds=float(step_seconds),
+            has_gate=bool(policy.gate),
+            opens_above=float(policy.gate_opens_above),
+            shuts_below=float(policy.gate_shuts_below),
+            weights=mapping.error_model.square_weights,
+            steady_square=steady_within**2,
+            closing=math.exp(-step_seconds / _CLOSING_SECONDS),
+            # With this weight the filter's mean delay is exactly `smoothing_seconds`.
+            kept=float(policy.smoothing_seconds / (policy.smoothing_seconds + step_seconds)),
+            limits=limits,
+            filtered=filtered,
+            position=position,
+            now=now,
         )
-        # With this weight the filter's mean delay is exactly `smoothing_seconds`.
-        self._kept = policy.smoothing_seconds / (policy.smoothing_seconds + self._step_seconds)
 
-    def step(self, decoded: Array, log_odds: float | None) -> Array:
-        """Move `position`, and return its velocity. `log_odds` are `None` without the gate."""
-        resting = log_odds is not None and self._gate.rests(self._policy, log_odds)
-        if self._was_held or not resting:  # after a hold the pose is out of date, even at rest
-            least_share = max(self._closing * self._share, self._step_seconds / _SLOWEST_SECONDS)
-            self._share = _filter(
-                decoded, self._weights, self._steady_square, least_share, self._kept, self._filtered
-            )
-        self._was_held, before = False, self.position
-        self.position = limited_move(before, self._filtered[1], *self._limits)
-        return (self.position - before) / self._step_seconds
-
-    def hold(self) -> None:
-        """Take the place of `step` for a frame that is not ok."""
-        self._was_held = True
+    def follow(self, poses: Array) -> Array:
+        """The positions for consecutive decoded poses, (n, coordinates), with no gate."""
+        positions = np.empty(poses.shape)
+        _follow(self, doubles(poses), positions)
+        return positions
 
 
-@compiled
-def _filter(
-    decoded: Array,
-    weights: Array,
-    steady_square: float,
-    least_share: float,
-    kept: float,
-    state: Array,
-) -> float:
-    """Two one-pole filters. It returns the first one's gain, which rises with the change."""
-    square = 0.0
+@in_place
+def gate_is_open(was_open: bool, log_odds: float, opens_above: float, shuts_below: float) -> bool:
+    """Whether the subject moves, from the log-odds of that."""
+    return log_odds > (shuts_below if was_open else opens_above)
+
+
+@in_place
+def move_pose(stage: OutputStage, decoded: Array, log_odds: float, velocity: Array) -> None:
+    """Move `position`, and fill `velocity`. Without the gate, `log_odds` are ignored."""
+    now, position, moved = stage.now, stage.position, stage.filtered[2]
+    if stage.has_gate:
+        now.is_gate_open = gate_is_open(
+            now.is_gate_open, log_odds, stage.opens_above, stage.shuts_below
+        )
+    # After a hold the pose is out of date, even at rest.
+    if now.was_held or now.is_gate_open or not stage.has_gate:
+        _filter(stage, decoded)
+    now.was_held = False
+    limited_move(stage.limits, position, stage.filtered[1], moved)
+    for j in range(len(position)):
+        velocity[j], position[j] = (moved[j] - position[j]) / stage.step_seconds, moved[j]
+
+
+@in_place
+def _follow(stage: OutputStage, poses: Array, positions: Array) -> None:
+    for i in range(len(poses)):
+        move_pose(stage, poses[i], math.inf, positions[i])
+        copy_into(positions[i], stage.position)
+
+
+@in_place
+def _filter(stage: OutputStage, decoded: Array) -> None:
+    """Two one-pole filters. The first one's gain rises with the change."""
+    state, square, share = stage.filtered, 0.0, 1.0
     for j in range(len(decoded)):
-        square += weights[j] * (decoded[j] - state[0, j]) ** 2
-    share = max((square / steady_square) ** 3, least_share) if square < steady_square else 1.0
+        square += stage.weights[j] * (decoded[j] - state[0, j]) ** 2
+    if square < stage.steady_square:
+        least = max(stage.closing * stage.now.share, stage.step_seconds / _SLOWEST_SECONDS)
+        share = max((square / stage.steady_square) ** 3, least)
     for j in range(len(decoded)):
         state[0, j] = (1 - share) * state[0, j] + share * decoded[j]
-        state[1, j] = kept * state[1, j] + (1 - kept) * state[0, j]
-    return share
+        state[1, j] = stage.kept * state[1, j] + (1 - stage.kept) * state[0, j]
+    stage.now.share = share

@@ -1,76 +1,73 @@
 """Features measured against their usual level."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from rtdecode._core.arrays import Array, aligned_zeros
-from rtdecode._core.jit import compiled
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import Scalars, doubles
 from rtdecode.features.settings import FeatureSettings
 
 
-class Aligner:
-    """Subtracts a baseline from the log power: the centre, or a running mean that starts there."""
+class Adaptation(Scalars):
+    """The share of each deviation that a running baseline takes up, and the hops in `sums`."""
 
-    def __init__(self, settings: FeatureSettings, centre: Array) -> None:
-        self._centre = centre
-        self._baseline = centre.astype(np.float64)
-        self._centre_weight = np.ones(centre.shape[1])  # in the running mean
-        self._rate = _baseline_rate(settings)
-        self._sums = np.zeros(centre.shape)
-        self._n_summed = 0
-        self._aligned = aligned_zeros(*centre.shape)
+    rate: float
+    n_summed: int
 
-    def step(self, log_power: Array, masked: Array, adapt: bool) -> Array:
-        """(bands, channels), with 0 for masked channels. It is overwritten by the next call."""
-        rate = self._rate if adapt else 0.0
-        _subtract_baseline(
-            log_power, masked, rate, self._baseline, self._centre_weight, self._sums, self._aligned
+
+class Aligner(NamedTuple):
+    """Subtracts a `baseline` from the features: the `centre`, or a running mean that starts there.
+
+    `centre_weight` is what remains of the centre in that mean. `sums` are of unaligned features.
+    """
+
+    centre: Array
+    baseline: Array
+    centre_weight: Array
+    sums: Array
+    now: Adaptation
+
+    @classmethod
+    def of(cls, settings: FeatureSettings, centre: Array) -> "Aligner":
+        shape = centre.shape
+        aligner = cls(
+            doubles(centre), doubles(centre), np.ones(shape[1]), np.zeros(shape), Adaptation.zeros()
         )
-        self._n_summed += 1
-        return self._aligned
-
-    @property
-    def baseline(self) -> Array:
-        return self._baseline
+        aligner.realign(settings, centre)
+        return aligner
 
     def take_mean(self) -> Array:
         """The mean since the last call, in which masked channels have their real values."""
-        mean = self._sums / self._n_summed
-        self._sums[:], self._n_summed = 0, 0
+        mean = self.sums / self.now.n_summed
+        self.sums[:], self.now.n_summed = 0, 0
         return mean
 
     def realign(self, settings: FeatureSettings, centre: Array) -> Array:
         """Go on as if started with this centre, and return how much that raises each feature."""
-        before, self._rate = self._baseline, _baseline_rate(settings)
-        if self._rate:
-            self._baseline = before + self._centre_weight * (centre - self._centre)
+        before, seconds = self.baseline.copy(), settings.baseline_seconds
+        self.now.rate = settings.hop_seconds / seconds if seconds else 0.0
+        if seconds:
+            self.baseline[:] += self.centre_weight * (centre - self.centre)
         else:
-            self._baseline = centre.astype(np.float64)
-            self._centre_weight[:] = 1
-        self._centre = centre
-        self._sums += self._n_summed * (before - self._baseline)
-        return np.asarray(before - self._baseline)
+            self.baseline[:], self.centre_weight[:] = centre, 1
+        self.centre[:] = centre
+        return np.asarray(before - self.baseline)
 
 
-def _baseline_rate(settings: FeatureSettings) -> float:
-    return settings.hop_seconds / settings.baseline_seconds if settings.baseline_seconds else 0.0
-
-
-@compiled
-def _subtract_baseline(
-    log_power: Array,
-    masked: Array,
-    rate: float,
-    baseline: Array,
-    centre_weight: Array,
-    sums: Array,
-    out: Array,
-) -> None:
-    for band in range(len(baseline)):
+@in_place
+def align(aligner: Aligner, features: Array, masked: Array, adapt: bool, out: Array) -> None:
+    """`out` becomes (features, channels), with 0 for masked channels."""
+    baseline, sums, rate = aligner.baseline, aligner.sums, aligner.now.rate if adapt else 0.0
+    aligner.now.n_summed += 1
+    for row in range(len(baseline)):
         for c in range(len(masked)):
-            deviation = log_power[band, c] - baseline[band, c]
-            sums[band, c] += deviation
-            deviation = 0.0 if masked[c] else deviation
-            baseline[band, c] += rate * deviation
-            out[band, c] = deviation
-    for c in range(len(masked)):
-        centre_weight[c] *= 1.0 if masked[c] else 1 - rate
+            sums[row, c] += features[row, c]
+            out[row, c] = 0.0 if masked[c] else features[row, c] - baseline[row, c]
+    if rate:
+        for row in range(len(baseline)):
+            for c in range(len(masked)):
+                baseline[row, c] += rate * out[row, c]
+        for c in range(len(masked)):
+            aligner.centre_weight[c] *= 1.0 if masked[c] else 1 - rate

@@ -1,82 +1,84 @@
 """The blocks of features that a model uses, computed side by side from each hop of samples."""
 
+import math
+from typing import NamedTuple
+
 from rtdecode._core.arrays import Array, aligned_zeros
-from rtdecode.features.cleaning import Cleaner, Notches
+from rtdecode._core.jit import in_place
+from rtdecode.features.cleaning import Biquads, Cleaner, apply_biquads, clean_hop, notch_sections
 from rtdecode.features.design import Bands, FilterDesign
-from rtdecode.features.filterbank import FilterBank
+from rtdecode.features.filterbank import FilterBank, measure_power
 from rtdecode.features.mains import MainsTracker
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.features.slow import SlowPotential, SlowSignal
+from rtdecode.features.slow import SlowPotential, SlowSignal, average_potential, follow_slow_signal
 
 
-class FeatureBlocks:
-    """`values` is the newest time bin, (features, channels), and `power` its rows of that block.
+class FeatureBlocks(NamedTuple):
+    """`values` is the newest time bin, (features, channels). Each block fills its own rows.
 
-    A block that the design leaves out is never made, and costs nothing.
+    A block that the design leaves out has no rows, and costs nothing.
     """
 
-    def __init__(
-        self,
+    values: Array
+    cleaner: Cleaner
+    power: FilterBank
+    high_notches: Biquads
+    high_power: FilterBank
+    slow: SlowSignal
+    low_power: FilterBank
+    potential: SlowPotential
+
+    @classmethod
+    def of(
+        cls,
         settings: FeatureSettings,
         design: FilterDesign,
         n_channels: int,
         rate: float,
         hops_per_block: int,
-    ) -> None:
-        rows, per_bin, decimation = design.rows, settings.hops_per_bin, design.decimation
-        self.values = aligned_zeros(len(design.feature_names), n_channels)
-        self.power = self.values[rows["power"]]
-        self.cleaner = Cleaner(
-            design, n_channels, rate, settings.hop_end(1, rate) + 1, hops_per_block
-        )
-        self._power = FilterBank(
-            Bands(design.centres_hz, design.half_widths_hz), rate, decimation, per_bin, self.power
-        )
-        self._high: tuple[Notches, FilterBank] | None = None
-        self._slow: SlowSignal | None = None
-        self._low: FilterBank | None = None
-        self._potential: SlowPotential | None = None
-        if "high_power" in rows:
-            notches = Notches(
-                design.high_power.notches_hz, design.notch_width_hz, rate / decimation, n_channels
-            )
-            self._high = (
-                notches,
-                FilterBank(
-                    design.high_power, rate, decimation, per_bin, self.values[rows["high_power"]]
-                ),
-            )
-        if "low_power" in rows:
-            self._low = FilterBank(
-                design.low_power,
-                1 / settings.hop_seconds,
-                1,
-                per_bin,
-                self.values[rows["low_power"]],
-            )
-        if "slow_potential" in rows:
-            self._potential = SlowPotential(
-                design.potential_delays_seconds, settings, self.values[rows["slow_potential"]]
-            )
-        if self._low or self._potential:
-            self._slow = SlowSignal(design, n_channels, settings.hop_seconds)
+    ) -> "FeatureBlocks":
+        values, hop = aligned_zeros(len(design.feature_names), n_channels), settings.hop_seconds
 
-    def step(self, samples: Array, faulty: Array, masked: Array, correction: Array) -> None:
-        clean = self.cleaner.step(samples, faulty, masked, correction)
-        self._power.step(clean)
-        if self._high:
-            notches, bank = self._high
-            notches.step(clean)
-            bank.step(clean)
-        if self._slow:
-            self._slow.step(self.cleaner.unreferenced(len(clean)), correction, faulty, masked)
-            if self._low:
-                self._low.step(self._slow.change)
-            if self._potential:
-                self._potential.step(self._slow.value)
+        def rows(block: str) -> Array:
+            return values[design.rows.get(block, slice(0))]
 
-    def follow(self, mains: MainsTracker, design: FilterDesign) -> None:
+        def bank(block: str, bands: Bands, rate: float, decimation: int) -> FilterBank:
+            return FilterBank.of(bands, rate, decimation, settings.hops_per_bin, rows(block))
+
+        high_notches = notch_sections(design.high_power.notches_hz, design, rate)
+        return cls(
+            values,
+            Cleaner.of(design, n_channels, rate, math.ceil(hop * rate), hops_per_block),
+            bank("power", Bands(design.centres_hz, design.half_widths_hz), rate, design.decimation),
+            Biquads.of(high_notches, n_channels),
+            bank("high_power", design.high_power, rate, design.decimation),
+            SlowSignal.of(design, n_channels, hop),
+            bank("low_power", design.low_power, 1 / hop, 1),
+            SlowPotential.of(design.potential_delays_seconds, settings, rows("slow_potential")),
+        )
+
+    def follow(self, mains: MainsTracker, design: FilterDesign, rate: float) -> None:
         """Move every notch to where the mains really are."""
-        self.cleaner.move_notches(mains.moved(design.notches_hz))
-        if self._high:
-            self._high[0].move(mains.moved(design.high_power.notches_hz))
+        for notches, usual_hz in (
+            (self.cleaner.notches, design.notches_hz),
+            (self.high_notches, design.high_power.notches_hz),
+        ):
+            notches.sections[:] = notch_sections(mains.moved(usual_hz), design, rate)
+
+
+@in_place
+def compute_features(
+    blocks: FeatureBlocks, samples: Array, hop: int, faulty: Array, masked: Array, correction: Array
+) -> None:
+    """Take the `samples` of the hop with that number."""
+    cleaner, slow = blocks.cleaner, blocks.slow
+    clean = cleaner.clean[: clean_hop(cleaner, samples, faulty, masked, correction)]
+    measure_power(blocks.power, clean, hop)
+    if len(blocks.high_power.bands):
+        apply_biquads(blocks.high_notches, clean)
+        measure_power(blocks.high_power, clean, hop)
+    if len(blocks.low_power.bands) or len(blocks.potential.kept):
+        steps = cleaner.taps[1, cleaner.now.n_tapped - len(clean) : cleaner.now.n_tapped]
+        follow_slow_signal(slow, steps, correction, faulty, masked)
+        measure_power(blocks.low_power, slow.change, hop)
+        average_potential(blocks.potential, slow.value, hop)

@@ -7,13 +7,15 @@ the channels are compared with one another.
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, aligned_zeros
-from rtdecode._core.jit import compiled, inlined
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import Scalars
 from rtdecode.features.design import FilterDesign
-from rtdecode.features.median import LANES, medians, sorting_network
+from rtdecode.features.median import count_of, medians
 from rtdecode.features.settings import REFERENCES
 
 # Added to the input of recursive filters, so that in silence they settle above the denormals.
@@ -24,85 +26,81 @@ LARGEST_SAMPLE = np.float32(1e12)  # µV; its square, filtered, still fits a flo
 _MEDIAN, _NONE = REFERENCES.index("median"), REFERENCES.index("none")
 
 
-class Cleaner:
-    """Keeps the filters' state from one block of samples to the next."""
+class Tapping(Scalars):
+    """The samples in the taps, and the row of the next hop that decimation keeps first."""
 
-    def __init__(
-        self, design: FilterDesign, n_channels: int, rate: float, longest: int, hops_per_block: int
-    ) -> None:
+    n_tapped: int
+    next_kept: int
+
+
+class Biquads(NamedTuple):
+    """Second-order sections, a row (b0, b1, b2, a1, a2) for each, and their state."""
+
+    sections: Array
+    state: Array
+
+    @classmethod
+    def of(cls, sections: Array, n_channels: int) -> "Biquads":
+        return cls(sections, aligned_zeros(len(sections), 2, n_channels))
+
+
+class Cleaner(NamedTuple):
+    """`clean` holds the newest hop.
+
+    `taps` keep a block of hops for the checks on the rig, from before and from after the notches,
+    with their gains uncorrected.
+    """
+
+    previous: Array
+    decimation: int
+    low_pass: Biquads
+    notches: Biquads
+    reference: int
+    scratch: Array
+    left_out: Array
+    common: Array
+    clean: Array
+    taps: Array
+    now: Tapping
+
+    @classmethod
+    def of(
+        cls, design: FilterDesign, n_channels: int, rate: float, longest: int, hops_per_block: int
+    ) -> "Cleaner":
         """`longest` is the most samples that a hop can have."""
-        self._design, self._decimated_rate = design, rate / design.decimation
-        self._taps = aligned_zeros(
-            2, hops_per_block * (longest // design.decimation + 1), n_channels
+        cleaner = cls(
+            previous=np.full(n_channels, np.nan, np.float32),
+            decimation=design.decimation,
+            low_pass=Biquads.of(_anti_alias_sections(design), n_channels),
+            notches=Biquads.of(notch_sections(design.notches_hz, design, rate), n_channels),
+            reference=REFERENCES.index(design.reference),
+            scratch=aligned_zeros(n_channels),
+            left_out=np.zeros(n_channels, bool),
+            common=aligned_zeros(longest),
+            clean=aligned_zeros(longest, n_channels),
+            taps=aligned_zeros(2, hops_per_block * (longest // design.decimation + 1), n_channels),
+            now=Tapping.zeros(),
         )
-        self._n_tapped = 0
-        self._decimation = design.decimation
-        notches = _notch_sections(design.notches_hz, design.notch_width_hz, self._decimated_rate)
-        self._sections = np.vstack([low_pass := _anti_alias_sections(design), notches])
-        self._n_low_pass = len(low_pass)
-        self._state = aligned_zeros(len(self._sections), 2, n_channels)
-        self._reference = REFERENCES.index(design.reference)
-        self._previous = np.full(n_channels, np.nan, np.float32)
-        self._work = aligned_zeros(longest, n_channels)
-        self._network = sorting_network(n_channels)
-        self._lanes = aligned_zeros(n_channels, LANES)
-        self._next_kept = self._decimation - 1
-
-    def step(self, block: Array, faulty: Array, masked: Array, correction: Array) -> Array:
-        """Clean one hop, (samples, channels). The result is overwritten by the next call.
-
-        Faulty channels enter as silence, and masked ones have no part in the reference.
-        """
-        n_kept = _clean(
-            block, faulty, masked, self._previous, self._sections, self._n_low_pass, self._state,
-            self._next_kept, self._decimation, self._reference, self._network, self._lanes,
-            correction, self._taps, self._n_tapped, self._work,
-        )  # fmt: skip
-        self._next_kept = (self._next_kept - len(block)) % self._decimation
-        self._n_tapped += n_kept
-        return self._work[:n_kept]
-
-    def unreferenced(self, n: int) -> Array:
-        """The newest `n` samples from after the notches, with gains uncorrected."""
-        return self._taps[1, self._n_tapped - n : self._n_tapped]
+        cleaner.start_at(0)
+        return cleaner
 
     def start_at(self, n_samples: int) -> None:
         """Keep the same samples in decimation as a cleaner that has had this many already."""
-        self._next_kept = (self._decimation - 1 - n_samples) % self._decimation
+        self.now.next_kept = (self.decimation - 1 - n_samples) % self.decimation
 
     def take_block(self) -> tuple[Array, Array]:
-        """The samples since the last call, before and after the notches, with gains uncorrected."""
-        n, self._n_tapped = self._n_tapped, 0
-        return self._taps[0, :n], self._taps[1, :n]
-
-    def move_notches(self, notches_hz: Iterable[float]) -> None:
-        sections = _notch_sections(notches_hz, self._design.notch_width_hz, self._decimated_rate)
-        self._sections[self._n_low_pass :] = sections
-
-
-class Notches:
-    """Further notches, for one block of features alone."""
-
-    def __init__(
-        self, notches_hz: Iterable[float], width_hz: float, rate: float, n_channels: int
-    ) -> None:
-        self._width_hz, self._rate = width_hz, rate
-        self.move(notches_hz)
-        self._state = aligned_zeros(len(self._sections), 2, n_channels)
-
-    def move(self, notches_hz: Iterable[float]) -> None:
-        self._sections = _notch_sections(notches_hz, self._width_hz, self._rate)
-
-    def step(self, x: Array) -> None:
-        """In place."""
-        _notch(x, self._sections, self._state)
+        """The taps since the last call."""
+        n, self.now.n_tapped = self.now.n_tapped, 0
+        return self.taps[0, :n], self.taps[1, :n]
 
 
 # The sections are designed here because importing scipy.signal would double the start-up time
-# of live decoding. A row is (b0, b1, b2, a1, a2).
+# of live decoding.
 
 
-def _notch_sections(notches_hz: Iterable[float], width_hz: float, rate: float) -> Array:
+def notch_sections(notches_hz: Iterable[float], design: FilterDesign, rate: float) -> Array:
+    """For a signal that has `rate` before it is decimated."""
+    width_hz, rate = design.notch_width_hz, rate / design.decimation
     gain = 1 / (1 + math.tan(math.pi * width_hz / rate))
     middles = [-2 * gain * math.cos(2 * math.pi * hz / rate) for hz in notches_hz]
     return np.array([(gain, m, gain, m, 2 * gain - 1) for m in middles], np.float32).reshape(-1, 5)
@@ -122,66 +120,49 @@ def _anti_alias_sections(design: FilterDesign) -> Array:
     return np.array(rows, np.float32)
 
 
-@compiled
-def _clean(
-    block: Array,
-    faulty: Array,
-    masked: Array,
-    previous: Array,
-    sections: Array,
-    n_low_pass: int,
-    state: Array,
-    first_kept: int,
-    decimation: int,
-    reference: int,
-    network: Array,
-    lanes: Array,
-    correction: Array,
-    taps: Array,
-    n_tapped: int,
-    out: Array,
-) -> int:
-    """Fills the first rows of `out`, and returns how many."""
-    x = out[: len(block)]
-    _difference(block, faulty, previous, x)
-    if decimation > 1:
-        _biquads(x, sections[:n_low_pass], state[:n_low_pass])
-        kept = range(first_kept, len(block), decimation)
+@in_place
+def clean_hop(cleaner: Cleaner, hop: Array, faulty: Array, masked: Array, correction: Array) -> int:
+    """Clean (samples, channels) into the first rows of `cleaner.clean`, and return how many.
+
+    Faulty channels enter as silence, and masked ones have no part in the reference.
+    """
+    now, x = cleaner.now, cleaner.clean[: len(hop)]
+    _difference(hop, faulty, cleaner.previous, x)
+    if cleaner.decimation > 1:
+        apply_biquads(cleaner.low_pass, x)
+        kept = range(now.next_kept, len(hop), cleaner.decimation)
         for i, row in enumerate(kept):
             for c in range(x.shape[1]):
                 x[i, c] = x[row, c]
-        x = out[: len(kept)]
-    before, after = taps[0, n_tapped:], taps[1, n_tapped:]
+        x, now.next_kept = x[: len(kept)], (now.next_kept - len(hop)) % cleaner.decimation
+    before, after = cleaner.taps[0, now.n_tapped :], cleaner.taps[1, now.n_tapped :]
+    now.n_tapped += len(x)
     for i in range(len(x)):
         for c in range(x.shape[1]):
             before[i, c] = x[i, c]
-    _biquads(x, sections[n_low_pass:], state[n_low_pass:])
+    apply_biquads(cleaner.notches, x)
     for i in range(len(x)):
         for c in range(x.shape[1]):
             after[i, c] = x[i, c]
             x[i, c] *= correction[c]
-    if reference != _NONE:
-        _rereference(x, faulty, masked, reference == _MEDIAN, network, lanes)
+    if cleaner.reference != _NONE:
+        _rereference(cleaner, x, faulty, masked)
     return len(x)
 
 
-@compiled
-def _difference(block: Array, faulty: Array, previous: Array, out: Array) -> None:
-    for i in range(len(block)):
+@in_place
+def _difference(hop: Array, faulty: Array, previous: Array, out: Array) -> None:
+    for i in range(len(hop)):
         for c in range(len(previous)):
-            step = block[i, c] - previous[c]
-            previous[c] = block[i, c]
+            step = hop[i, c] - previous[c]
+            previous[c] = hop[i, c]
             out[i, c] = step if (abs(step) < LARGEST_SAMPLE) & ~faulty[c] else np.float32(0)
 
 
-@compiled
-def _notch(x: Array, sections: Array, state: Array) -> None:
-    _biquads(x, sections, state)
-
-
-@inlined
-def _biquads(x: Array, sections: Array, state: Array) -> None:
-    """Filter in place with second-order sections, in transposed direct form II."""
+@in_place
+def apply_biquads(biquads: Biquads, x: Array) -> None:
+    """Filter in place, in transposed direct form II."""
+    sections, state = biquads
     for s in range(len(sections)):
         b0, b1, b2 = sections[s, 0], sections[s, 1], sections[s, 2]
         a1, a2 = sections[s, 3], sections[s, 4]
@@ -194,22 +175,27 @@ def _biquads(x: Array, sections: Array, state: Array) -> None:
                 x[i, c] = filtered
 
 
-@inlined
-def _rereference(
-    x: Array, faulty: Array, masked: Array, by_median: bool, network: Array, lanes: Array
-) -> None:
+@in_place
+def _rereference(cleaner: Cleaner, x: Array, faulty: Array, masked: Array) -> None:
     """Subtract from each sample the median or mean of the sound channels."""
     # If nearly all channels are masked, all are used. Without a reference their power would be
     # far from normal, and they would never be unmasked.
-    left_out = masked if len(masked) - masked.sum() >= 2 else np.zeros_like(masked)
-    common = np.zeros(len(x), np.float32)
-    if by_median:
-        medians(x, left_out, network, lanes, common)
+    left_out, common, has_enough = (
+        cleaner.left_out,
+        cleaner.common,
+        len(masked) - count_of(masked) >= 2,
+    )
+    for c in range(len(masked)):
+        left_out[c] = masked[c] & has_enough
+    if cleaner.reference == _MEDIAN:
+        medians(x, left_out, cleaner.scratch, common)
     else:
-        share = np.float32(1 / (len(left_out) - left_out.sum()))
+        share = np.float32(1 / (len(left_out) - count_of(left_out)))
         for i in range(len(x)):
+            total = np.float32(0)
             for c in range(len(left_out)):
-                common[i] += np.float32(0) if left_out[c] else share * x[i, c]
+                total += np.float32(0) if left_out[c] else share * x[i, c]
+            common[i] = total
     for i in range(len(x)):
         subtracted = common[i]
         for c in range(len(faulty)):

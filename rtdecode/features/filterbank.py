@@ -4,10 +4,13 @@ A band is a fourth-order gammatone filter: four times z[n] = pole · z[n−1] + 
 pole at the band's centre. It is a causal relative of the Morlet wavelet, and |z|² is the power.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rtdecode._core.arrays import Array, aligned_zeros
-from rtdecode._core.jit import compiled, inlined
+from rtdecode._core.elementary import log
+from rtdecode._core.jit import in_place, inlined
 from rtdecode.features.cleaning import TINY
 from rtdecode.features.design import Bands
 
@@ -30,30 +33,50 @@ def poles_and_gains(bands: Bands, rate: float, decimation: int = 1) -> tuple[Arr
     return poles, gains
 
 
-class FilterBank:
-    """Turns each hop of clean samples into the log power of the time bin that ends with it."""
+class FilterBank(NamedTuple):
+    """`log_power` is that of the time bin which ends with the newest hop, in ln µV².
 
-    def __init__(
-        self, bands: Bands, rate: float, decimation: int, hops_per_bin: int, out: Array
-    ) -> None:
-        """`out` is (bands, channels), and is filled by each step."""
+    A row of `bands` is a pole's two parts and the gain. `energy` and `n_samples` are those of each
+    of the bin's hops.
+    """
+
+    bands: Array
+    state: Array
+    energy: Array
+    n_samples: Array
+    log_power: Array
+
+    @classmethod
+    def of(
+        cls, bands: Bands, rate: float, decimation: int, hops_per_bin: int, out: Array
+    ) -> "FilterBank":
+        """`out` is (bands, channels), and becomes `log_power`."""
         (poles, gains), n_channels = poles_and_gains(bands, rate, decimation), out.shape[1]
-        self._bands = np.column_stack([poles.real, poles.imag, gains]).astype(np.float32)
-        self._state = aligned_zeros(len(poles), 2 * ORDER, n_channels)
-        self._energy = aligned_zeros(hops_per_bin, len(poles), n_channels)
-        self._samples = [0] * hops_per_bin
-        self._log_power = out
-        self._slot = 0
-
-    def step(self, clean: Array) -> None:
-        """Write the natural log of µV²."""
-        self._slot = (self._slot + 1) % len(self._samples)
-        self._samples[self._slot] = len(clean)
-        n_samples = sum(self._samples)
-        _bin_power(
-            clean, self._bands, self._state, self._energy, self._slot, n_samples, self._log_power
+        return cls(
+            np.column_stack([poles.real, poles.imag, gains]).astype(np.float32),
+            aligned_zeros(len(poles), 2 * ORDER, n_channels),
+            aligned_zeros(hops_per_bin, len(poles), n_channels),
+            np.zeros(hops_per_bin, np.int64),
+            out,
         )
-        np.log(self._log_power, out=self._log_power)
+
+
+@in_place
+def measure_power(bank: FilterBank, clean: Array, hop: int) -> None:
+    """Take the `clean` samples of the hop with that number."""
+    slot, size = hop % len(bank.energy), bank.log_power.size
+    bank.n_samples[slot], n_samples = len(clean), 0
+    _filter(clean, bank.bands, bank.state, bank.energy[slot])
+    for count in bank.n_samples:
+        n_samples += count
+    power, hops = bank.log_power.reshape(size), bank.energy.reshape(len(bank.energy), size)
+    share = np.float32(1 / max(n_samples, 1))
+    power[:] = POWER_FLOOR
+    for each in range(len(hops)):
+        for f in range(size):
+            power[f] += share * hops[each, f]
+    for f in range(size):
+        power[f] = log(power[f])
 
 
 @inlined
@@ -97,16 +120,3 @@ def _pass(
         state[band, 4, c], state[band, 5, c] = z3.real, z3.imag
         state[band, 6, c], state[band, 7, c] = z4.real, z4.imag
         energy[band, c] = total
-
-
-@compiled
-def _bin_power(
-    x: Array, bands: Array, state: Array, energy: Array, slot: int, n_samples: int, out: Array
-) -> None:
-    _filter(x, bands, state, energy[slot])
-    power, hops = out.reshape(-1), energy.reshape(len(energy), -1)
-    share = np.float32(1 / max(n_samples, 1))
-    power[:] = POWER_FLOOR
-    for hop in range(len(hops)):
-        for f in range(len(power)):
-            power[f] += share * hops[hop, f]

@@ -4,12 +4,14 @@ A notch removes a hum entirely only at its centre. The hum's phase advances from
 next by an amount that gives its frequency, and the notches are moved there.
 """
 
+import cmath
 import math
 from collections.abc import Iterable
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.jit import compiled
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS, FilterDesign
 
 _HARMONICS = (1, 3)  # one of these is the strongest in nearly any hum
@@ -30,7 +32,7 @@ class MainsTracker:
         """`rate` is the decimated rate, and every block has at least `length` samples."""
         self._locked_hz, self._stretch = 1.0, 1.0  # the nominal frequency, and the real one over it
         lines = [(hz, k * hz) for hz in mains_hz for k in _HARMONICS if k * hz in design.notches_hz]
-        self._family_hz, self._line_hz = np.reshape(lines, (-1, 2)).T
+        self._family_hz, self._line_hz = np.array(lines, float).reshape(-1, 2).T.copy()
         self._rate, self._length = rate, length
         taper = np.hanning(length + 2)[1:-1]
         waves = taper * np.exp(-2j * np.pi * np.outer(self._line_hz, np.arange(length)) / rate)
@@ -47,30 +49,21 @@ class MainsTracker:
         return [hz * self._stretch if hz % self._locked_hz == 0 else hz for hz in notches_hz]
 
     def step(self, block: Array) -> bool:
-        """Take a block from before the notches, and return whether they have to move."""
+        """Use up a block from before the notches, and return whether they have to move."""
         seconds, x = len(block) / self._rate, block[-self._length :]
-        if (
-            x.shape[1] >= MIN_REFERENCE_CHANNELS
-        ):  # the common mode is noise here, and harmless later
-            x = x - x.mean(axis=1, keepdims=True)
-        parts = (self._waves @ x).astype(float)
-        now = parts[: len(self._line_hz)] + 1j * parts[len(self._line_hz) :]
-        before, self._previous = self._previous, now
-        if before is None or not len(now):
+        if not len(self._line_hz):
             return False
-
-        power, kept = np.square(np.abs(now)).sum(axis=1), math.exp(-seconds / _MEMORY_SECONDS)
-        advance = (now * before.conj()).sum(axis=1) * np.exp(-2j * np.pi * self._line_hz * seconds)
-        self._advance = kept * self._advance + advance
-        self._power = kept * self._power + np.sqrt(power * np.square(np.abs(before)).sum(axis=1))
-        line = int(np.abs(self._advance).argmax())
-        is_strong = 2 * power[line] > _LEAST_SHARE * float(np.vdot(x, x)) / len(x)
+        signal_power = _remove_common_mode(x, x.shape[1] >= MIN_REFERENCE_CHANNELS)
+        now = self._waves @ x
+        before, self._previous = self._previous, now
+        if before is None:
+            return False
+        line, power = _follow_lines(now, before, self._line_hz, seconds, self._advance, self._power)
+        is_strong = 2 * power > _LEAST_SHARE * signal_power
         if is_strong and abs(self._advance[line]) > _LEAST_COHERENCE * self._power[line]:
-            turns = np.angle(self._advance[line]) / (2 * np.pi)
-            self._locked_hz, self._stretch = (
-                self._family_hz[line],
-                1 + turns / (seconds * self._line_hz[line]),
-            )
+            turns = cmath.phase(self._advance[line]) / math.tau
+            self._locked_hz = float(self._family_hz[line])
+            self._stretch = 1 + turns / (seconds * float(self._line_hz[line]))
             self._seconds_without_hum = 0.0
             return True
         self._seconds_without_hum += seconds
@@ -78,3 +71,44 @@ class MainsTracker:
             self._stretch = 1.0
             return True
         return False
+
+
+@compiled
+def _remove_common_mode(x: Array, has_enough_channels: bool) -> float:
+    """It is noise here, and harmless later. Returns the power that is left, of all channels."""
+    power = 0.0
+    for i in range(len(x)):
+        mean = square = np.float32(0)
+        for c in range(x.shape[1] if has_enough_channels else 0):
+            mean += x[i, c]
+        mean /= np.float32(x.shape[1])
+        for c in range(x.shape[1]):
+            x[i, c] -= mean
+            square += x[i, c] * x[i, c]
+        power += square / len(x)
+    return power
+
+
+@compiled
+def _follow_lines(
+    now: Array, before: Array, line_hz: Array, seconds: float, advances: Array, powers: Array
+) -> tuple[int, float]:
+    """Take two blocks' real and then imaginary parts, (2 × lines, channels).
+
+    Returns the line whose phase advances most steadily, and its power now.
+    """
+    kept, n, best, best_power = math.exp(-seconds / _MEMORY_SECONDS), len(line_hz), 0, 0.0
+    for line in range(n):
+        advance, power, power_before = 0j, 0.0, 0.0
+        for c in range(now.shape[1]):
+            new = complex(np.float64(now[line, c]), now[n + line, c])
+            old = complex(np.float64(before[line, c]), before[n + line, c])
+            advance += new * old.conjugate()
+            power += new.real**2 + new.imag**2
+            power_before += old.real**2 + old.imag**2
+        expected = cmath.rect(1.0, -2 * math.pi * line_hz[line] * seconds)
+        advances[line] = kept * advances[line] + advance * expected
+        powers[line] = kept * powers[line] + math.sqrt(power * power_before)
+        if line == 0 or abs(advances[line]) > abs(advances[best]):
+            best, best_power = line, power
+    return best, best_power

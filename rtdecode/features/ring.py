@@ -1,47 +1,66 @@
 """The preallocated ring buffer that turns chunks of any size into hops."""
 
-import numpy as np
+import math
+from typing import NamedTuple
 
 from rtdecode._core.arrays import Array, aligned_zeros
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import Scalars, copy_into
 
 
-class RingBuffer:
-    """A queue of samples and their timestamps. It never grows, and never loses a sample.
+class Filling(Scalars):
+    """The `hops` and samples that are complete, the samples `waiting`, and the newest `time`."""
 
-    Up to `room` samples can wait, and the last `history` that were read can be read again.
+    hops: int
+    n_samples: int
+    waiting: int
+    time: float
+
+
+class RingBuffer(NamedTuple):
+    """Each hop fills a slot, where it stays until the ring has gone round."""
+
+    slots: Array
+    samples_a_hop: float
+    now: Filling
+
+    @classmethod
+    def of(cls, n_slots: int, samples_a_hop: float, n_channels: int) -> "RingBuffer":
+        slots = aligned_zeros(n_slots, math.ceil(samples_a_hop), n_channels)
+        return cls(slots, float(samples_a_hop), Filling.zeros())
+
+    def hop(self, number: int) -> Array:
+        """The samples of a recent hop. The first has the number 1."""
+        n = hop_end(number, self.samples_a_hop) - hop_end(number - 1, self.samples_a_hop)
+        return self.slots[number % len(self.slots), :n]
+
+
+@in_place
+def hop_end(hop: int, samples_a_hop: float) -> int:
+    """How many samples the first `hop` hops hold. At 512 Hz a hop has 10 or 11 of them."""
+    return math.ceil(hop * samples_a_hop - 1e-6)
+
+
+@in_place
+def samples_wanted(ring: RingBuffer) -> int:
+    """How many more the next hop needs."""
+    return hop_end(ring.now.hops + 1, ring.samples_a_hop) - ring.now.n_samples - ring.now.waiting
+
+
+@in_place
+def fill(ring: RingBuffer, samples: Array, timestamps: Array, first: int) -> tuple[int, int]:
+    """Take rows from `first` on, until a hop is complete.
+
+    Returns the first row that is left, and the hop's length or 0 if it is not yet complete.
     """
-
-    def __init__(self, room: int, n_channels: int, history: int = 0) -> None:
-        self.waiting, self._room = 0, room
-        self._capacity = capacity = room + history
-        self._samples = aligned_zeros(capacity, n_channels)
-        self._timestamps = np.zeros(capacity)
-        self._unwrapped = aligned_zeros(room, n_channels)
-        self._oldest = 0
-
-    def write(self, samples: Array, timestamps: Array, first: int = 0) -> int:
-        """Append from row `first` on as many as fit in one piece. Returns the first row left."""
-        start = (self._oldest + self.waiting) % self._capacity
-        count = min(len(samples) - first, self._room - self.waiting, self._capacity - start)
-        if count < len(samples):
-            samples, timestamps = samples[first : first + count], timestamps[first : first + count]
-        self._samples[start : start + count] = samples
-        self._timestamps[start : start + count] = timestamps
-        self.waiting += count
-        return first + count
-
-    def read(self, count: int) -> tuple[Array, float]:
-        """The oldest samples, valid until the next write, and the last one's timestamp."""
-        start, stop = self._oldest, self._oldest + count
-        self._oldest, self.waiting = stop % self._capacity, self.waiting - count
-        block = self._samples[start:stop]
-        if stop > self._capacity:
-            parts = block, self._samples[: self._oldest]
-            block = np.concatenate(parts, out=self._unwrapped[:count])
-        return block, self._timestamps.item(self._oldest - 1)
-
-    def past(self, count: int) -> Array:
-        """A copy of the last samples that were read."""
-        return self._samples.take(
-            np.arange(self._oldest - count, self._oldest), axis=0, mode="wrap"
-        )
+    now, wanted = ring.now, samples_wanted(ring)
+    count, slot = min(wanted, len(samples) - first), (now.hops + 1) % len(ring.slots)
+    for i in range(count):
+        copy_into(ring.slots[slot, now.waiting + i], samples[first + i])
+    now.waiting += count
+    if count < wanted:
+        return first + count, 0
+    length, now.waiting, now.time = now.waiting, 0, timestamps[first + count - 1]
+    now.hops += 1
+    now.n_samples += length
+    return first + count, length

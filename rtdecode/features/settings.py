@@ -106,7 +106,3 @@ class FeatureSettings:
     def hops_in(self, seconds: float) -> int:
         """The fewest hops that cover `seconds`."""
         return math.ceil(seconds / self.hop_seconds - 1e-9)
-
-    def hop_end(self, hop: int, rate: float) -> int:
-        """How many samples the first `hop` hops hold. At 512 Hz a hop has 10 or 11 of them."""
-        return math.ceil(hop * self.hop_seconds * rate - 1e-6)

@@ -5,102 +5,113 @@ steps has a jitter of its own, which would add up to more than the slow potentia
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, aligned_zeros
-from rtdecode._core.jit import compiled
+from rtdecode._core.jit import in_place, inlined
+from rtdecode._core.state import copy_into, doubles
 from rtdecode.features.cleaning import TINY
 from rtdecode.features.design import FilterDesign
+from rtdecode.features.median import median_of
 from rtdecode.features.settings import REFERENCES, FeatureSettings
 
 _MEDIAN, _NONE = REFERENCES.index("median"), REFERENCES.index("none")
-_POTENTIAL, _DRIFT, _HOPS, _LAST, _CORRECTION = range(5)  # rows of the state
+_POTENTIAL, _DRIFT, _HOPS, _LAST, _CORRECTION, _SOUND = range(6)  # rows of the state
 _GAIN_JUMP = 0.1  # such a change of gain has left an offset, from before it was corrected
 
 
-class SlowSignal:
+class SlowSignal(NamedTuple):
     """`value` is the newest hop's mean potential in µV, and `change` its step, (1, channels)."""
 
-    def __init__(self, design: FilterDesign, n_channels: int, hop_seconds: float) -> None:
-        self.value, self.change = np.zeros(n_channels), aligned_zeros(1, n_channels)
-        self._state = np.zeros((5, n_channels))
-        self._decimation, self._reference = design.decimation, REFERENCES.index(design.reference)
-        self._least_share = hop_seconds / design.drift_seconds
+    value: Array
+    change: Array
+    state: Array
+    decimation: int
+    reference: int
+    least_share: float
 
-    def step(self, steps: Array, correction: Array, faulty: Array, masked: Array) -> None:
-        _slow_signal(
-            steps, correction, self._decimation, faulty, masked, self._least_share, self._reference,
-            self._state, self.value, self.change,
-        )  # fmt: skip
+    @classmethod
+    def of(cls, design: FilterDesign, n_channels: int, hop_seconds: float) -> "SlowSignal":
+        return cls(
+            np.zeros(n_channels),
+            aligned_zeros(1, n_channels),
+            np.zeros((6, n_channels)),
+            design.decimation,
+            REFERENCES.index(design.reference),
+            hop_seconds / design.drift_seconds,
+        )
 
 
-class SlowPotential:
-    """The slow signal's mean over a bin, and running means of that with longer memories.
+class SlowPotential(NamedTuple):
+    """The slow signal's mean over a bin, and running `means` of that with longer memories.
 
     Together they let a linear map undo an amplifier's high-pass, and so follow a held posture.
     """
 
-    def __init__(
-        self, delays_seconds: Sequence[float], settings: FeatureSettings, out: Array
-    ) -> None:
-        """`out` is (delays, channels), and is filled by each step."""
-        self._kept = np.array([delay / (delay + settings.hop_seconds) for delay in delays_seconds])
-        self._recent = np.zeros((settings.hops_per_bin, out.shape[1]))
-        self._out, self._slot = out, 0
+    kept: Array
+    recent: Array
+    means: Array
 
-    def step(self, value: Array) -> None:
-        self._slot = (self._slot + 1) % len(self._recent)
-        _running_means(value, self._slot, self._kept, self._recent, self._out)
+    @classmethod
+    def of(
+        cls, delays_seconds: Sequence[float], settings: FeatureSettings, out: Array
+    ) -> "SlowPotential":
+        """`out` is (delays, channels), and becomes `means`."""
+        kept = doubles([delay / (delay + settings.hop_seconds) for delay in delays_seconds])
+        return cls(kept, np.zeros((settings.hops_per_bin, out.shape[1])), out)
 
 
-@compiled
-def _slow_signal(
-    steps: Array,
-    correction: Array,
-    decimation: int,
-    faulty: Array,
-    masked: Array,
-    least_share: float,
-    reference: int,
-    state: Array,
-    value: Array,
-    change: Array,
+@in_place
+def follow_slow_signal(
+    slow: SlowSignal, steps: Array, correction: Array, faulty: Array, masked: Array
 ) -> None:
+    """Take one hop's `steps` between samples, from before the gain correction and the reference."""
+    value, state = slow.value, slow.state
     potential, drift, hops, last = state[_POTENTIAL], state[_DRIFT], state[_HOPS], state[_LAST]
     value[:] = 0
     for i in range(len(steps)):
         for c in range(len(value)):
-            potential[c] += steps[i, c] * correction[c] * decimation
+            potential[c] += steps[i, c] * correction[c] * slow.decimation
             value[c] += potential[c] / len(steps)
+    n_sound = 0
     for c in range(len(value)):
         # The drift starts as the plain mean, so that a new or recovered channel's offset goes fast.
         has_jumped = abs(state[_CORRECTION, c] / correction[c] - 1) > _GAIN_JUMP
-        hops[c], state[_CORRECTION, c] = (
-            1 if faulty[c] or has_jumped else hops[c] + 1,
-            correction[c],
-        )
-        drift[c] += max(1 / hops[c], least_share) * (value[c] - drift[c])
+        hops[c] = 1 if faulty[c] or has_jumped else hops[c] + 1
+        state[_CORRECTION, c] = correction[c]
+        drift[c] += max(1 / hops[c], slow.least_share) * (value[c] - drift[c])
         value[c] -= drift[c]
+        state[_SOUND, n_sound] = value[c]
+        n_sound += not masked[c]
 
-    sound = value[~masked]
-    if reference != _NONE and len(sound) >= 2:
-        common = np.median(sound) if reference == _MEDIAN else sound.mean()
+    if slow.reference != _NONE and n_sound >= 2:
+        sound = state[_SOUND, :n_sound]
+        common = median_of(sound) if slow.reference == _MEDIAN else _mean(sound)
         for c in range(len(value)):
             if faulty[c]:  # it resumes level with the others
                 drift[c] -= common
                 value[c] = common
             value[c] -= common
     for c in range(len(value)):
-        change[0, c], last[c] = value[c] - last[c], value[c]
+        slow.change[0, c], last[c] = value[c] - last[c], value[c]
 
 
-@compiled
-def _running_means(value: Array, slot: int, kept: Array, recent: Array, out: Array) -> None:
-    recent[slot] = value
+@in_place
+def average_potential(potential: SlowPotential, value: Array, hop: int) -> None:
+    """Take the slow signal's `value` in the hop with that number."""
+    kept, recent, means = potential
+    copy_into(recent[hop % len(recent)], value)
     for c in range(len(value)):
-        mean = 0.0
-        for hop in range(len(recent)):
-            mean += recent[hop, c] / len(recent)
+        mean = _mean(recent[:, c])
         for row in range(len(kept)):
-            out[row, c] = kept[row] * out[row, c] + (1 - kept[row]) * mean + TINY
+            means[row, c] = kept[row] * means[row, c] + (1 - kept[row]) * mean + TINY
+
+
+@inlined
+def _mean(values: Array) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total / len(values)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.jit import compiled, inlined
+from rtdecode._core.jit import in_place, inlined
 from rtdecode.kernels.base import DistanceKernel, Kernel
 
-_PASS = 4  # squares added in one pass over the points, which saves loads and stores of the sums
+_PASS = 8  # squares added in one pass over the points, which saves loads and stores of the sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class _EuclideanKernel(DistanceKernel):
 
     def _vector(self, points: Array, query: Array, root: bool) -> Array:
         k = np.empty(len(points), points.dtype)
-        _exponents(np.ascontiguousarray(points.T), query, self.rates.item(), root, k)
+        exponents(np.ascontiguousarray(points.T), query, self.rates.item(), root, k)
         return np.exp(k, out=k)
 
 
@@ -67,7 +67,7 @@ class ExponentialKernel(_EuclideanKernel):
         return self._vector(points, query, root=True)
 
 
-@compiled
+@in_place
 def _inner_products(points: Array, query: Array, out: Array) -> None:
     for n in range(len(points)):
         total = points.dtype.type(0)
@@ -76,9 +76,9 @@ def _inner_products(points: Array, query: Array, out: Array) -> None:
         out[n] = total
 
 
-@compiled
-def _exponents(by_value: Array, query: Array, rate: float, root: bool, out: Array) -> None:
-    """The inner loop runs over the points: they are many, and a projected tensor is short."""
+@in_place
+def exponents(by_value: Array, query: Array, rate: float, root: bool, out: Array) -> None:
+    """The log of k*. `by_value` is (values, points), because the points are the many."""
     out[:] = 0
     whole = len(query) - len(query) % _PASS
     for start in range(0, whole, _PASS):

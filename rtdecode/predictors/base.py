@@ -33,7 +33,7 @@ class Predictor(ABC):
         """(samples, *shape) to (samples, n_outputs)."""
 
     def predict_one(self, x: Array) -> Array:
-        """One tensor of `shape` to (n_outputs,). Subclasses make this fast, for live decoding."""
+        """One tensor of `shape` to (n_outputs,). It is fast for kernels on whole tensors."""
         y: Array = self.predict(x[None])[0]
         return y
 

@@ -6,13 +6,17 @@ that has been flexing goes on, and one that has long been still rarely twitches.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, require_array
-from rtdecode._core.errors import InputError
-from rtdecode._core.jit import compiled
+from rtdecode._core.errors import InputError, ModelError
+from rtdecode._core.jit import compiled, in_place
+from rtdecode._core.state import copy_into, doubles
 from rtdecode.predictors.base import Predictor
+from rtdecode.predictors.layout import readout_of
+from rtdecode.predictors.readout import Readout, read_out, take_bin
 
 _RESTART_SECONDS = 2.0  # after a gap, a shorter memory starts at the pose, and a longer at the mean
 
@@ -55,36 +59,50 @@ class Dynamics:
         )
 
 
-class Memory:
-    """Runs `Dynamics` one pose at a time."""
+class Memory(NamedTuple):
+    """Runs `Dynamics` one pose at a time. With no dynamics it has no `delays`.
 
-    def __init__(self, dynamics: Dynamics, step_seconds: float) -> None:
-        self._dynamics, self._step_seconds = dynamics, step_seconds
-        self._means = np.zeros(dynamics.predictor.shape[::-1])
-        self._afresh = True
+    `means` is (delays, signals), and `afresh` holds whether the next pose follows a gap.
+    """
 
-    def step(self, pose: Array, tensor: Array) -> Array:
-        dynamics = self._dynamics
-        if dynamics.activity:
-            pose = np.concatenate([pose, dynamics.activity.predict_one(tensor)])
-        _remember(
-            pose,
-            self._afresh,
-            dynamics.delays_seconds,
-            dynamics.mean,
-            self._step_seconds,
-            self._means,
-        )
-        self._afresh = False
-        return dynamics.predictor.predict_one(self._means.T)
+    delays: Array
+    mean: Array
+    step_seconds: float
+    readout: Readout
+    signals: Array
+    means: Array
+    singles: Array
+    afresh: Array
 
-    def forget(self) -> None:
-        self._afresh = True
+    @classmethod
+    def of(
+        cls, dynamics: Dynamics | None, step_seconds: float, earlier: "Memory | None" = None
+    ) -> "Memory":
+        """The past poses of an `earlier` one are as good for this."""
+        delays = doubles(dynamics.delays_seconds if dynamics else [])
+        mean = doubles(dynamics.mean if dynamics else [])
+        readout = readout_of(dynamics.predictor if dynamics else None, len(delays))
+        if dynamics and not len(readout.heads):
+            raise ModelError("This model's second stage has a kernel that cannot run. Train again.")
+        means, afresh = np.zeros((len(delays), len(mean))), np.ones(1, bool)
+        if earlier and np.array_equal(earlier.delays, delays) and earlier.mean.shape == mean.shape:
+            means, afresh = earlier.means, earlier.afresh
+        room = np.zeros(len(mean)), means, np.zeros(len(mean), np.float32)
+        return cls(delays, mean, float(step_seconds), readout, *room, afresh)
 
-    def go_on_from(self, other: "Memory") -> None:
-        same_delays = np.array_equal(other._dynamics.delays_seconds, self._dynamics.delays_seconds)
-        if same_delays and other._means.shape == self._means.shape:
-            self._means, self._afresh = other._means, other._afresh
+
+@in_place
+def recall(memory: Memory, pose: Array, activity: Array) -> None:
+    """Take the first stage's outputs. The better pose is then in `memory.readout.outputs`."""
+    copy_into(memory.signals, pose)
+    copy_into(memory.signals[len(pose) :], activity)
+    delays, means = memory.delays, memory.means
+    _remember(memory.signals, memory.afresh[0], delays, memory.mean, memory.step_seconds, means)
+    memory.afresh[0] = False
+    for d in range(len(delays)):
+        copy_into(memory.singles, means[d])
+        take_bin(memory.readout, memory.singles, d)
+    read_out(memory.readout, len(delays) - 1, 1)
 
 
 def running_means(
@@ -107,7 +125,7 @@ def _remember_all(
         _remember(poses[i], afresh[i], delays, mean, step, out[i])
 
 
-@compiled
+@in_place
 def _remember(
     pose: Array, afresh: bool, delays: Array, mean: Array, step: float, means: Array
 ) -> None:

@@ -5,11 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-import numpy as np
-
 from rtdecode._core.arrays import Array, require_array
 from rtdecode._core.errors import InputError
-from rtdecode._core.jit import compiled
 from rtdecode._core.rows import by_lag
 from rtdecode.predictors.base import LinearReadout
 from rtdecode.predictors.expansion import KernelExpansion
@@ -45,14 +42,6 @@ class Projection:
         traces: Array = picked.reshape(-1, len(self.features)) @ self.spatial.T
         return traces.reshape(len(X), *self.projected_shape)
 
-    def one(self, x: Array) -> Array:
-        """Project a single tensor, in compiled code."""
-        projected = np.empty(self.projected_shape, np.float32)
-        _project(
-            x.T.reshape(self.shape[-1], -1), self.features, self.spatial, self.temporal, projected
-        )
-        return projected
-
 
 @dataclass(frozen=True, eq=False)
 class ProjectedExpansion(LinearReadout):
@@ -76,27 +65,5 @@ class ProjectedExpansion(LinearReadout):
     def predict(self, X: Array) -> Array:
         return self.expansion.predict(self.projection(X))
 
-    def predict_one(self, x: Array) -> Array:
-        return self.expansion.predict_one(self.projection.one(x))
-
     def followed_by(self, matrix: Array, offset: Array) -> Self:
         return replace(self, expansion=self.expansion.followed_by(matrix, offset))
-
-
-@compiled
-def _project(x: Array, features: Array, spatial: Array, temporal: Array, out: Array) -> None:
-    """The temporal map goes first, which leaves fewer rows to gather the features from."""
-    mixed, picked = np.empty(x.shape[1], np.float32), np.empty(len(features), np.float32)
-    for row in range(len(temporal)):
-        mixed[:] = 0
-        for lag in range(len(x)):
-            weight = temporal[row, lag]
-            for f in range(len(mixed)):
-                mixed[f] += weight * x[lag, f]
-        for f in range(len(features)):
-            picked[f] = mixed[np.uint64(features[f])]
-        for trace in range(len(spatial)):
-            total = np.float32(0)
-            for f in range(len(picked)):
-                total += spatial[trace, f] * picked[f]
-            out[row, trace] = total

@@ -7,7 +7,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array, require_array, row_blocks
 from rtdecode._core.errors import InputError
-from rtdecode._core.jit import compiled
+from rtdecode._core.jit import compiled, inlined
 from rtdecode._core.rows import Rows, by_lag, from_lags
 from rtdecode.predictors.base import Predictor
 
@@ -113,8 +113,12 @@ def _add_moments(x: Array, origin: Array, sums: Array) -> None:
 
 @compiled
 def _scale(x: Array, mean: Array, gain: Array, clip: float, curvature: Array, out: Array) -> None:
-    limit = np.float32(clip)
     for i in range(len(x)):
         for f in range(len(mean)):
-            z = min(max(np.float32((x[i, f] - mean[f]) * gain[f]), -limit), limit)
-            out[i, f] = min(z + curvature[f] * z * z, limit)
+            out[i, f] = scaled(x[i, f], mean[f], gain[f], curvature[f], np.float32(clip))
+
+
+@inlined
+def scaled(x: float, mean: float, gain: float, curvature: float, clip: np.float32) -> np.float32:
+    z = min(max(np.float32((x - mean) * gain), -clip), clip)
+    return np.float32(min(z + curvature * z * z, clip))

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rtdecode._core.arrays import Array, aligned_zeros
-from rtdecode._core.jit import compiled
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import singles
 from rtdecode.features.cleaning import LARGEST_SAMPLE
+from rtdecode.features.median import count_of, median_of
 from rtdecode.quality.settings import ChannelChecks
 
 FAULTS = (
@@ -21,6 +23,11 @@ UNPLUGGED, BRIDGED, GAIN_CHANGED, UNLIKE_TRAINING = range(6, 10)
 NO_LIMIT = np.float32(1e30)
 
 
+# Rows of the state: a channel's last sample, the step that counts as none, its current and its
+# longest flat run, its invalid samples, its level, and the levels of the sound channels.
+_LAST, _STILL, _RUN, _LONGEST, _INVALID, _LEVEL, _SOUND = range(7)
+
+
 class ChannelLimits(NamedTuple):
     """As in a model's `Alignment`, with the `centre` of the block "power" alone."""
 
@@ -30,70 +37,79 @@ class ChannelLimits(NamedTuple):
     level_limit: Array
 
 
-# Rows of the state: a channel's last sample, the step that counts as none, its current and its
-# longest flat run, and its invalid samples.
-_LAST, _STILL, _RUN, _LONGEST, _INVALID = range(5)
+class Thresholds(NamedTuple):
+    """`ChannelChecks` at one rate. A channel stays masked for `recovery_hops` after a fault."""
+
+    flat_samples: int
+    common_jump_share: float
+    common_jump_allowance: float
+    least_channels_to_compare: int
+    recovery_hops: int
 
 
-class ChannelMonitor:
+class ChannelMonitor(NamedTuple):
     """`faulty` is true in the hop of a fault, and `masked` until the filters have forgotten it.
 
     `fault` is a masked channel's index into `FAULTS`, and `jump` each one's largest step in µV.
     """
 
-    def __init__(self, n_channels: int) -> None:
-        """Call `configure` before the first check."""
-        self.faulty = np.zeros(n_channels, bool)
-        self.masked = np.zeros(n_channels, bool)
-        self.fault = np.zeros(n_channels, np.int8)
-        self.jump = aligned_zeros(n_channels)
-        self._unsound = np.zeros((2, n_channels), bool)
-        self._hops_left = np.zeros(n_channels, np.int32)
-        self._state = aligned_zeros(5, n_channels)
-        self._state[_LAST] = np.nan
-        self._levels = np.empty((2, n_channels), np.float32)
+    faulty: Array
+    masked: Array
+    fault: Array
+    jump: Array
+    unsound: Array
+    hops_left: Array
+    state: Array
+    limits: ChannelLimits
+    thresholds: Thresholds
 
-    def configure(
-        self, checks: ChannelChecks, alignment: ChannelLimits, rate: float, recovery_hops: int
-    ) -> None:
-        """Set the limits. A channel stays masked for `recovery_hops` after its last fault."""
-        self._checks, self._alignment, self._recovery_hops = checks, alignment, recovery_hops
-        self._flat_samples = max(checks.flat_samples, math.ceil(checks.flat_seconds * rate))
-        limit = alignment.jump_limit
-        self._state[_STILL] = np.where(limit < NO_LIMIT, checks.still_share * limit, 0)
-
-    def check_samples(self, block: Array, imposed: Array) -> None:
-        """Look at a hop's raw samples, before they can reach a filter or the reference.
-
-        `imposed` are the faults that slower checks have found.
-        """
-        _judge_samples(
-            block, self._state, self.jump, self._alignment.usable, self._alignment.jump_limit,
-            self._checks.common_jump_share, self._checks.common_jump_allowance,
-            self._flat_samples, self._recovery_hops,
-            imposed, self._hops_left, self.fault, self.faulty, self.masked, self._unsound,
-        )  # fmt: skip
-
-    def check_power(self, log_power: Array) -> int:
-        """Look at the hop's band power, and return how many channels are now masked."""
-        return _judge_power(
-            log_power, self._alignment.centre, self._alignment.level_limit,
-            self._checks.least_channels_to_compare, self._recovery_hops,
-            self._levels, self._hops_left, self.fault, self.masked,
-        )  # fmt: skip
+    @classmethod
+    def of(
+        cls,
+        checks: ChannelChecks,
+        limits: ChannelLimits,
+        rate: float,
+        recovery_hops: int,
+        earlier: "ChannelMonitor | None" = None,
+    ) -> "ChannelMonitor":
+        """It goes on from the state of any `earlier` one."""
+        n, jump_limit = len(limits.usable), limits.jump_limit
+        limits = ChannelLimits(limits.usable.copy(), *map(singles, limits[1:]))
+        thresholds = Thresholds(
+            max(int(checks.flat_samples), math.ceil(checks.flat_seconds * rate)),
+            float(checks.common_jump_share),
+            float(checks.common_jump_allowance),
+            int(checks.least_channels_to_compare),
+            recovery_hops,
+        )
+        if earlier is None:
+            earlier = cls(
+                faulty=np.zeros(n, bool),
+                masked=np.zeros(n, bool),
+                fault=np.zeros(n, np.int8),
+                jump=aligned_zeros(n),
+                unsound=np.zeros((2, n), bool),
+                hops_left=np.zeros(n, np.int32),
+                state=aligned_zeros(_SOUND + 1, n),
+                limits=limits,
+                thresholds=thresholds,
+            )
+            earlier.state[_LAST] = np.nan
+        earlier.state[_STILL] = np.where(jump_limit < NO_LIMIT, checks.still_share * jump_limit, 0)
+        return earlier._replace(limits=limits, thresholds=thresholds)
 
     def take_unsound(self) -> tuple[Array, Array]:
         """Since the last call: the channels masked for their samples, and those for their level."""
-        broken, off_level = self._unsound.copy()
-        self._unsound[:] = False
+        broken, off_level = self.unsound.copy()
+        self.unsound[:] = False
         return broken, off_level
 
 
-@compiled
+@in_place
 def _measure(block: Array, state: Array, jump: Array) -> None:
     zero, one = np.float32(0), np.float32(1)
     jump[:] = 0
-    state[_LONGEST:] = 0
+    state[_LONGEST : _INVALID + 1] = 0
     for i in range(len(block)):  # one loop over the channels would not be vectorised; three are
         for c in range(len(jump)):
             step = abs(block[i, c] - state[_LAST, c])
@@ -109,41 +125,30 @@ def _measure(block: Array, state: Array, jump: Array) -> None:
             state[_LAST, c] = block[i, c]
 
 
-@compiled
-def _judge_samples(
-    block: Array,
-    state: Array,
-    jump: Array,
-    usable: Array,
-    jump_limit: Array,
-    common_share: float,
-    common_allowance: float,
-    flat_samples: int,
-    recovery_hops: int,
-    imposed: Array,
-    hops_left: Array,
-    fault: Array,
-    faulty: Array,
-    masked: Array,
-    unsound: Array,
-) -> None:
+@in_place
+def check_samples(monitor: ChannelMonitor, block: Array, imposed: Array) -> None:
+    """Look at a hop's raw samples, before they can reach a filter or the reference.
+
+    `imposed` are the faults that slower checks have found.
+    """
+    faulty, masked, fault, jump, unsound, hops_left, state, limits, thresholds = monitor
     _measure(block, state, jump)
-    longest, invalid = state[_LONGEST], state[_INVALID]
     n_jumping = 0
     for c in range(len(jump)):
-        n_jumping += usable[c] and jump[c] > jump_limit[c]
-    allowance = common_allowance if n_jumping > common_share * len(jump) else 1.0
+        n_jumping += limits.usable[c] & (jump[c] > limits.jump_limit[c])
+    is_common = n_jumping > thresholds.common_jump_share * len(jump)
+    allowance = thresholds.common_jump_allowance if is_common else 1.0
     for c in range(len(jump)):
         found = 0
-        if not usable[c]:
+        if not limits.usable[c]:
             found = UNUSABLE
-        elif invalid[c]:
+        elif state[_INVALID, c]:
             found = NOT_FINITE
-        elif longest[c] >= flat_samples:
+        elif state[_LONGEST, c] >= thresholds.flat_samples:
             found = FLAT
-        elif jump[c] > allowance * jump_limit[c]:
+        elif jump[c] > allowance * limits.jump_limit[c]:
             found = JUMPING
-        hops_left[c] = recovery_hops if found else max(hops_left[c] - 1, 0)
+        hops_left[c] = thresholds.recovery_hops if found else max(hops_left[c] - 1, 0)
         faulty[c], masked[c] = found > 0, hops_left[c] > 0 or imposed[c] > 0
         if found or not hops_left[c]:
             fault[c] = found or imposed[c]
@@ -151,32 +156,26 @@ def _judge_samples(
             unsound[int(fault[c] == OFF_LEVEL), c] = True
 
 
-@compiled
-def _judge_power(
-    log_power: Array,
-    centre: Array,
-    level_limit: Array,
-    least_channels: int,
-    recovery_hops: int,
-    scratch: Array,
-    hops_left: Array,
-    fault: Array,
-    masked: Array,
-) -> int:
-    level, sound = scratch[0], scratch[1]
+@in_place
+def check_power(monitor: ChannelMonitor, log_power: Array) -> int:
+    """Look at the hop's band power, and return how many channels are now masked."""
+    _, masked, fault, _, _, hops_left, state, limits, thresholds = monitor
+    level, sound, centre = state[_LEVEL], state[_SOUND], limits.centre
     level[:] = 0
     for band in range(len(centre)):
         for c in range(len(level)):
             level[c] += (log_power[band, c] - centre[band, c]) / np.float32(len(centre))
-    n = 0
+    n, lowest, highest, strictest = 0, level[0], level[0], NO_LIMIT
     for c in range(len(level)):
         sound[n] = level[c]
         n += not masked[c]
-    if n >= least_channels:
-        common = np.median(sound[:n])
+        lowest, highest = min(lowest, level[c]), max(highest, level[c])
+        strictest = min(strictest, limits.level_limit[c])
+    # If all levels lie close together, none can be far from their median.
+    if n >= thresholds.least_channels_to_compare and highest - lowest > strictest:
+        common = median_of(sound[:n])
         for c in range(len(level)):
-            if abs(level[c] - common) > level_limit[c] and (
-                fault[c] in (0, OFF_LEVEL) or hops_left[c] <= 1
-            ):
-                hops_left[c], fault[c], masked[c] = recovery_hops, OFF_LEVEL, True
-    return int(masked.sum())
+            has_other_fault = fault[c] != 0 and fault[c] != OFF_LEVEL and hops_left[c] > 1
+            if abs(level[c] - common) > limits.level_limit[c] and not has_other_fault:
+                hops_left[c], fault[c], masked[c] = thresholds.recovery_hops, OFF_LEVEL, True
+    return count_of(masked)

@@ -11,6 +11,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array, require_array
 from rtdecode._core.errors import InputError
+from rtdecode._core.state import doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +47,29 @@ class FactorModel:
 
 
 class Residuals:
-    """Splits deviations from a `FactorModel` into factors and a rest, leaving out some values."""
+    """Splits deviations from a `FactorModel` into factors and a rest, leaving out some channels.
+
+    The model's values are one or more rows of all the channels.
+    """
 
     def __init__(self, model: FactorModel) -> None:
-        self._model = model
-        self._explainer = lru_cache(maxsize=4)(
-            lambda used: model.explainer(np.frombuffer(used, bool) / model.noise)
-        )
+        self._loadings = doubles(model.loadings)
+
+        @lru_cache(maxsize=4)
+        def prepared(used: bytes) -> tuple[Array, Array, int]:
+            is_used = np.resize(np.frombuffer(used, bool), len(model.noise))
+            precision = doubles(is_used / model.noise)
+            return doubles(model.explainer(precision)), precision, max(np.count_nonzero(is_used), 1)
+
+        self._prepared = prepared
 
     def __call__(self, deviation: Array, used: Array) -> tuple[Array, Array, Array]:
         """The factors, what they leave of each value, and the mean squared Mahalanobis distance.
 
         The distance is about 1 for data like that which the model was fitted to. `deviation` is
-        (..., values), and only the values `used` have a say.
+        (..., values), and only the channels `used` have a say.
         """
-        factors = deviation @ self._explainer(used.tobytes()).T
-        rest = deviation - factors @ self._model.loadings
-        total = np.square(rest) @ (used / self._model.noise) + np.square(factors).sum(axis=-1)
-        return factors, rest, total / max(np.count_nonzero(used), 1)
+        explainer, precision, count = self._prepared(used.tobytes())
+        factors = deviation.dot(explainer.T)
+        rest = deviation - factors.dot(self._loadings)
+        return factors, rest, ((rest * rest).dot(precision) + np.vecdot(factors, factors)) / count

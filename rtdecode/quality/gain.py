@@ -174,7 +174,7 @@ class GainTracker:
     def _deviation(self, levels: Array, texture: Array, sound: Array) -> tuple[Array, Array]:
         """The levels less what the state explains, and whether training has seen such a state."""
         model, texture = self.model, texture.reshape(*levels.shape[:-1], -1)
-        state, _, distance = self._state(texture - model.texture.mean, np.tile(sound, 2))
+        state, _, distance = self._state(texture - model.texture.mean, sound)
         return (
             levels - state @ model.state_effect - model.levels.mean,
             distance <= model.texture_limit,

@@ -1,22 +1,42 @@
 """How much of what the model relies on is missing from the tensor, because it is masked."""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import doubles
 from rtdecode.features.settings import FeatureSettings
+from rtdecode.quality.settings import ChannelChecks
+
+_NOTHING = 1e-30  # it would otherwise decay into the denormals, which are slow
 
 
-class LostImportance:
-    """Follows the summed importance of the masked channels."""
+class LostImportance(NamedTuple):
+    """`lost` holds the summed `importance` of the channels that are masked, or lately were."""
 
-    def __init__(self, settings: FeatureSettings) -> None:
+    importance: Array
+    most: float
+    decay: float
+    lost: Array
+
+    @classmethod
+    def of(
+        cls, importance: Array, checks: ChannelChecks, settings: FeatureSettings
+    ) -> "LostImportance":
         # After a channel recovers, its imputed values take one window to leave the tensor.
-        self._decay = math.exp(-2 / settings.hops_per_window)
-        self._lost = 0.0
+        decay = math.exp(-2 / settings.hops_per_window)
+        return cls(doubles(importance), float(checks.most_lost_importance), decay, np.zeros(1))
 
-    def step(self, importance: Array, masked: Array | None) -> float:
-        """`masked` is `None` while every usable channel is sound."""
-        self._lost *= self._decay
-        if masked is not None:
-            self._lost = max(self._lost, float(importance @ masked))
-        return self._lost
+
+@in_place
+def intact_share(stage: LostImportance, masked: Array, n_failed: int) -> float:
+    """1 with no usable channel masked, and 0 or less once the masked ones matter too much."""
+    missing = 0.0
+    for c in range(len(masked) if n_failed else 0):
+        missing += stage.importance[c] * masked[c]
+    lost = max(stage.lost[0] * stage.decay, missing)
+    stage.lost[0] = lost if lost > _NOTHING else 0.0
+    return float(1 - lost / stage.most)

@@ -6,14 +6,15 @@ gain moves, and a pattern across channels, which moved or swapped electrodes cha
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
-from rtdecode._core.jit import compiled
-from rtdecode.quality.latch import Latch
-from rtdecode.quality.settings import Hysteresis
+from rtdecode._core.arrays import Array, aligned_zeros, require_array
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import doubles
+from rtdecode.features.sliding import SlidingTensor, slot_of
+from rtdecode.quality.latch import Latch, set_latch
 
 _TAIL = 0.002  # the share of training that may lie beyond each bound, before the margins
 _LEVEL_MARGIN = 0.3  # in log power: 16% in amplitude
@@ -47,64 +48,94 @@ class NoveltyDetector:
         )
 
 
-class NoveltyCheck:
-    """Applies a `NoveltyDetector` to each tensor, with hysteresis."""
+class NoveltyCheck(NamedTuple):
+    """A `NoveltyDetector` with its latch. `summary` is the newest tensor's, from `summarise`."""
 
-    def __init__(self, step_seconds: float) -> None:
-        self._latch, self._score = Latch(step_seconds), np.zeros(1)
+    lowest: Array
+    highest: Array
+    largest_pattern: float
+    pattern_margin: float
+    first_band: int
+    latch: Latch
+    summary: Array
+    scratch: Array
 
-    def step(self, detector: NoveltyDetector, hysteresis: Hysteresis, summary: Array) -> float:
-        """The familiarity: 1 within the range of training, and 0 while the check fails."""
-        familiarity = _familiarity(
-            summary,
-            detector.lowest,
-            detector.highest,
-            detector.largest_pattern,
-            detector.pattern_margin,
-            self._score,
+    @classmethod
+    def of(
+        cls, detector: NoveltyDetector, bands: slice, n_channels: int, latch: Latch
+    ) -> "NoveltyCheck":
+        return cls(
+            doubles(detector.lowest),
+            doubles(detector.highest),
+            float(detector.largest_pattern),
+            float(detector.pattern_margin),
+            bands.start,
+            latch,
+            np.zeros(len(detector.lowest) + 1),
+            aligned_zeros(len(detector.lowest), n_channels),
         )
-        return 0.0 if self._latch.step(hysteresis, self._score) else familiarity
 
 
-def summarise(tensor: Array, bands: slice) -> Array:
-    """The mean of each of the rows `bands`, and then their variance across channels."""
-    return _summary(np.ascontiguousarray(tensor.T), bands.start, bands.stop - bands.start)
+def summaries_of(bins: Array, newest: Array, n_bins: int, bands: slice) -> Array:
+    """`summarise` of the tensors that end with the `newest` of consecutive `bins`."""
+    n_bands = bands.stop - bands.start
+    summaries, scratch = np.zeros((len(newest), n_bands + 1)), aligned_zeros(n_bands, bins.shape[2])
+    _summarise_all(
+        np.ascontiguousarray(bins, np.float32), newest, n_bins, bands.start, scratch, summaries
+    )
+    return summaries
 
 
-@compiled
-def _summary(bins: Array, first: int, n_bands: int) -> Array:
-    n_bins, _, n_channels = bins.shape
-    summary = np.zeros(n_bands + 1)
-    mean = np.empty(n_channels, np.float32)
+@in_place
+def _summarise_all(
+    bins: Array, newest: Array, n_bins: int, first_band: int, scratch: Array, summaries: Array
+) -> None:
+    for i in range(len(newest)):
+        summarise(bins, newest[i], n_bins, 1, first_band, scratch, summaries[i])
+
+
+@in_place
+def summarise(
+    bins: Array,
+    newest: int,
+    n_bins: int,
+    stride: int,
+    first_band: int,
+    means: Array,
+    summary: Array,
+) -> None:
+    """Each band's mean over a tensor in the ring `bins`, and then the variance across channels."""
+    n_bands, n_channels = means.shape
+    flat, share = means.reshape(means.size), np.float32(1 / n_bins)
+    flat[:] = 0
+    for age in range(n_bins):
+        one = bins[slot_of(newest, age, stride, len(bins)), first_band : first_band + n_bands]
+        values = one.reshape(means.size)
+        for f in range(len(flat)):
+            flat[f] += share * values[f]
+    summary[-1] = 0
     for band in range(n_bands):
-        mean[:] = 0
-        for at in range(n_bins):
-            for c in range(n_channels):
-                mean[c] += bins[at, np.uint64(first + band), c] / np.float32(n_bins)
         level = square = np.float32(0)
         for c in range(n_channels):
-            level += mean[c]
+            level += means[band, c]
         level /= np.float32(n_channels)
         for c in range(n_channels):
-            square += (mean[c] - level) * (mean[c] - level)
+            square += (means[band, c] - level) * (means[band, c] - level)
         summary[band] = level
         summary[-1] += square / (n_bands * n_channels)
-    return summary
 
 
-@compiled
-def _familiarity(
-    summary: Array,
-    lowest: Array,
-    highest: Array,
-    largest_pattern: float,
-    margin: float,
-    score: Array,
-) -> float:
-    """`score` becomes the largest share of any bound that the summary reaches."""
-    score[0] = summary[-1] / largest_pattern / margin
-    for band in range(len(lowest)):
-        middle, reach = (highest[band] + lowest[band]) / 2, (highest[band] - lowest[band]) / 2
-        score[0] = max(score[0], abs(summary[band] - middle) / reach)
-    excess = (summary[-1] / largest_pattern - 1) / (margin - 1)
+@in_place
+def familiarity(check: NoveltyCheck, sliding: SlidingTensor, newest: int) -> float:
+    """Of the tensor that ends in that slot: 1 within training's range, and 0 while it fails."""
+    summary, stride, margin = check.summary, sliding.hops_per_bin, check.pattern_margin
+    n_bins = len(sliding.bins) // stride
+    summarise(sliding.bins, newest, n_bins, stride, check.first_band, check.scratch, summary)
+    score = summary[-1] / check.largest_pattern / margin  # the largest share of any bound
+    for band in range(len(check.lowest)):
+        low, high = check.lowest[band], check.highest[band]
+        score = max(score, abs(2 * summary[band] - high - low) / (high - low))
+    if set_latch(check.latch, score, 0):
+        return 0.0
+    excess = (summary[-1] / check.largest_pattern - 1) / (margin - 1)
     return float(min(max(1 - excess, 0.0), 1.0))

@@ -5,11 +5,12 @@ remembers when that hash was last seen.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, evenly_spaced
-from rtdecode._core.jit import compiled
+from rtdecode._core.jit import in_place
 
 _CHANNELS_HASHED = 16
 _VALUES_IN_A_RUN = 64  # enough that a coarsely digitised signal does not repeat by chance
@@ -18,52 +19,44 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 
 
-class RepeatDetector:
-    def __init__(self, usable: Array, rate: float, memory_seconds: float) -> None:
-        channels = np.flatnonzero(usable)
-        self._channels = channels[evenly_spaced(len(channels), _CHANNELS_HASHED)]
-        self._memory = round(memory_seconds * rate)
-        run = math.ceil(_VALUES_IN_A_RUN / max(len(self._channels), 1))
-        self._rows = np.zeros(run, np.uint64)  # the hashes of the newest samples
-        self._table = np.zeros(
-            (min(_LARGEST_TABLE, 1 << (2 * self._memory).bit_length()), 2), np.uint64
-        )
-        self._count = 0
+class RepeatDetector(NamedTuple):
+    """`rows` are the hashes of the newest samples, oldest first, and `memory` is in samples."""
 
-    def step(self, block: Array) -> bool:
-        """Whether this hop holds a run of samples that came a moment ago."""
-        found = _repeats(
-            block.view(np.uint32),
-            self._channels,
-            self._count,
-            self._memory,
-            self._rows,
-            self._table,
-        )
-        self._count += len(block)
-        return found
+    channels: Array
+    memory: int
+    rows: Array
+    table: Array
+
+    @classmethod
+    def of(cls, usable: Array, rate: float, memory_seconds: float) -> "RepeatDetector":
+        channels, memory = np.flatnonzero(usable), round(memory_seconds * rate)
+        channels = channels[evenly_spaced(len(channels), _CHANNELS_HASHED)].astype(np.uint64)
+        run = math.ceil(_VALUES_IN_A_RUN / max(len(channels), 1))
+        table = np.zeros((min(_LARGEST_TABLE, 1 << (2 * memory).bit_length()), 2), np.uint64)
+        return cls(channels, memory, np.zeros(run, np.uint64), table)
 
 
-@compiled
-def _repeats(
-    bits: Array, channels: Array, count: int, memory: int, rows: Array, table: Array
-) -> bool:
+@in_place
+def is_repeated(detector: RepeatDetector, hop: Array, n_before: int) -> bool:
+    """Whether this hop, which follows `n_before` samples, holds a run that came a moment ago."""
+    channels, memory, rows, table = detector
     found = False
-    for i in range(len(bits)):
-        now, row = count + i, np.uint64(0)
+    for i in range(len(hop)):
+        row = np.uint64(0)
         for c in channels:
-            row = (row ^ np.uint64(bits[i, c])) * _MIX
-            row ^= row >> _HALF
-        rows[now % len(rows)] = row
+            row = row * _MIX + np.uint64(np.float32(hop[i, c]).view(np.uint32))
+        row = (row ^ (row >> _HALF)) * _MIX
 
         run, changes = np.uint64(0), 0
         for back in range(len(rows)):
-            run = (run ^ rows[(now - back) % len(rows)]) * _MIX
-            changes += rows[back] != rows[back - 1]
+            newer = rows[back + 1] if back + 1 < len(rows) else row
+            changes += newer != rows[back]
+            rows[back] = newer
+            run = (run ^ newer ^ (run >> _HALF)) * _MIX
         if 2 * changes < len(rows):  # a flat or clipped signal, which another check names
             continue
         slot = (run >> _HALF) & np.uint64(len(table) - 1)
-        if table[slot, 0] == run and now - np.int64(table[slot, 1]) <= memory:
+        if table[slot, 0] == run and n_before + i - np.int64(table[slot, 1]) <= memory:
             found = True
-        table[slot, 0], table[slot, 1] = run, now
+        table[slot, 0], table[slot, 1] = run, n_before + i
     return found

@@ -23,7 +23,7 @@ from rtdecode.quality.channel_faults import (
     UNPLUGGED,
 )
 from rtdecode.quality.gain import GainTracker, LevelModel
-from rtdecode.quality.latch import Latch
+from rtdecode.quality.latch import Latch, set_latch, set_latches
 from rtdecode.quality.settings import Hysteresis, RigChecks
 from rtdecode.quality.spectra import SpectraCheck, SpectraModel
 from rtdecode.quality.windows import Window
@@ -100,10 +100,14 @@ class RigMonitor:
         self.fault = np.zeros(n, np.int8)
         self.correction = np.ones(n, np.float32)
         self.health = 1.0
-        self._names, self._hysteresis, self._checks = names, hysteresis, checks
+        self._names = names
         self._gains: GainTracker | None = None
-        self._miswired, self._unlike, self._unfamiliar = (Latch(block_seconds) for _ in range(3))
-        self._unplugged, self._bridged, self._odd = (Latch(block_seconds, (n,)) for _ in range(3))
+        self._miswired, self._unlike, self._unfamiliar = (
+            Latch.of(hysteresis, block_seconds) for _ in range(3)
+        )
+        self._unplugged, self._bridged, self._odd = (
+            Latch.of(hysteresis, block_seconds, n) for _ in range(3)
+        )
         self._rewiring = ""
         self._blocks_to_settle = np.zeros(n, int)  # until the spectra are of the new correction
         self._settle_blocks = checks.window_blocks + 1
@@ -113,12 +117,9 @@ class RigMonitor:
         self, model: RigModel, checks: RigChecks, hysteresis: Hysteresis, centre: Array
     ) -> None:
         """Keep what is known of the faults and gains, and judge by another model from now on."""
-        self._checks, self._hysteresis, self._centre, self._wiring = (
-            checks,
-            hysteresis,
-            centre,
-            model.wiring,
-        )
+        self._checks, self._centre, self._wiring = checks, centre, model.wiring
+        for name in ("_miswired", "_unlike", "_unfamiliar", "_unplugged", "_bridged", "_odd"):
+            setattr(self, name, getattr(self, name).using(hysteresis))
         self._spectra = SpectraCheck(model.spectra) if model.spectra else None
         if not model.levels:
             self._gains, self.correction[:] = None, 1
@@ -160,15 +161,15 @@ class RigMonitor:
                 (self._unplugged, verdict.unplugged, UNPLUGGED),
                 (self._bridged, verdict.bridged, BRIDGED),
             ):
-                if latch.step(self._hysteresis, 2.0 * found):
+                if set_latches(latch, 2.0 * found):
                     self.fault[latch.is_set] = fault
-            self._unlike.step(self._hysteresis, np.array([verdict.mismatch]))
+            set_latch(self._unlike, verdict.mismatch, 0)
         rewiring = verdict.rewiring if verdict else None
         if not rewiring and self._spectra and self.trouble and len(window.sound) >= 4:
             rewiring = self._spectra.likeliest_rewiring(window.spectra, self._centre, window.sound)
         if rewiring:
             self._rewiring = rewiring.described(self._names)
-        if self._miswired.step(self._hysteresis, np.array([2.0 * bool(rewiring)])):
+        if set_latch(self._miswired, 2.0 * bool(rewiring), 0):
             return Trouble(Status.MISWIRED, self._rewiring + _CHECK_THE_CONNECTOR)
         if self._wiring and (many := self._many_wiring_faults(window.sound)):
             return many
@@ -210,13 +211,12 @@ class RigMonitor:
             self.health = 1.0
             return None
         by_channel, novelty = self._spectra.scores(window.spectra, judged & ~self._odd.is_set)
-        self._odd.step(self._hysteresis, by_channel * judged)
-        n_odd, most = np.count_nonzero(self._odd.is_set), self._most_suspects(window)
+        n_odd, most = set_latches(self._odd, by_channel * judged), self._most_suspects(window)
         if 0 < n_odd <= most:
             self.fault[self._odd.is_set & (self.fault == 0)] = UNLIKE_TRAINING
             novelty = self._spectra.scores(window.spectra, judged & ~self._odd.is_set)[1]
         self.health = min(max((1 - novelty) / (1 - _USUAL_NOVELTY), 0.0), 1.0)
-        if self._unfamiliar.step(self._hysteresis, np.array([novelty])) or n_odd > most:
+        if set_latch(self._unfamiliar, novelty, 0) or n_odd > most:
             return Trouble(Status.UNFAMILIAR, _UNLIKE_THE_SPECTRA)
         return None
 

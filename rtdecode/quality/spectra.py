@@ -50,6 +50,7 @@ class SpectraCheck:
         self.model = model
         self._residuals = Residuals(model.features)
         self._n_bands = len(model.features.mean) // len(model.channel_limits)
+        self._band_shares = np.full(self._n_bands, 1 / self._n_bands)
         is_signed = np.arange(self._n_bands) >= self._n_bands - model.n_signed
         self._room = np.repeat(np.where(is_signed, _ROOM_FOR_SIGNED, 1), len(model.channel_limits))
 
@@ -57,8 +58,8 @@ class SpectraCheck:
         """Each channel's, and that of all the `used` ones. `means` is (..., bands, channels)."""
         features = self.model.features
         deviation = (means.reshape(*means.shape[:-2], -1) - features.mean) / self._room
-        _, rest, distance = self._residuals(deviation, np.tile(used, self._n_bands))
-        return (np.square(rest) / features.noise).reshape(means.shape).mean(axis=-2), distance
+        _, rest, distance = self._residuals(deviation, used)
+        return self._band_shares.dot((rest * rest / features.noise).reshape(means.shape)), distance
 
     def scores(self, means: Array, used: Array) -> tuple[Array, float]:
         """The same for one window, as shares of their limits."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode.quality.wiring import CorrelationMeter, Correlations
+from rtdecode._core.jit import compiled
+from rtdecode.quality.wiring import CorrelationMeter, Correlations, mean_over_blocks
 
 
 class Window(NamedTuple):
@@ -35,15 +36,32 @@ class WindowMeter:
         self._spectra += change
 
     def step(self, steps: Array, spectra: Array, unsound: Array) -> Window:
-        levels = np.abs(steps).mean(axis=0)
-        self._levels[self._blocks % len(self._levels)] = np.log(levels + np.float32(1e-20))
-        self._spectra[self._blocks % len(self._spectra)] = spectra
-        self._unsound[self._blocks % len(self._unsound)] = unsound
-        self._correlations.add(steps, levels, unsound)
-        self._blocks += 1
-        return Window(
-            self._levels.mean(axis=0),
-            self._correlations.read(),
-            self._spectra.mean(axis=0),
-            np.logical_not(self._unsound.any(axis=0)),
+        """`steps` are overwritten."""
+        levels, log_levels, sound = _add_block(
+            steps, unsound, self._blocks, self._levels, self._unsound
         )
+        self._spectra[self._blocks % len(self._spectra)] = spectra
+        self._blocks += 1
+        correlations = self._correlations.step(steps, levels, unsound)
+        return Window(log_levels, correlations, mean_over_blocks(self._spectra), sound)
+
+
+@compiled
+def _add_block(
+    steps: Array, unsound: Array, number: int, past_levels: Array, past_unsound: Array
+) -> tuple[Array, Array, Array]:
+    """The block's levels, and over the window their mean log and the channels that were sound."""
+    n_channels = len(unsound)
+    levels, share = np.zeros(n_channels, np.float32), np.float32(1 / max(len(steps), 1))
+    for i in range(len(steps)):
+        for c in range(n_channels):
+            levels[c] += share * abs(steps[i, c])
+    mean, sound = np.zeros(n_channels), np.ones(n_channels, np.bool_)
+    for c in range(n_channels):
+        past_levels[number % len(past_levels), c] = np.log(levels[c] + 1e-20)
+        past_unsound[number % len(past_unsound), c] = unsound[c]
+        for block in range(len(past_levels)):
+            mean[c] += past_levels[block, c] / len(past_levels)
+        for block in range(len(past_unsound)):
+            sound[c] &= not past_unsound[block, c]
+    return levels, mean, sound

@@ -15,7 +15,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array, aligned_zeros, require_array
 from rtdecode._core.jit import compiled
-from rtdecode.features.median import LANES, medians, sorting_network
+from rtdecode.features.median import count_of, medians
 from rtdecode.quality.rewirings import Rewiring, likely_rewirings, swap
 
 GROUP_SIZE = 128
@@ -87,25 +87,19 @@ class CorrelationMeter:
     """The correlations over the newest blocks."""
 
     def __init__(self, n_channels: int, n_blocks: int) -> None:
-        self._products = np.zeros((n_blocks, n_channels, min(n_channels, GROUP_SIZE)), np.float32)
-        self._traits = np.zeros((n_blocks, 3, n_channels), np.float32)
-        self._network, self._lanes = sorting_network(n_channels), aligned_zeros(n_channels, LANES)
-        self._blocks = 0
+        self._products = aligned_zeros(n_blocks, n_channels, min(n_channels, GROUP_SIZE))
+        self._traits = aligned_zeros(n_blocks, 3, n_channels)
+        self._groups, self._blocks = groups(n_channels), 0
 
-    def add(self, steps: Array, levels: Array, left_out: Array) -> None:
-        """`steps` is (samples, channels), and `levels` their mean absolute values."""
+    def step(self, steps: Array, levels: Array, left_out: Array) -> Correlations:
+        """`steps` is (samples, channels), and is overwritten. `levels` are their mean sizes."""
         slot, self._blocks = self._blocks % len(self._traits), self._blocks + 1
-        local = _local_parts(
-            steps, levels, left_out, self._network, self._lanes, self._traits[slot]
-        )
-        for group in groups(len(levels)):
-            self._products[slot, group, : group.stop - group.start] = (
-                local[:, group].T @ local[:, group]
-            )
-
-    def read(self) -> Correlations:
-        traits = self._traits.mean(axis=0)
-        return Correlations(_normalised(self._products), traits[0], traits[1:])
+        _keep_local_parts(steps, levels, left_out, self._traits[slot])
+        for group in self._groups:
+            local = steps[:, group]
+            self._products[slot, group, : local.shape[1]] = local.T @ local
+        traits = mean_over_blocks(self._traits)
+        return Correlations(_normalised(mean_over_blocks(self._products)), traits[0], traits[1:])
 
 
 def judge_wiring(model: WiringModel, now: Correlations, sound: Array) -> WiringVerdict:
@@ -115,12 +109,12 @@ def judge_wiring(model: WiringModel, now: Correlations, sound: Array) -> WiringV
     # Unplugged channels all differ from the common signal in the same way, and so look bridged.
     bridged = closest > model.bridged_above
     judged = sound & ~unplugged & ~bridged
-    if bridged.any():
+    if np.count_nonzero(bridged):
         mismatch, _ = row_mismatch(now.local, model.correlations, judged)
     rewiring = None
-    if (mismatch > model.usual_mismatch).sum() >= 2:
+    if np.count_nonzero(mismatch > model.usual_mismatch) >= 2:
         rewiring = _likeliest_rewiring(model, now.local, mismatch, judged)
-    overall = float(mismatch.sum()) / max(int(judged.sum()), 1) / model.largest_mismatch
+    overall = float(mismatch.sum()) / max(np.count_nonzero(judged), 1) / model.largest_mismatch
     return WiringVerdict(rewiring, overall, unplugged, bridged)
 
 
@@ -130,107 +124,146 @@ def _likeliest_rewiring(
     best, most = None, 0.0
     for group in groups(len(judged)):
         n, excess = group.stop - group.start, mismatch[group] - model.usual_mismatch[group]
-        if (excess > 0).sum() < 2:
+        if np.count_nonzero(excess > 0) < 2:
             continue
-        candidates = [*likely_rewirings(n), swap(n, *np.argsort(-excess)[:2])]
-        orders = np.vstack([_orders(n), candidates[-1].order])
+        orders, pair = _orders(n).copy(), np.argsort(-excess)[:2]
+        orders[-1, pair] = pair[::-1]
         gains = _improvements(
-            local[group], model.correlations[group], orders, judged[group],
+            local[group], model.correlations[group], orders, judged[group], excess,
             model.usual_mismatch[group], model.explained_share,
         )  # fmt: skip
         if gains.max() > most:
-            best, most = candidates[gains.argmax()], gains.max()
+            best, most = [*likely_rewirings(n), swap(n, *pair)][gains.argmax()], gains.max()
             best = best._replace(places=tuple(group.start + place for place in best.places))
     return best
 
 
 @cache
 def _orders(n: int) -> Array:
-    return np.array([rewiring.order for rewiring in likely_rewirings(n)], np.int64).reshape(-1, n)
+    """Those of the likely rewirings, and last one that changes nothing."""
+    return np.array([*(rewiring.order for rewiring in likely_rewirings(n)), range(n)], np.uint16)
 
 
 @compiled
-def _local_parts(
-    steps: Array, levels: Array, left_out: Array, network: Array, lanes: Array, traits: Array
-) -> Array:
+def _keep_local_parts(z: Array, levels: Array, left_out: Array, traits: Array) -> None:
     """Each sample at unit length, so that an artefact counts no more than a quiet moment."""
-    n_samples, n_channels = steps.shape
-    z, common = np.empty_like(steps), np.zeros(n_samples, np.float32)
-    scale = np.where(left_out, np.float32(0), np.float32(1) / (levels + _TINY))
+    n_samples, n_channels = z.shape
+    common, sums = np.zeros(n_samples, np.float32), np.zeros((6, n_channels), np.float32)
+    cross, square, local, roughness, scale, used = (
+        sums[0],
+        sums[1],
+        sums[2],
+        sums[3],
+        sums[4],
+        sums[5],
+    )
+    for c in range(n_channels):
+        used[c] = not left_out[c]
+        scale[c] = used[c] / (levels[c] + _TINY)
     for i in range(n_samples):
         for c in range(n_channels):
-            z[i, c] = steps[i, c] * scale[c]
-    if not left_out.all():
-        medians(z, left_out, network, lanes, common)
+            z[i, c] *= scale[c]
+    if count_of(left_out) < n_channels:
+        medians(z, left_out, scale, common)
 
-    sums = np.zeros((4, n_channels), np.float32)
-    cross, square, local, roughness = sums[0], sums[1], sums[2], sums[3]
     for i in range(1, n_samples):
         for c in range(n_channels):
             roughness[c] += abs(z[i, c] - z[i - 1, c])
+    common_square = np.float32(0)
     for i in range(n_samples):
-        shared, length = common[i], _TINY
+        shared, length, row = common[i], _TINY, z[i]
+        common_square += shared * shared
         for c in range(n_channels):
-            cross[c] += z[i, c] * shared
-            square[c] += z[i, c] * z[i, c]
+            cross[c] += row[c] * shared
+            square[c] += row[c] * row[c]
         for c in range(n_channels):
-            z[i, c] -= np.float32(0) if left_out[c] else shared
-            length += z[i, c] * z[i, c]
-            local[c] += abs(z[i, c])
+            row[c] -= used[c] * shared
+            length += row[c] * row[c]
         shrink = np.float32(1) / np.sqrt(length)
         for c in range(n_channels):
-            z[i, c] *= shrink
-    traits[0] = cross / np.sqrt(square * (common * common).sum() + _TINY)
-    traits[1:] = np.log(sums[2:] / n_samples + np.float32(1e-3))
-    return z
+            local[c] += abs(row[c])
+            row[c] *= shrink
+    for c in range(n_channels):
+        traits[0, c] = cross[c] / np.sqrt(square[c] * common_square + _TINY)
+        traits[1, c] = np.log(local[c] / n_samples + 1e-3)
+        traits[2, c] = np.log(roughness[c] / n_samples + 1e-3)
+
+
+@compiled
+def mean_over_blocks(ring: Array) -> Array:
+    """Of (blocks, rows, columns)."""
+    mean = np.zeros(ring.shape[1:], ring.dtype)
+    flat, blocks = mean.reshape(mean.size), ring.reshape(len(ring), mean.size)
+    share = ring.dtype.type(1 / len(ring))
+    for block in range(len(blocks)):
+        for i in range(len(flat)):
+            flat[i] += share * blocks[block, i]
+    return mean
 
 
 @compiled
 def _normalised(products: Array) -> Array:
-    total: Array = products[0].copy()
-    for block in range(1, len(products)):
-        total += products[block]
-    scale = np.zeros(len(total) + GROUP_SIZE, np.float32)
-    for c in range(len(total)):
-        scale[c] = 1 / np.sqrt(total[c, c % GROUP_SIZE] + np.float32(1e-12))
-    for c in range(len(total)):
-        others = scale[c - c % GROUP_SIZE :]
-        for j in range(total.shape[1]):
-            total[c, j] *= scale[c] * others[j]
-    return total
+    scale = np.zeros(len(products) + GROUP_SIZE, np.float32)
+    for c in range(len(products)):
+        scale[c] = 1 / np.sqrt(products[c, c % GROUP_SIZE] + np.float32(1e-12))
+    for c in range(len(products)):
+        own, others = scale[c], scale[c - c % GROUP_SIZE :]
+        for j in range(products.shape[1]):
+            products[c, j] *= own * others[j]
+    return products
 
 
 @compiled
 def row_mismatch(local: Array, trained: Array, judged: Array) -> tuple[Array, Array]:
     """For each channel, its row's mean squared difference, and its highest correlation."""
     mismatch, closest = np.zeros(len(local)), np.zeros(len(local))
+    used = np.zeros(len(local) + GROUP_SIZE, np.float32)
     for c in range(len(local)):
-        first, count = c - c % GROUP_SIZE, 0
-        for other in range(first, min(first + GROUP_SIZE, len(local))):
-            if judged[c] and judged[other] and other != c:
-                mismatch[c] += (local[c, other - first] - trained[c, other - first]) ** 2
-                closest[c] = max(closest[c], local[c, other - first])
-                count += 1
-        mismatch[c] /= max(count, 1)
+        used[c] = judged[c]
+    for c in range(len(local)):
+        if not judged[c]:
+            continue
+        others, used[c] = used[c - c % GROUP_SIZE :], 0
+        total, count, highest = np.float32(0), np.float32(0), np.int32(0)
+        for j in range(local.shape[1]):
+            total += others[j] * np.float32(local[c, j] - trained[c, j]) ** 2
+            count += others[j]
+            # Positive floats sort as their bits do, and integers can be vectorised.
+            highest = max(highest, np.float32(others[j] * local[c, j]).view(np.int32))
+        mismatch[c], closest[c] = total / max(count, 1), np.int32(highest).view(np.float32)
+        used[c] = 1
     return mismatch, closest
 
 
 @compiled
 def _improvements(
-    local: Array, trained: Array, orders: Array, judged: Array, usual: Array, share: float
+    local: Array,
+    trained: Array,
+    orders: Array,
+    judged: Array,
+    excess: Array,
+    usual: Array,
+    share: float,
 ) -> Array:
     """How much each order lowers the mismatch in the rows that it moves, or 0 if too little."""
-    gains = np.zeros(len(orders))
-    for h, order in enumerate(orders):
-        used = (judged & judged[order]).astype(np.float32)
+    gains, n = np.zeros(len(orders)), len(judged)
+    used = np.zeros(n, np.float32)
+    for h in range(len(orders)):
+        order, moved_excess, n_used = orders[h], 0.0, 0.0
+        for c in range(n):
+            used[c] = judged[c] & judged[order[c]]
+            n_used += used[c]
+            moved_excess += used[c] * excess[c] * (order[c] != c)
+        if moved_excess <= 0:  # those rows are as usual, so there is nothing to explain
+            continue
         before = after = allowance = 0.0
-        for c in range(len(order)):
+        for c in range(n):
             if used[c] and order[c] != c:
                 ours, theirs = local[c], local[order[c]]
-                for j in range(len(order)):
+                for j in range(n):
                     before += used[j] * (ours[j] - trained[c, j]) ** 2
                     after += used[j] * (theirs[order[j]] - trained[c, j]) ** 2
-                allowance += usual[c] * used.sum()
+                allowance += usual[c] * n_used
         if before - after > max(share * before, allowance):
             gains[h] = before - after
     return gains

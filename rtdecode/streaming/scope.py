@@ -9,7 +9,7 @@ import numpy as np
 from scipy import signal
 
 from rtdecode._core.arrays import Array
-from rtdecode.features.cleaning import Notches
+from rtdecode.features.cleaning import Biquads, apply_biquads, notch_sections
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS, FilterDesign
 from rtdecode.streaming.signal_display import PASS_BANDS, ScopeSettings, Sweep
 
@@ -38,7 +38,7 @@ class Scope:
 
     _state: Array
     _offset: Array | None
-    _notches: Notches
+    _notches: Biquads
     _rest: Array
 
     def __init__(self, n_channels: int, rate: float, design: FilterDesign) -> None:
@@ -63,7 +63,7 @@ class Scope:
             )
             filtered = np.ascontiguousarray(filtered, np.float32)
             if self._settings.notch:
-                self._notches.step(filtered)
+                apply_biquads(self._notches, filtered)
             samples = referenced(filtered, sound, marked, self._settings.reference)
         return self._columns(samples)
 
@@ -97,8 +97,9 @@ class Scope:
         self._state = np.zeros((len(self._sections), 2, self._n_channels))
         self._offset = None
         design = self._design
-        self._notches = Notches(
-            design.notches_hz, design.notch_width_hz, self._rate, self._n_channels
+        self._notches = Biquads.of(
+            notch_sections(design.notches_hz, design, self._rate * design.decimation),
+            self._n_channels,
         )
 
     def _make_columns(self) -> None:

@@ -7,7 +7,13 @@ from scipy import fft
 
 from rtdecode._core.arrays import Array
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
-from rtdecode.quality.channel_faults import FAULTS, NO_LIMIT, ChannelLimits, ChannelMonitor
+from rtdecode.quality.channel_faults import (
+    FAULTS,
+    NO_LIMIT,
+    ChannelLimits,
+    ChannelMonitor,
+    check_samples,
+)
 from rtdecode.quality.settings import JUMP_MARGIN, LEAST_LEVEL_LIMIT, PLAUSIBLE_JUMP, ChannelChecks
 from rtdecode.streaming.scope import referenced
 from rtdecode.streaming.signal_display import Quality
@@ -31,10 +37,10 @@ class QualityMeter:
     def __init__(self, channels: Sequence[str], rate: float, working_rate: float) -> None:
         self._channels, n = channels, len(channels)
         self.sound = np.ones(n, bool)
-        self._monitor, self._nothing_imposed = ChannelMonitor(n), np.zeros(n, np.int8)
+        self._nothing_imposed = np.zeros(n, np.int8)
         no_limit = np.full(n, NO_LIMIT, np.float32)
         limits = ChannelLimits(np.ones(n, bool), no_limit, np.zeros((1, n), np.float32), no_limit)
-        self._monitor.configure(ChannelChecks(), limits, rate, recovery_hops=1)
+        self._monitor = ChannelMonitor.of(ChannelChecks(), limits, rate, recovery_hops=1)
         self._fault = np.zeros(n, np.int8)
         self._length = round(working_rate)
         self._taper = np.hanning(self._length + 2)[1:-1, None].astype(np.float32)
@@ -44,7 +50,7 @@ class QualityMeter:
         self._power: dict[str, Array] = {}
 
     def check(self, samples: Array) -> None:
-        self._monitor.check_samples(samples, self._nothing_imposed)
+        check_samples(self._monitor, samples, self._nothing_imposed)
         self._fault = np.where(self._monitor.faulty, self._monitor.fault, self._fault)
 
     def add(self, samples: Array) -> None:

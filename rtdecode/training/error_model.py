@@ -6,7 +6,8 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.scores import moves
-from rtdecode.decoding.confidence import Confidence
+from rtdecode._core.state import doubles
+from rtdecode.decoding.confidence import Confidence, find_all_cues
 from rtdecode.model.mapping import ErrorModel
 
 RECENT_SECONDS = 0.25
@@ -34,9 +35,9 @@ def fit_error_model(
     unfitted = ErrorModel(
         gain, np.zeros(0), 0.0, np.zeros(2), RECENT_SECONDS, _FLOOR, is_relative=True
     )
-    stage = Confidence(held_out[0], row_seconds)
-    pairs = zip(summaries, np.ascontiguousarray(held_out), strict=True)
-    cues = np.array([stage.cues(unfitted, summary, pose) for summary, pose in pairs])
+    cues = np.empty((len(held_out), summaries.shape[1] + held_out.shape[1]))
+    stage = Confidence.of(unfitted, held_out[0], row_seconds)
+    find_all_cues(stage, doubles(summaries), doubles(held_out), cues)
 
     deviation = np.where(moves(cues), cues.std(axis=0), np.inf)
     Z = (cues - cues.mean(axis=0)) / deviation

@@ -17,7 +17,7 @@ from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
-from rtdecode.quality.novelty import summarise
+from rtdecode.quality.novelty import summaries_of
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.labels.stillness import without_noise
 
@@ -79,7 +79,7 @@ class Examples:
     def summaries(self) -> Array:
         """Of each tensor, for the models of novelty and error."""
         bands = self.recipe.filters.rows["power"]
-        return self.X.collect(lambda tensors: np.array([summarise(x, bands) for x in tensors]))
+        return summaries_of(self.bins, self.X.index, self.settings.n_bins, bands)
 
     @property
     def consecutive(self) -> Array:
@@ -141,13 +141,12 @@ def collect_bins(
     for done, recording in enumerate(recordings):
         stream, rows = FrontEnd(recipe, alignment), []
         blocks = recording.blocks(part(progress, done, len(recordings)))
-        for hop in (hop for block in blocks for hop in stream.push(*block)):
-            if hop.number % hops_per_bin == 0:
-                bins[n_bins] = hop.tensor[..., -1].T
-                if hop.status == Status.OK:
-                    sound.append(n_bins)
-                    rows.append(hop.n_samples - 1)
-                n_bins += 1
+        for hop in (hop for block in blocks for hop in stream.push(*block, every=hops_per_bin)):
+            bins[n_bins] = hop.newest
+            if hop.status is Status.OK:
+                sound.append(n_bins)
+                rows.append(hop.n_samples - 1)
+            n_bins += 1
         newest_samples.append(np.array(rows, int))
     return bins, np.array(sound, int), newest_samples
 

@@ -1,12 +1,14 @@
 """Training the gate: a binomial tensor GLM of moving against resting."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Progress
 from rtdecode._core.rows import Rows
-from rtdecode.decoding.output import GateStage
+from rtdecode.decoding.output import gate_is_open
 from rtdecode.estimators.glm.decoders import fit_maps
 from rtdecode.estimators.glm.families import BINOMIAL
 from rtdecode.estimators.glm.structures import cp
@@ -41,8 +43,11 @@ def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
         log_odds[test] = examples.X[test].collect(predictor.predict)[:, 0]
         progress(done / (len(folds) + 1))
 
-    stage, policy = GateStage(), OutputPolicy(gate=True)
-    is_fresh = np.array([not stage.rests(policy, value) for value in log_odds])
+    thresholds = OutputPolicy.gate_opens_above, OutputPolicy.gate_shuts_below
+    states = accumulate(
+        log_odds, lambda was, odds: gate_is_open(was, odds, *thresholds), initial=True
+    )
+    is_fresh = np.array(list(states)[1:])
     gated = held_out[np.maximum.accumulate(np.arange(len(held_out)) * is_fresh)]
     return Gate(
         _fit(examples.X, moving), least_speed, measure_effect(held_out, gated, moving, step)

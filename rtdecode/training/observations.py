@@ -1,5 +1,6 @@
 """One pass of the front end over a recording, keeping what is needed to learn what is normal."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
@@ -97,16 +98,16 @@ def observe(
 
     neutral = replace(Alignment.neutral(n_channels, n_bands), usable=usable)
     front_end = FrontEnd(recipe.with_baseline(0), neutral)
-    channels, hops, windows, hashes = front_end.channels, [], [], []
+    channels, hops, windows, hashes = front_end.stages.channels, [], [], []
     locals_: list[Array | None] = []
     for samples, timestamps in recording.blocks(progress):
         hashes.append(fingerprints(samples, recording.rate))
-        for hop in front_end.push(samples, timestamps):
+        for hop in front_end.push(samples, timestamps, math.gcd(every, per_window)):
             number = (hop.number - 1) // per_window
             if hop.number > settled and hop.number % every == 0:
                 hops.append(
                     (
-                        hop.tensor[..., -1].T.copy(),
+                        hop.newest.copy(),
                         channels.jump.copy(),
                         channels.fault.copy(),
                         number,
@@ -132,7 +133,7 @@ def observe(
         Windows._make([*map(np.array, zip(*windows, strict=True)), np.fromiter(locals_, object)]),
         per_window * settings.hop_seconds,
         np.concatenate(hashes),
-        front_end.clock.breaks,
+        int(front_end.stages.clock.now.breaks),
     )
 
 

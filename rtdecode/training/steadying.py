@@ -7,8 +7,6 @@ weak decoder's is not, and steadying all of that would only delay the pose.
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from rtdecode._core.arrays import Array
 from rtdecode._core.scores import mean_r
 from rtdecode.decoding.output import OutputStage
@@ -28,10 +26,7 @@ def with_steadying(mapping: Mapping, held_out: Array, examples: Examples) -> Map
     least_error = math.exp(min(mapping.error_model.bounds[0], 0) / 2)
     for multiple in _MULTIPLES:
         steadied = replace(mapping, steady_within=multiple * least_error)
-        stage, emitted = OutputStage(steadied, policy, examples.settings.bin_seconds), []
-        for pose in poses:
-            stage.step(pose, None)
-            emitted.append(stage.position)
-        if mean_r(np.array(emitted), recorded) >= mean_r(poses, recorded) - _MOST_LOSS:
+        emitted = OutputStage.of(steadied, policy, examples.settings.bin_seconds).follow(poses)
+        if mean_r(emitted, recorded) >= mean_r(poses, recorded) - _MOST_LOSS:
             return steadied
     return replace(mapping, steady_within=0.0)

@@ -1,0 +1,202 @@
+"""The compiled second half of a hop, from a checked time bin to a frame, and the loop over hops."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.frame import Status
+from rtdecode._core.jit import in_place, inlined
+from rtdecode._core.state import Scalars, copy_into, unpinned
+from rtdecode.decoding.confidence import Confidence, confidence_in
+from rtdecode.decoding.cursor import CursorStage, move_cursor
+from rtdecode.decoding.front_stages import GAP, OK, STATUSES, FrontStages, make_bin
+from rtdecode.decoding.output import OutputStage, move_pose
+from rtdecode.features.ring import fill
+from rtdecode.model.model import Model
+from rtdecode.predictors.base import Predictor
+from rtdecode.predictors.dynamics import Memory, recall
+from rtdecode.predictors.layout import readout_of
+from rtdecode.predictors.readout import Readout, read_out, take_bin
+from rtdecode.quality.clock import forward_time
+from rtdecode.quality.latch import Latch
+from rtdecode.quality.lost_importance import LostImportance, intact_share
+from rtdecode.quality.novelty import NoveltyCheck, familiarity
+
+BAD_CHANNELS = STATUSES.index(Status.BAD_CHANNELS)
+UNFAMILIAR = STATUSES.index(Status.UNFAMILIAR)
+HELD = STATUSES.index(Status.HELD)
+
+# A row of `frames` begins with these. The position and the velocity follow.
+TIME, ROW, STATUS, CONFIDENCE, HAS_RIG_TROUBLE, POSITION = range(6)
+
+# Why `run_hops` has returned.
+OUT_OF_SAMPLES, ENOUGH_FRAMES, NEEDS_HELP, END_OF_BLOCK, BAD_TIMESTAMPS = range(5)
+
+
+class Course(Scalars):
+    """Where decoding stands."""
+
+    is_midway: bool  # the newest hop has its bin, and not yet its frame
+    has_pose: bool  # its first stage has decoded a pose, from input that passed the checks
+    has_moved: bool  # some frame has been ok
+    is_held: bool
+    added_error: float  # that drift is expected to cause
+
+
+class BackStages(NamedTuple):
+    """`readouts` are those of `tensor_predictors`. `frames` has a row for each hop of a block."""
+
+    lost: LostImportance
+    novelty: NoveltyCheck
+    readouts: tuple[Readout, Readout, Readout]
+    needs_python: bool
+    memory: Memory
+    confidence: Confidence
+    output: OutputStage
+    cursor: CursorStage
+    frames: Array
+    now: Course
+
+    @classmethod
+    def of(cls, model: Model, front: FrontStages, earlier: "BackStages | None") -> "BackStages":
+        """It goes on from the state of any `earlier` one, and from the bins of `front`."""
+        recipe, mapping, hop = model.recipe, model.mapping, model.features.hop_seconds
+        predictors, bins = tensor_predictors(model), front.sliding.bins
+        first, activity, gate = readouts = [readout_of(each, len(bins)) for each in predictors]
+        for readout in readouts:
+            _take_all_bins(readout, bins.reshape(len(bins), -1))
+        lost = LostImportance.of(mapping.importance.channels, recipe.channel_checks, model.features)
+        confidence = Confidence.of(mapping.error_model, mapping.mean_pose, hop)
+        latch = Latch.of(recipe.hysteresis, hop)
+        has_moved = earlier is not None and earlier.now.has_moved
+        if earlier:
+            lost, latch = (
+                lost._replace(lost=earlier.lost.lost),
+                earlier.novelty.latch.using(recipe.hysteresis),
+            )
+        if earlier and has_moved:
+            confidence = confidence._replace(recent=earlier.confidence.recent)
+        return cls(
+            lost=lost,
+            novelty=NoveltyCheck.of(
+                mapping.novelty, recipe.filters.rows["power"], len(model.channels), latch
+            ),
+            readouts=(first, activity, gate),
+            needs_python=any(
+                p and not len(r.heads) for p, r in zip(predictors, readouts, strict=True)
+            ),
+            memory=Memory.of(mapping.dynamics, hop, earlier.memory if earlier else None),
+            confidence=confidence,
+            output=OutputStage.of(
+                mapping, model.output, hop, earlier.output if earlier and has_moved else None
+            ),
+            cursor=CursorStage.of(mapping, model.output, hop, earlier.cursor if earlier else None),
+            frames=np.zeros((front.block_hops, POSITION + 2 * len(model.coordinates))),
+            now=earlier.now if earlier else Course.zeros(),
+        )
+
+
+def tensor_predictors(model: Model) -> tuple[Predictor, Predictor | None, Predictor | None]:
+    """Those that take the tensor: for the pose, the activity, and the gate or the effort."""
+    mapping = model.mapping
+    gate = mapping.gate.log_odds if mapping.gate and model.output.gate else None
+    return (
+        mapping.predictor,
+        mapping.dynamics.activity if mapping.dynamics else None,
+        mapping.steering.effort if mapping.steering else gate,
+    )
+
+
+@in_place
+def _take_all_bins(readout: Readout, bins: Array) -> None:
+    for slot in range(len(bins)):
+        take_bin(readout, bins[slot], slot)
+
+
+@in_place
+def run_hops(
+    kind: type[tuple[FrontStages, BackStages]],
+    memory: Array,
+    samples: Array,
+    timestamps: Array,
+    taken: int,
+    most: int,
+) -> tuple[int, int, int]:
+    """Take rows from `taken` on, and make up to `most` frames.
+
+    Returns the first row that is left, how many rows of `frames` were filled, and why it stopped.
+    """
+    front, back = unpinned(kind, memory)
+    for i in range(0 if taken else len(timestamps)):
+        if not math.isfinite(timestamps[i]):
+            return 0, 0, BAD_TIMESTAMPS
+    for n_frames in range(most):
+        if not back.now.is_midway:
+            taken, length = fill(front.ring, samples, timestamps, taken)
+            if not length:
+                return taken, n_frames, OUT_OF_SAMPLES
+            make_bin(front, front.ring.now.hops, length)
+            if front.found.n_failed or front.clock.now.has_wrong_rate or back.needs_python:
+                back.now.is_midway = True
+                return taken, n_frames, NEEDS_HELP
+        back.now.is_midway = False
+        _make_frame(front, back, back.frames[n_frames])
+        if front.ring.now.hops % front.block_hops == 0:
+            return taken, n_frames + 1, END_OF_BLOCK
+    return taken, most, ENOUGH_FRAMES if taken < len(samples) else OUT_OF_SAMPLES
+
+
+@inlined
+def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
+    """The stages after the front end, in order. Each may find that the frame is not ok."""
+    found, sliding, output, now = front.found, front.sliding, back.output, back.now
+    slot, n = front.ring.now.hops % len(sliding.bins), len(output.position)
+    for readout in back.readouts:
+        take_bin(readout, sliding.bins[slot].reshape(sliding.bins[slot].size), slot)
+    status, time, confidence = found.status, front.ring.now.time, 0.0
+    velocity, pose, gate = frame[POSITION + n :], back.readouts[0].outputs, back.readouts[2].outputs
+
+    health = intact_share(back.lost, front.channels.masked, found.n_failed)
+    if status == OK and health <= 0:
+        status = BAD_CHANNELS
+    if status == OK:
+        health *= familiarity(back.novelty, sliding, slot)
+        status = OK if health > 0 else UNFAMILIAR
+    now.has_pose = status == OK
+    if status == OK:
+        for readout in back.readouts:
+            read_out(readout, slot, sliding.hops_per_bin)
+        if len(back.memory.delays):
+            recall(back.memory, pose, back.readouts[1].outputs)
+            pose = back.memory.readout.outputs
+        health *= found.rig_health
+        confidence = confidence_in(
+            back.confidence, back.novelty.summary, pose, health, now.added_error
+        )
+        is_finite = len(gate) == 0 or math.isfinite(gate[0])
+        status = OK if confidence > 0 and is_finite else UNFAMILIAR
+    if status == OK:
+        time = forward_time(front.clock, time)
+        status = GAP if math.isnan(time) else OK
+
+    if found.status == OK:  # the front end knows of its own troubles
+        found.may_adapt = status == OK
+    back.memory.afresh[0] |= status != OK
+    if status == OK and now.is_held:
+        status = HELD
+    if status != OK:
+        time, confidence, output.now.was_held = front.ring.now.time, 0.0, True
+        velocity[:] = 0
+        back.cursor.intent.smoothed[:] = 0
+    elif back.cursor.is_used:
+        move_cursor(back.cursor, pose, gate[0], output.position, velocity)
+    else:
+        move_pose(output, pose, gate[0] if len(gate) else 0.0, velocity)
+    now.has_moved |= status == OK
+
+    frame[TIME], frame[ROW] = time, front.ring.now.n_samples - 1
+    frame[STATUS], frame[CONFIDENCE] = status, confidence
+    frame[HAS_RIG_TROUBLE] = found.status != OK and found.status == found.rig_status
+    copy_into(frame[POSITION:], output.position)

@@ -1,0 +1,175 @@
+"""From a predictor, which is a tree of parts, to a flat `Readout` of the same function."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdecode._core.arrays import Array, aligned_zeros
+from rtdecode._core.rows import by_lag
+from rtdecode.kernels.flat import ExponentialKernel, GaussianKernel, LinearKernel
+from rtdecode.predictors.base import Predictor, Sum
+from rtdecode.predictors.expansion import KernelExpansion
+from rtdecode.predictors.linear import LinearMap
+from rtdecode.predictors.projection import ProjectedExpansion
+from rtdecode.predictors.readout import EXPONENTIAL, GAUSSIAN, HEAD, LINEAR, PROJECTION, Readout
+from rtdecode.predictors.scaling import Scaled, Scaler
+
+_KINDS: dict[type, int] = {
+    LinearKernel: LINEAR,
+    GaussianKernel: GAUSSIAN,
+    ExponentialKernel: EXPONENTIAL,
+}
+_NO_CLIP = 1e18
+_LINE = 16  # float32 values in a cache line
+
+
+class _NotFlatError(Exception):
+    pass
+
+
+class _Term(NamedTuple):
+    """One member of a sum. A `spatial` of one dimension is a diagonal.
+
+    `points` are (points, rows × traces). `weights` are α, or those of a linear map on the traces.
+    """
+
+    scaler: Scaler | None
+    features: Array
+    spatial: Array
+    temporal: Array
+    kind: int
+    rate: float
+    points: Array
+    weights: Array
+    intercept: Array
+
+
+def readout_of(predictor: Predictor | None, n_slots: int) -> Readout:
+    """It has no heads if there is no predictor, or if that needs whole tensors, as sKL does."""
+    try:
+        terms = list(_terms(predictor, None)) if predictor else []
+    except _NotFlatError:
+        terms = []
+    n_outputs, n_lags = (predictor.n_outputs, predictor.shape[-1]) if predictor else (0, 1)
+    numbers, features = _Pool(), _Pool()
+    projections: dict[tuple[bytes, ...], dict[str, float]] = {}
+    heads, n_traces, n_projected = [], 0, 0
+    for term in terms:
+        scales, clip = _scales(term)
+        key = tuple(a.tobytes() for a in (term.features, scales, term.spatial, term.temporal))
+        n_values = len(term.temporal) * len(term.spatial)
+        if key not in projections:
+            projections[key] = {
+                "n_features": len(term.features),
+                "n_traces": len(term.spatial),
+                "n_rows": len(term.temporal),
+                "is_diagonal": term.spatial.ndim == 1,
+                "features_at": features.add(term.features),
+                "scales_at": numbers.add(scales),
+                "spatial_at": numbers.add(term.spatial),
+                "temporal_at": numbers.add(term.temporal),
+                "traces_at": n_traces,
+                "projected_at": n_projected,
+                "clip": clip,
+            }
+            n_traces, n_projected = n_traces + len(term.spatial), n_projected + n_values
+        heads.append(
+            {
+                "kind": term.kind,
+                "n_values": n_values,
+                "n_points": len(term.points),
+                "projected_at": projections[key]["projected_at"],
+                "points_at": numbers.add(term.points.T),
+                "weights_at": numbers.add(term.weights.T),
+                "rate": term.rate,
+            }
+        )
+    largest = max((max(len(term.features), len(term.points)) for term in terms), default=0)
+    return Readout(
+        projections=_table(list(projections.values()), PROJECTION),
+        heads=_table(heads, HEAD),
+        features=features.joined(np.zeros(features.size, np.uint32)),
+        numbers=numbers.joined(aligned_zeros(numbers.size)),
+        intercept=sum((term.intercept for term in terms), np.zeros(n_outputs)),
+        n_lags=int(n_lags),
+        traces=aligned_zeros(n_slots, n_traces),
+        projected=aligned_zeros(n_projected),
+        scratch=aligned_zeros(largest),
+        outputs=np.zeros(n_outputs),
+    )
+
+
+def _terms(predictor: Predictor, scaler: Scaler | None) -> Iterator[_Term]:
+    n_features, n_lags = math.prod(predictor.shape[:-1]), predictor.shape[-1]
+    everything = np.arange(n_features), np.ones(n_features), np.eye(n_lags)
+    match predictor:
+        case Sum():
+            for member in predictor.members:
+                yield from _terms(member, scaler)
+        case Scaled() if scaler is None:
+            yield from _terms(predictor.inner, predictor.scaler)
+        case LinearMap():
+            weights = _in_order(np.moveaxis(predictor.weights, -1, 0)).T
+            yield _Term(scaler, *everything, LINEAR, 0, np.zeros(0), weights, predictor.intercept)
+        case KernelExpansion() if type(predictor.kernel) in _KINDS:
+            points = _in_order(predictor.points.reshape(-1, *predictor.shape))
+            yield _kernel_term(scaler, *everything, predictor, points)
+        case ProjectedExpansion(projection, expansion) if type(expansion.kernel) in _KINDS:
+            spatial, diagonal = projection.spatial, projection.spatial.diagonal()
+            if np.array_equal(spatial, np.diag(diagonal)):
+                spatial = diagonal
+            parts = projection.features, spatial, projection.temporal
+            yield _kernel_term(scaler, *parts, expansion, expansion.points)
+        case _:
+            raise _NotFlatError
+
+
+def _kernel_term(
+    scaler: Scaler | None,
+    features: Array,
+    spatial: Array,
+    temporal: Array,
+    expansion: KernelExpansion,
+    points: Array,
+) -> _Term:
+    kind, weights = _KINDS[type(expansion.kernel)], expansion.alpha
+    if kind == LINEAR:  # Σ α⟨x, xₙ⟩ is ⟨x, Σ α xₙ⟩, which needs no points
+        points, weights = np.zeros(0), points.T.astype(np.float64) @ weights
+    rate = float(getattr(expansion.kernel, "rates", [0])[0])
+    return _Term(
+        scaler, features, spatial, temporal, kind, rate, points, weights, expansion.intercept
+    )
+
+
+def _in_order(tensors: Array) -> Array:
+    """Flattened as a readout holds them: lag after lag."""
+    return by_lag(tensors).reshape(len(tensors), -1)
+
+
+def _scales(term: _Term) -> tuple[Array, float]:
+    if scaler := term.scaler:
+        return np.array([scaler.mean, scaler.gain, scaler.curvature])[:, term.features], scaler.clip
+    return np.outer([0, 1, 0], np.ones(len(term.features))), _NO_CLIP
+
+
+def _table(rows: list[dict[str, float]], dtype: np.dtype[np.void]) -> Array:
+    return np.array([tuple(row[name] for name in dtype.names or ()) for row in rows], dtype)
+
+
+class _Pool:
+    """Arrays, one after another, each from the start of a cache line."""
+
+    def __init__(self) -> None:
+        self.size, self._parts = 0, list[tuple[int, Array]]()
+
+    def add(self, array: Array) -> int:
+        start, self.size = self.size, self.size + math.ceil(array.size / _LINE) * _LINE
+        self._parts.append((start, array))
+        return start
+
+    def joined(self, room: Array) -> Array:
+        for start, array in self._parts:
+            room[start : start + array.size] = array.ravel()
+        return room

@@ -1,0 +1,121 @@
+"""A predictor laid out flat, for a compiled hop.
+
+Successive tensors share their bins. So each new bin is scaled and projected across its features
+once, into a few traces. A prediction then only mixes the traces' lags, and applies each head: a
+linear map, or k* and the coefficients α. `layout` makes these from any usual predictor.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.elementary import exp
+from rtdecode._core.jit import in_place, inlined
+from rtdecode.features.sliding import slot_of
+from rtdecode.kernels.flat import exponents
+from rtdecode.predictors.scaling import scaled
+
+LINEAR, GAUSSIAN, EXPONENTIAL = range(3)
+
+# A name that ends in "_at" is where an array begins: in `features`, in a slot of `traces`, in
+# `projected`, or else in `numbers`.
+PROJECTION = np.dtype(
+    [
+        *((name, np.int64) for name in ("n_features", "n_traces", "n_rows", "is_diagonal")),
+        *((f"{name}_at", np.int64) for name in ("features", "scales", "spatial", "temporal")),
+        *((f"{name}_at", np.int64) for name in ("traces", "projected")),
+        ("clip", np.float64),
+    ]
+)
+HEAD = np.dtype(
+    [
+        *((name, np.int64) for name in ("kind", "n_values", "n_points")),
+        *((f"{name}_at", np.int64) for name in ("projected", "points", "weights")),
+        ("rate", np.float64),
+    ]
+)
+
+
+class Readout(NamedTuple):
+    """`traces` is a ring, with a slot for each bin. `outputs` is the newest prediction.
+
+    With no heads it leaves `outputs` alone, and Python may fill them.
+    """
+
+    projections: Array
+    heads: Array
+    features: Array
+    numbers: Array
+    intercept: Array
+    n_lags: int
+    traces: Array
+    projected: Array
+    scratch: Array
+    outputs: Array
+
+
+@in_place
+def take_bin(readout: Readout, values: Array, slot: int) -> None:
+    """Project a bin's flat `values` into that slot."""
+    numbers = readout.numbers
+    for each in readout.projections:
+        n, clip = each.n_features, np.float32(each.clip)
+        features, z = readout.features[each.features_at :], readout.scratch[:n]
+        mean, gain = numbers[each.scales_at :], numbers[each.scales_at + n :]
+        curvature = numbers[each.scales_at + 2 * n :]
+        for f in range(n):
+            z[f] = values[features[f]]
+        for f in range(n):
+            z[f] = scaled(z[f], mean[f], gain[f], curvature[f], clip)
+        traces, spatial = readout.traces[slot, each.traces_at :], numbers[each.spatial_at :]
+        if each.is_diagonal:
+            for f in range(n):
+                traces[f] = spatial[f] * z[f]
+        else:
+            for trace in range(each.n_traces):
+                traces[trace] = _dot(spatial[trace * n :], z)
+
+
+@in_place
+def read_out(readout: Readout, newest: int, stride: int) -> None:
+    """Predict from the tensor that ends in the slot `newest`, and has every `stride`-th bin."""
+    if not len(readout.heads):
+        return
+    numbers, outputs, n_lags = readout.numbers, readout.outputs, readout.n_lags
+    readout.projected[:] = 0
+    for each in readout.projections:
+        for lag in range(n_lags):
+            slot = slot_of(newest, n_lags - 1 - lag, stride, len(readout.traces))
+            traces = readout.traces[slot, each.traces_at :]
+            for row in range(each.n_rows):
+                weight = numbers[each.temporal_at + row * n_lags + lag]
+                if weight:
+                    mixed = readout.projected[each.projected_at + row * each.n_traces :]
+                    for trace in range(each.n_traces):
+                        mixed[trace] += weight * traces[trace]
+
+    for j in range(len(outputs)):
+        outputs[j] = readout.intercept[j]
+    for head in readout.heads:
+        x = readout.projected[head.projected_at : head.projected_at + head.n_values]
+        if head.kind != LINEAR:
+            points = numbers[head.points_at : head.points_at + head.n_values * head.n_points]
+            by_value, k_star = (
+                points.reshape(head.n_values, head.n_points),
+                readout.scratch[: head.n_points],
+            )
+            exponents(by_value, x, head.rate, head.kind == EXPONENTIAL, k_star)
+            for n in range(len(k_star)):
+                k_star[n] = exp(k_star[n])
+            x = k_star
+        for j in range(len(outputs)):
+            outputs[j] += _dot(numbers[head.weights_at + j * len(x) :], x)
+
+
+@inlined
+def _dot(weights: Array, x: Array) -> np.float32:
+    total = np.float32(0)
+    for i in range(len(x)):
+        total += weights[i] * x[i]
+    return total
