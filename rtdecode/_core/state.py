@@ -6,7 +6,8 @@ Python and compiled code share the arrays, so either can read what the other has
 
 import inspect
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from operator import itemgetter
 from typing import Any, NoReturn, Self, TypeVar, cast
 
 import numba
@@ -27,7 +28,19 @@ class Scalars:
     @classmethod
     def zeros(cls) -> Self:
         fields = np.dtype(list(inspect.get_annotations(cls).items()), align=True)
-        return cast(Self, np.zeros(1, (np.record, fields))[0])
+        return cast(Self, np.zeros(1, (_record_class(cls), fields))[0])
+
+
+@cache
+def _record_class(scalars: type) -> type:
+    """Like `np.record`, whose attributes take ten times as long to find."""
+
+    def field(name: str) -> property:
+        return property(itemgetter(name), lambda record, value: record.__setitem__(name, value))
+
+    return type(
+        scalars.__name__, (np.void,), {n: field(n) for n in inspect.get_annotations(scalars)}
+    )
 
 
 def singles(values: ArrayLike) -> Array:

@@ -29,7 +29,7 @@ UNFAMILIAR = STATUSES.index(Status.UNFAMILIAR)
 HELD = STATUSES.index(Status.HELD)
 
 # A row of `frames` begins with these. The position and the velocity follow.
-TIME, ROW, STATUS, CONFIDENCE, HAS_RIG_TROUBLE, POSITION = range(6)
+TIME, ROW, STATUS, CONFIDENCE, HAS_OWN_REASON, POSITION = range(6)
 
 # Why `run_hops` has returned.
 OUT_OF_SAMPLES, ENOUGH_FRAMES, NEEDS_HELP, END_OF_BLOCK, BAD_TIMESTAMPS = range(5)
@@ -198,5 +198,5 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
 
     frame[TIME], frame[ROW] = time, front.ring.now.n_samples - 1
     frame[STATUS], frame[CONFIDENCE] = status, confidence
-    frame[HAS_RIG_TROUBLE] = found.status != OK and found.status == found.rig_status
+    frame[HAS_OWN_REASON] = found.status != OK and found.status == found.rig_status
     copy_into(frame[POSITION:], output.position)

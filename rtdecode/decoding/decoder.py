@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,34 +15,21 @@ from rtdecode.decoding.back_stages import (
     END_OF_BLOCK,
     NEEDS_HELP,
     OUT_OF_SAMPLES,
-    POSITION,
-    ROW,
     BackStages,
     run_hops,
     tensor_predictors,
 )
+from rtdecode.decoding.batch import Batch, as_frame
 from rtdecode.decoding.following import DriftFollower
 from rtdecode.decoding.front_end import EXAMPLE_INPUT, FrontEnd, Measurements, as_input
-from rtdecode.decoding.front_stages import OK, STATUSES
+from rtdecode.decoding.front_stages import OK
 from rtdecode.features.ring import hop_end
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.quality.channel_faults import FAULTS
 from rtdecode.recordings.controls import Guidance
 
-_REASONS = tuple(USUAL_REASONS.get(status, "") for status in STATUSES)
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
-
-
-class Batch(NamedTuple):
-    """Frames as the rows of a table, whose columns `back_stages` names.
-
-    Only the first can have `masked` channels. `rig_reason` is that of the rows with rig trouble.
-    """
-
-    table: Array
-    masked: tuple[str, ...]
-    rig_reason: str
 
 
 class Decoder:
@@ -60,13 +46,12 @@ class Decoder:
     def __init__(self, model: Model) -> None:
         require_type(model, Model, "load_model")
         self._model, self._n_channels = model, len(model.channels)
-        self._velocity_at = POSITION + len(model.coordinates)
         self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping.imputer)
         self._follower = DriftFollower(model, self._front_end.block_seconds)
         self.guidance = Guidance()
         self._masked: tuple[str, ...] = ()  # in the newest frame
-        self._masked_next: tuple[str, ...] = ()
-        self._is_block_due = False
+        self._reason = ""  # for any trouble with the rig
+        self._is_block_due = self._needs_help = False
         self._n_taken = self._n_hops = 0
         self._set_stages(None)
 
@@ -103,7 +88,7 @@ class Decoder:
         """
         require_type(model, Model, "load_model")
         require_interchangeable(self._model, model)
-        self._check_block()
+        self.catch_up()
         self._model = model
         self._follower.set_model(model)
         today = replace(model.alignment, centre=model.alignment.centre + self._follower.shift)
@@ -119,7 +104,7 @@ class Decoder:
             To change one setting, pass `dataclasses.replace(decoder.model.output, ...)`.
         """
         require_type(policy, OutputPolicy, "OutputPolicy(...)")
-        self._check_block()
+        self.catch_up()
         self._model = replace(self._model, output=policy)
         self._set_stages(self._back)
 
@@ -158,11 +143,17 @@ class Decoder:
         list of Frame
             One for each hop, oldest first.
         """
-        frames = []
-        for n_frames in self._calls(samples, timestamps, self._most_frames):
+        samples, timestamps = self._checked(samples, timestamps)
+        frames, taken = [], 0
+        while True:
+            taken, n_frames, stopped_for = self._advance(
+                samples, timestamps, taken, self._most_frames
+            )
             for i in range(n_frames):
-                frames.append(self._frame(i))
-        return frames
+                frames.append(as_frame(self._frames[i].copy(), self._masked, self._reason))
+                self._masked = self._masked if i + 1 == n_frames else ()
+            if stopped_for == OUT_OF_SAMPLES:
+                return frames
 
     def steps(self, samples: ArrayLike, timestamps: ArrayLike) -> Iterator[tuple[int, Frame]]:
         """Like `push`, but a frame at a time. Samples are lost unless it is run to its end.
@@ -178,30 +169,51 @@ class Decoder:
             The frame's newest sample, counted from the first that this decoder was given.
         frame : Frame
         """
-        for n_frames in self._calls(samples, timestamps, 1):
+        samples, timestamps = self._checked(samples, timestamps)
+        taken, stopped_for = 0, NEEDS_HELP
+        while taken < len(samples) or stopped_for == NEEDS_HELP:
+            taken, n_frames, stopped_for = self._advance(samples, timestamps, taken, 1)
             if n_frames:
-                yield int(self._frames.item(0, ROW)), self._frame(0)
+                frame = as_frame(self._frames[0].copy(), self._masked, self._reason)
+                yield self._n_taken - 1, frame
 
-    def batches(self, samples: ArrayLike, timestamps: ArrayLike) -> Iterator[Batch]:
-        """Like `push`, but several frames at a time and as numbers, for long recordings.
+    def batches(
+        self, samples: ArrayLike, timestamps: ArrayLike, one_by_one: bool = False
+    ) -> Iterator[Batch]:
+        """Like `steps`, but as numbers and several frames at a time, for long recordings.
 
         Parameters
         ----------
         samples : array of shape (n, n_channels)
         timestamps : array of shape (n,)
+        one_by_one : bool, default False
 
         Yields
         ------
         Batch
         """
-        for n_frames in self._calls(samples, timestamps, self._most_frames):
+        samples, timestamps = self._checked(samples, timestamps)
+        taken, stopped_for, most = 0, NEEDS_HELP, 1 if one_by_one else self._most_frames
+        while stopped_for != OUT_OF_SAMPLES:
+            taken, n_frames, stopped_for = self._advance(samples, timestamps, taken, most)
             if n_frames:
-                trouble = self._front_end.rig.trouble
-                masked, self._masked_next = self._masked_next, ()
-                self._masked = masked if n_frames == 1 else ()
-                yield Batch(
-                    self._frames[:n_frames].copy(), masked, trouble.reason if trouble else ""
-                )
+                masked, self._masked = self._masked, self._masked if n_frames == 1 else ()
+                yield Batch(self._frames[:n_frames].copy(), masked, self._reason)
+
+    def catch_up(self) -> None:
+        """Run any slower checks that are due, so that the next frame need not wait for them.
+
+        `steps` leaves them until its last frame has been sent on. Calling this changes no frame.
+        """
+        if not self._is_block_due:
+            return
+        self._is_block_due, front_end, back = False, self._front_end, self._back
+        # Nothing is learned of drift from input that has failed a check.
+        pose = back.readouts[0].outputs if back.now.has_pose else None
+        if self._follower.step(pose, *front_end.check_block()):
+            front_end.recentre(self._model.alignment.centre + self._follower.shift)
+            back.now.added_error = self._follower.added_error
+        self._reason = front_end.rig.trouble.reason if front_end.rig.trouble else ""
 
     def hold(self, time: float, status: Status = Status.STALLED, reason: str = "") -> Frame:
         """Make a frame that repeats the last good position, and change nothing in the decoder.
@@ -270,24 +282,25 @@ class Decoder:
         self._frames, self._most_frames = self._back.frames, len(self._back.frames)
         self._run = Pinned.of(run_hops, (front, self._back), *EXAMPLE_INPUT, 0, 1)
 
-    def _calls(self, samples: ArrayLike, timestamps: ArrayLike, most: int) -> Iterator[int]:
-        """Run the compiled hops, and say after each call how many rows of frames it has filled.
-
-        The checks at the end of a block wait until its last frame has been taken.
-        """
-        samples, timestamps = self._checked(samples, timestamps)
-        n_before, taken, stopped_for = self._n_taken, 0, None
-        while stopped_for != OUT_OF_SAMPLES:
-            if self._is_block_due:
-                self._check_block()
-            taken, n_frames, stopped_for = self._run(samples, timestamps, taken, most)
-            if stopped_for == BAD_TIMESTAMPS:
-                raise _bad_timestamps(samples, timestamps)
-            self._n_taken, self._is_block_due = n_before + taken, stopped_for == END_OF_BLOCK
-            self._n_hops += n_frames
-            yield n_frames
-            if stopped_for == NEEDS_HELP:
-                self._help_hop()
+    def _advance(
+        self, samples: Array, timestamps: Array, first: int, most: int
+    ) -> tuple[int, int, int]:
+        """One call of `run_hops`. `_masked` is then that of the first frame that it has made."""
+        if self._is_block_due:
+            self.catch_up()
+        masked = self._help_hop() if self._needs_help else ()
+        taken, n_frames, stopped_for = result = self._run(samples, timestamps, first, most)
+        if stopped_for == BAD_TIMESTAMPS:
+            raise _bad_timestamps(samples, timestamps)
+        if n_frames:
+            self._masked = masked
+        self._n_taken += taken - first
+        self._n_hops += n_frames
+        self._is_block_due, self._needs_help = (
+            stopped_for == END_OF_BLOCK,
+            stopped_for == NEEDS_HELP,
+        )
+        return result  # type: ignore[no-any-return]
 
     def _checked(self, samples: ArrayLike, timestamps: ArrayLike) -> tuple[Array, Array]:
         if (
@@ -311,38 +324,17 @@ class Decoder:
             raise _bad_timestamps(samples, timestamps)
         return samples, timestamps
 
-    def _frame(self, i: int) -> Frame:
-        row = self._frames[i].copy()
-        time, _, code, confidence, has_rig_trouble = row[:POSITION].tolist()
-        status, reason = STATUSES[int(code)], _REASONS[int(code)]
-        if has_rig_trouble and (trouble := self._front_end.rig.trouble):
-            reason = trouble.reason
-        self._masked, self._masked_next = self._masked_next, ()
-        position, velocity = row[POSITION : self._velocity_at], row[self._velocity_at :]
-        return Frame(time, position, status, confidence, self._masked, velocity, reason)
-
-    def _help_hop(self) -> None:
-        """Between a hop's bin and its frame: masked channels, and kernels on whole tensors."""
-        front_end, back = self._front_end, self._back
+    def _help_hop(self) -> tuple[str, ...]:
+        """Between a hop's bin and its frame. Returns the names of the masked channels."""
+        front_end, back, found = self._front_end, self._back, self._front_end.stages.found
         front_end.help_hop()
-        found = front_end.stages.found
-        self._masked_next = tuple(self.faults) if found.n_failed else ()
         if back.needs_python and found.status == OK:
             for predictor, readout in zip(
                 tensor_predictors(self._model), back.readouts, strict=True
             ):
                 if predictor and not len(readout.heads):
                     readout.outputs[:] = predictor.predict_one(self.tensor)
-
-    def _check_block(self) -> None:
-        """Nothing is learned of drift from input that has failed a check."""
-        if not self._is_block_due:
-            return
-        self._is_block_due, back = False, self._back
-        pose = back.readouts[0].outputs if back.now.has_pose else None
-        if self._follower.step(pose, *self._front_end.check_block()):
-            self._front_end.recentre(self._model.alignment.centre + self._follower.shift)
-            back.now.added_error = self._follower.added_error
+        return tuple(self.faults) if found.n_failed else ()
 
 
 def _bad_timestamps(samples: Array, timestamps: Array) -> InputError:

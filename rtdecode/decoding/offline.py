@@ -6,13 +6,17 @@ from typing import Protocol
 
 import numpy as np
 
+from rtdecode._core.ahead import one_ahead
 from rtdecode._core.arrays import Array
 from rtdecode._core.channels import left_out_notes
 from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.frame import Frame, Status
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.words import listed
+from rtdecode.decoding.back_stages import CONFIDENCE, HAS_OWN_REASON, POSITION, ROW, STATUS, TIME
+from rtdecode.decoding.batch import REASONS, Batch, as_frame
 from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.front_stages import OK, STATUSES
 from rtdecode.decoding.schedule import Schedule
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
@@ -108,51 +112,50 @@ def decode(
     """
     decoder, inputs = Decoder(model), inputs_of(model, recording)
     schedule = Schedule(model, replace(inputs, controls=()) if ignore_controls else inputs)
-    blocks, hashes = [], []
-    reasons, masked = Counter[str](), Counter[str]()
-    for samples, timestamps in inputs.blocks(progress):
-        hashes.append(fingerprints(samples, model.rate))
+    batches: list[Batch] = []
+    hashes, n_read = [], 0
+    read = ((*block, fingerprints(block[0], model.rate)) for block in inputs.blocks())
+    for samples, timestamps, own_hashes in one_ahead(read):
+        hashes.append(own_hashes)
         if watcher:
             watcher.see_samples(samples)
-        values = []
-        for row, frame in schedule.steps(decoder, samples, timestamps):
-            values.append(
-                (
-                    frame.time,
-                    frame.status.value,
-                    frame.confidence,
-                    frame.position,
-                    frame.velocity,
-                    row,
-                )
-            )
-            reasons[frame.reason] += 1
-            if frame.masked and frame.status is Status.OK:
-                masked.update(frame.masked)
+        for batch in schedule.batches(decoder, samples, timestamps, one_by_one=watcher is not None):
+            batches.append(batch)
             if watcher:
-                watcher.see_frame(decoder, frame)
-        if values:
-            blocks.append([np.array(column) for column in zip(*values, strict=True)])
-    if not blocks:
+                watcher.see_frame(
+                    decoder, as_frame(batch.table[0].copy(), batch.masked, batch.reason)
+                )
+        progress((n_read := n_read + len(samples)) / len(inputs.timestamps))
+    if not batches:
         raise RecordingError(f"{recording.name} is shorter than one hop. Decode a longer stretch.")
-    time, status, confidence, position, velocity, rows = map(
-        np.concatenate, zip(*blocks, strict=True)
+
+    table = np.concatenate([batch.table for batch in batches])
+    position, velocity = (part.copy() for part in np.hsplit(table[:, POSITION:], 2))
+    notes = [*schedule.notes, *left_out_notes(model.channels, recording.left_out)]
+    masked = Counter(
+        name for b in batches if b.masked and b.table[0, STATUS] == OK for name in b.masked
     )
-    trained_on = seen_share(np.concatenate(hashes), model.training.fingerprints)
-    del reasons[""]
-    commonest, notes = dict(reasons.most_common()), tuple(schedule.notes)
-    notes += tuple(left_out_notes(model.channels, recording.left_out))
-    if often := [name for name, n in masked.most_common() if n > _OFTEN_MASKED * len(time)]:
-        notes += (f"Often masked, and filled in from the other channels: {listed(often, 12)}.",)
+    if often := [name for name, n in masked.most_common() if n > _OFTEN_MASKED * len(table)]:
+        notes.append(f"Often masked, and filled in from the other channels: {listed(often, 12)}.")
     return Decoded(
-        time,
-        status,
-        confidence,
-        position,
-        velocity,
-        commonest,
-        rows,
-        trained_on,
-        decoder.drift,
-        notes,
+        time=table[:, TIME].copy(),
+        status=np.array([status.value for status in STATUSES])[table[:, STATUS].astype(int)],
+        confidence=table[:, CONFIDENCE].copy(),
+        position=position,
+        velocity=velocity,
+        reasons=_commonest_reasons(batches, table),
+        rows=table[:, ROW].astype(int),
+        trained_on=seen_share(np.concatenate(hashes), model.training.fingerprints),
+        drift=decoder.drift,
+        notes=tuple(notes),
     )
+
+
+def _commonest_reasons(batches: list[Batch], table: Array) -> dict[str, int]:
+    reasons = Counter[str]()
+    for code, n in enumerate(np.bincount(table[table[:, HAS_OWN_REASON] == 0, STATUS].astype(int))):
+        reasons[REASONS[code]] += int(n)
+    for batch in batches:
+        if batch.reason:
+            reasons[batch.reason] += int(batch.table[:, HAS_OWN_REASON].sum())
+    return {reason: n for reason, n in reasons.most_common() if reason and n}

@@ -10,7 +10,10 @@ import msgspec
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.frame import Frame, Status
+from rtdecode.decoding.back_stages import HAS_OWN_REASON, HELD, ROW, STATUS
+from rtdecode.decoding.batch import Batch, as_frame
 from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.front_stages import STATUSES
 from rtdecode.model.changes import changed_mapping, changed_model
 from rtdecode.model.file import model_id
 from rtdecode.model.mapping import Mapping
@@ -81,6 +84,13 @@ class Schedule:
         self, decoder: Decoder, samples: Array, timestamps: Array
     ) -> Iterator[tuple[int, Frame]]:
         """Like `Decoder.steps`."""
+        for batch in self.batches(decoder, samples, timestamps, one_by_one=True):
+            yield int(batch.table[0, ROW]), as_frame(batch.table[0], batch.masked, batch.reason)
+
+    def batches(
+        self, decoder: Decoder, samples: Array, timestamps: Array, one_by_one: bool
+    ) -> Iterator[Batch]:
+        """Like `Decoder.batches`."""
         changes = self._changes
         while len(samples):
             while changes and changes[0].n_samples <= self._n_samples:
@@ -88,10 +98,11 @@ class Schedule:
             n = len(samples)
             if changes:
                 n = min(n, changes[0].n_samples - self._n_samples)
-            for row, frame in decoder.steps(samples[:n], timestamps[:n]):
-                if self._late and frame.status is Status.HELD:
-                    frame = replace(frame, status=Status.STALLED, reason=_LATE)
-                yield row, frame
+            for batch in decoder.batches(samples[:n], timestamps[:n], one_by_one or self._late):
+                if self._late and batch.table[0, STATUS] == HELD:
+                    batch.table[0, [STATUS, HAS_OWN_REASON]] = STATUSES.index(Status.STALLED), True
+                    batch = batch._replace(reason=_LATE)
+                yield batch
             self._n_samples += n
             samples, timestamps = samples[n:], timestamps[n:]
 

@@ -65,10 +65,14 @@ class MovementDetector:
 
     def __init__(self, n_coordinates: int, n_steps: int) -> None:
         self._poses, self._count = np.zeros((n_steps, n_coordinates)), 0
+        self._shares = np.full(n_steps, 1 / n_steps)
 
     def step(self, pose: Array, weights: Array, least: float) -> bool:
         self._poses[self._count % len(self._poses)], self._count = pose, self._count + 1
-        return self._count >= len(self._poses) and bool(self._poses.var(axis=0) @ weights > least)
+        if self._count < len(self._poses):
+            return False
+        centred = self._poses - self._shares.dot(self._poses)
+        return bool(self._shares.dot(centred * centred).dot(weights) > least)
 
     def forget(self) -> None:
         self._count = 0
@@ -105,6 +109,8 @@ def believable_shift(
     drift = np.maximum(
         np.median(squares[:, seen], axis=1, keepdims=True) / _MAD_SQUARED - typical_chance, 0
     )
+    if not drift[is_power].any():
+        return np.zeros_like(shift)
     return np.asarray(rest_given(drift + chance) * drift / (drift + chance) * seen * is_power)
 
 

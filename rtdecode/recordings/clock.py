@@ -16,12 +16,12 @@ _STEP_COUNTS_AS_SECONDS = 1.0
 _LEAST_PAUSE_SECONDS = 0.0015  # files may round their onsets to a millisecond
 _ROUNDED_ONSET_SECONDS = 0.05
 _LAST_CUE_LASTS = 2.0  # times the longest earlier one. After that its stream may have died.
-_LATEST_SECONDS = 1e12  # over 30,000 years, so no clock gives it
+LATEST_SECONDS = 1e12  # over 30,000 years, so no clock gives it
 
 
 def is_time(timestamps: Array) -> Array:
     """Which timestamps are usable. A sample stamped NaN, infinite or absurd counts as lost."""
-    return np.asarray(np.abs(timestamps) < _LATEST_SECONDS)
+    return np.asarray(np.abs(timestamps) < LATEST_SECONDS)
 
 
 def segments(timestamps: Array) -> list[slice]:

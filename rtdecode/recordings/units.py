@@ -56,5 +56,6 @@ def seconds_per(unit: str) -> float | None:
 def to_microvolts(raw: Array, columns: Array, scale: Array) -> Array:
     """The one conversion for files and streams alike, so that both give the same bits."""
     with np.errstate(over="ignore", invalid="ignore"):
-        samples: Array = raw.take(columns, axis=1) * scale
+        is_in_order = np.array_equal(columns, np.arange(raw.shape[1]))
+        samples: Array = (raw if is_in_order else raw.take(columns, axis=1)) * scale
         return samples.astype(np.float32, copy=False)

@@ -111,6 +111,7 @@ class LiveLoop:
                 self._latencies[self._n_latencies % _LATENCIES_KEPT] = source.age(fresh[-1].time)
                 self._n_latencies += 1
                 self._stalling = False
+                self.decoder.catch_up()
                 return
         now = source.stall_time()
         if now is not None and abs(now - self._stalled_at) >= 0.9 * hop:
@@ -119,7 +120,7 @@ class LiveLoop:
 
     def _decode(self, chunk: Chunk) -> list[Frame]:
         """The frames that are to go out."""
-        samples, timestamps, _ = chunk
+        samples, timestamps = chunk.samples, chunk.timestamps
         if self._schedule:
             self.n_samples += len(timestamps)
             return self._watched(self._schedule.steps(self.decoder, samples, timestamps))
@@ -146,7 +147,7 @@ class LiveLoop:
     def _stretches(self, chunk: Chunk) -> list[tuple[slice, bool]]:
         """The chunk's rows in runs, each with whether it is too late for its frames to go out."""
         times = chunk.timestamps
-        if times.min() > max(chunk.stale_before, self._stalled_at):  # as nearly always
+        if chunk.earliest > max(chunk.stale_before, self._stalled_at):  # as nearly always
             return [(slice(0, len(times)), False)]
         # Samples just older than the last stalled frame are late too, so that the times we send
         # keep rising. A much older time means that the clock was reset.

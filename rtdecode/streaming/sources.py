@@ -7,7 +7,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.channels import auxiliary_inputs, left_out_notes
 from rtdecode._core.errors import MismatchError
 from rtdecode.model.model import Model
-from rtdecode.recordings.clock import is_time
+from rtdecode.recordings.clock import LATEST_SECONDS, is_time
 from rtdecode.recordings.units import to_microvolts
 from rtdecode.streaming import lsl
 from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
@@ -17,11 +17,15 @@ _LONGEST_DELAY_SECONDS = 0.25  # that an amplifier and its driver may add, as a 
 
 
 class Chunk(NamedTuple):
-    """Samples in µV. A frame whose time is before `stale_before` is too old to be sent out."""
+    """Samples in µV. A frame whose time is before `stale_before` is too old to be sent out.
+
+    `earliest` is the least of the timestamps, where that is known.
+    """
 
     samples: Array
     timestamps: Array
-    stale_before: float = float("-inf")
+    stale_before: float = -math.inf
+    earliest: float = -math.inf
 
 
 class Source(Protocol):
@@ -101,8 +105,10 @@ class LslSource:
         raw, timestamps = inlet.pull(timeout, wanted)
         if not len(timestamps):
             return None
-        if not (timed := is_time(timestamps)).all():  # reading a recording drops the same samples
-            raw, timestamps = raw[timed], timestamps[timed]
+        times = timestamps.tolist()  # for so few, Python is quicker than NumPy from a cold start
+        if not (abs(sum(times)) < LATEST_SECONDS and min(times) >= 0):
+            timed = is_time(timestamps)  # reading a recording drops the same samples
+            raw, timestamps, times = raw[timed], timestamps[timed], timestamps[timed].tolist()
         self._untimed = not len(timestamps)
         if self._untimed:
             return None
@@ -110,7 +116,7 @@ class LslSource:
             self._uid = inlet.uid
             lateness.restart()
         now, usual_before = lsl.now(), lateness.usual
-        lateness.see(now, timestamps.item(-1), len(timestamps), inlet.offset)
+        lateness.see(now, times[-1], len(times), inlet.offset)
         if lateness.seconds <= STALE_SECONDS:
             self._fresh_at = now
             # A chunk that comes earlier than usual does not make its own first samples stale.
@@ -118,7 +124,7 @@ class LslSource:
         else:
             stale_before = math.inf
         samples = raw if self._as_it_comes else to_microvolts(raw, self._columns, self._scale)
-        return Chunk(samples, timestamps, stale_before)
+        return Chunk(samples, timestamps, stale_before, min(times))
 
     def age(self, timestamp: float) -> float:
         return lsl.now() - timestamp - self.offset

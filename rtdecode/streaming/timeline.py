@@ -2,7 +2,6 @@
 
 import math
 import time
-from dataclasses import replace
 
 from rtdecode._core.frame import Frame, Status
 
@@ -33,4 +32,10 @@ class Timeline:
             elif placed <= self._last_ok:
                 placed = self._last_ok + self._hop_seconds / 2
             self._last_ok, self._last_ok_sent_at = placed, now
-        return frame if placed == frame.time else replace(frame, time=placed)
+        if placed == frame.time:
+            return frame
+        # `dataclasses.replace` would take a good part of the hop.
+        return Frame(
+            placed, frame.position, frame.status, frame.confidence, frame.masked, frame.velocity,
+            frame.reason,
+        )  # fmt: skip

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from rtdecode._core.ahead import one_ahead
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.frame import Status
@@ -140,7 +141,7 @@ def collect_bins(
     n_bins, sound, newest_samples = 0, [], []
     for done, recording in enumerate(recordings):
         stream, rows = FrontEnd(recipe, alignment), []
-        blocks = recording.blocks(part(progress, done, len(recordings)))
+        blocks = one_ahead(recording.blocks(part(progress, done, len(recordings))))
         for hop in (hop for block in blocks for hop in stream.push(*block, every=hops_per_bin)):
             bins[n_bins] = hop.newest
             if hop.status is Status.OK:

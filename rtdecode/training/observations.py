@@ -1,15 +1,20 @@
 """One pass of the front end over a recording, keeping what is needed to learn what is normal."""
 
 import math
-from collections.abc import Sequence
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Progress
+from rtdecode._core.state import singles
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
@@ -17,8 +22,10 @@ from rtdecode.quality.windows import Window
 from rtdecode.quality.wiring import GROUP_SIZE
 from rtdecode.recordings.fingerprints import fingerprints
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.samples import only_rows
 
-_HOPS_SAMPLED = 4000
+_LEAST_STRETCH_SECONDS = 120.0
+_HOPS_SAMPLED, _LEAST_HOPS_SAMPLED, _VALUES_SAMPLED = 2600, 600, 2**24
 _CORRELATIONS_KEPT = 2**24  # values
 _LEAST_SOUND = 0.9  # of the usable channels, for a window to be learned from
 
@@ -47,14 +54,18 @@ class Windows(NamedTuple):
     local: Array
 
     @classmethod
-    def of(cls, windows: Sequence[Window]) -> "Windows":
-        local, common, texture = zip(*(window.correlations for window in windows), strict=True)
-        levels, _, spectra, sound = zip(*windows, strict=True)
-        return cls._make(
-            [
-                *map(np.array, (range(len(windows)), levels, spectra, common, texture, sound)),
-                np.fromiter(local, object),
-            ]
+    def of(cls, windows: Sequence[Window], first: int = 0) -> "Windows":
+        return cls(
+            number=first + np.arange(len(windows)),
+            levels=np.array([window.levels for window in windows]),
+            spectra=np.array([window.spectra for window in windows]),
+            common=np.array([window.correlations.common for window in windows]),
+            texture=np.array([window.correlations.texture for window in windows]),
+            sound=np.array([window.sound for window in windows]),
+            local=np.fromiter(
+                (w.correlations.local if w.correlations.local.size else None for w in windows),
+                object,
+            ),
         )
 
     def where(self, kept: Array) -> "Windows":
@@ -84,53 +95,87 @@ class Observations(NamedTuple):
 def observe(
     recording: Recording, recipe: Recipe, usable: Array, share: float, progress: Progress
 ) -> Observations:
-    """`share` is this recording's part of all the training data, and so of the memory."""
+    """`share` is this recording's part of all the training data, and so of the memory.
+
+    A long one is cut into stretches that are looked at side by side, whatever the number of cores.
+    """
+    settings, n_rows = recipe.features, len(recording.timestamps)
+    per_window = recipe.rig_checks.window_blocks * settings.hops_in(recipe.rig_checks.block_seconds)
+    window_seconds, seconds = per_window * settings.hop_seconds, n_rows / recording.rate
+    n_stretches = 2 ** min(int(math.log2(max(seconds / _LEAST_STRETCH_SECONDS, 1))), 2)
+    firsts = np.arange(n_stretches) * int(seconds / window_seconds / n_stretches)
+    edges = [*np.round(firsts * window_seconds * recording.rate).astype(int).tolist(), n_rows]
+    reading, done = threading.Lock(), [0]
+
+    def blocks(rows: slice) -> Iterator[tuple[Array, Array]]:
+        """Not every format can be read by two threads at once."""
+        samples, timestamps = only_rows(recording.samples, [rows]), recording.timestamps[rows]
+        own = replace(recording, samples=samples, timestamps=timestamps).blocks()
+        while True:
+            with reading:
+                if (block := next(own, None)) is None:
+                    return
+                done[0] += len(block[1])
+                progress(done[0] / n_rows)
+            yield block
+
+    def watch(i: int) -> Observations:
+        n_hops = seconds / settings.hop_seconds / share
+        return _watched(
+            blocks(slice(*edges[i : i + 2])), recipe, usable, n_hops, per_window, firsts[i]
+        )
+
+    with threadpool_limits(1), ThreadPoolExecutor(min(n_stretches, os.cpu_count() or 1)) as pool:
+        parts = list(pool.map(watch, range(n_stretches)))
+    if not (len(parts[0].hops.jump) and len(parts[0].windows.number)):
+        raise RecordingError(f"{recording.name} is too short to judge. Record for longer.")
+    return Observations(
+        pooled([part.hops for part in parts]),
+        pooled([part.windows for part in parts]),
+        window_seconds,
+        np.concatenate([part.fingerprints for part in parts]),
+        sum(part.gaps for part in parts),
+    )
+
+
+def _watched(
+    blocks: Iterator[tuple[Array, Array]],
+    recipe: Recipe,
+    usable: Array,
+    n_hops: float,
+    per_window: int,
+    first_window: int,
+) -> Observations:
+    """One stretch. `n_hops` are those of all the training data."""
     settings, (n_channels, n_bands, _) = recipe.features, recipe.tensor_shape
-    n_hops = len(recording.timestamps) / recording.rate / settings.hop_seconds / share
+    n_sampled = min(
+        _HOPS_SAMPLED, max(_VALUES_SAMPLED // (n_channels * n_bands), _LEAST_HOPS_SAMPLED)
+    )
     every, settled = (
-        int(n_hops / _HOPS_SAMPLED) + 1,
+        int(n_hops / n_sampled) + 1,
         settings.hops_in(2 * recipe.filters.settle_seconds),
     )
-    per_window = recipe.rig_checks.window_blocks * settings.hops_in(recipe.rig_checks.block_seconds)
-    local_every = (
-        int(n_hops / per_window * n_channels * min(n_channels, GROUP_SIZE) / _CORRELATIONS_KEPT) + 1
-    )
+    n_correlations = n_hops / per_window * n_channels * min(n_channels, GROUP_SIZE)
+    local_every = int(n_correlations / _CORRELATIONS_KEPT) + 1
 
     neutral = replace(Alignment.neutral(n_channels, n_bands), usable=usable)
     front_end = FrontEnd(recipe.with_baseline(0), neutral)
     channels, hops, windows, hashes = front_end.stages.channels, [], [], []
-    locals_: list[Array | None] = []
-    for samples, timestamps in recording.blocks(progress):
-        hashes.append(fingerprints(samples, recording.rate))
+    for samples, timestamps in blocks:
+        hashes.append(fingerprints(samples, recipe.montage.rate))
         for hop in front_end.push(samples, timestamps, math.gcd(every, per_window)):
-            number = (hop.number - 1) // per_window
+            number = first_window + (hop.number - 1) // per_window
             if hop.number > settled and hop.number % every == 0:
                 hops.append(
-                    (
-                        hop.newest.copy(),
-                        channels.jump.copy(),
-                        channels.fault.copy(),
-                        number,
-                    )
+                    (hop.newest.copy(), channels.jump.copy(), channels.fault.copy(), number)
                 )
             if hop.number % per_window == 0 and (window := front_end.window):
-                local, common, texture = window.correlations
-                windows.append(
-                    (
-                        number,
-                        window.levels,
-                        window.spectra.astype(np.float32),
-                        common,
-                        texture,
-                        window.sound,
-                    )
-                )
-                locals_.append(None if number % local_every else local)
-    if not hops or not windows:
-        raise RecordingError(f"{recording.name} is too short to judge. Record for longer.")
+                seen = window.correlations
+                seen = seen._replace(local=np.zeros(0)) if number % local_every else seen
+                windows.append(window._replace(correlations=seen, spectra=singles(window.spectra)))
     return Observations(
-        Hops(*map(np.array, zip(*hops, strict=True))),
-        Windows._make([*map(np.array, zip(*windows, strict=True)), np.fromiter(locals_, object)]),
+        Hops(*(np.array([hop[i] for hop in hops]) for i in range(len(Hops._fields)))),
+        Windows.of(windows, first_window),
         per_window * settings.hop_seconds,
         np.concatenate(hashes),
         int(front_end.stages.clock.now.breaks),

@@ -165,19 +165,26 @@ def _gains_against(
 
 
 def _centre(hops: Hops) -> Array:
-    centre = np.zeros(hops.log_power.shape[1:], np.float32)
-    for c in np.flatnonzero((hops.fault == 0).any(axis=0)):
-        centre[:, c] = np.median(hops.log_power[hops.fault[:, c] == 0, :, c], axis=0)
-    return centre
+    """Each feature's median, over the hops in which its channel was sound."""
+    sound = hops.fault == 0
+    return _quantiles(hops.log_power.transpose(1, 2, 0), sound.T, 0.5)
+
+
+def _quantiles(values: Array, is_counted: Array, share: float) -> Array:
+    """Along the last axis, and 0 where nothing counts. Sorting is quicker than `nanquantile`."""
+    ordered = np.array(values, np.float32, order="C")
+    np.copyto(ordered, np.inf, where=~is_counted)
+    ordered.sort()
+    counts = np.broadcast_to(is_counted.sum(axis=-1, keepdims=True), (*ordered.shape[:-1], 1))
+    found = np.take_along_axis(ordered, np.round(share * (counts - 1)).astype(int), axis=-1)
+    return np.asarray(np.where(counts > 0, found, np.float32(0))[..., 0])
 
 
 def fit_alignment(hops: Hops, windows: Windows, usable: Array, recipe: Recipe) -> Alignment:
     power = recipe.filters.rows["power"]
     centre, sound = _centre(hops), hops.fault == 0
-    jump_limit = np.zeros(len(usable), np.float32)
-    for c in np.flatnonzero(sound.any(axis=0)):
-        jump_limit[c] = JUMP_MARGIN * np.quantile(hops.jump[sound[:, c], c], 0.9)
-    level = np.where(sound, (hops.log_power - centre)[:, power].mean(axis=1), 0)
+    jump_limit = JUMP_MARGIN * _quantiles(hops.jump.T, sound.T, 0.9)
+    level = np.where(sound, hops.log_power[:, power].mean(axis=1) - centre[power].mean(axis=0), 0)
     strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * sound
     level_limit = np.maximum(
         LEAST_LEVEL_LIMIT, np.quantile(strayed, 0.995, axis=0) + 1, dtype=np.float32

@@ -6,7 +6,7 @@ import pytest
 from rtdecode import Decoder
 from rtdecode._core.errors import MismatchError
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.quality.clock import ClockMonitor
+from rtdecode.quality.clock import NO_BREAK, ClockMonitor, check_clock
 from rtdecode.quality.settings import ClockChecks
 from support import RATE, changed, columns, decode, statuses_between
 
@@ -56,13 +56,19 @@ def test_jitter_does_not_hide_a_gap(model, signal):
 
 
 def test_a_slightly_fast_clock_is_fine_for_an_hour_and_half_the_rate_is_refused():
-    watch = ClockMonitor(ClockChecks(), FeatureSettings(), 1000.0)
+    clock = ClockMonitor.of(ClockChecks(), FeatureSettings(), 1000.0)
+
+    def is_troubled(time):
+        age = check_clock(clock, time, 20)
+        clock.require_rate()
+        return age != NO_BREAK or clock.now.n_suspect
+
     times = (np.arange(180_000) * 20 / 1000.012).tolist()
-    assert not any(watch.step(time, 20) is not None or watch.suspicious for time in times)
+    assert not any(map(is_troubled, times))
 
     def halve():
         for hop in range(1, 200):
-            assert watch.step(times[-1] + hop * 0.04, 20) is not None or watch.suspicious
+            assert is_troubled(times[-1] + hop * 0.04)
 
     with pytest.raises(MismatchError, match="at 500 Hz, where 1000 Hz"):
         halve()

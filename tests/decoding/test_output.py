@@ -38,14 +38,11 @@ def test_the_bones_and_speeds_of_training_are_found(model, calibration):
 @pytest.mark.parametrize("policy", [OutputPolicy(), OutputPolicy(max_speed=200)], ids=["", "slow"])
 def test_wild_poses_stay_in_the_workspace_with_their_bones_and_speeds(model, policy, seed):
     rng, mapping = np.random.default_rng(seed), model.mapping
-    stage = OutputStage(mapping, policy, HOP)
-    poses = [stage.position]
-    for _ in range(40):
-        wild = mapping.mean_pose + rng.normal(0, rng.choice([1, 100, 5000]), 12)
-        for _ in range(rng.integers(1, 30)):
-            stage.step(wild, None)
-            poses.append(stage.position)
-        stage.hold()
+    wild = mapping.mean_pose + rng.normal(0, rng.choice([1, 100, 5000], (40, 1)), (40, 12))
+    stage = OutputStage.of(mapping, policy, HOP)
+    poses = np.vstack(
+        [stage.position.copy(), stage.follow(wild.repeat(rng.integers(1, 30, 40), 0))]
+    )
     low, high = mapping.pose_range
     assert (np.abs(poses - (low + high) / 2) <= 0.6 * (high - low) + 1e-6).all()
     assert (

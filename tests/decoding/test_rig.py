@@ -11,7 +11,7 @@ from faults import FAULTS, GAIN_FAULTS
 from rtdecode import Decoder
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.scores import mean_r
-from rtdecode.quality.latch import Latch
+from rtdecode.quality.latch import Latch, set_latch
 from rtdecode.quality.settings import Hysteresis
 from support import changed, columns, decode, statuses_between
 
@@ -171,8 +171,8 @@ def test_input_at_the_edge_of_a_check_does_not_flicker(model, later):
 
 def test_a_latch_waits_longer_after_a_longer_fault():
     def wait_after(n_raised):
-        latch, scores = Latch(0.1), [2.0] * n_raised + [0.0] * 100
-        return sum(latch.step(Hysteresis(), np.array([s])) for s in scores) - n_raised
+        latch, scores = Latch.of(Hysteresis(), 0.1), [2.0] * n_raised + [0.0] * 100
+        return sum(set_latch(latch, s, 0) for s in scores) - n_raised
 
     assert wait_after(1) < 3 < wait_after(10) < 12 < wait_after(100) < 31
 

@@ -8,7 +8,7 @@ from scipy import signal as dsp
 
 import rtdecode
 from rtdecode._core.scores import mean_r
-from rtdecode.predictors.dynamics import Dynamics, Memory, running_means
+from rtdecode.predictors.dynamics import Dynamics, Memory, recall, running_means
 from rtdecode.predictors.linear import LinearMap
 from support import changed, decode, unlimited
 
@@ -45,10 +45,12 @@ def test_no_row_sees_a_later_one_and_each_call_starts_afresh(fitted, slow_and_no
 
 
 def test_one_pose_at_a_time_is_the_same(fitted, slow_and_noisy):
-    X, memory = slow_and_noisy[0][1800:1900], Memory(fitted.dynamics_, 0.1)
-    stepped = [
-        memory.step(pose, x) for pose, x in zip(fitted.predictor_.predict(X), X, strict=True)
-    ]
+    X, dynamics = slow_and_noisy[0][1800:1900], fitted.dynamics_
+    activities = dynamics.activity.predict(X) if dynamics.activity else np.zeros((len(X), 0))
+    memory, stepped = Memory.of(dynamics, 0.1), []
+    for pose, activity in zip(fitted.predictor_.predict(X), activities, strict=True):
+        recall(memory, pose, activity)
+        stepped.append(memory.readout.outputs.copy())
     np.testing.assert_allclose(stepped, fitted.predict(X), atol=1e-3)
 
 

@@ -14,7 +14,7 @@ from rtdecode._core.rows import Rows
 from rtdecode.estimators.regressors import regressor_method
 from rtdecode.evaluation.batches import decode_in_batches
 from rtdecode.evaluation.score_tables import differences_table
-from rtdecode.predictors.base import Sum
+from rtdecode.predictors.base import Predictor
 
 RIDGE = Ridge(1000)
 
@@ -94,19 +94,22 @@ def test_what_is_no_method_is_refused(unseen, method):
 def test_batches_give_the_same_frames_with_few_single_predictions(drifted):
     (model, drifted), calls = drifted, []
 
-    class Counting(Sum):
+    class Counting(Predictor):
+        shape, n_outputs = model.tensor_shape, len(model.coordinates)
+
         def predict(self, X):
             """Rounded as single predictions are, so that any difference is one of tensors."""
-            return np.array([Sum.predict_one(self, x) for x in X])
+            return np.array([predictor.predict_one(x) for x in X])
 
         def predict_one(self, x):
             calls.append(None)
-            return super().predict_one(x)
+            return predictor.predict_one(x)
 
     predictor = model.mapping.predictor
-    counting = replace(model, mapping=replace(model.mapping, predictor=Counting((predictor,))))
+    counting = replace(model, mapping=replace(model.mapping, predictor=Counting()))
+    plain = rtdecode.decode(counting, drifted)
+    calls.clear()
     batched = decode_in_batches(counting, drifted, no_progress)
-    plain = rtdecode.decode(model, drifted)
     assert plain.drift > 0  # so alignment, which follows the pose, has taken part
     np.testing.assert_array_equal(batched.status, plain.status)
     np.testing.assert_array_equal(batched.position, plain.position)

@@ -24,7 +24,7 @@ def newest_bins(samples, rate, **settings):
         FeatureSettings(**{"blocks": BLOCKS} | settings),
     )
     hops = FrontEnd(recipe).push(samples.astype(np.float32), np.arange(len(samples)) / rate)
-    return np.array([hop.tensor[..., -1].copy() for hop in hops]), recipe.filters
+    return np.array([hop.newest.T.copy() for hop in hops]), recipe.filters
 
 
 def sine(hz, rate, seconds=6):

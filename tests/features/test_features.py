@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from scipy import signal as dsp
 
+from rtdecode._core import elementary
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features import filterbank, median
 from rtdecode.features.design import Bands
-from rtdecode.features.ring import RingBuffer
+from rtdecode.features.ring import RingBuffer, fill
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.quality.imputation import Imputer
@@ -24,7 +25,7 @@ def recipe(n_channels, rate, settings=DEFAULT):
 def tensors(samples, rate, settings=DEFAULT):
     stream = FrontEnd(recipe(samples.shape[1], rate, settings))
     hops = stream.push(samples, np.arange(len(samples)) / rate)
-    return np.array([hop.tensor.copy() for hop in hops])
+    return np.array([stream.tensor for _ in hops])
 
 
 def slow_tensor(samples, rate, settings):
@@ -147,26 +148,37 @@ def test_limits(n_channels, rate, message):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_ring_is_a_queue(seed):
-    rng, ring = np.random.default_rng(seed), RingBuffer(17, 1)
-    numbers, written, read = np.arange(5000.0), 0, 0
-    while written < 2000:
-        chunk = numbers[written : written + rng.integers(30)]
-        written += ring.write(chunk[:, None], chunk)
-        assert ring.waiting == written - read <= 17
-        if count := rng.integers(ring.waiting + 1):
-            block, time = ring.read(count)
-            assert block[:, 0].tolist() == numbers[read : read + count].tolist()
-            assert time == (read := read + count) - 1
+    rng, ring = np.random.default_rng(seed), RingBuffer.of(3, 10.24, 1)
+    numbers, hops = np.arange(2048.0), []
+    for chunk in np.split(numbers, np.cumsum(rng.integers(30, size=100))):
+        taken = 0
+        while taken < len(chunk):
+            taken, length = fill(ring, chunk[:, None], chunk, taken)
+            if length:
+                hops.append(ring.hop(ring.now.hops)[:, 0].copy())
+                assert (len(hops[-1]), hops[-1][-1]) == (length, ring.now.time)
+    assert (len(hops), set(map(len, hops))) == (200, {10, 11})
+    np.testing.assert_array_equal(np.concatenate(hops), numbers)
 
 
 @pytest.mark.parametrize("n_channels", [*range(1, 20), 63, 64, 65, 1000])
-def test_the_sorting_network_finds_numpys_median(n_channels):
+def test_counting_finds_numpys_median(n_channels):
     rng = np.random.default_rng(n_channels)
-    x = rng.integers(-50, 50, (rng.integers(1, 80), n_channels)).astype(np.float32)
-    left_out = (rng.random(n_channels) < 0.3) & (np.arange(n_channels) > 0)
-    lanes, found = np.zeros((n_channels, median.LANES), np.float32), np.zeros(len(x), np.float32)
-    median.medians(x, left_out, median.sorting_network(n_channels), lanes, found)
-    np.testing.assert_array_equal(found, np.median(x[:, ~left_out], axis=1))
+    size = 40, n_channels
+    kinds = rng.integers(-3, 3, size), rng.normal(size=size), rng.standard_cauchy(size) + 1e4
+    x = np.vstack([*kinds, np.zeros(size)], dtype=np.float32)
+    for share in (0, 0.3):
+        left_out = (rng.random(n_channels) < share) & (np.arange(n_channels) > 0)
+        scratch, found = np.zeros(n_channels, np.float32), np.zeros(len(x), np.float32)
+        median.medians(x, left_out, scratch, found)
+        np.testing.assert_array_equal(found, np.median(x[:, ~left_out], axis=1))
+
+
+def test_the_vectorised_logarithm_and_exponential_are_as_exact_as_float32():
+    x = np.geomspace(1e-20, 1e30, 2001, dtype=np.float32)
+    np.testing.assert_allclose(list(map(elementary.log, x)), np.log(x, dtype=float), 2e-7, 2e-7)
+    x = np.linspace(-20, 0, 2001, dtype=np.float32)
+    np.testing.assert_allclose(list(map(elementary.exp, x)), np.exp(x, dtype=float), 2e-6)
 
 
 def test_imputed_values_are_the_gaussian_conditional_mean():

@@ -34,7 +34,7 @@ def test_training_sees_the_tensors_that_decoding_sees(model, unseen):
     )
     stream = FrontEnd(model.recipe, model.alignment)
     hops = stream.push(unseen.samples, unseen.timestamps)
-    live = [hop.tensor.copy() for hop in hops if hop.status == "ok" and hop.number % 5 == 0]
+    live = [stream.tensor for hop in hops if hop.status == "ok" and hop.number % 5 == 0]
     np.testing.assert_array_equal(examples.X.collect(np.copy), live)
 
 
