@@ -44,5 +44,5 @@ def test_compiled_code_takes_constants_only_from_files_that_the_cache_watches():
     assigned = set(
         re.findall(r"\w+", " ".join(re.findall(r"^([\w, ]+) = ", watched, re.MULTILINE)))
     )
-    assert "LANES" in constants
+    assert "ARTEFACT" in constants
     assert constants <= assigned

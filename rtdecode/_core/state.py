@@ -28,7 +28,7 @@ class Scalars:
     @classmethod
     def zeros(cls) -> Self:
         fields = np.dtype(list(inspect.get_annotations(cls).items()), align=True)
-        return cast(Self, np.zeros(1, (_record_class(cls), fields))[0])
+        return cast(Self, np.zeros(1, (_record_class(cast(Any, cls)), fields))[0])
 
 
 @cache

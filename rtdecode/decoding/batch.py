@@ -23,9 +23,8 @@ class Batch(NamedTuple):
 
 
 def as_frame(row: Array, masked: tuple[str, ...], reason: str) -> Frame:
-    """The frame's arrays are views of the row."""
     time, _, code, confidence, has_own_reason = row[:POSITION].tolist()
     code, velocity_at = int(code), (len(row) + POSITION) // 2
-    position, velocity = row[POSITION:velocity_at], row[velocity_at:]
+    position, velocity = row[POSITION:velocity_at].copy(), row[velocity_at:].copy()
     reason = reason if has_own_reason else REASONS[code]
     return Frame(time, position, STATUSES[code], confidence, masked, velocity, reason)

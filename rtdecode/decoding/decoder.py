@@ -150,7 +150,7 @@ class Decoder:
                 samples, timestamps, taken, self._most_frames
             )
             for i in range(n_frames):
-                frames.append(as_frame(self._frames[i].copy(), self._masked, self._reason))
+                frames.append(as_frame(self._frames[i], self._masked, self._reason))
                 self._masked = self._masked if i + 1 == n_frames else ()
             if stopped_for == OUT_OF_SAMPLES:
                 return frames
@@ -174,7 +174,7 @@ class Decoder:
         while taken < len(samples) or stopped_for == NEEDS_HELP:
             taken, n_frames, stopped_for = self._advance(samples, timestamps, taken, 1)
             if n_frames:
-                frame = as_frame(self._frames[0].copy(), self._masked, self._reason)
+                frame = as_frame(self._frames[0], self._masked, self._reason)
                 yield self._n_taken - 1, frame
 
     def batches(
@@ -347,7 +347,7 @@ def _bad_timestamps(samples: Array, timestamps: Array) -> InputError:
 def compile_kernels(model: Model) -> None:
     """Run all of a model's compiled code once, so that none is compiled while samples wait."""
     decoder, checks = Decoder(model), model.recipe.rig_checks
-    n = round(model.rate * (checks.block_seconds + model.features.hop_seconds)) + 1
+    n = round(model.rate * (2 * checks.block_seconds + model.features.hop_seconds)) + 1
     decoder.push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
     assert decoder.samples_wanted
     decoder._front_end.rig.compile_kernels()

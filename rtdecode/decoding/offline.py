@@ -122,9 +122,7 @@ def decode(
         for batch in schedule.batches(decoder, samples, timestamps, one_by_one=watcher is not None):
             batches.append(batch)
             if watcher:
-                watcher.see_frame(
-                    decoder, as_frame(batch.table[0].copy(), batch.masked, batch.reason)
-                )
+                watcher.see_frame(decoder, as_frame(batch.table[0], batch.masked, batch.reason))
         progress((n_read := n_read + len(samples)) / len(inputs.timestamps))
     if not batches:
         raise RecordingError(f"{recording.name} is shorter than one hop. Decode a longer stretch.")

@@ -85,7 +85,7 @@ def _remove_common_mode(x: Array, has_enough_channels: bool) -> float:
         for c in range(x.shape[1]):
             x[i, c] -= mean
             square += x[i, c] * x[i, c]
-        power += square / len(x)
+        power += float(square) / len(x)
     return power
 
 

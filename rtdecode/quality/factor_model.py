@@ -59,7 +59,7 @@ class Residuals:
         def prepared(used: bytes) -> tuple[Array, Array, int]:
             is_used = np.resize(np.frombuffer(used, bool), len(model.noise))
             precision = doubles(is_used / model.noise)
-            return doubles(model.explainer(precision)), precision, max(np.count_nonzero(is_used), 1)
+            return doubles(model.explainer(precision)), precision, max(int(is_used.sum()), 1)
 
         self._prepared = prepared
 

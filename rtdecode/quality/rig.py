@@ -5,7 +5,7 @@ The spectra are those of the corrected signal, so they have the last word.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
 
@@ -145,13 +145,16 @@ class RigMonitor:
             self.fault[:] = 0
 
     def compile_kernels(self) -> None:
-        """Run the code that only a faulty rig reaches."""
-        if wiring := self._wiring:
-            n = len(self._names)
-            unlike = Correlations(
-                -wiring.correlations.astype(np.float32), np.ones(n), np.zeros((2, n))
-            )
-            judge_wiring(replace(wiring, bridged_above=np.full(n, 2.0)), unlike, np.ones(n, bool))
+        """Run the code that only a faulty rig reaches, or only a later model with checks."""
+        n = 4
+        zeros, sound = np.zeros(n), np.ones(n, bool)
+        unlike = Correlations(np.ones((n, n), np.float32), zeros, np.zeros((2, n)))
+        for precision in (np.float32, np.float64):
+            wiring = WiringModel(np.zeros((n, n), precision), zeros, 1.0, zeros, zeros + 2, 0.5)
+            judge_wiring(wiring, unlike, sound)
+        latch = Latch.of(Hysteresis(), 1.0, n)
+        set_latches(latch, zeros)
+        set_latch(latch, 0.0, 0)
 
     def _check_wiring(self, window: Window) -> Trouble | None:
         verdict = None

@@ -114,7 +114,8 @@ def judge_wiring(model: WiringModel, now: Correlations, sound: Array) -> WiringV
     rewiring = None
     if np.count_nonzero(mismatch > model.usual_mismatch) >= 2:
         rewiring = _likeliest_rewiring(model, now.local, mismatch, judged)
-    overall = float(mismatch.sum()) / max(np.count_nonzero(judged), 1) / model.largest_mismatch
+    n_judged = int(np.count_nonzero(judged))
+    overall = float(mismatch.sum()) / max(n_judged, 1) / model.largest_mismatch
     return WiringVerdict(rewiring, overall, unplugged, bridged)
 
 
@@ -230,7 +231,7 @@ def row_mismatch(local: Array, trained: Array, judged: Array) -> tuple[Array, Ar
             count += others[j]
             # Positive floats sort as their bits do, and integers can be vectorised.
             highest = max(highest, np.float32(others[j] * local[c, j]).view(np.int32))
-        mismatch[c], closest[c] = total / max(count, 1), np.int32(highest).view(np.float32)
+        mismatch[c], closest[c] = total / max(float(count), 1.0), np.int32(highest).view(np.float32)
         used[c] = 1
     return mismatch, closest
 
