@@ -13,6 +13,7 @@ from rtdecode._core.errors import OutputError
 from rtdecode._core.files import atomic_file
 from rtdecode_cli.options import Force, check_outputs
 from rtdecode_cli.running import open_window, run_session
+from rtdecode_cli.task import demo_task
 from rtdecode_cli.terminal import busy, progress_bars, say, warn
 
 if TYPE_CHECKING:
@@ -20,14 +21,18 @@ if TYPE_CHECKING:
     from rtdecode.model.model import Model
     from rtdecode.streaming.replay import RecordingPublisher
 
-TRAINING_SECONDS = 120
+TRAINING_SECONDS, DECODING_SECONDS = 120, 30
 
 
 def demo(
     headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
+    task: Annotated[
+        bool, typer.Option("--task", help="Calibrate a simulated participant who cannot move.")
+    ] = False,
     seconds: Annotated[
-        float, typer.Option(metavar="S", min=2, max=600, help="How long to decode.")
-    ] = 30.0,
+        float | None,
+        typer.Option(metavar="S", min=2, max=600, help="By default 30, or the whole task."),
+    ] = None,
     screenshot: Annotated[
         Path | None,
         typer.Option(metavar="OUT.png", help="Save a picture of the window at the end."),
@@ -36,12 +41,26 @@ def demo(
 ) -> None:
     """Simulate, train, and decode unseen data live over LSL."""
     check_outputs([screenshot], [], force)
-    from rtdecode.simulation.demo import prepare_demo
     from rtdecode.streaming import lsl
+
+    lsl.library()
+    if task:
+        picture = demo_task(headless, seconds, bool(screenshot))
+    else:
+        picture = _demo_decoding(headless, seconds or DECODING_SECONDS, bool(screenshot))
+    if screenshot:
+        if not picture:
+            raise OutputError(f"No window could be drawn, so {screenshot} was not written.")
+        with atomic_file(screenshot, force) as file:
+            file.write(picture)
+        print(f"Wrote {screenshot}.")
+
+
+def _demo_decoding(headless: bool, seconds: float, wants_picture: bool) -> bytes:
+    from rtdecode.simulation.demo import prepare_demo
     from rtdecode.streaming.replay import RecordingPublisher, Replay
     from rtdecode.streaming.session import Outputs, Session
 
-    lsl.library()
     with progress_bars() as stages:
         model, unseen = prepare_demo(TRAINING_SECONDS, seconds + 1, stages)
     with busy("Simulating"):
@@ -54,7 +73,7 @@ def demo(
     name, stop, kept = f"rtdecode-demo-{os.getpid()}", threading.Event(), _Kept()
     with ExitStack() as stack:
         window = None if headless else open_window(stop)
-        if screenshot and not window:
+        if wants_picture and not window:
             window = open_window(stop, hidden=True)
         if window:
             stack.callback(window.close)
@@ -68,12 +87,7 @@ def demo(
         streaming.start()
         run_session(session, window, stop, seconds)
     _print_accuracy(kept, model, amplifier)
-    if screenshot:
-        if not window or not window.picture:
-            raise OutputError(f"No window could be drawn, so {screenshot} was not written.")
-        with atomic_file(screenshot, force) as file:
-            file.write(window.picture)
-        print(f"Wrote {screenshot}.")
+    return window.picture if window else b""
 
 
 class _Kept(list["Frame"]):

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from rtdecode._core.errors import RtdecodeError
-from rtdecode_cli import analysis, demo, desktop, files, learning, streaming
+from rtdecode_cli import analysis, demo, desktop, files, learning, streaming, task
 from rtdecode_cli.option_groups import with_option_group
 from rtdecode_cli.policy import Policy
 from rtdecode_cli.reader import Reader
@@ -36,6 +36,7 @@ for command in (
     streaming.record,
     streaming.replay,
     streaming.live,
+    task.task,
     desktop.view,
 ):
     with_reader = with_option_group(command, "reader", Reader)

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import typer
@@ -39,9 +40,16 @@ def open_window(stop: threading.Event, hidden: bool = False) -> "Window | None":
 
 
 def run_session(
-    session: "Session", window: "Window | None", stop: threading.Event, seconds: float | None
+    session: "Session",
+    window: "Window | None",
+    stop: threading.Event,
+    seconds: float | None,
+    details: Callable[[], str] | None = None,
 ) -> None:
-    """Run to the end and close, even on Ctrl-C, and then say what happened."""
+    """Run to the end and close, even on Ctrl-C, and then say what happened.
+
+    `details` take the place of the usual figures in the status line.
+    """
     from rtdecode._core.words import listed
     from rtdecode.quality.drift import UPDATE_DUE_ABOVE
 
@@ -69,6 +77,8 @@ def run_session(
             state += ", masked: " + listed([f"{name} ({why})" for name, why in faults.items()], 4)
         if frame and frame.reason:
             state += f": {for_command_line(frame.reason)}"
+        if details:
+            return state, details()
         if loop.decoder.drift > UPDATE_DUE_ABOVE:
             state += ", an update is due"
         return state, (

@@ -1,5 +1,6 @@
-"""What the operator's keys and lines do to a running `live`."""
+"""What the operator's keys and lines do to a running `live` or `task`."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,8 +13,11 @@ from rtdecode_cli.terminal import say, warn
 
 if TYPE_CHECKING:
     from rtdecode.streaming.controls import Controls
+    from rtdecode.streaming.task_session import TaskSession
 
 _KEYS = {"h": "hold", " ": "hold", "r": "release", "f": "freeze", "l": "resume", "b": "rollback"}
+_TASK_KEYS = {"h": "pause", " ": "pause", "r": "resume", "s": "skip", "a": "assistance auto"}
+_TASK_KEYS |= {str(tenths): f"assistance {tenths / 10}" for tenths in range(10)}
 
 
 @contextmanager
@@ -62,3 +66,45 @@ def obey(controls: "Controls", line: str) -> None:
                 )
     except InputError as error:
         warn(f"{error} Nothing was changed.")
+
+
+@contextmanager
+def taking_task_commands(session: "TaskSession", stop: threading.Event) -> Iterator[None]:
+    def on_line(line: str) -> None:
+        try:
+            _obey_in_task(session, stop, line)
+        except InputError as error:
+            warn(f"{error} Nothing was changed.")
+
+    if standard_input.is_terminal():
+        say("H or Space pauses, R resumes, and S skips. 0 to 9 fix the assistance, and A frees it.")
+    with standard_input.listening(lambda key: on_line(_TASK_KEYS.get(key.lower(), "")), on_line):
+        yield
+
+
+def _obey_in_task(session: "TaskSession", stop: threading.Event, line: str) -> None:
+    match line.lower().split():
+        case []:
+            pass
+        case ["pause" | "hold"]:
+            session.controls.hold()
+            say("Paused.")
+        case ["resume" | "release"]:
+            session.controls.release()
+            say("Resumed.")
+        case ["skip"]:
+            session.task.skip()
+            say("Skipped.")
+        case ["stop"]:
+            stop.set()
+        case ["assistance", "auto"]:
+            session.task.set_assistance(None)
+            say("The assistance fades by itself.")
+        case ["assistance", share] if share.replace(".", "", 1).isdecimal():
+            session.task.set_assistance(float(share))
+            say(f"The assistance is fixed at {float(share):.0%}, except in a test.")
+        case _:
+            raise InputError(
+                f"{line.strip()!r:.60} is not a command. Send pause, resume, skip, stop, or "
+                "assistance with either auto or a share from 0 to 1."
+            )

@@ -7,6 +7,7 @@ _FLAGS = {
     "baseline_seconds": "--baseline",
     "blocks": "--blocks",
     "channels": "--channels",
+    "dimensions": "--dimensions",
     "electrodes": "--electrodes",
     "events": "--events",
     "extra": "--extra",

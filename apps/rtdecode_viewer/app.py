@@ -19,6 +19,7 @@ from rtdecode_viewer.modes.mode import Mode
 from rtdecode_viewer.modes.monitor import Monitor, MonitoredMode, SignalMode
 from rtdecode_viewer.modes.new_day import NewDayMode
 from rtdecode_viewer.modes.replay import ReplayMode
+from rtdecode_viewer.modes.task import TaskMode
 from rtdecode_viewer.modes.workspace import Workspace
 from rtdecode_viewer.panels.pages import WelcomePage
 from rtdecode_viewer.processes.jobs import Job
@@ -26,7 +27,14 @@ from rtdecode_viewer.processes.messages import Step, Trained
 from rtdecode_viewer.shell import Shell
 from rtdecode_viewer.widgets import Squeezable, button, label, row
 
-MODES: tuple[type[Mode], ...] = (SignalMode, CalibrateMode, NewDayMode, LiveMode, ReplayMode)
+MODES: tuple[type[Mode], ...] = (
+    SignalMode,
+    CalibrateMode,
+    TaskMode,
+    NewDayMode,
+    LiveMode,
+    ReplayMode,
+)
 SIMULATED_SECONDS = (90, 60)  # to train on, and to replay
 SIMULATED_CHANNELS = 64
 
@@ -62,6 +70,7 @@ class App(Shell):
             {
                 "Look at it": partial(self.simulate, "Signal"),
                 "Calibrate on it": partial(self.simulate, "Calibrate"),
+                "Watch it steer": partial(self.simulate, "Task"),
                 "Decode it live": partial(self.simulate, "Live"),
                 "Replay it": partial(self.simulate, "Replay"),
             },
@@ -122,7 +131,7 @@ class App(Shell):
         self.set_mode(mode)
         name, workspace = f"simulator-{os.getpid()}", self.workspace
         model, recording = (workspace.scratch / f"simulated.{end}" for end in ("rtd", "xdf"))
-        if self.current.uses_streams:
+        if self.current.uses_streams and not self.current.simulates_itself:
             workspace.want(False, name)
             workspace.want(True, f"{name}-motion")
             if not self._simulator.running:

@@ -1,14 +1,13 @@
 """The window that `--view` and the demo open. `launcher` starts it and feeds it."""
 
 import os
-import sys
-from typing import Any
 
 from PyQt5.QtCore import QBuffer, QTimer
 from PyQt5.QtGui import QCloseEvent
 
 from rtdecode._core.worker_main import Link
 from rtdecode_viewer import theme
+from rtdecode_viewer.processes.crashing import crash_on_error
 from rtdecode_viewer.processes.messages import Hold, Picture, Ready
 from rtdecode_viewer.shell import Shell
 
@@ -38,12 +37,6 @@ class AttachedWindow(Shell):
             self.close()
 
 
-def _crash(*exception: Any) -> None:
-    """A window that has stopped drawing must not stay up, showing "OK"."""
-    sys.__excepthook__(*exception)
-    os._exit(1)
-
-
 def _yield_to_decoding() -> None:
     """Lower our priority, so that on few cores the decoder never waits for a drawing."""
     os.environ.setdefault("LP_NUM_THREADS", "0")  # software OpenGL would draw on every core
@@ -53,7 +46,7 @@ def _yield_to_decoding() -> None:
 
 def run(link: Link) -> None:
     """The function that `launcher.Window` runs in a worker."""
-    sys.excepthook = _crash
+    crash_on_error()
     _yield_to_decoding()
     app = theme.application()
     with AttachedWindow(link) as window:

@@ -19,6 +19,7 @@ _CONTROLS = {
     "allow_chance": f"the box “{ALLOW_CHANCE}”",
     "lan": "View > Streams on the network",
     "publish": "the field beside “Publish as”",
+    "dimensions": "the list beside the streams",
     "learn": "the box “Learn”",
     "record": "the box “Record”",
     "targets": "the Targets field",

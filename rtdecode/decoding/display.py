@@ -25,6 +25,8 @@ class Scene:
     """What stays the same throughout. `ecog_rate` is that of the samples in an `Update`.
 
     `can_hold` says whether the session takes an operator's hold. `up` is as in `Recording`.
+    `is_steered` is for a task's model. While its task runs, `shows_target` says that an update's
+    `recorded` is the target.
     """
 
     source: str
@@ -39,6 +41,8 @@ class Scene:
     hop_seconds: float
     can_hold: bool = False
     up: str = ""
+    is_steered: bool = False
+    shows_target: bool = False
 
     @classmethod
     def of(cls, model: "Model", source: str, simulated: bool, up: str = "") -> Self:
@@ -55,6 +59,7 @@ class Scene:
             model.features.window_seconds,
             model.features.hop_seconds,
             up=up or model.up,
+            is_steered=model.mapping.steering is not None,
         )
 
 

@@ -1,7 +1,7 @@
 """A reaching task on a live stream: from the amplifier to the screen and the recording."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Self
@@ -30,7 +30,10 @@ _FAREWELL_SECONDS = 2.0  # for which the person sees that the task is over
 
 @dataclass(frozen=True)
 class TaskSettings:
-    """The arguments of `ReachTask` that a stream does not give, and the inputs to use."""
+    """The arguments of `ReachTask` that a stream does not give, and the inputs to use.
+
+    Channels that are `bad` are left out of a new model.
+    """
 
     stream: str
     model: Model | None = None
@@ -38,6 +41,7 @@ class TaskSettings:
     protocol: TaskProtocol | None = None
     seed: int = 0
     channels: Sequence[str] | None = None
+    bad: Collection[str] = ()
     extra: Sequence[str] = ()
 
 
@@ -68,13 +72,14 @@ class TaskSession(Session):
         super().__init__(first, Outputs(record=outputs.record, force=outputs.force), on_alarm, log)
         self.on_entry: Callable[[Entry], None] = lambda entry: None
         self._settings, self._task_outputs = settings, outputs
+        self._learner: TaskLearning | None = None
         self._n_sent, self._finished_hops = 0, 0
         self._stop = threading.Event()
 
     @property
     def has_saved(self) -> bool:
         """Whether there has been a model to save."""
-        return self._learner.taken is not None
+        return self._learner is not None and self._learner.taken is not None
 
     def open(self) -> Self:
         settings, first = self._settings, self._model
@@ -90,6 +95,8 @@ class TaskSession(Session):
         if (name := self._task_outputs.publish) is not None:
             self._streams.publish(name)
         self.live(settings.stream, extra=settings.extra)
+        self.scene = replace(self.scene, shows_target=True)
+        self._recorded = lambda: self.task.scene.target
         self._noted = self.task.model
         self.controls.note_task(
             0, None, self.task.decoder.guidance, for_recording(None, self._noted)
@@ -111,12 +118,12 @@ class TaskSession(Session):
     def _start_learner(self, first: Model, rules: Rules) -> TaskLearning:
         source, save = self._settings.stream, self._task_outputs.save
         self._learner = TaskLearning(first, rules, source, self._simulated, save, self._alarm)
-        self.callback(self._close_learner)
+        self.callback(self._close_learner, self._learner)
         return self._learner
 
-    def _close_learner(self) -> None:
+    def _close_learner(self, learner: TaskLearning) -> None:
         scores = self.task.scores if self.has_saved else None
-        self._learner.close((scores.verdict,) if scores and scores.test else ())
+        learner.close((scores.verdict,) if scores and scores.test else ())
 
     def _live_decoder(self) -> Decoder:
         return self.task.decoder
@@ -125,6 +132,7 @@ class TaskSession(Session):
         self._streams.record(recorder)
 
     def _see_frame(self, decoder: Decoder, frame: Frame) -> None:
+        assert self._learner
         task = self.task
         task.see_frame(frame)
         new, self._noted = None if task.model is self._noted else self._learner.taken, task.model
@@ -179,5 +187,7 @@ def _first_model(settings: TaskSettings, publish: str | None) -> tuple[Model, bo
             raise InputError("A model keeps its channels. Leave out either it or `channels`.")
         places = match_channels(settings.channels, names, f"The stream {description.name}")
         names = tuple(names[place] for place in places)
+    if not settings.model:
+        names = tuple(name for name in names if name not in settings.bad)
     montage = Montage(names, description.rate, 0 if inputs.named else len(inputs.names))
     return first_model(montage, settings.dimensions, settings.model), description.simulated

@@ -124,3 +124,9 @@ class TaskProtocol(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
         sizes = self.radius, self.distance, self.dwell_seconds, self.timeout_seconds
         radius, distance, dwell, timeout = map(float, sizes)
         return Rules(dimensions, radius, distance, dwell, timeout, hop_seconds)
+
+
+# For a demonstration with the simulated participant, who learns nothing and needs little time.
+SHORT_PROTOCOL = TaskProtocol(
+    blocks=(Block("watch", 20), Block("shared", 40), Block("test", trials=8))
+)

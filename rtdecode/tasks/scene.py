@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from rtdecode._core.arrays import Array
 
+_STAGES = {"watch": "watching", "shared": "shared control", "test": "frozen test"}
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class TaskScene:
@@ -42,3 +44,8 @@ class TaskScene:
     n_trials: int
     pause: str
     progress: float
+
+    @property
+    def stage(self) -> str:
+        """For the operator."""
+        return _STAGES[self.block] if self.phase != "finished" else "finished"

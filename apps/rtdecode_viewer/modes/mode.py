@@ -21,12 +21,15 @@ class Mode(QWidget):
         Whether streams are looked for while it is on show.
     needs_model : bool
         Whether the simulator must first train one.
+    simulates_itself : bool
+        Whether `use_simulator` brings a simulator of its own.
     """
 
     name = ""
     purpose = ""
     uses_streams = True
     needs_model = False
+    simulates_itself = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()

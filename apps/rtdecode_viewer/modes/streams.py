@@ -53,7 +53,7 @@ class StreamControls(QWidget):
 
     changed = pyqtSignal()
 
-    def __init__(self, workspace: Workspace, records: bool = True) -> None:
+    def __init__(self, workspace: Workspace, records: bool = True, has_motion: bool = True) -> None:
         super().__init__()
         self.ecog, self.motion = StreamChooser(workspace, False), StreamChooser(workspace, True)
         self.extra_button, self.extra_menu = QPushButton(), QMenu(self)
@@ -61,28 +61,30 @@ class StreamControls(QWidget):
         self.extra_button.setToolTip("Other streams to record too, such as cues or EMG")
         self.extra_menu.aboutToShow.connect(self._fill_menu)
         self._workspace = workspace
-        layout = row(
-            label("ECoG"), self.ecog, label("Motion"), self.motion, self.extra_button, None
-        )
+        motion_label = label("Motion")
+        layout = row(label("ECoG"), self.ecog, motion_label, self.motion, self.extra_button, None)
         layout.setContentsMargins(0, 0, 0, 0)
         for chooser in (self.ecog, self.motion):
             layout.setStretchFactor(chooser, 100)
         self.setLayout(layout)
         self.extra_button.setVisible(records)
+        self._choosers = (self.ecog, self.motion) if has_motion else (self.ecog,)
+        for widget in (motion_label, self.motion):
+            widget.setVisible(has_motion)
         workspace.streams_changed.connect(self._refresh)  # after the choosers' own, so it is last
         self._refresh()
 
     @property
     def extra(self) -> list[str]:
         """One that has gone stays chosen, so that recording does not begin without it unnoticed."""
-        return sorted(self._workspace.extra - {self.ecog.key, self.motion.key})
+        return sorted(self._workspace.extra - {chooser.key for chooser in self._choosers})
 
     def _fill_menu(self) -> None:
         self.extra_menu.clear()
         texts = {key: f"{key} (not found)" for key in self.extra}
         texts |= {stream.key: stream.text for stream in self._workspace.streams}
         for key, text in texts.items():
-            if key not in (self.ecog.key, self.motion.key):
+            if key not in (chooser.key for chooser in self._choosers):
                 action = self.extra_menu.addAction(text.replace("&", "&&"))
                 action.setCheckable(True)
                 action.setChecked(key in self.extra)

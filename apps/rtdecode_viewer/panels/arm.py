@@ -22,6 +22,10 @@ FAINTEST = 0.25  # the arm's opacity at confidence 0
 _TRAIL_STRIDE = 4  # frames; all of them would draw a scribble
 
 
+def recorded_key(history: History) -> str:
+    return "○ target" if history.scene.shows_target else "○ recorded"
+
+
 def opengl_trouble() -> str:
     """Why nothing can be drawn in 3-D, or "" if it can."""
     if (platform := QGuiApplication.platformName()) in ("offscreen", "minimal"):
@@ -75,7 +79,10 @@ class ArmPanel(QWidget):
                 trail=skeleton.joints(trail[::-1][::_TRAIL_STRIDE])[::-1, skeleton.tip],
                 opacity=float(np.interp(history.confidence[-1], [0, 0.5], [FAINTEST, 1])),
             )
+            if history.scene.shows_target:
+                pose.recorded[np.arange(len(skeleton.names)) != skeleton.tip] = np.nan
             self.view.show_pose(pose)
+            self._recorded_key.setText(recorded_key(history))
             self._recorded_key.setVisible(bool(np.isfinite(history.recorded).any()))
 
     def _make_3d(self) -> "Arm3D":

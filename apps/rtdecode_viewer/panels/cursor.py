@@ -8,11 +8,9 @@ from PyQt5.QtWidgets import QWidget
 
 from rtdecode.decoding.display import Scene
 from rtdecode_viewer import theme
-from rtdecode_viewer.panels.arm import FAINTEST, TRAIL_SECONDS
+from rtdecode_viewer.panels.arm import FAINTEST, TRAIL_SECONDS, recorded_key
 from rtdecode_viewer.panels.history import History
 from rtdecode_viewer.widgets import canvas, column, key, quiet_plot, row
-
-_TASK_CURSOR = ("cursor_x", "cursor_y")  # it moves from −1 to 1
 
 
 def is_cursor(scene: Scene) -> bool:
@@ -38,7 +36,7 @@ class CursorPanel(QWidget):
 
     def set_scene(self, scene: Scene) -> None:
         low, high = scene.pose_range
-        if tuple(target.name for target in scene.targets) == _TASK_CURSOR:
+        if scene.is_steered:
             low, high = np.minimum(low, -1), np.maximum(high, 1)
         for side, target in zip(("bottom", "left"), scene.targets, strict=True):
             self._plot.setLabel(side, escape(f"{target.name} {target.unit}"))
@@ -55,4 +53,5 @@ class CursorPanel(QWidget):
         )
         recorded = history.recorded[-1:]
         self._recorded.setData(pos=recorded[np.isfinite(recorded).all(axis=1)])
+        self._recorded_key.setText(recorded_key(history))
         self._recorded_key.setVisible(bool(np.isfinite(history.recorded).any()))

@@ -25,18 +25,15 @@ class ScorePanel(QWidget):
     def show_score(self, scored: Scored | None) -> None:
         """`None` while it is being computed."""
         colour, headline = theme.MUTED, "No score" if scored else "Scoring…"
-        if scored and scored.r is not None:
-            colour, headline = (
-                theme.GOOD if scored.beats_chance else theme.BAD,
-                f"r = {scored.r:.2f}",
-            )
+        if scored and scored.headline:
+            colour, headline = theme.GOOD if scored.beats_chance else theme.BAD, scored.headline
         self.headline.setStyleSheet(f"color: {colour}; font: 600 24px;")
         self.headline.setText(headline)
         self.figures.setText(scored.figures if scored else "")
         caveats = for_window(scored.caveats) if scored else ""
         self.caveats.setText(shorten(caveats, _MOST_CHARACTERS, placeholder="… See the report."))
         self.set_writing(False)
-        self.report_button.setEnabled(scored is not None and scored.r is not None)
+        self.report_button.setEnabled(bool(scored and scored.headline))
 
     def set_writing(self, is_writing: bool) -> None:
         self.report_button.setText("Writing the report…" if is_writing else "Open the report…")

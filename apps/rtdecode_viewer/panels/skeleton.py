@@ -10,6 +10,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.targets import Target, columns_of
 from rtdecode.decoding.display import Scene
+from rtdecode.tasks.arm import JOINTS, reaching_arm
 from rtdecode_viewer import theme
 
 _JOINTS = ("shoulder|sho", "elbow|elb", "wrist|wri", "hand|hnd", "finger|fin")
@@ -35,8 +36,10 @@ class Skeleton:
     signs: Array
 
     @classmethod
-    def of(cls, scene: Scene, up: str = "") -> Self | None:
+    def of(cls, scene: Scene, up: str = "") -> "Skeleton | None":
         """`up` takes the place of the scene's own."""
+        if scene.is_steered and scene.targets[0].is_marker:
+            return ReachingSkeleton.in_cube()
         return cls.around(scene.targets, scene.pose_range, up or scene.up)
 
     @classmethod
@@ -79,6 +82,21 @@ class Skeleton:
     def size(self) -> float:
         """The workspace's diagonal."""
         return float(np.linalg.norm(self.bounds[1] - self.bounds[0])) or 1.0
+
+
+class ReachingSkeleton(Skeleton):
+    """A whole arm whose hand is a task's cursor."""
+
+    @classmethod
+    def in_cube(cls) -> Self:
+        corners = np.array(list(product((-1.0, 1.0), repeat=3)))
+        reach = reaching_arm(corners).reshape(-1, 3)
+        bounds = np.array([reach.min(axis=0), reach.max(axis=0)])
+        bones, hand = list(pairwise(range(len(JOINTS)))), len(JOINTS) - 1
+        return cls(list(JOINTS), np.arange(3), bones, hand, bounds, "", reach, "xyz", np.ones(3))
+
+    def joints(self, positions: Array) -> Array:
+        return reaching_arm(positions.reshape(-1, 3)).reshape(*positions.shape[:-1], -1, 3)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,12 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.worker import CrashError, Worker, last_line
 from rtdecode.decoding.display import Frozen, Scene, Update
+from rtdecode.tasks.scene import TaskScene
 from rtdecode_viewer.processes.messages import Hold, Picture, Ready
 
 _START_SECONDS = 60.0
@@ -67,7 +69,13 @@ class Window:
     when the user asks for a hold or a release.
     """
 
-    def __init__(self, on_end: Callable[[str | None], None], hidden: bool = False) -> None:
+    def __init__(
+        self,
+        on_end: Callable[[str | None], None],
+        hidden: bool = False,
+        kind: str = "attached",
+        **arguments: object,
+    ) -> None:
         if not hidden:
             require_display()
         self.notice, self.picture = "", b""
@@ -78,7 +86,7 @@ class Window:
         self._opened_or_ended = threading.Event()
         environment = {"QT_QPA_PLATFORM": "offscreen"} if hidden else {}
         self._worker = Worker(
-            "rtdecode_viewer.attached:run", {}, self._receive, self._ended, environment
+            f"rtdecode_viewer.{kind}:run", arguments, self._receive, self._ended, environment
         )
         self._opened_or_ended.wait(_START_SECONDS)
         if not self._opened:
@@ -86,11 +94,18 @@ class Window:
             self._worker.finish(0)
             raise why_not(self._log)
 
+    @classmethod
+    def for_participant(
+        cls, on_end: Callable[[str | None], None], full_screen: bool, hidden: bool = False
+    ) -> Self:
+        """It takes `TaskScene`s, and needs no `begin`."""
+        return cls(on_end, hidden, "participant", full_screen=full_screen)
+
     def begin(self, scene: Scene) -> None:
         with suppress(OSError):
             self.send(scene)
 
-    def send(self, message: Scene | Update | Frozen) -> None:
+    def send(self, message: Scene | Update | Frozen | TaskScene) -> None:
         self._worker.send(message)
 
     def close(self) -> None:

@@ -73,6 +73,7 @@ class Trained(NamedTuple):
     """A model, whether it was just trained or opened.
 
     `channels` are those that it reads, and `news` is what its last update found.
+    `is_steered` is for a task's model.
     """
 
     headline: str
@@ -83,6 +84,7 @@ class Trained(NamedTuple):
     has_gate: bool = False
     electrodes: Electrodes | None = None
     news: str = ""
+    is_steered: bool = False
 
 
 class Aligned(NamedTuple):
@@ -95,9 +97,9 @@ class Aligned(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """A whole recording's score. If `r` is `None`, the `caveats` say why."""
+    """A whole recording's score. If there is no `headline`, the `caveats` say why."""
 
-    r: float | None
+    headline: str
     beats_chance: bool
     figures: str
     caveats: str

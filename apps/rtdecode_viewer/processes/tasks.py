@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
@@ -41,7 +41,10 @@ from rtdecode_viewer.wording import for_window
 
 if TYPE_CHECKING:
     from rtdecode import Model, Recording
+    from rtdecode.evaluation.scoring import Evaluation
+    from rtdecode.evaluation.task_scoring import TaskEvaluation
     from rtdecode.streaming.console import Console
+    from rtdecode.tasks.scores import TaskScores
 
 SIMULATOR_SECONDS = 3600
 
@@ -181,6 +184,61 @@ def live(
         task.send(_described(rtdecode.load_model(learned)))
 
 
+def reach(
+    task: Task,
+    stream: str | None,
+    model: Path | None,
+    dimensions: int | None,
+    protocol: Path | None,
+    marked: set[str],
+    extra: list[str],
+    publish: str | None,
+    record: Path | None,
+    learned: Path,
+    lan: bool,
+) -> None:
+    """It takes `Hold` and `Command`. With no `stream`, the participant is simulated."""
+    from rtdecode.streaming import lsl
+    from rtdecode.streaming.session import Outputs
+    from rtdecode.streaming.stand_in import StandIn
+    from rtdecode.streaming.task_console import TaskConsole
+    from rtdecode.streaming.task_session import TaskSession, TaskSettings
+    from rtdecode.tasks.protocol import SHORT_PROTOCOL, TaskProtocol
+    from rtdecode_viewer.processes.launcher import Window
+
+    def window_ended(crash: str | None) -> None:
+        task.warn(f"The participant's window {f'crashed ({crash})' if crash else 'was closed'}.")
+        task.stop.set()
+
+    lsl.library(lan)
+    log, alarm = _log_and_alarm(task)
+    course = TaskProtocol.read(protocol) if protocol else None if stream else SHORT_PROTOCOL
+    earlier = rtdecode.load_model(model) if model else None
+    with ExitStack() as stack:
+        window = stack.enter_context(closing(Window.for_participant(window_ended, bool(stream))))
+        screens: list[Callable[[Any], None]] = [window.send]
+        if not stream:
+            stream = f"participant-{secrets.token_hex(3)}"
+            stand_in = StandIn(rtdecode.SimulatedParticipant(), stream)
+            screens.append(stack.enter_context(closing(stand_in)).see)
+        settings = TaskSettings(stream, earlier, dimensions, course, bad=marked, extra=extra)
+        outputs = Outputs(publish, record=record, save=learned)
+        session = stack.enter_context(TaskSession(settings, outputs, alarm, log)).open()
+        for screen in screens:
+            session.show_scenes(screen)
+        task.send(session.scene)
+        for note in session.notes:
+            task.warn(note)
+        console = TaskConsole(session, log, task.send)
+        window.on_hold = console.hold
+        slow_commands = stack.enter_context(ThreadPoolExecutor(1))
+        threading.Thread(target=_steer, args=(task, console, slow_commands), daemon=True).start()
+        session.run(task.stop)
+    task.send(_scored_task(session.task.scores, ()))
+    if session.has_saved:
+        task.send(_described(rtdecode.load_model(learned)))
+
+
 def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) -> None:
     """After the `Review` and its score, it stays to take `WriteReport`."""
     from rtdecode.decoding.review import review_and_decode
@@ -194,19 +252,22 @@ def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) ->
 
     from rtdecode.evaluation.report import write_report
     from rtdecode.evaluation.scoring import score_decoded
+    from rtdecode.evaluation.task_scoring import evaluate_task
     from rtdecode.evaluation.trials import find_trials
     from rtdecode.recordings.belongings import files_of
 
     ok = f"{(decoded.status == 'ok').mean():.0%} of the frames are ok."
+    evaluation: Evaluation | TaskEvaluation
     try:
-        evaluation = score_decoded(loaded, read, decoded, find_trials(read, None, None))
+        if loaded.mapping.steering:
+            evaluation = evaluate_task(loaded, read)
+            task.send(_scored_task(evaluation.scores, evaluation.caveats))
+        else:
+            evaluation = score_decoded(loaded, read, decoded, find_trials(read, None, None))
+            task.send(_scored(evaluation, ok))
     except RtdecodeError as error:
-        task.send(Scored(None, False, ok, str(error)))
+        task.send(Scored("", False, ok, str(error)))
         return
-    (low, high), r2 = evaluation.scores["r"].interval, evaluation.scores["r2"].mean
-    figures = f"95% interval {low:.2f} to {high:.2f}.  R² {r2:.2f}.\n{ok}"
-    caveats = " ".join(evaluation.caveats)
-    task.send(Scored(evaluation.r, evaluation.r > evaluation.chance_r, figures, caveats))
     while request := task.receive(None):
         try:
             require_separate(request.path, [model, *files_of(recording)])
@@ -315,7 +376,21 @@ def _described(model: "Model") -> Trained:
         model.mapping.gate is not None,
         dict(model.electrodes),
         " ".join(news),
+        model.mapping.steering is not None,
     )
+
+
+def _scored(evaluation: "Evaluation", ok: str) -> Scored:
+    (low, high), r2 = evaluation.scores["r"].interval, evaluation.scores["r2"].mean
+    figures = f"95% interval {low:.2f} to {high:.2f}.  R² {r2:.2f}.\n{ok}"
+    r, caveats = evaluation.r, " ".join(evaluation.caveats)
+    return Scored(f"r = {r:.2f}", r > evaluation.chance_r, figures, caveats)
+
+
+def _scored_task(scores: "TaskScores", caveats: tuple[str, ...]) -> Scored:
+    best = scores.test or scores.learning
+    headline = f"{best.n_hits} of {best.n_trials} hit" if best else "No unassisted trial"
+    return Scored(headline, bool(best and best.beats_chance), scores.verdict, " ".join(caveats))
 
 
 def _log_and_alarm(task: Task) -> tuple[EventLog, Callable[[str], None]]:

@@ -1,0 +1,201 @@
+"""Calibrating someone who cannot move. The task opens the participant's window itself."""
+
+from pathlib import Path
+
+from PyQt5.QtCore import Qt
+from PyQt5.QtWidgets import QCheckBox, QComboBox, QWidget
+
+from rtdecode.decoding.display import Frozen, Scene, Update
+from rtdecode.streaming.event_log import Entry
+from rtdecode.tasks.scene import TaskScene
+from rtdecode_viewer.modes.mode import Mode
+from rtdecode_viewer.modes.monitor import Monitor
+from rtdecode_viewer.modes.streams import StreamControls
+from rtdecode_viewer.modes.workspace import MadeModel, Workspace
+from rtdecode_viewer.panels.log import LogPanel
+from rtdecode_viewer.panels.task import TaskPanel
+from rtdecode_viewer.processes.jobs import Job
+from rtdecode_viewer.processes.messages import Command, Hold, Notice, Scored, Trained
+from rtdecode_viewer.widgets import button, side_column, stamped
+
+MARKER_STREAM = "rtdecode-task"
+
+_FROM_THE_MODEL = "From the model in use"
+
+
+class TaskMode(Mode):
+    name = "Task"
+    purpose = "Calibrate someone who cannot move, by reaching for targets"
+    simulates_itself = True
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.job, self.streams = Job(self), StreamControls(workspace, has_motion=False)
+        self.origin = QComboBox()
+        for dimensions in (3, 2):
+            self.origin.addItem(f"{dimensions}-D, from nothing", dimensions)
+        self.origin.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.protocol: Path | None = None
+        self.protocol_button = button("", self._choose_protocol)
+        self.protocol_button.setMaximumWidth(220)
+        self.record, self.publish = QCheckBox("Record"), QCheckBox("Publish events")
+        self.record.setChecked(True)
+        self.publish.setToolTip(f"As the LSL streams {MARKER_STREAM} and {MARKER_STREAM}-cursor")
+        for box in (self.record, self.publish):
+            box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.start_button = button("", self.toggle, "Ctrl+Return")
+        self.start_button.setMinimumWidth(100)
+        self._settings = self.streams, self.origin, self.protocol_button, self.record, self.publish
+        self.lay_out(*self._settings, self.start_button, stretching=(self.streams,))
+        self.panel, self.log = TaskPanel(), LogPanel()
+        self._column = side_column(self.panel, self.log)
+        self._shell.dashboard.aside.keep(self._column)
+
+        for asked in (self._shell.dashboard.reason.hold_asked, self.panel.hold_asked):
+            asked.connect(lambda held: self.job.send(Hold(held)))
+        self.panel.skip_asked.connect(lambda: self._ask("skip"))
+        self.panel.assistance_set.connect(
+            lambda share: self._ask("set_assistance", assistance=share)
+        )
+        self.log.noted.connect(lambda text: self._ask("note", text=text))
+        workspace.logged.connect(self.log.add)
+        workspace.changed.connect(self._refresh)
+        workspace.model_replaced.connect(self._offer_the_model)
+        self.streams.changed.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def busy(self) -> bool:
+        return self.job.running
+
+    @property
+    def at_stake(self) -> str:
+        return "A task is running." if self.job.running else ""
+
+    def page(self) -> QWidget | None:
+        if self._shell.dashboard.history:
+            return self._shell.dashboard
+        return self._shell.waiting if self.job.running else None
+
+    def hint(self) -> str:
+        return (
+            "Choose the ECoG stream above, and press Start. The participant's window fills "
+            "another screen, if there is one."
+        )
+
+    def enter(self) -> None:
+        self._shell.dashboard.aside.show_only(self._column)
+
+    def stop(self) -> None:
+        self.job.stop()
+
+    def use_simulator(self, recording: Path) -> None:
+        self._start(None, None)
+
+    def toggle(self) -> None:
+        if self.job.running:
+            self.job.stop()
+        elif not self.record.isChecked():
+            self._start(self.streams.ecog.key, None)
+        elif path := self._workspace.new_recording_path("task"):
+            self._start(self.streams.ecog.key, path)
+
+    def _start(self, stream: str | None, record: Path | None) -> None:
+        workspace, dimensions = self._workspace, self.origin.currentData()
+        self._shell.banner.hide()
+        self._shell.clear()
+        self._shell.status.set_idle("Connecting")
+        self._shell.show_waiting(f"Connecting to {stream or 'a simulated participant'}", self.stop)
+        self.panel.reset()
+        self._recorded, self._learned = record, workspace.new_model_path()
+        self._name = stamped("cursor", ".rtd") if dimensions else workspace.successor_name()
+        self._sources = [path for path in (record, workspace.model_file) if path]
+        self._score: Scored | None = None
+        self._described: Trained | None = None
+        self.job.start(
+            "reach",
+            self._receive,
+            self._ended,
+            stream=stream,
+            model=None if dimensions else workspace.model,
+            dimensions=dimensions,
+            protocol=self.protocol,
+            marked=set(Monitor.of(workspace).marked_in(stream)) if stream else set(),
+            extra=self.streams.extra if record else [],
+            publish=MARKER_STREAM if self.publish.isChecked() else None,
+            record=record,
+            learned=self._learned,
+            lan=workspace.lan,
+        )
+        workspace.changed.emit()
+
+    def _ask(self, action: str, **arguments: object) -> None:
+        self.job.send(Command(action, arguments))
+
+    def _receive(self, message: object) -> None:
+        match message:
+            case TaskScene():
+                self.panel.show_scene(message)
+            case Entry():
+                self._workspace.logged.emit(message)
+            case Notice():
+                self._workspace.report(message.text)
+            case Scored():
+                self._score = message
+            case Trained():
+                self._described = message
+            case Scene() | Frozen():
+                self._shell.receive(message)
+                self._refresh()
+            case Update():
+                self._shell.receive(message)
+                self.panel.show_held(message.held)
+
+    def _ended(self, failure: str | None) -> None:
+        shell, workspace = self._shell, self._workspace
+        last_view = shell.dashboard.history
+        if self._described:
+            made = MadeModel(
+                "calibrated", self._learned, self._described, self._name, self._sources
+            )
+            workspace.use_made(made)
+        shell.dashboard.history = last_view
+        shell.status.set_idle("Stopped")
+        shell.dashboard.reason.hide()
+        news = [failure] if failure else []
+        if self._score:
+            self.panel.hits.setText(self._score.figures)
+            news.append(self._score.figures)
+            news.append("Save the model to keep it." if self._described else "No model was made.")
+        if self._recorded and self._recorded.exists():
+            shell.remember(self._recorded)
+            news.append(f"Recorded {self._recorded}.")
+        if news:
+            went_well = not failure and self._score and self._score.beats_chance
+            shell.banner.tell(" ".join(news), trouble=not went_well)
+        workspace.changed.emit()
+
+    def _choose_protocol(self) -> None:
+        """Cancelling the dialog goes back to the usual one."""
+        self.protocol = self._shell.ask_what_to_open("Open a protocol", "Protocols (*.toml)")
+        self._refresh()
+
+    def _offer_the_model(self) -> None:
+        """Only that of an earlier task can be gone on from."""
+        described = self._workspace.described
+        self.origin.removeItem(self.origin.findText(_FROM_THE_MODEL))
+        if described and described.is_steered:
+            self.origin.addItem(_FROM_THE_MODEL)
+            self.origin.setCurrentText(_FROM_THE_MODEL)
+
+    def _refresh(self) -> None:
+        running = self.job.running
+        for widget in self._settings:
+            widget.setEnabled(not running)
+        is_under_way = running and self._shell.dashboard.history is not None
+        self.panel.setEnabled(is_under_way)
+        self.log.take_notes(is_under_way)
+        name = self.protocol.name.replace("&", "&&") if self.protocol else "usual"
+        self.protocol_button.setText(f"Protocol: {name}…")
+        self.start_button.setText("■ Stop" if running else "▶ Start")
+        self.start_button.setEnabled(running or bool(self.streams.ecog.key))

@@ -1,0 +1,71 @@
+"""The operator's view of a task: how far it has come, and what can be changed."""
+
+from PyQt5.QtCore import Qt, pyqtSignal
+from PyQt5.QtWidgets import QCheckBox, QProgressBar, QSlider, QWidget
+
+from rtdecode.tasks.scene import TaskScene
+from rtdecode_viewer.widgets import button, column, label, row
+
+_STEPS = 20  # of the slider
+
+
+class TaskPanel(QWidget):
+    """`assistance_set` gives a share, or `None` for one that fades by itself."""
+
+    hold_asked = pyqtSignal(bool)
+    skip_asked = pyqtSignal()
+    assistance_set = pyqtSignal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stage, self.hits, self.share = label(role="title"), label(wrap=True), label()
+        self.progress = QProgressBar()
+        self.pause_button = button("Pause", lambda: self.hold_asked.emit(True))
+        self.resume_button = button("Resume", lambda: self.hold_asked.emit(False))
+        self.skip_button = button("Skip", self.skip_asked.emit, "S", "Skip this trial or rest")
+        self.fades = QCheckBox("Fades by itself")
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(0, _STEPS)
+        self.slider.setPageStep(2)
+        self.slider.setTracking(False)
+        for widget in (self.fades, self.slider):
+            widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.fades.clicked.connect(self._tell_assistance)
+        self.slider.valueChanged.connect(self._fix_assistance)
+        self.setLayout(
+            column(
+                label("TASK", "heading"), self.stage, self.progress, self.hits,
+                row(self.pause_button, self.resume_button, self.skip_button),
+                row(self.share, None, self.fades), self.slider,
+            )
+        )  # fmt: skip
+        self.reset()
+
+    def reset(self) -> None:
+        self.fades.setChecked(True)
+        self.stage.setText("Starting")
+        self.hits.clear()
+        self.progress.setValue(0)
+
+    def show_scene(self, scene: TaskScene) -> None:
+        self.stage.setText(scene.stage.capitalize() + (", paused" if scene.pause else ""))
+        self.progress.setValue(round(100 * scene.progress))
+        self.hits.setText(f"{scene.n_hits} of {scene.n_trials} targets hit, with or without help")
+        self.share.setText(f"Assistance {scene.assistance:.0%}")
+        for widget in (self.fades, self.slider):
+            widget.setEnabled(scene.block != "test")
+        if self.fades.isChecked() and not self.slider.isSliderDown():
+            self.slider.blockSignals(True)
+            self.slider.setValue(round(_STEPS * scene.assistance))
+            self.slider.blockSignals(False)
+
+    def show_held(self, is_held: bool) -> None:
+        self.pause_button.setEnabled(not is_held)
+        self.resume_button.setEnabled(is_held)
+
+    def _fix_assistance(self) -> None:
+        self.fades.setChecked(False)
+        self._tell_assistance()
+
+    def _tell_assistance(self) -> None:
+        self.assistance_set.emit(None if self.fades.isChecked() else self.slider.value() / _STEPS)
