@@ -2,7 +2,7 @@
 
 python scripts/window_states.py FOLDER [WIDTH HEIGHT [JOB...]]
 
-The jobs are calibrate, day, live and replay, and by default all of them.
+The jobs are calibrate, task, day, live and replay, and by default all of them.
 """
 
 import sys
@@ -59,6 +59,13 @@ def calibrate(app, camera):
     camera.picture("trained", mode.live_button.isEnabled)
 
 
+def task(app, camera):
+    mode = app.modes["Task"]
+    app.simulate("Task")
+    camera.picture("task", lambda: "Shared" in mode.panel.stage.text(), seconds=20)
+    camera.picture("task-finished", lambda: not app.busy)
+
+
 def day(app, camera):
     new_day.ALIGN_SECONDS = new_day.LEAST_ALIGN_SECONDS
     app.simulate("New day")
@@ -100,7 +107,7 @@ def replay(app, camera):
         camera.picture(f"camera-{view.text().lower()}")
 
 
-JOBS = {job.__name__: job for job in (calibrate, day, live, replay)}
+JOBS = {job.__name__: job for job in (calibrate, task, day, live, replay)}
 
 
 def main(folder, width=1366, height=768, *jobs):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from rtdecode import TaskProtocol
 from rtdecode.estimators import auto, hopls, ktpls
 from rtdecode.estimators.glm import estimator
 from rtdecode_cli.main import app
@@ -32,7 +33,7 @@ def _beside_the_sample(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["python.md", "tensor-glm.md"])
+@pytest.mark.parametrize("page", ["python.md", "task.md", "tensor-glm.md"])
 def test_python_examples(page, capsys):
     for block in blocks(page, "python"):
         exec(block, {})
@@ -46,12 +47,17 @@ def test_commands(page, cli):
         assert code == 0, errors
 
 
+def test_the_protocol_shown_is_the_default():
+    Path("protocol.toml").write_text(blocks("task.md", "toml")[0], encoding="utf-8")
+    assert TaskProtocol.read("protocol.toml") == TaskProtocol()
+
+
 @pytest.mark.parametrize("guide", sorted(path.name for path in GUIDES.glob("*.md")))
 def test_guides(guide, cli):
     """A guide's steps run in order, each on the files of those before it.
 
-    A command that needs a stream or a window is only parsed here, since the tests of streaming and
-    of the window run those. The sample stands in for what `record` would write.
+    A command that needs a stream, a window or a task's recording is only parsed here, since other
+    tests run those. The sample stands in for what `record` would write.
     """
     text = (GUIDES / guide).read_text(encoding="utf-8")
     steps = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
@@ -62,12 +68,12 @@ def test_guides(guide, cli):
             continue
         for line in block.replace("\\\n", "").splitlines():
             if words := [word for word in shlex.split(line, comments=True) if word != "&"]:
-                run_step(cli, *words)
+                run_step(cli, *words, only_parse="task.xdf" in words)
 
 
-def run_step(cli, program, command, *arguments):
+def run_step(cli, program, command, *arguments, only_parse=False):
     assert program == "rtdecode"
-    if command not in NEED_A_STREAM_OR_WINDOW:
+    if command not in NEED_A_STREAM_OR_WINDOW and not only_parse:
         code, _, errors = cli(command, *arguments)
         assert code == 0, f"{command} {arguments}: {errors}"
         return

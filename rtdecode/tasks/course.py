@@ -78,7 +78,7 @@ class Course:
             radius=self._rules.radius,
             phase=self.phase,
             block=block.kind,
-            assistance=self.assistance,
+            assistance=self.assistance * (self.phase != "finished"),
             dwelt=trial.dwelt if trial and self.phase == "reach" else 0.0,
             n_hits=self._n_hits,
             n_trials=self._n_trials,

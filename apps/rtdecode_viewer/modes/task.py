@@ -165,7 +165,7 @@ class TaskMode(Mode):
         news = [failure] if failure else []
         if self._score:
             self.panel.hits.setText(self._score.figures)
-            news.append(self._score.figures)
+            news += filter(None, [self._score.figures, self._score.caveats])
             news.append("Save the model to keep it." if self._described else "No model was made.")
         if self._recorded and self._recorded.exists():
             shell.remember(self._recorded)

@@ -72,8 +72,8 @@ class Traces(QWidget):
         shown = [c for c, *_ in self._curves]
         position, truth = history.position[:, shown], history.recorded[:, shown]
         known = np.isfinite(truth).all(axis=1) & (history.status != "warming_up")
-        r = np.nan
-        if known.sum() * history.scene.hop_seconds >= _LEAST_SECONDS_FOR_R:
+        r, is_enough = np.nan, known.sum() * history.scene.hop_seconds >= _LEAST_SECONDS_FOR_R
+        if is_enough and not history.scene.is_steered:  # a cursor is judged by its hits
             r = mean_r(position[known], truth[known])
         self.running_r.setText("" if np.isnan(r) else f"r = {r:.2f} (last {FRAME_SECONDS:g} s)")
 

@@ -234,7 +234,8 @@ def reach(
         slow_commands = stack.enter_context(ThreadPoolExecutor(1))
         threading.Thread(target=_steer, args=(task, console, slow_commands), daemon=True).start()
         session.run(task.stop)
-    task.send(_scored_task(session.task.scores, ()))
+    simulated = ("The participant was simulated.",) if session.scene.simulated else ()
+    task.send(_scored_task(session.task.scores, simulated))
     if session.has_saved:
         task.send(_described(rtdecode.load_model(learned)))
 

@@ -1,0 +1,95 @@
+"""The participant's room, the arm that follows a cursor, and the Task mode."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PyQt5.QtGui import QColor
+
+import rtdecode
+from rtdecode.recordings.task_log import Assistance, Outcome, Pause, read_task_log
+from rtdecode.streaming.stand_in import StandIn
+from rtdecode.tasks.scene import TaskScene
+from rtdecode_viewer.panels.room import Room, caption
+from rtdecode_viewer.panels.skeleton import ReachingSkeleton
+from support import unique
+
+SCENE = TaskScene(np.zeros(3), np.array([0.6, 0, 0]), 0.15, "reach", "test", 0, 0, 0, 0, "", 0.5)
+
+
+@pytest.fixture
+def room(qapp, qtbot):
+    qtbot.addWidget(room := Room())
+    room.resize(800, 600)
+    return room
+
+
+def hue_at(room, point):
+    return QColor(room.grab().toImage().pixel(room.place(point)[0].toPoint())).hue()
+
+
+def test_depth_shows_in_size_and_in_the_shadows(room):
+    (near, large), (far, small) = room.place([0, -0.8, -1.15]), room.place([0, 0.8, -1.15])
+    assert large > 1.3 * small
+    assert near.y() > far.y() + 100
+    room.show_scene(SCENE)
+    assert 190 < hue_at(room, SCENE.cursor) < 210  # blue
+    assert 30 < hue_at(room, SCENE.target) < 50  # amber
+    assert 30 < hue_at(room, [0.65, 0, -1.15]) < 50
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_a_hit_glows_green_and_a_miss_does_not(room, dimensions):
+    scene = replace(SCENE, cursor=np.zeros(dimensions), target=SCENE.target[:dimensions])
+    for n_hits in (0, 1):
+        room.show_scene(scene)
+        room.show_scene(replace(scene, target=None, n_hits=n_hits))
+        assert (140 < hue_at(room, scene.target) < 170) == bool(n_hits)
+
+
+def test_the_participant_is_not_told_the_operators_business():
+    assert caption(replace(SCENE, pause="Channels 3 and 4 look swapped")) == "Paused"
+    assert caption(replace(SCENE, phase="rest")) == "Rest"
+
+
+def test_the_hand_is_the_cursor_and_the_bones_keep_their_length():
+    cursors = np.random.default_rng(0).uniform(-1, 1, (200, 3))
+    joints = ReachingSkeleton.in_cube().joints(cursors)
+    np.testing.assert_allclose(joints[:, -1], cursors)
+    assert np.ptp(np.linalg.norm(np.diff(joints, axis=1), axis=2), axis=0).max() < 1e-9
+
+
+def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path):
+    mode, name = app.modes["Task"], unique("participant")
+    mode.protocol = tmp_path / "protocol.toml"
+    mode.protocol.write_text('rest_seconds = 1\n[[blocks]]\nkind = "watch"\nseconds = 60')
+    with closing(StandIn(rtdecode.SimulatedParticipant(8), name)):
+        click(app.mode_buttons["Task"])
+        mode.streams.ecog.want(name)
+        click(mode.start_button)
+        until(lambda: mode.panel.hits.text().startswith("1 of 1"))
+        assert not app.dashboard.arm.isHidden()
+        click(mode.panel.pause_button)
+        until(lambda: "paused" in mode.panel.stage.text())
+        click(mode.panel.resume_button)
+        click(mode.panel.skip_button)
+        mode.panel.slider.setValue(19)
+        until(lambda: "95%" in mode.panel.share.text())
+        app.answers.append("Keep going")
+        assert not app.may_close()
+        until(lambda: any("Update 1" in line for line in mode.log.list.lines))
+        click(mode.start_button)
+        until(lambda: not app.busy)
+    assert mode.origin.currentText() == "From the model in use"
+    click(app.save_button)
+    assert rtdecode.load_model(tmp_path / "saved.rtd").mapping.steering
+
+    (recording,) = tmp_path.glob("task-*.xdf")
+    entries = [entry for _, entry in read_task_log(rtdecode.read_recording(recording)).entries]
+    assert Assistance(0.95) in entries
+    assert "held" in [entry.status for entry in entries if isinstance(entry, Pause)]
+    assert "skip" in [entry.result for entry in entries if isinstance(entry, Outcome)]
+    app.open([recording])
+    until(app.replay.score.report_button.isEnabled)
+    assert app.replay.score.headline.text() == "No unassisted trial"
