@@ -15,7 +15,9 @@ R = TypeVar("R")
 
 # Enough of fastmath to vectorise sums. "nnan" and "ninf" stay off: they would delete NaN checks.
 _FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
-_OPTIONS = {"fastmath": _FASTMATH, "error_model": "numpy", "nogil": True}
+# Without "forceinline", a caller gets whichever copy of its helper the process loaded first, and
+# the copies round differently. The frames would then depend on whether the cache was warm.
+_OPTIONS = {"fastmath": _FASTMATH, "error_model": "numpy", "nogil": True, "forceinline": True}
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
@@ -40,11 +42,7 @@ def _cached(function: Callable[P, R], **options: Any) -> Callable[P, R]:
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile as part of each caller, so that a constant argument can unroll a loop.
-
-    Use it for floating-point helpers of `compiled` functions. A helper that is compiled on its own
-    can round differently with a cold cache than with a warm one.
-    """
+    """Compile as part of each caller alone, so that a constant argument can unroll a loop."""
     return cast(Callable[P, R], numba.njit(inline="always", **_OPTIONS)(function))
 
 

@@ -112,7 +112,7 @@ class Course:
             self._faded = assistance
         if self._trial and self.phase == "reach":
             self._trial.assistance = max(self._trial.assistance, self.assistance)
-        self._log(Assistance(self.assistance))
+        self._log(Assistance(self._faded))
 
     def _begin_rest(self) -> None:
         self.phase, self._trial = "rest", None
