@@ -13,6 +13,7 @@ from rtdecode_cli import analysis, demo, desktop, files, learning, streaming, ta
 from rtdecode_cli.option_groups import with_option_group
 from rtdecode_cli.policy import Policy
 from rtdecode_cli.reader import Reader
+from rtdecode_cli.terminal import pass_on_library_news
 from rtdecode_cli.wording import for_command_line
 
 app = typer.Typer(
@@ -62,6 +63,7 @@ def _rtdecode(
 
 def main() -> None:
     logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # we report damage ourselves
+    pass_on_library_news()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every character
         sys.stdout.reconfigure(errors="backslashreplace")

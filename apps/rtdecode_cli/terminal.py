@@ -1,6 +1,7 @@
 """Everything that is printed. Results go to standard output, and the rest to standard error."""
 
 import json
+import logging
 import signal
 import sys
 import threading
@@ -33,6 +34,16 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     _console().print(f"Warning: {for_command_line(message)}", style="yellow")
+
+
+def pass_on_library_news() -> None:
+    class Saying(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(record.getMessage())
+
+    logger = logging.getLogger("rtdecode")
+    logger.handlers, logger.propagate = [Saying()], False
+    logger.setLevel(logging.INFO)
 
 
 def print_note(note: str) -> None:

@@ -1,6 +1,7 @@
 """How this package compiles its inner loops."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -35,7 +36,7 @@ def in_place(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _cached(function: Callable[P, R], **options: Any) -> Callable[P, R]:
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.njit(**options, no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # no folder can be written to, so every process compiles
         dispatcher._cache = _PackageCache(function)
     return cast(Callable[P, R], dispatcher)
@@ -64,6 +65,19 @@ class _PackageCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, _digest())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        found = super().load_overload(signature, context)
+        if found is None:
+            _explain_the_wait()
+        return found
+
+
+@cache
+def _explain_the_wait() -> None:
+    logging.getLogger("rtdecode").info(
+        "Compiling for this computer, which can take a minute. The result is kept for next time."
+    )
 
 
 @cache

@@ -78,7 +78,7 @@ def assert_replay_equals_live(model, path):
         ({"labelled": False}, 0),
         ({"columns": list(range(24))[::-1], "trigger": True}, 0),
         ({"unit": "volts", "gain": 1e-6, "format": "double64"}, 0.01),
-        ({"unit": "-7", "gain": 10, "format": "int16"}, 5),
+        ({"unit": "-7", "gain": 10, "format": "int16"}, 10),  # steps of 0.1 µV
     ],
     ids=["plain", "no labels", "shuffled with a trigger", "volts", "int16"],
 )
