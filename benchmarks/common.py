@@ -12,6 +12,7 @@ import numpy as np
 import rtdecode
 
 CLI = [sys.executable, "-m", "rtdecode_cli"]
+KEPT = Path(__file__).parents[1] / "build" / "benchmarks"
 
 
 def data_folder():
@@ -53,7 +54,22 @@ def print_table(header, rows):
 
 def usual_model(method="auto"):
     """Trained on ten simulated minutes of 64 channels at 1 kHz."""
-    return rtdecode.train(rtdecode.Simulation(600).recording(), method)
+    return rtdecode.train(rtdecode.read_recording(simulated()), method)
+
+
+def simulated(channels=64, rate=1000, seconds=600, seed=0):
+    """The path of a simulated recording, which is kept for other benchmarks."""
+    KEPT.mkdir(parents=True, exist_ok=True)
+    if not (path := KEPT / f"{channels}-{rate}-{seconds}-{seed}.xdf").exists():
+        rtdecode.Simulation(seconds, channels, rate, seed=seed).write_xdf(path)
+    return path
+
+
+def first_release():
+    """The Python of an environment that holds release 0.1.0, which `first-release` makes."""
+    if not (python := KEPT / "0.1.0" / "bin" / "python").exists():
+        sys.exit("Run benchmarks/first-release first, to install the baseline.")
+    return [python, "-I"]
 
 
 def timed(step, items):

@@ -10,15 +10,15 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 # Enough of fastmath to vectorise sums. "nnan" and "ninf" stay off: they would delete NaN checks.
 _FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
-# Without "forceinline", a caller gets whichever copy of its helper the process loaded first, and
-# the copies round differently. The frames would then depend on whether the cache was warm.
-_OPTIONS = {"fastmath": _FASTMATH, "error_model": "numpy", "nogil": True, "forceinline": True}
+_OPTIONS = {"fastmath": _FASTMATH, "error_model": "numpy", "nogil": True}
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
@@ -36,7 +36,7 @@ def in_place(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _cached(function: Callable[P, R], **options: Any) -> Callable[P, R]:
-    dispatcher = numba.njit(**options, no_cfunc_wrapper=True)(function)
+    dispatcher = numba.njit(**options, no_cfunc_wrapper=True, pipeline_class=_Compiler)(function)
     with suppress(RuntimeError):  # no folder can be written to, so every process compiles
         dispatcher._cache = _PackageCache(function)
     return cast(Callable[P, R], dispatcher)
@@ -53,6 +53,27 @@ def compiled_sources() -> list[Path]:
     importing = f"from {__name__} import".encode()
     users = [path for path in sorted(package.rglob("*.py")) if importing in path.read_bytes()]
     return [Path(__file__), *users]
+
+
+class _SelfContained(JITCodeLibrary):  # type: ignore[misc]
+    """Machine code that calls its own copies of its helpers.
+
+    It would otherwise get whichever copy the process had loaded first. The copies round
+    differently, so the frames would depend on whether the cache was warm.
+    """
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr" and "rtdecode" in function.name:
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _SelfContained(self.state.targetctx.codegen(), function.__name__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 class _PackageCache(FunctionCache):  # type: ignore[misc]

@@ -21,10 +21,20 @@ class Batch(NamedTuple):
     masked: tuple[str, ...]
     reason: str
 
+    @property
+    def first(self) -> Frame:
+        return as_frame(parts_of(self.table[0]), self.masked, self.reason)
 
-def as_frame(row: Array, masked: tuple[str, ...], reason: str) -> Frame:
-    time, _, code, confidence, has_own_reason = row[:POSITION].tolist()
-    code, velocity_at = int(code), (len(row) + POSITION) // 2
-    position, velocity = row[POSITION:velocity_at].copy(), row[velocity_at:].copy()
+
+def parts_of(row: Array) -> tuple[Array, Array, Array]:
+    """Views of its leading numbers, its position and its velocity."""
+    velocity_at = (len(row) + POSITION) // 2
+    return row[:POSITION], row[POSITION:velocity_at], row[velocity_at:]
+
+
+def as_frame(parts: tuple[Array, Array, Array], masked: tuple[str, ...], reason: str) -> Frame:
+    leading, position, velocity = parts
+    time, _, number, confidence, has_own_reason = leading.tolist()
+    code = int(number)
     reason = reason if has_own_reason else REASONS[code]
-    return Frame(time, position, STATUSES[code], confidence, masked, velocity, reason)
+    return Frame(time, position.copy(), STATUSES[code], confidence, masked, velocity.copy(), reason)

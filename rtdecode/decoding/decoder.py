@@ -19,7 +19,7 @@ from rtdecode.decoding.back_stages import (
     run_hops,
     tensor_predictors,
 )
-from rtdecode.decoding.batch import Batch, as_frame
+from rtdecode.decoding.batch import Batch, as_frame, parts_of
 from rtdecode.decoding.following import DriftFollower
 from rtdecode.decoding.front_end import EXAMPLE_INPUT, FrontEnd, Measurements, as_input
 from rtdecode.decoding.front_stages import OK
@@ -150,7 +150,7 @@ class Decoder:
                 samples, timestamps, taken, self._most_frames
             )
             for i in range(n_frames):
-                frames.append(as_frame(self._frames[i], self._masked, self._reason))
+                frames.append(as_frame(self._parts[i], self._masked, self._reason))
                 self._masked = self._masked if i + 1 == n_frames else ()
             if stopped_for == OUT_OF_SAMPLES:
                 return frames
@@ -174,7 +174,7 @@ class Decoder:
         while taken < len(samples) or stopped_for == NEEDS_HELP:
             taken, n_frames, stopped_for = self._advance(samples, timestamps, taken, 1)
             if n_frames:
-                frame = as_frame(self._frames[0], self._masked, self._reason)
+                frame = as_frame(self._parts[0], self._masked, self._reason)
                 yield self._n_taken - 1, frame
 
     def batches(
@@ -280,6 +280,7 @@ class Decoder:
         self._back: BackStages = BackStages.of(self._model, front, earlier)
         self._back.now.added_error = self._follower.added_error
         self._frames, self._most_frames = self._back.frames, len(self._back.frames)
+        self._parts = [parts_of(row) for row in self._frames]
         self._run = Pinned.of(run_hops, (front, self._back), *EXAMPLE_INPUT, 0, 1)
 
     def _advance(

@@ -10,7 +10,7 @@ from rtdecode._core.arrays import Array
 from rtdecode.model.model import Model
 from rtdecode.quality.drift import UPDATE_DUE_ABOVE, DriftTracker, MovementDetector
 
-_BLOCKS_BETWEEN_SHIFTS = 4
+_BLOCKS_BETWEEN_SHIFTS = 8
 _QUARANTINE_SECONDS = 2.0  # the checks may take this long to notice that a fault has begun
 _MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
 

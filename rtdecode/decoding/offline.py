@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rtdecode._core.ahead import one_ahead
 from rtdecode._core.arrays import Array
@@ -14,7 +15,7 @@ from rtdecode._core.frame import Frame, Status
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.words import listed
 from rtdecode.decoding.back_stages import CONFIDENCE, HAS_OWN_REASON, POSITION, ROW, STATUS, TIME
-from rtdecode.decoding.batch import REASONS, Batch, as_frame
+from rtdecode.decoding.batch import REASONS, Batch
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.front_stages import OK, STATUSES
 from rtdecode.decoding.schedule import Schedule
@@ -115,15 +116,18 @@ def decode(
     batches: list[Batch] = []
     hashes, n_read = [], 0
     read = ((*block, fingerprints(block[0], model.rate)) for block in inputs.blocks())
-    for samples, timestamps, own_hashes in one_ahead(read):
-        hashes.append(own_hashes)
-        if watcher:
-            watcher.see_samples(samples)
-        for batch in schedule.batches(decoder, samples, timestamps, one_by_one=watcher is not None):
-            batches.append(batch)
+    with threadpool_limits(1):  # the matrices are small, and idle BLAS threads spin
+        for samples, timestamps, own_hashes in one_ahead(read):
+            hashes.append(own_hashes)
             if watcher:
-                watcher.see_frame(decoder, as_frame(batch.table[0], batch.masked, batch.reason))
-        progress((n_read := n_read + len(samples)) / len(inputs.timestamps))
+                watcher.see_samples(samples)
+            for batch in schedule.batches(
+                decoder, samples, timestamps, one_by_one=watcher is not None
+            ):
+                batches.append(batch)
+                if watcher:
+                    watcher.see_frame(decoder, batch.first)
+            progress((n_read := n_read + len(samples)) / len(inputs.timestamps))
     if not batches:
         raise RecordingError(f"{recording.name} is shorter than one hop. Decode a longer stretch.")
 

@@ -11,7 +11,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.frame import Frame, Status
 from rtdecode.decoding.back_stages import HAS_OWN_REASON, HELD, ROW, STATUS
-from rtdecode.decoding.batch import Batch, as_frame
+from rtdecode.decoding.batch import Batch
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.front_stages import STATUSES
 from rtdecode.model.changes import changed_mapping, changed_model
@@ -85,7 +85,7 @@ class Schedule:
     ) -> Iterator[tuple[int, Frame]]:
         """Like `Decoder.steps`."""
         for batch in self.batches(decoder, samples, timestamps, one_by_one=True):
-            yield int(batch.table[0, ROW]), as_frame(batch.table[0], batch.masked, batch.reason)
+            yield int(batch.table[0, ROW]), batch.first
 
     def batches(
         self, decoder: Decoder, samples: Array, timestamps: Array, one_by_one: bool

@@ -44,15 +44,16 @@ def _by_counting(values: Array) -> np.float32:
         spacing += abs(values[c] - guess)
     spacing *= _SPAN / np.float32(n * n)
 
-    low, high, missing = np.float32(-np.inf), np.float32(np.inf), np.int32(1)
+    low, high, missing = np.float32(-np.inf), np.float32(np.inf), np.float32(1)
     for _ in range(_MOST_GUESSES):
-        missing = np.int32(n // 2)
+        count = np.float32(0)  # an integer count is not vectorised
         for c in range(n):
-            missing = np.int32(missing - np.int32(values[c] <= guess))
+            count += np.float32(1) if values[c] <= guess else np.float32(0)
+        missing = np.float32(n // 2) - count
         if not missing:
             break
         low, high = (guess, high) if missing > 0 else (low, guess)
-        guess, spacing = guess + np.float32(missing) * spacing, spacing * _DAMPING
+        guess, spacing = guess + missing * spacing, spacing * _DAMPING
         if not low < guess < high:
             guess = (low + high) / np.float32(2)
 

@@ -75,6 +75,7 @@ def whole_columns(samples: Samples, columns: Sequence[int]) -> Array:
     """Some columns in memory. The others are held only a block at a time."""
     first = samples[:1]
     values = np.empty((len(samples), len(columns)), first.dtype)
+    is_all = list(columns) == list(range(first.shape[1]))
     for rows in row_blocks(len(samples) if columns else 0, first.shape[1]):
-        samples[rows].take(columns, axis=1, out=values[rows], mode="clip")
+        values[rows] = samples[rows] if is_all else samples[rows].take(columns, axis=1)
     return values
