@@ -8,17 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from rtdecode._core.errors import RecordingError
+from rtdecode._core.words import listed
 from rtdecode.recordings.channel_kinds import SCALP_EEG, Channel
 from rtdecode.recordings.electrodes import Electrodes, read_electrodes
+from rtdecode.recordings.event_table import read_events
 from rtdecode.recordings.events import Event
-from rtdecode.recordings.table import name_and_unit, number_in, read_records
-from rtdecode.recordings.units import seconds_per
+from rtdecode.recordings.table import read_records
 
 _LEVELS = 4  # a sidecar may be inherited from the session, the subject or the data set
-_LABELS = ("trial_type", "label", "description", "event", "name", "value")
 
 
 def sidecars(path: Path, ending: str) -> list[Path]:
@@ -62,6 +60,16 @@ def declared(path: Path, channels: Sequence[Channel]) -> tuple[list[Channel], se
     Its units stand in where the recording's own file gives none.
     """
     rows = {row["name"].casefold(): row for row in channel_rows(path)}
+    labels = {channel.label.casefold() for channel in channels}
+    unused = [row["name"] for key, row in rows.items() if key not in labels]
+    unlisted = [channel.label for channel in channels if channel.label.casefold() not in rows]
+    # Either alone is harmless: a table may serve several runs, or omit a status channel.
+    if unused and unlisted:
+        raise RecordingError(
+            f"{sidecars(path, 'channels.tsv')[0].name} has rows for {listed(unused)}, which "
+            f"{path.name} lacks, and none for its channels {listed(unlisted)}. So their types and "
+            "bad marks are unknown. Give the rows the names that the recording has."
+        )
     described, bad = [], set()
     for channel in channels:
         row = rows.get(channel.label.casefold(), {})
@@ -76,47 +84,26 @@ def declared(path: Path, channels: Sequence[Channel]) -> tuple[list[Channel], se
 def events_of(path: Path) -> list[Event]:
     """Their onsets count from the recording's first sample."""
     tables = sidecars(path, "events.tsv")
-    return read_events(tables[0]) if tables else []
+    return read_events(tables[0], is_bids=True) if tables else []
 
 
-def read_events(path: Path) -> list[Event]:
-    """A table with the columns onset, duration, and trial_type or label."""
-    if not path.is_file():
-        raise RecordingError(f"There is no table of events at {path}. Check the path.")
-
-    def seconds(row: dict[str, str], name: str) -> float:
-        for heading, cell in row.items():
-            own_name, unit = name_and_unit(heading)
-            if own_name == name and cell.lower() != "nan":
-                value = number_in(cell) * (seconds_per(unit or "s") or np.nan)
-                if np.isnan(value):
-                    raise RecordingError(
-                        f"In {path.name}, one {heading} is {cell!r}. Give it as a plain number of "
-                        "seconds."
-                    )
-                return value
-        return np.nan
-
-    return [
-        Event(
-            seconds(row, "onset"),
-            seconds(row, "duration"),
-            next((row[key] for key in _LABELS if key in row), ""),
-            path.name,
-        )
-        for row in read_records(path, r"onset( ?[(\[]\w+[)\]])?")
-    ]
-
-
-def electrodes_of(path: Path) -> Electrodes:
-    """From the first electrodes.tsv that is not in a photograph's pixels."""
+def electrodes_of(path: Path) -> tuple[Electrodes, tuple[str, ...]]:
+    """From the first electrodes.tsv that is not in a photograph's pixels, and notes."""
+    units = {}
     for table in sidecars(path, "electrodes.tsv"):
         system = table.with_name(table.name.replace("electrodes.tsv", "coordsystem.json"))
         settings = read_json(system) if system.is_file() else {}
         unit = str(settings.get("iEEGCoordinateUnits") or settings.get("EEGCoordinateUnits") or "")
         if unit != "pixels":
-            return read_electrodes(table, unit)
-    return {}
+            units[table] = unit
+    if not units:
+        return {}, ()
+    first, *others = units
+    note = (
+        f"The electrodes' positions are those of {first.name}, and not of "
+        f"{listed([table.name for table in others])}. Choose another with `electrodes`."
+    )
+    return read_electrodes(first, units[first]), (note,) if others else ()
 
 
 def seconds_between(first: Path, second: Path) -> float | None:

@@ -11,7 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.channel_names import AUXILIARY, TRIGGER, is_spare_input, kind_by_name
+from rtdecode._core.channel_names import (
+    AUXILIARY,
+    BODY,
+    HEART,
+    MOVEMENT,
+    TRIGGER,
+    is_spare_input,
+    kind_by_name,
+)
 from rtdecode._core.channels import default_names
 from rtdecode.recordings.units import is_other_quantity, microvolts_per, millimetres_per
 
@@ -26,6 +34,9 @@ _OTHER_TYPES = re.compile(
     r"sysclock|pd|eyegaze|pupil|dac",
     re.IGNORECASE,
 )
+# Micromed's sensors. Their sign tells them from electrodes, which have a number.
+_SENSORS = {"thor": BODY, "abdo": BODY, "xyz": MOVEMENT, "puls": HEART, "beat": HEART}
+_SENSOR = re.compile(rf"(?:eeg )?({'|'.join(_SENSORS)})[+-].*", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -139,6 +150,8 @@ def _why_not_brain(channel: Channel, beside_brain_types: bool) -> str:
             return f"of type {channel.type}"
     if is_other_quantity(channel.unit) or millimetres_per(channel.unit):
         return f"measured in {channel.unit}"
-    if kind not in _EXACT_BRAIN_TYPES and (named := kind_by_name(channel.label)):
+    sensor = _SENSOR.fullmatch(channel.label)
+    named = _SENSORS[sensor[1].lower()] if sensor else kind_by_name(channel.label)
+    if named and kind not in _EXACT_BRAIN_TYPES:
         return f"{named}, by its name"
     return ""

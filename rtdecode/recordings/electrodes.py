@@ -15,6 +15,7 @@ from rtdecode.recordings.units import millimetres_per
 Electrodes = dict[str, tuple[float, float, float]]
 
 _NAME = r"name|label|channel|electrode|contact"
+_OTHER_UNITS_MM = {"in": 25.4, "inch": 25.4, "inches": 25.4, "um": 1e-3, "μm": 1e-3}
 _WIDEST_HEAD_MM = 500.0  # and no set of electrodes is as small as a thousandth of this
 
 
@@ -56,8 +57,19 @@ def read_electrodes(path: Path, unit: str = "") -> Electrodes:
                     f"In {path.name}, {axis} of {row[name]} is {cell!r}, which is not a plain "
                     "number. Mend it, or leave the cell empty."
                 )
-    own_unit = name_and_unit(headings.get("x", ""))[1]
-    return electrodes_at([row[name] for row in rows], positions, own_unit or unit)
+    names = [row[name] for row in rows]
+    seen: dict[str, Array] = {}
+    for label, position in zip(names, positions, strict=True):
+        if np.isfinite(position).all() and (seen.setdefault(label, position) != position).any():
+            raise RecordingError(
+                f"{path.name} lists {label} at more than one position. Keep one row for each name."
+            )
+    units = [name_and_unit(headings.get(axis, ""))[1] for axis in "xyz"]
+    units = [own or max(units) or unit for own in units]
+    factors = [millimetres_per(own) or _OTHER_UNITS_MM.get(own, 0.0) for own in units]
+    if all(factors):
+        return electrodes_at(names, positions * factors, "mm")
+    return electrodes_at(names, positions)
 
 
 def of_channels(

@@ -14,6 +14,7 @@ from rtdecode._core.files import PathLike
 from rtdecode._core.words import listed
 from rtdecode.recordings import bids
 from rtdecode.recordings.electrodes import of_channels, read_electrodes
+from rtdecode.recordings.event_table import read_events
 from rtdecode.recordings.events import Event, in_order
 from rtdecode.recordings.motion_formats.matlab import ecog_variable_for
 from rtdecode.recordings.motion_formats.reading import read_motion
@@ -81,8 +82,8 @@ def read_recording(
     up : {"x", "y", "z", "-x", "-y", "-z"}, optional
         The axis that points upwards, for drawing. By default the tracker's, if that is known.
     events : str or path, optional
-        A table of more events, with the columns onset, duration and label. Its onsets count from
-        the first ECoG sample. Training leaves out the spans whose label begins with "bad".
+        A table of more events, with the columns onset, duration (or end) and label. Its onsets
+        count from the first ECoG sample. Training leaves out spans whose label begins with "bad".
     electrodes : str or path, optional
         A table with the columns name, x, y and z, which replaces the recording's own positions.
 
@@ -98,7 +99,7 @@ def read_recording(
         path = _file_meant(Path(source))
         if motion is not None and path.suffix.lower() == ".mat":
             stream = ecog_variable_for(Path(motion), stream)
-        recording = _with_sidecars(_read_path(path, stream, rate), path)
+        recording = _with_sidecars(_read_path(path, stream, rate), path, electrodes is None)
     elif hasattr(source, "get_channel_types") and hasattr(source, "n_times"):
         recording = mne_raw.from_mne(source)
     else:
@@ -128,7 +129,7 @@ def read_recording(
     if markers is not None:
         recording = _renamed(recording, markers)
     if events is not None:
-        recording = _with_events(recording, bids.read_events(Path(events)))
+        recording = _with_table_of_events(recording, Path(events))
     if electrodes is not None:
         recording = _with_electrodes(recording, Path(electrodes))
     places = of_channels(recording.electrodes, recording.channels)
@@ -203,19 +204,41 @@ def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:
     )
 
 
-def _with_sidecars(recording: Recording, path: Path) -> Recording:
+def _with_sidecars(recording: Recording, path: Path, needs_electrodes: bool) -> Recording:
     """Nothing is decoded from the electrodes' places, so an unreadable table is only noted."""
     recording = _with_events(recording, bids.events_of(path))
+    if not needs_electrodes:
+        return recording
     try:
-        return replace(recording, electrodes=bids.electrodes_of(path) or recording.electrodes)
+        places, notes = bids.electrodes_of(path)
     except RecordingError as error:
-        return replace(recording, notes=(*recording.notes, str(error)))
+        places, notes = {}, (str(error),)
+    return replace(
+        recording, electrodes=places or recording.electrodes, notes=(*recording.notes, *notes)
+    )
 
 
 def _with_events(recording: Recording, events: list[Event]) -> Recording:
     """From a table, whose onsets count from the first sample."""
     moved = [replace(event, onset=event.onset + recording.timestamps[0]) for event in events]
     return replace(recording, events=in_order([*recording.events, *moved])) if moved else recording
+
+
+def _with_table_of_events(recording: Recording, path: Path) -> Recording:
+    events = list(in_order(read_events(path)))
+    end = recording.timestamps.max() - recording.timestamps[0] + 1 / recording.rate
+    outside = [event for event in events if event.onset > end or event.onset + event.duration < 0]
+    if outside:
+        note = (
+            f"{len(outside)} of the {len(events)} events in {path.name} lie outside the "
+            f"{end:.1f} s of {recording.name}, the first at {outside[0].onset:g} s. Onsets count "
+            "from its first sample. If they are milliseconds, name the columns 'onset (ms)' and "
+            "'duration (ms)'."
+        )
+        if len(outside) == len(events):
+            raise RecordingError(note)
+        recording = replace(recording, notes=(*recording.notes, note))
+    return _with_events(recording, events)
 
 
 def _with_electrodes(recording: Recording, path: Path) -> Recording:

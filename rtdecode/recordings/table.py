@@ -14,11 +14,14 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
+from rtdecode.recordings.thousands import ThousandsCheck
 
 DELIMITERS = "\t;,"
 
 _PRELUDE_LINES = 200
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
+_AXIS = re.compile(r"(^|[\W_])[xyz]$", re.IGNORECASE)
 _EMPTY = ("", "n/a")
 _UNITS = "s|sec|seconds|ms|mm|cm|m|[uµμm]?v"
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -45,7 +48,7 @@ def read_table(file: Traversable) -> Table:
     with as_text(file):
         delimiter, header, first_line = _layout(file)
         rows = (row for row in rows_of(file, delimiter) if row[0] >= first_line)
-        return numbers_in(file, rows, *_names_and_units(header))
+        return numbers_in(file, rows, *_names_and_units(header), delimiter)
 
 
 def read_records(file: Traversable, *required: str) -> list[dict[str, str]]:
@@ -54,6 +57,10 @@ def read_records(file: Traversable, *required: str) -> list[dict[str, str]]:
     Each of `required` is a pattern that one column's name must match. Empty cells and "n/a" are
     left out.
     """
+    return records_and_delimiter(file, *required)[0]
+
+
+def records_and_delimiter(file: Traversable, *required: str) -> tuple[list[dict[str, str]], str]:
     with as_text(file):
         for delimiter in DELIMITERS + " ":
             rows = [[cell.strip() for cell in cells] for _, cells in rows_of(file, delimiter)]
@@ -64,7 +71,7 @@ def read_records(file: Traversable, *required: str) -> list[dict[str, str]]:
                         {k: v for k, v in zip(keys, row, strict=False) if v.lower() not in _EMPTY}
                         for row in rows[i + 1 :]
                         if any(row) and row != cells
-                    ]
+                    ], delimiter
     names = [re.split(r"\W", pattern)[0] for pattern in required]
     raise RecordingError(
         f"{file.name} lacks the columns {', '.join(names)}. Name them in a header above the rows."
@@ -91,9 +98,13 @@ def as_text(file: Traversable) -> Iterator[None]:
     """Explains the errors of reading `file`'s rows."""
     try:
         yield
-    except UnicodeDecodeError as error:
-        raise RecordingError(f"{file.name} is not UTF-8 text. Save it as CSV UTF-8.") from error
-    except csv.Error as error:
+    except (UnicodeDecodeError, csv.Error) as error:
+        if file.name.lower().endswith(_WORKBOOKS):
+            raise RecordingError(
+                f"{file.name} is a spreadsheet's workbook. Save its sheet as CSV UTF-8."
+            ) from error
+        if isinstance(error, UnicodeDecodeError):
+            raise RecordingError(f"{file.name} is not UTF-8 text. Save it as CSV UTF-8.") from error
         raise RecordingError(f"{file.name} is not a table ({error}). Save it as CSV.") from error
 
 
@@ -179,11 +190,14 @@ def _names_and_units(above: list[list[str]]) -> tuple[list[str], list[str]]:
     return [name for name, _ in pairs], [unit for _, unit in pairs]
 
 
-def numbers_in(file: Traversable, rows: Iterable[Row], names: list[str], units: list[str]) -> Table:
+def numbers_in(
+    file: Traversable, rows: Iterable[Row], names: list[str], units: list[str], delimiter: str
+) -> Table:
     """The rows beneath a header. Columns of notes, and empty ones with no name, are left out."""
     values, lines, places, width = array("d"), array("q"), array("q"), len(names)
     texts: dict[int, tuple[int, str]] = {}  # each column's first cell that is no number
     marks: dict[str, int] = {}  # the first line with a decimal point, and with a comma
+    thousands = ThousandsCheck(file.name, delimiter)
 
     def number(cell: str, line: int, column: int) -> float:
         if cell.strip().casefold() in _MISSING:
@@ -206,6 +220,7 @@ def numbers_in(file: Traversable, rows: Iterable[Row], names: list[str], units: 
             numbers = [number(cell, line, column) for column, cell in enumerate(cells)]
         if "." not in marks and any("." in c and _NUMBER.fullmatch(c.strip()) for c in cells):
             marks["."] = line
+        thousands.see(cells, line)
         values.extend(numbers)
         lines.append(line)
         places.append(place)
@@ -222,12 +237,15 @@ def numbers_in(file: Traversable, rows: Iterable[Row], names: list[str], units: 
     names, units = names or [""] * width, units or [""] * width
     for column, (line, cell) in texts.items():
         looks_numeric = re.match(r"\W*\d", cell) and not re.search(r"[^\W\d_]{3}|:", cell)
-        is_axis = re.search(r"(^|[\W_])[xyz]$", names[column], re.IGNORECASE)
+        is_axis = _AXIS.search(names[column])
         if looks_numeric or is_axis or not np.isnan(table[:, column]).all():
             raise RecordingError(
                 f"In line {line} of {file.name}, {names[column] or f'column {column + 1}'} is "
                 f"{cell!r}, which is not a plain number. Mend it, or leave the cell empty."
             )
+    axes = [c for c, name in enumerate(names) if _AXIS.search(name)]
+    for columns in (*([c] for c in range(width)), axes):
+        thousands.refuse_doubtful(table, columns)
     kept = [
         c for c in range(width) if c not in texts and (names[c] or not np.isnan(table[:, c]).all())
     ]

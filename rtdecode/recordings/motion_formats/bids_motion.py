@@ -37,7 +37,7 @@ def read_bids_motion(path: Path, given: Given) -> Motion:
             )
         # Drafts of the standard had the names in the first row.
         body = (row for row in rows_of(path, fitting[0]) if row[1][0].strip() != names[0])
-        table = numbers_in(path, body, names, units)
+        table = numbers_in(path, body, names, units, fitting[0])
     rows = [row for row in rows if row["name"] in table.names]
 
     latencies = [c for c, row in enumerate(rows) if row.get("type", "").upper() == "LATENCY"]

@@ -55,7 +55,7 @@ class Export:
             if held and not (is_short and not self._ends_with_newline()):
                 yield held
 
-        table = numbers_in(self.path, chosen(), list(names), [""] * len(names))
+        table = numbers_in(self.path, chosen(), list(names), [""] * len(names), self.delimiter)
         if lost := [name for name in names if name not in table.names]:
             raise self.refusal(f"its column {lost[0]} holds text, and not numbers")
         return table

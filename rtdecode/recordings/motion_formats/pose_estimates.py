@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import RecordingError
+from rtdecode._core.errors import InputError, RecordingError
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.extras import import_extra
 from rtdecode.recordings.motion_formats.export import Export, cell_at
@@ -27,7 +27,7 @@ def read_deeplabcut(export: Export, given: Given) -> Motion | None:
     has_individuals = last > 1 and export.cells(last - 2)[0].lower() == "individuals"
     rows = [export.cells(place) for place in range(last - (2 if has_individuals else 1), last + 1)]
     headings = [["", *(cell_at(row, c) for row in rows)] for c in range(1, len(rows[-1]))]
-    channels = _channels(headings, given)
+    channels = _channels(headings)
     labels = ["the frame", *(channel.label for channel in channels.values())]
     table = export.numbers(export.rows_after(last), [0, *(c + 1 for c in channels)], labels)
     return _motion(export.name, list(channels.values()), table.values, given)
@@ -43,7 +43,7 @@ def read_deeplabcut_hdf5(path: Path, given: Given) -> Motion:
                 raise ValueError("it holds no pandas table")
             read = _appendable_table if "table" in groups[0] else _fixed_table
             headings, frames, values = read(groups[0])
-            channels = _channels(headings, given)
+            channels = _channels(headings)
     except Exception as error:  # h5py and pickle each fail in many ways
         raise RecordingError(
             f"{path} cannot be read as DeepLabCut's HDF5 ({error}). Export it as CSV."
@@ -72,11 +72,16 @@ def read_anipose(export: Export, given: Given) -> Motion | None:
 
 def _motion(name: str, channels: list[Channel], rows: Array, given: Given) -> Motion:
     """Each row begins with the number of its frame in the video."""
+    if given.unit and all(channel.unit == "px" for channel in channels):
+        raise InputError(
+            f"{name} has points in one camera's picture, which are in pixels, not {given.unit}. "
+            "Leave out `motion_unit`."
+        )
     timestamps = given.times_of(rows[:, 0], name)
     return Motion(tracks_of(name, channels, timestamps, rows[:, 1:], given), has_own_rate=False)
 
 
-def _channels(headings: Sequence[Heading], given: Given) -> dict[int, Channel]:
+def _channels(headings: Sequence[Heading]) -> dict[int, Channel]:
     """By column. Points in one camera's picture are two single channels, in pixels."""
     several = len({heading[1] for heading in headings if len(heading) > 3 and heading[1]}) > 1
     is_flat = not any(heading[-1].lower() == "z" for heading in headings)
@@ -84,7 +89,7 @@ def _channels(headings: Sequence[Heading], given: Given) -> dict[int, Channel]:
     for c, (*_, individual, part, coordinate) in enumerate(headings):
         name, coordinate = f"{individual}:{part}" if several else part, coordinate.lower()
         if coordinate == "likelihood" or (coordinate in ("x", "y") and is_flat):
-            channels[c] = Channel(f"{name}_{coordinate}", VALUE, given.unit or "px", name)
+            channels[c] = Channel(f"{name}_{coordinate}", VALUE, "px", name)
         elif coordinate in ("x", "y", "z"):
             channels[c] = Channel(f"{name}_{coordinate}", f"Position{coordinate}", marker=name)
     return channels

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import inspect
 import re
 import warnings
 from collections.abc import Sequence
@@ -63,7 +64,9 @@ def read_with_mne(path: Path) -> Recording:
         with warnings.catch_warnings(record=True) as caught, mne.use_log_level("warning"):
             warnings.simplefilter("always")
             with contextlib.redirect_stdout(None):  # it prints its warnings too
-                raw = mne.io.read_raw(path, preload=False)
+                raw = _opened(mne, path)
+    except RecordingError:
+        raise
     except Exception as error:  # each of its readers fails in its own way
         raise RecordingError(
             f"MNE cannot read {path} ({error}). Check that it is whole, and that the files that "
@@ -74,6 +77,23 @@ def read_with_mne(path: Path) -> Recording:
         return recording
     note = f"{path.name} is shorter than its header says: {recording.seconds:.1f} s were read."
     return replace(recording, notes=(*recording.notes, note))
+
+
+def _opened(mne: Any, path: Path) -> Any:
+    try:
+        return mne.io.read_raw(path, preload=False)
+    except UnicodeDecodeError as error:
+        if path.suffix.lower() not in (".vhdr", ".ahdr") or not (markers := _marker_file(path)):
+            raise
+        if "overrides" not in inspect.signature(mne.io.read_raw_brainvision).parameters:
+            raise RecordingError(
+                f"This version of MNE cannot read the accented letters in {markers.name}. Upgrade "
+                "it with `pip install -U mne`."
+            ) from error
+    # MNE's search for the date ignores the markers' code page. Its reader of annotations does not.
+    raw = mne.io.read_raw(path, preload=False, overrides={"marker_fname": False})
+    marks = mne.read_annotations(markers, raw.info["sfreq"])
+    return raw.set_annotations(mne.Annotations(marks.onset, marks.duration, marks.description))
 
 
 def from_mne(raw: Any, path: Path | None = None) -> Recording:
@@ -137,8 +157,13 @@ def _channels(raw: Any) -> list[Channel]:
         label = info["ch_name"]
         unit = units.get(label, "m" if info["unit"] == _FIFF_METRES else "").replace("n/a", "")
         is_voltage = microvolts_per(unit) if unit else kind not in ("misc", "stim")
-        # MNE has converted voltages to volts.
-        channels.append(Channel(label, kind.upper(), "V" if is_voltage else unit))
+        # MNE converts voltages to volts. But where BrainVision's unit has a spelling that it does
+        # not know, such as a Greek mu, it leaves the values as they are, and calls them "misc".
+        is_unconverted = type(raw).__name__ == "RawBrainVision" and info["range"] == 1
+        if is_voltage and kind == "misc" and is_unconverted and unit != "V":
+            channels.append(Channel(label, "EEG", unit))
+        else:
+            channels.append(Channel(label, kind.upper(), "V" if is_voltage else unit))
     return channels
 
 
@@ -162,12 +187,16 @@ def _stretches(raw: Any, path: Path | None, marks: Sequence[Event]) -> dict[int,
     return {row: onsets[row] for row in sorted(onsets) if 0 <= row < raw.n_times}
 
 
-def _brainvision_segments(header: Path) -> dict[int, float]:
-    """Each "New Segment" has the date and time of its first sample, to the microsecond."""
+def _marker_file(header: Path) -> Path | None:
     named = re.search(r"(?im)^MarkerFile\s*=(.+)$", header.read_text("utf-8", "replace"))
     choices = [header.parent / named[1].strip()] if named else []
-    files = [file for file in (*choices, header.with_suffix(".vmrk")) if file.is_file()]
-    text = files[0].read_text("utf-8", "replace") if files else ""
+    return next((file for file in (*choices, header.with_suffix(".vmrk")) if file.is_file()), None)
+
+
+def _brainvision_segments(header: Path) -> dict[int, float]:
+    """Each "New Segment" has the date and time of its first sample, to the microsecond."""
+    markers = _marker_file(header)
+    text = markers.read_text("utf-8", "replace") if markers else ""
     onsets = {}
     for place, date in re.findall(r"(?m)^Mk\d+=New Segment,[^,]*,(\d+),[^,]*,[^,]*,(\d{20})", text):
         with contextlib.suppress(ValueError):  # an anonymised date is all zeros

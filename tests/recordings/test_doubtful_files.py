@@ -1,0 +1,162 @@
+"""Files that could be misread give the right values, or an error that names the cause."""
+
+import numpy as np
+import pybv
+import pytest
+
+from amplifier_files import write_edf
+from rtdecode import RtdecodeError, read_recording
+from rtdecode.recordings.channel_kinds import Channel, inputs_among
+from rtdecode.recordings.electrodes import read_electrodes
+from rtdecode.recordings.motion_formats.reading import read_motion
+from rtdecode.recordings.table import read_table
+
+COUNTS = np.random.default_rng(0).integers(-2000, 2000, (2, 20, 100))
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="a.csv"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def edf(tmp_path):
+    signals = [("G1", "uV", COUNTS[0]), ("G2", "uV", COUNTS[1])]
+    return write_edf(tmp_path / "sub-1_task-a_ieeg.edf", signals)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "frame;a\n0;999\n1;1.000\n",
+        "frame\ta\n0\t-999\n1\t-1,001\n",
+        'frame,a\n0,999\n1,"1,125"\n',
+        "frame;a_x;a_y\n0;1.100;200\n1;1.101;201\n",
+    ],
+)
+def test_what_may_be_thousands_is_refused(write, text):
+    with pytest.raises(RtdecodeError, match=r"in line \d .* may separate thousands"):
+        read_table(write(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "frame,a\n0,999\n1,1.125\n",
+        "frame;a\n0;0\n1;0,125\n2;1,125\n",
+        "time\ta\n0\t999\n0.5\t1.125\n",
+        "frame\ta\n0\t12.000\n1\t1.125\n",
+        "frame;a\n0;1000\n1;1,125\n",
+    ],
+)
+def test_three_decimals_are_still_decimals(write, text):
+    assert read_table(write(text)).values[-1, 1] == 1.125
+
+
+def test_a_channels_tsv_with_other_names_is_refused(write, edf):
+    write("name\ttype\nG1\tECOG\nG02\tEMG\n", "sub-1_channels.tsv")
+    with pytest.raises(RtdecodeError, match=r"rows for G02, .* its channels G2"):
+        read_recording(edf)
+    write("name\ttype\nG1\tECOG\nG2\tEMG\nG3\tECOG\n", "sub-1_channels.tsv")
+    assert read_recording(edf).default_channels == ("G1",)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("onset,offset,label\n1.5,2.5,bad", (1.5, 1)),
+        ("onset (ms),end,label\n1500,2500,bad", (1.5, 1)),
+        ("onset,duration,offset\n1.5,1,7", (1.5, 1)),
+        ("onset_ms,duration_ms,label\n1500,500,bad", (1.5, 0.5)),
+        ("onset (min),duration (s),label\n0.1,2,bad", (6, 2)),
+        ("onset_sample,onset,duration\n150,1.5,1", (1.5, 1)),
+        ("onset\tduration\tlabel\n1.125\t2\tbad", (1.125, 2)),
+        ("onset,duration,label\n3,-1,go", (3, 0)),
+    ],
+)
+def test_times_of_events(write, edf, text, expected):
+    (event,) = read_recording(edf, events=write(text)).events
+    assert (event.onset, event.duration) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("onset (ms);duration (ms)\n500;200\n1.500;200", "thousands"),
+        ("onset (ms);duration (ms)\n1.500;200", "thousands"),
+        ("onset,duration\n1500,500", "outside the 20.0 s"),
+        ("onset,duration,label\n3,-1,bad", "duration -1"),
+        ("onset,duration,label\n3,-2,go", "duration -2"),
+        ("onset,offset,label\n3,2,go", "offset 2"),
+        ("onset (samples),duration\n10,2", "is in samples"),
+    ],
+)
+def test_doubtful_events_are_refused(write, edf, text, cause):
+    with pytest.raises(RtdecodeError, match=cause):
+        read_recording(edf, events=write(text))
+
+
+def test_some_events_outside_the_recording_are_noted(write, edf):
+    (note,) = read_recording(edf, events=write("onset,label\n1,go\n99,go")).notes
+    assert "1 of the 2 events" in note
+
+
+def test_bids_events_keep_their_decimal_point_and_their_own_columns(write, edf):
+    write("onset\tduration\tstop\n1\tn/a\t0\n2.125\tn/a\t1\n", "sub-1_events.tsv")
+    assert [(e.onset, e.duration) for e in read_recording(edf).events] == [(1, 0), (2.125, 0)]
+
+
+def test_brainvision_with_a_greek_mu_and_ansi_markers(tmp_path):
+    values = COUNTS.reshape(2, -1) / 10
+    pybv.write_brainvision(
+        data=values * 1e-6, sfreq=1000, ch_names=["G1", "G2"], fname_base="a", folder_out=tmp_path
+    )
+    header = tmp_path / "a.vhdr"
+    text = header.read_text("utf-8").replace(",\N{MICRO SIGN}V", ",\N{GREEK SMALL LETTER MU}V", 1)
+    assert "\N{GREEK SMALL LETTER MU}" in text
+    header.write_text(text, "utf-8")
+    (tmp_path / "a.vmrk").write_text(
+        "Brain Vision Data Exchange Marker File, Version 1.0\n[Common Infos]\nCodepage=ANSI\n"
+        "[Marker Infos]\nMk1=Comment,müde,501,1,0\n",
+        "cp1252",
+    )
+    recording = read_recording(header)
+    assert recording.default_channels == ("G1", "G2")
+    np.testing.assert_allclose(next(recording.blocks())[0], values.T, atol=1e-3)
+    assert [(e.onset, e.label) for e in recording.events] == [(0.5, "Comment/müde")]
+
+
+def test_micromeds_sensors_are_not_brain():
+    names = ["thor+", "abdo+", "xyz+", "PULS+", "EEG BEAT+-BEAT-", "THOR1", "G1+"]
+    assert inputs_among([Channel(name) for name in names]).names == ("THOR1", "G1+")
+
+
+def test_electrodes_in_inches_and_listed_twice(write):
+    assert read_electrodes(write("name,x (in),y (in)\nG1,1,2\nG1,1,2")) == {"G1": (25.4, 50.8, 0)}
+    with pytest.raises(RtdecodeError, match="G1 at more than one position"):
+        read_electrodes(write("name,x,y\nG1,1,2\nG1,1,3"))
+
+
+def test_a_note_says_which_space_is_used(write, edf):
+    write("name\tx\ty\tz\nG1\t1\t2\t3\n", "sub-1_space-ACPC_electrodes.tsv")
+    other = write("name\tx\ty\tz\nG1\t4\t5\t6\nG2\t7\t8\t9\n", "sub-1_space-MNI_electrodes.tsv")
+    recording = read_recording(edf)
+    assert recording.electrodes == {"G1": (1, 2, 3)}
+    assert "those of sub-1_space-ACPC" in recording.notes[0]
+    assert not read_recording(edf, electrodes=other).notes
+
+
+def test_pixels_take_no_other_unit(write):
+    path = write("scorer,a,a\nbodyparts,wrist,wrist\ncoords,x,y\n0,1,2\n1,3,4\n")
+    with pytest.raises(RtdecodeError, match="in pixels, not cm"):
+        read_motion(path, rate=30, unit="cm")
+
+
+def test_a_workbook_is_called_one(tmp_path):
+    (tmp_path / "a.xlsx").write_bytes(b"PK\3\4\x14\0\xff\xfe" * 20)
+    with pytest.raises(RtdecodeError, match="workbook"):
+        read_motion(tmp_path / "a.xlsx")
