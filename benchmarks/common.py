@@ -46,6 +46,15 @@ def run_cli(*arguments):
     return done.stdout
 
 
+def cost(command, **options):
+    """Its seconds, and its peak memory in GB."""
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    process = subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet, **options)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    assert process.returncode == 0, f"{command} failed"
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
 def print_table(header, rows):
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")

@@ -21,7 +21,7 @@ from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.outlet import Outlet
 
-SECONDS, HOP = 40, 20  # long enough for the learner to fit twice
+SECONDS, HOP = 34, 20  # long enough for the learner to fit twice
 
 
 def relay(source, name):
@@ -87,15 +87,18 @@ def main(folder):
         "`live --view`": [*live, "--view"],
         "`live --learn --save`": [*live, *learning],
     }
-    rows = []
+    rows, medians = [], []
     for i, (label, command) in enumerate(commands.items()):
         name = f"latency-{i}"
         latencies, start_up, load = measure(
             [str(c).replace("NAME", name) for c in command], name, recording
         )
         started = f"{start_up:.1f}" if label != "Relay" else ""
-        rows.append([label, *milliseconds(latencies), f"{load:.0f}%", started])
-    print_table(["Push to pull", "Median, ms", "p99, ms", "Of one core", "Start-up, s"], rows)
+        medians.append(np.median(latencies))
+        above = f"{1000 * (medians[-1] - medians[0]):.2f}"
+        rows.append([label, *milliseconds(latencies), above, f"{load:.0f}%", started])
+    header = ["Median, ms", "p99, ms", "Median above the relay's", "Of one core", "Start-up, s"]
+    print_table(["Push to pull", *header], rows)
 
 
 if __name__ == "__main__":

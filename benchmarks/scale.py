@@ -1,23 +1,14 @@
-"""Training and offline decoding through the command line: at the usual size, ten times as long,
-and with the largest arrays. Needs 5 GB of temporary disk space and a quarter of an hour."""
+"""Training, decoding and comparing through the command line, beside release 0.1.0.
+
+Each release has its own default model of the same file, and its code already compiled. It needs
+12 GB of disk under build/, and most of an hour, which is nearly all the first release's.
+"""
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
-from sklearn.cross_decomposition import PLSRegression
-from sklearn.model_selection import GridSearchCV, KFold
-from threadpoolctl import threadpool_limits
-
-import rtdecode
-from common import CLI, print_table, run_cli, timed
-from rtdecode._core.progress import no_stages
-from rtdecode.training.trainer import Options, Trainer
+from common import CLI, cost, first_release, print_table, simulated
 
 SIZES = {  # channels, rate, seconds
     "usual": (64, 1000, 600),
@@ -27,74 +18,45 @@ SIZES = {  # channels, rate, seconds
 }
 
 
-def cost(*arguments):
-    """The command's seconds, and its peak memory in GB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [*CLI, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    assert process.returncode == 0, f"{arguments} failed"
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+def train_and_decode(cli, recording, repeats):
+    """The best of some runs of each."""
+    with tempfile.TemporaryDirectory() as folder:
+        model, table = Path(folder) / "a.rtd", Path(folder) / "a.csv"
+        commands = ("train", recording, "-o", model), ("decode", model, recording, "-o", table)
+        return [min(cost([*cli, *each, "--force"]) for _ in range(repeats)) for each in commands]
 
 
-def share_of_a_core(model):
-    recording = rtdecode.Simulation(12, len(model.channels), model.rate, seed=1).recording()
-    hops = zip(np.split(recording.samples, 600), np.split(recording.timestamps, 600), strict=True)
-    decoder, frames = rtdecode.Decoder(model), []
-    with threadpool_limits(1):
-        seconds = timed(lambda hop: frames.extend(decoder.push(*hop)), hops)[100:]
-    assert np.mean([frame.status == "ok" for frame in frames[100:]]) > 0.7
-    return seconds.mean() / 0.02
-
-
-def grid_search_seconds(path):
-    options = Options(try_baseline=False)
-    examples = Trainer.prepare(rtdecode.read_recording(path), options, no_stages).examples
-    X = examples.X.collect(lambda tensors: tensors.reshape(len(tensors), -1))
-    grid = {"n_components": [3, 6, 9, 12, 20]}
-    search = GridSearchCV(PLSRegression(scale=False), grid, cv=KFold(5), n_jobs=-1)
-    return timed(lambda _: search.fit(X, examples.Y), [0])[0]
+def beside(name, ours, theirs):
+    row = [name, f"{ours[0]:.1f}", f"{ours[1]:.1f}"]
+    if theirs:
+        row += [f"{theirs[0]:.1f}", f"{theirs[1]:.1f}", f"{theirs[0] / ours[0]:.1f}"]
+    print(*row, flush=True)
+    return row
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", default=",".join(SIZES))
-    rows, notes = [], []
-    for size in parser.parse_args().sizes.split(","):
-        channels, rate, seconds = SIZES[size]
-        with tempfile.TemporaryDirectory() as folder:
-            recording, model, table = (Path(folder) / name for name in ("a.xdf", "a.rtd", "a.csv"))
-            run_cli(
-                "simulate", recording, "--channels", channels, "--rate", rate, "--seconds", seconds
-            )
-            training, memory = cost("train", recording, "-o", model)
-            decoding, _ = cost("decode", model, recording, "-o", table)
-            load = share_of_a_core(rtdecode.load_model(model))
-            name = f"{channels} channels, {rate / 1000:g} kHz, {seconds // 60} min"
-            rows.append(
-                [
-                    name,
-                    f"{training:.0f}",
-                    f"{memory:.1f}",
-                    f"{seconds / decoding:.3g}",
-                    f"{load:.1%}",
-                ]
-            )
-            print(*rows[-1], file=sys.stderr, flush=True)
-            if size == "usual":
-                notes.append(
-                    f"GridSearchCV over PLS, usual size: {grid_search_seconds(recording):.0f} s"
-                )
-    header = [
-        "Recording",
-        "`train`, s",
-        "`train`, GB",
-        "`decode`, times real time",
-        "`push`, of one core",
-    ]
-    print_table(header, rows)
-    print(*notes, f"--help: {np.median([cost('--help')[0] for _ in range(9)]):.2f} s", sep="\n")
+    parser.add_argument("--jobs", nargs="+", default=[*SIZES, "compare"])
+    parser.add_argument("--alone", action="store_true", help="leave out the first release")
+    arguments = parser.parse_args()
+    old = None if arguments.alone else [*first_release(), "-m", "rtdecode_cli"]
+    for cli in filter(None, (CLI, old)):
+        train_and_decode(cli, simulated(8, 1000, 40), 1)  # compiles
+
+    rows = []
+    for job in arguments.jobs:
+        if job == "compare":
+            command = "compare", simulated(seconds=900)
+            ours, theirs = (cli and cost([*cli, *command]) for cli in (CLI, old))
+            rows.append(beside("`compare`, 64 channels, 1 kHz, 15 min", ours, theirs))
+            continue
+        channels, rate, seconds = SIZES[job]
+        recording, repeats = simulated(*SIZES[job]), 2 if job == "usual" else 1
+        ours, theirs = (cli and train_and_decode(cli, recording, repeats) for cli in (CLI, old))
+        size = f"{channels} channels, {rate / 1000:g} kHz, {seconds // 60} min"
+        for i, name in enumerate(("train", "decode")):
+            rows.append(beside(f"`{name}`, {size}", ours[i], theirs and theirs[i]))
+    print_table(["Command", "Seconds", "GB", "0.1.0: seconds", "GB", "Times faster"], rows)
 
 
 if __name__ == "__main__":
