@@ -1,5 +1,6 @@
 # Each target does its own set-up. Pass options on as in: make demo ARGS=--headless
 PYTHON ?= python3
+PROCESSES ?= 2
 BIN := .venv/bin
 QT_PACKAGES := $(shell cat apps/rtdecode_viewer/debian-packages.txt)
 
@@ -10,7 +11,7 @@ demo: .venv/.installed
 	$(BIN)/rtdecode demo $(ARGS)
 
 test: setup
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(PROCESSES) --dist loadgroup $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -27,6 +27,8 @@ _QUICK = (
     "tests/streaming/test_settings.py",
     "tests/viewer/test_attached.py::test_the_arm_is_drawn",
 )
+# These would find one another's streams, so they never run side by side.
+_SEE_STREAMS = ("tests/cli/", "tests/streaming/", "tests/tasks/test_live", "tests/viewer/")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -34,6 +36,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(_QUICK):
             item.add_marker(pytest.mark.quick)
+        is_live = item.nodeid.startswith(_SEE_STREAMS)
+        item.add_marker(pytest.mark.xdist_group("streams" if is_live else item.path.stem))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -29,9 +29,10 @@ _WORDS = {
 # "LOC" is beside the eye, and "LOC3" is on the lateral occipital cortex.
 _WHOLE = {
     MUSCLE: r"([lr][ _-]?)?(fdi|apb|adm|fcr|fcu|ecr|ecu|edc|fds)([ _-]?[lr])?",
-    HEART: r"hr|pr",
+    HEART: r"hr|pr|(puls|beat)[+-].*",
     EYES: r"[lr]oc",
-    BODY: r"(s[ap]o2|etco2|co2).*|temp",
+    BODY: r"(s[ap]o2|etco2|co2).*|temp|(thor|abdo)[+-].*",
+    MOVEMENT: r"xyz[+-].*",
     TRIGGER: r"mark ?\d*|d(ig)?[ _-]?(in|out)[ _-]?\d+",
     BOOKKEEPING: r"\$.*|time|sample([ _]?(index|number))?|index",
     AUXILIARY: r"dc[ _-]?\d+|mic",

@@ -13,9 +13,6 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.channel_names import (
     AUXILIARY,
-    BODY,
-    HEART,
-    MOVEMENT,
     TRIGGER,
     is_spare_input,
     kind_by_name,
@@ -34,9 +31,6 @@ _OTHER_TYPES = re.compile(
     r"sysclock|pd|eyegaze|pupil|dac",
     re.IGNORECASE,
 )
-# Micromed's sensors. Their sign tells them from electrodes, which have a number.
-_SENSORS = {"thor": BODY, "abdo": BODY, "xyz": MOVEMENT, "puls": HEART, "beat": HEART}
-_SENSOR = re.compile(rf"(?:eeg )?({'|'.join(_SENSORS)})[+-].*", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -150,8 +144,7 @@ def _why_not_brain(channel: Channel, beside_brain_types: bool) -> str:
             return f"of type {channel.type}"
     if is_other_quantity(channel.unit) or millimetres_per(channel.unit):
         return f"measured in {channel.unit}"
-    sensor = _SENSOR.fullmatch(channel.label)
-    named = _SENSORS[sensor[1].lower()] if sensor else kind_by_name(channel.label)
+    named = kind_by_name(channel.label)
     if named and kind not in _EXACT_BRAIN_TYPES:
         return f"{named}, by its name"
     return ""
