@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from signal import SIGTERM, getsignal
+from signal import signal as set_signal
 
 import numpy as np
 import pytest
@@ -124,7 +126,9 @@ def cli(capsys, monkeypatch, tmp_path):
         code = ending.value.code
         return (1, output, errors + code) if isinstance(code, str) else (code, output, errors)
 
-    return run
+    handler = getsignal(SIGTERM)
+    yield run
+    set_signal(SIGTERM, handler)  # or a later test's forked workers would outlive it
 
 
 @pytest.fixture

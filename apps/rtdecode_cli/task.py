@@ -146,10 +146,11 @@ def _run(
     seconds: float | None,
 ) -> None:
     def describe() -> str:
-        scene = session.task.scene
+        scene, training = session.task.scene, session.task.model.training
+        r = f"  r {training.cv_r:.2f}, chance {training.chance_r:.2f}" * session.has_saved
         return (
             f"{scene.stage}, {scene.progress:.0%} done  assistance {scene.assistance:.0%}  "
-            f"hit {scene.n_hits} of {scene.n_trials}"
+            f"hit {scene.n_hits} of {scene.n_trials}{r}"
         )
 
     if participants:
@@ -160,4 +161,4 @@ def _run(
             run_session(session, operators, stop, seconds, describe)
     finally:
         simulated = ["The participant was simulated."] if session.scene.simulated else []
-        print_task(session.task.scores, simulated)
+        print_task(session.task.scores, [*simulated, *session.warnings])

@@ -328,7 +328,7 @@ class App(Shell):
         for widget in self._idle_only:
             widget.setEnabled(not self.busy)
         for widget in (self.save_button, self.save_action):
-            widget.setEnabled(workspace.model is not None)
+            widget.setEnabled(bool(workspace.model or workspace.being_learned))
         for name, mode in self.modes.items():
             self.mode_buttons[name].setChecked(name == self.mode)
             mode.setVisible(name == self.mode)

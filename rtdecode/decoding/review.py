@@ -1,16 +1,20 @@
 """Decoding a whole recording ahead of time, so that a window can seek in it freely."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Frame
 from rtdecode._core.progress import Progress, no_progress
+from rtdecode._core.targets import TargetSpec
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.display import Review, Scene, Thinning
 from rtdecode.decoding.offline import Decoded, decode
 from rtdecode.decoding.true_time import Slots, event_marks, fault_marks
 from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.task_log import holds_task, point_targets
 
 
 def review(model: Model, recording: Recording, progress: Progress = no_progress) -> Review:
@@ -27,13 +31,20 @@ def review_and_decode(
     hop = model.features.hop_seconds
     slots = Slots.of(recording, decoded.rows, hop)
     marks = [*fault_marks(slots, decoded.status, hop), *event_marks(recording)]
-    reviewed = Review(
+    scene, shown = (
         Scene.of(model, recording.name, recording.simulated, recording.up),
+        model.target_spec,
+    )
+    if scene.is_steered and holds_task(recording):
+        scene = replace(scene, shows_target=True)
+        shown = TargetSpec(point_targets("target", len(model.coordinates)))
+    reviewed = Review(
+        scene,
         decoded.time,
         decoded.position,
         decoded.status,
         decoded.confidence,
-        recording.positions_if_known(model.target_spec, decoded.rows),
+        recording.positions_if_known(shown, decoded.rows),
         np.concatenate(keeper.ecog),
         decoded.rows // keeper.thinned.stride + 1,
         np.array(keeper.bins),

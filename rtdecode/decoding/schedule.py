@@ -64,10 +64,14 @@ class Schedule:
                 "applied. Use the release of rtdecode that recorded it."
             )
         if self._changes and controls[0].task_model:
+            outcome = "so the cursor is the one that was shown"
+            if recording.first_row:
+                outcome = (
+                    "but from `start` the cursor begins afresh, and differs from the one shown"
+                )
             self.notes.append(
-                f"{name} holds a task. Its assistance, pauses and updates are applied, so the "
-                "cursor is the one that was shown. To run this model frozen and unassisted, use "
-                "`ignore_controls`."
+                f"{name} holds a task. Its assistance, pauses and updates are applied, {outcome}. "
+                "To run this model frozen and unassisted, use `ignore_controls`."
             )
         elif any(each.control.hold or each.policy != model.output for each in self._changes):
             self.notes.append(

@@ -9,8 +9,10 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Status
 from rtdecode.recordings import clock
+from rtdecode.recordings.events import TASK_EVENTS
 from rtdecode.recordings.operator_log import Kind, kind_and_text
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.task_log import in_words
 
 
 class Mark(NamedTuple):
@@ -89,5 +91,6 @@ def event_marks(recording: Recording) -> list[Mark]:
     marks = []
     for event, at in zip(recording.events, seconds.tolist(), strict=True):
         kind, text = kind_and_text(event)
+        text = in_words(text) if event.source == TASK_EVENTS else text
         marks.append(Mark(at, event.duration, kind or "event", text))
     return marks

@@ -8,6 +8,7 @@ from rtdecode._core.errors import RecordingError
 from rtdecode.evaluation.tables import Column, Table
 from rtdecode.model.file import model_id
 from rtdecode.model.model import Model
+from rtdecode.model.summary import model_warnings
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, read_task_log
 from rtdecode.tasks.scores import TaskScores, score_task
@@ -57,6 +58,7 @@ def evaluate_task(model: Model, recording: Recording) -> TaskEvaluation:
     if recording.simulated:
         caveats.append("This is a simulated participant, who says nothing about a real person.")
     scores = score_task(read_task_log(recording))
+    caveats += [text for text in model_warnings(model) if text != scores.verdict]
     return TaskEvaluation(model, recording.name, scores, tuple(caveats))
 
 

@@ -58,6 +58,11 @@ def model_warnings(model: Model) -> list[str]:
             "a finer wiring check, constant bone lengths, and a top speed that is measured and not "
             "guessed."
         )
+    if model.mapping.steering and not model.alignment.rig.levels:
+        warnings.append(
+            "This model cannot yet notice wrong wiring or gains. It learns to in a task that has "
+            "more than a minute of learning."
+        )
     if model.mapping.steering and not model.training.beats_chance:
         warnings.append(
             "Control is at chance: this model cannot tell where the person wants to go. Check that "
@@ -138,7 +143,8 @@ def _limits(model: Model) -> str:
     if policy.speed_factor is not None:
         fastest = targets[movement.top_speeds.argmax()]
         speed = policy.speed_factor * movement.top_speeds.max()
-        limits.append(f"{fastest.name} at up to {speed:.4g} {fastest.unit or 'units'} a second")
+        name = "the cursor" if model.mapping.steering else fastest.name
+        limits.append(f"{name} at up to {speed:.4g} {fastest.unit or 'units'} a second")
     if policy.max_speed is not None:
         limits.append(f"no marker faster than {policy.max_speed:g} a second")
     if policy.keep_bones and movement.bones:

@@ -141,5 +141,5 @@ def update_advice(drift: float) -> str:
         return ""
     return (
         f"An update is due: the signal has drifted by {drift:.2f} since training. Alignment makes "
-        "up for only part of that, so update the model on a minute of movement."
+        "up for only part of that, so update the model on a minute of movement, or in a task."
     )

@@ -10,6 +10,8 @@ import numpy as np
 from rtdecode._core.arrays import Array
 
 # MNE's "BAD_...", BrainVision's "Bad Interval/...", and BIDS's "artefact". Not "badge".
+TASK_EVENTS = "rtdecode-task"  # the source of those that a reaching task records
+
 _BAD = re.compile(r"(bad|art[ei]facts?)(?![a-z])", re.IGNORECASE)
 _MOST_CODES_A_SECOND = 50  # a channel that changes more often is a measurement
 

@@ -19,7 +19,7 @@ from rtdecode.recordings import clock
 from rtdecode.recordings.channel_kinds import with_columns
 from rtdecode.recordings.controls import Control
 from rtdecode.recordings.cues import is_cue
-from rtdecode.recordings.events import Event, is_marked_bad
+from rtdecode.recordings.events import TASK_EVENTS, Event, is_marked_bad
 from rtdecode.recordings.samples import Samples, only_rows, runs_of
 from rtdecode.recordings.units import to_microvolts
 
@@ -266,7 +266,7 @@ class Recording:
         -------
         Recording
             Its timestamps keep their values. Its tracks may reach beyond the stretch. It has the
-            events that overlap the stretch.
+            events that overlap the stretch, and all earlier ones of a task, which say how it stood.
         """
         if start is None and stop is None:
             return self
@@ -298,7 +298,11 @@ class Recording:
             first_row=self.first_row + first,
             start_seconds=self.start_seconds + float(seconds[first] - seconds[0]),
             tracks=tuple(tracks),
-            events=tuple(e for e in self.events if e.onset < end and e.onset + e.duration >= begin),
+            events=tuple(
+                e
+                for e in self.events
+                if e.onset < end and (e.onset + e.duration >= begin or e.source == TASK_EVENTS)
+            ),
         )
 
     def without_bad_spans(self) -> Self:

@@ -9,9 +9,9 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.targets import Target
 from rtdecode.recordings import clock
+from rtdecode.recordings.events import TASK_EVENTS
 from rtdecode.recordings.recording import Recording
 
-EVENTS_NAME = "rtdecode-task"
 CURSOR_NAME = "rtdecode-task-cursor"
 CURSOR_TYPE = "rtdecode.task"
 
@@ -88,6 +88,10 @@ class Update(Entry, frozen=True):
     gain: float
     smoothing_seconds: float
 
+    @property
+    def described(self) -> str:
+        return f"Update {self.number}: r {self.r:.2f}, chance {self.chance_r:.2f}"
+
 
 class End(Entry, frozen=True):
     """The protocol is complete."""
@@ -143,6 +147,26 @@ class TaskLog(NamedTuple):
         return Screens(cursor, latest[:, :-1], (latest[:, -1] > 0) & is_known)
 
 
+def in_words(line: str) -> str:
+    """One of the task's events, for a list."""
+    try:
+        entry = msgspec.json.decode(line, type=AnyEntry)
+    except ValueError:
+        return line
+    match entry:
+        case Reach():
+            return f"Trial {entry.trial}, {entry.block}, assistance {entry.assistance:.0%}"
+        case Outcome():
+            return f"Trial {entry.trial}: a {entry.result} after {entry.seconds:.1f} s"
+        case Assistance():
+            return f"Assistance {entry.assistance:.0%}"
+        case Pause():
+            return f"Paused: {entry.status}"
+        case Update():
+            return entry.described
+    return "Start" if isinstance(entry, Rules) else type(entry).__name__
+
+
 def point_targets(name: str, dimensions: int) -> tuple[Target, ...]:
     """A marker in three dimensions, and two single channels in two."""
     if dimensions == 3:
@@ -151,7 +175,7 @@ def point_targets(name: str, dimensions: int) -> tuple[Target, ...]:
 
 
 def holds_task(recording: Recording) -> bool:
-    return any(event.source == EVENTS_NAME for event in recording.events)
+    return any(event.source == TASK_EVENTS for event in recording.events)
 
 
 def read_task_log(recording: Recording) -> TaskLog:
@@ -160,7 +184,7 @@ def read_task_log(recording: Recording) -> TaskLog:
         entries: list[tuple[float, Entry]] = [
             (event.onset, msgspec.json.decode(event.label, type=AnyEntry))
             for event in recording.events
-            if event.source == EVENTS_NAME
+            if event.source == TASK_EVENTS
         ]
         rules = next(entry for _, entry in entries if isinstance(entry, Rules))
         for _, entry in entries:
@@ -169,7 +193,7 @@ def read_task_log(recording: Recording) -> TaskLog:
                 raise ValueError("a target has the wrong number of coordinates")
     except (ValueError, StopIteration) as error:
         raise RecordingError(
-            f"The task's events in {recording.name} are damaged ({error or 'its rules are lost'}). "
+            f"The task's events in {recording.name} are damaged ({str(error) or 'no rules'}). "
             "Restore the file from a copy."
         ) from error
     tracks = [recording.track(each.name) for each in point_targets("cursor", rules.dimensions)]

@@ -34,7 +34,7 @@ from rtdecode.streaming.replay import Replay
 from rtdecode.streaming.session_recording import SessionRecording, SharedTap
 from rtdecode.streaming.sources import LslSource
 from rtdecode.training.in_step import LearningInStep
-from rtdecode.training.learner import LearningSettings
+from rtdecode.training.learner import LearningSettings, require_pose_model
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,8 @@ class Session(ExitStack):
         model, outputs = self._model, self._outputs
         if extra and not outputs.record:
             raise InputError("`extra` streams are only recorded. Add `record`, or leave them out.")
+        if learn:
+            require_pose_model(model)
         if learn and not motion:
             raise InputError("`learn` needs the real movement. Name its stream with `motion`.")
         if learn:  # before the streams open, so that no samples wait for it

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from rtdecode.decoding import display
+from rtdecode.model.model import Model
 from rtdecode.recordings.operator_log import Kind
 from rtdecode.recordings.task_log import End, Entry, Update
 from rtdecode.streaming.console import Console
@@ -14,12 +15,20 @@ if TYPE_CHECKING:
 
 
 class TaskConsole(Console):
-    """A hold pauses the task. `deliver` also gets a `TaskScene` with each update."""
+    """A hold pauses the task. `deliver` also gets a `TaskScene` with each update.
+
+    `on_model` gets each model that takes over.
+    """
 
     def __init__(
-        self, session: "TaskSession", log: EventLog, deliver: Callable[[Any], None]
+        self,
+        session: "TaskSession",
+        log: EventLog,
+        deliver: Callable[[Any], None],
+        on_model: Callable[[Model], None],
     ) -> None:
-        self._task, self._deliver_scene = session.task, deliver
+        self._task, self._deliver_scene, self._on_model = session.task, deliver, on_model
+        self._model = session.task.model
         session.on_entry = self._see_entry
         super().__init__(session, log, deliver)
 
@@ -35,12 +44,12 @@ class TaskConsole(Console):
     def _see(self, update: display.Update | display.Frozen) -> None:
         super()._see(update)
         self._deliver_scene(self._task.scene)
+        if self._model is not self._task.model:
+            self._model = self._task.model
+            self._on_model(self._model)
 
     def _see_entry(self, entry: Entry) -> None:
         if isinstance(entry, Update):
-            self._log.add(
-                Kind.UPDATE,
-                f"Update {entry.number}: r {entry.r:.2f}, where chance is {entry.chance_r:.2f}.",
-            )
+            self._log.add(Kind.UPDATE, f"{entry.described}.")
         elif isinstance(entry, End):
             self._log.add(Kind.STATUS, "The protocol is complete.")

@@ -13,6 +13,7 @@ from rtdecode._core.frame import Frame, Status
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage
+from rtdecode.model.summary import model_warnings
 from rtdecode.recordings.task_log import Entry, Rules
 from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.event_log import EventLog
@@ -80,6 +81,11 @@ class TaskSession(Session):
     def has_saved(self) -> bool:
         """Whether there has been a model to save."""
         return self._learner is not None and self._learner.taken is not None
+
+    @property
+    def warnings(self) -> list[str]:
+        """What should be known before relying on the model that has been saved."""
+        return model_warnings(self.task.model) if self.has_saved else []
 
     def open(self) -> Self:
         settings, first = self._settings, self._model

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from rtdecode.recordings.description import Channel, Description, motion_channels
+from rtdecode.recordings.events import TASK_EVENTS
 from rtdecode.recordings.task_log import (
     CURSOR_NAME,
     CURSOR_TYPE,
-    EVENTS_NAME,
     Entry,
     Rules,
     point_targets,
@@ -39,7 +39,7 @@ class TaskStreams(ExitStack):
         self._for_cursor: list[_Send] = []
 
     def record(self, recorder: Recorder) -> None:
-        events, cursor = map(recorder.add_own, self._descriptions(EVENTS_NAME, CURSOR_NAME))
+        events, cursor = map(recorder.add_own, self._descriptions(TASK_EVENTS, CURSOR_NAME))
         self._for_events.append(lambda line, time: _store(events, [line[0].encode()], time, object))
         self._for_cursor.append(lambda sample, time: _store(cursor, sample, time, float))
 

@@ -14,6 +14,7 @@ from rtdecode.tasks.trial import Trial, centre_out_targets
 
 _FADE_AFTER_A_HIT, _RISE_AFTER_A_MISS = 0.1, 0.2  # in assistance
 _QUICK_SHARE = 0.6  # of the timeout; a slower hit leaves the assistance as it is
+_USUAL_TRIAL_SECONDS = 4.0  # with its share of the rests; only for showing progress
 _ARRIVED_SHARE = 0.5  # of the radius, where a cursor that is carried to a target is let go
 
 
@@ -38,6 +39,9 @@ class Course:
         self._targets = centre_out_targets(rules, seed)
         self._block_number = self._block_trials = self._n_trials = self._n_hits = 0
         self._block_seconds = 0.0
+        self._lengths = [
+            b.seconds or _USUAL_TRIAL_SECONDS * (b.trials or 0) for b in protocol.blocks
+        ]
         self._faded = 1.0  # the assistance of shared control
         self._operators: float | None = None
         self._trial: Trial | None = None
@@ -55,6 +59,10 @@ class Course:
     def assistance(self) -> float:
         if self.phase in ("return", "finished"):
             return 1.0
+        return self._trials_assistance
+
+    @property
+    def _trials_assistance(self) -> float:
         if self.block.kind == "test":
             return 0.0
         if self._operators is not None:
@@ -72,18 +80,20 @@ class Course:
             if block.trials
             else self._block_seconds / (block.seconds or 1)
         )
+        lengths, number = self._lengths, self._block_number
+        elapsed = sum(lengths[:number]) + min(done, 1) * sum(lengths[number : number + 1])
         return TaskScene(
             cursor=cursor,
             target=np.array(trial.reach.target) if trial else None,
             radius=self._rules.radius,
             phase=self.phase,
             block=block.kind,
-            assistance=self.assistance * (self.phase != "finished"),
+            assistance=self._trials_assistance,
             dwelt=trial.dwelt if trial and self.phase == "reach" else 0.0,
             n_hits=self._n_hits,
             n_trials=self._n_trials,
             pause=pause,
-            progress=min((self._block_number + min(done, 1)) / len(self._protocol.blocks), 1),
+            progress=elapsed / sum(lengths),
         )
 
     def step(self, cursor: Array) -> None:

@@ -103,11 +103,16 @@ class TaskProtocol(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
         try:
             return msgspec.convert(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")), cls)
         except ValueError as error:
-            raise InputError(
-                f"The protocol {path} cannot be used: {str(error).replace('`', '')}. It must be "
-                f"TOML, saved as UTF-8, with any of {', '.join(cls.__struct_fields__[1:])}, and "
-                "after those any [[blocks]]."
-            ) from error
+            cause = str(error).replace("`", "").rstrip(".")
+            advice = ""
+            if isinstance(error, tomllib.TOMLDecodeError | UnicodeError):
+                advice = " It must be TOML, saved as UTF-8."
+            elif "unknown field" in cause:
+                advice = (
+                    f" Before any [[blocks]] it can set {', '.join(cls.__struct_fields__[1:])}."
+                    " Each block has a kind, and seconds or trials."
+                )
+            raise InputError(f"The protocol {path} cannot be used: {cause}.{advice}") from error
 
     def rules(self, dimensions: int, hop_seconds: float) -> Rules:
         """What a recording needs of this to be scored.

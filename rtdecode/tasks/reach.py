@@ -115,6 +115,11 @@ class ReachTask:
         self.model = first_model(
             Montage(names, float(rate), len(names) * is_count), dimensions, model
         )
+        if not self.model.experience and protocol.blocks[0].kind == "test":
+            raise InputError(
+                "The protocol begins with a test, and there is no model to test. Begin it with a "
+                "watch block, or give the model of an earlier task."
+            )
         self._n_columns = len(names)
         self._columns = self.model.recipe.montage.find_channels(
             names, not is_count, rate, "The signal"

@@ -69,7 +69,7 @@ def test_seeded_damage_is_refused_or_harmless(stored, small, tmp_path):
         lambda a: a.astype(np.float16),
         lambda a: a.astype(object),
         lambda a: a * np.nan,
-        np.errstate(over="ignore")(lambda a: a * 10**6),
+        np.errstate(all="ignore")(lambda a: a * 10**6),
         lambda a: a * -1,
     ]
     values = [0, -1, 3, 10**12, 1e300, float("nan"), "sum", None, [], [0], {}, True]

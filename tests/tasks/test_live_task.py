@@ -81,6 +81,8 @@ def test_evaluate_gives_the_live_scores_and_a_report(live, cli, tmp_path):
     assert test["throughput"] == pytest.approx(live.task.scores.test.throughput)
     assert "Learning curve" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "simulated participant" in cli("evaluate", live.model, live.recording)[1]
+    late = cli("evaluate", live.model, live.recording, "--json", "--start", 12)[1]
+    assert json.loads(late)["test"] == test
 
 
 def test_train_and_update_refit_from_the_recording(live, cli, tmp_path):

@@ -237,6 +237,10 @@ class LiveMode(Mode):
         running, ready = self.job.running, bool(self._workspace.model and self.ecog.key)
         for widget in (self.ecog, self.motion, self.learn):
             widget.setEnabled(not running)
+        if self._workspace.is_steered:  # it learns only in a task
+            self.learn.setChecked(False)
+        for part in (self.learn, self.learning):
+            part.setVisible(not self._workspace.is_steered)
         for widget in (self.record, self.publish):
             widget.setEnabled(not running or self.state is not None)
         for widget in (self.publish_name, self.allow_chance):

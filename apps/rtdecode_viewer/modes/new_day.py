@@ -89,6 +89,15 @@ class NewDayMode(MonitoredMode):
     def hint(self) -> str:
         return "Open the newest model, to start the day with it."
 
+    def enter(self) -> None:
+        super().enter()
+        if self._workspace.is_steered:
+            self._shell.banner.tell(
+                "This model steers a cursor. Check the signal here, and then bring the model up to "
+                "date under Task, which aligns it too.",
+                trouble=False,
+            )
+
     def stop(self) -> None:
         self._is_quitting = self.capture.job.running
         self.capture.job.stop()
@@ -203,7 +212,9 @@ class NewDayMode(MonitoredMode):
             self.updating.tell("✔ No update is due.", theme.GOOD)
             return
         remedy = ""
-        if aligned.r is None:
+        if self._workspace.is_steered:
+            remedy = "This model learns from targets: go on from it under Task."
+        elif aligned.r is None:
             remedy = (
                 "An update needs the movement: choose its stream under Motion, and record again."
             )

@@ -95,6 +95,8 @@ class TaskMode(Mode):
     def toggle(self) -> None:
         if self.job.running:
             self.job.stop()
+        elif self.origin.currentData() and not self._workspace.offer_to_save():
+            return
         elif not self.record.isChecked():
             self._start(self.streams.ecog.key, None)
         elif path := self._workspace.new_recording_path("task"):
@@ -111,7 +113,6 @@ class TaskMode(Mode):
         self._name = stamped("cursor", ".rtd") if dimensions else workspace.successor_name()
         self._sources = [path for path in (record, workspace.model_file) if path]
         self._score: Scored | None = None
-        self._described: Trained | None = None
         self.job.start(
             "reach",
             self._receive,
@@ -143,30 +144,34 @@ class TaskMode(Mode):
             case Scored():
                 self._score = message
             case Trained():
-                self._described = message
+                self._workspace.being_learned = self._made(message)
+                self._workspace.changed.emit()
             case Scene() | Frozen():
                 self._shell.receive(message)
+                self._shell.status.set_publishing(MARKER_STREAM * self.publish.isChecked())
                 self._refresh()
             case Update():
                 self._shell.receive(message)
                 self.panel.show_held(message.held)
 
+    def _made(self, described: Trained) -> MadeModel:
+        return MadeModel("calibrated", self._learned, described, self._name, self._sources)
+
     def _ended(self, failure: str | None) -> None:
         shell, workspace = self._shell, self._workspace
         last_view = shell.dashboard.history
-        if self._described:
-            made = MadeModel(
-                "calibrated", self._learned, self._described, self._name, self._sources
-            )
+        made, workspace.being_learned = workspace.being_learned, None
+        if made and made.path.exists():
             workspace.use_made(made)
         shell.dashboard.history = last_view
         shell.status.set_idle("Stopped")
+        shell.status.set_publishing("")
         shell.dashboard.reason.hide()
         news = [failure] if failure else []
         if self._score:
             self.panel.hits.setText(self._score.figures)
             news += filter(None, [self._score.figures, self._score.caveats])
-            news.append("Save the model to keep it." if self._described else "No model was made.")
+            news.append("Save the model to keep it." if made else "No model was made.")
         if self._recorded and self._recorded.exists():
             shell.remember(self._recorded)
             news.append(f"Recorded {self._recorded}.")
@@ -182,9 +187,8 @@ class TaskMode(Mode):
 
     def _offer_the_model(self) -> None:
         """Only that of an earlier task can be gone on from."""
-        described = self._workspace.described
         self.origin.removeItem(self.origin.findText(_FROM_THE_MODEL))
-        if described and described.is_steered:
+        if self._workspace.is_steered:
             self.origin.addItem(_FROM_THE_MODEL)
             self.origin.setCurrentText(_FROM_THE_MODEL)
 

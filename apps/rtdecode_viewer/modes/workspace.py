@@ -77,6 +77,11 @@ class Workspace(QObject):
         """The user's own file of the model in use, if there is one."""
         return self._in_use.saved if self._in_use else self.model
 
+    @property
+    def is_steered(self) -> bool:
+        """Whether the model in use is a task's."""
+        return bool(self.described and self.described.is_steered)
+
     def use_model(self, path: Path, name: str, described: Trained) -> None:
         before, self.described = self.described, described
         self.model, self.model_name = path, name

@@ -50,7 +50,9 @@ class TaskPanel(QWidget):
     def show_scene(self, scene: TaskScene) -> None:
         self.stage.setText(scene.stage.capitalize() + (", paused" if scene.pause else ""))
         self.progress.setValue(round(100 * scene.progress))
-        self.hits.setText(f"{scene.n_hits} of {scene.n_trials} targets hit, with or without help")
+        self.hits.setText(
+            f"{scene.n_hits} of {scene.n_trials} targets hit, counting help and skips"
+        )
         self.share.setText(f"Assistance {scene.assistance:.0%}")
         for widget in (self.fades, self.slider):
             widget.setEnabled(scene.block != "test")

@@ -229,13 +229,13 @@ def reach(
         task.send(session.scene)
         for note in session.notes:
             task.warn(note)
-        console = TaskConsole(session, log, task.send)
+        console = TaskConsole(session, log, task.send, lambda new: task.send(_described(new)))
         window.on_hold = console.hold
         slow_commands = stack.enter_context(ThreadPoolExecutor(1))
         threading.Thread(target=_steer, args=(task, console, slow_commands), daemon=True).start()
         session.run(task.stop)
     simulated = ("The participant was simulated.",) if session.scene.simulated else ()
-    task.send(_scored_task(session.task.scores, simulated))
+    task.send(_scored_task(session.task.scores, (*simulated, *session.warnings)))
     if session.has_saved:
         task.send(_described(rtdecode.load_model(learned)))
 

@@ -97,7 +97,8 @@ class IntentLearner:
         if len(rows) * step < LEAST_SECONDS or not moves(with_effort(labels[rows])).all():
             return None
 
-        is_due = self._n_sound >= _GROWTH_TO_REALIGN * self._aligned_at
+        can_now_check = self._aligned_at * step < CHECKS_FROM_SECONDS <= self._n_sound * step
+        is_due = can_now_check or self._n_sound >= _GROWTH_TO_REALIGN * self._aligned_at
         if is_due:
             if not (found := todays_alignment(self._first, self._moments)):
                 return None
