@@ -1,6 +1,6 @@
 """From pushing ECoG to LSL until its frame is pulled from LSL, with the decoder in another process.
 
-The yardstick is a relay that only pulls and pushes. The window needs a display.
+The yardstick is a relay that only pulls whole hops and pushes. The window needs a display.
 """
 
 import subprocess
@@ -28,11 +28,11 @@ def relay(source, name):
     pylsl = lsl.library()
     inlet = pylsl.StreamInlet(find_stream(source).info)
     outlet = pylsl.StreamOutlet(pylsl.StreamInfo(name, "MoCap", 14, 50, "double64", name))
-    count = 0
+    pending = 0
     while True:
-        samples, timestamps = inlet.pull_chunk(0.1, min_samples=1, as_numpy=True)
-        if len(timestamps) and (count := count + len(timestamps)) % HOP == 0:
-            outlet.push_sample(samples[-1, :14], timestamps[-1])
+        samples, timestamps = inlet.pull_chunk(0.1, HOP - pending, as_numpy=True)
+        if len(timestamps) and not (pending := (pending + len(timestamps)) % HOP):
+            outlet.push_sample(samples[-1, :14].tolist(), timestamps[-1])
 
 
 def measure(command, name, recording):

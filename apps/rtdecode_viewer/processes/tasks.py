@@ -24,6 +24,7 @@ from rtdecode._core.progress import Progress
 from rtdecode._core.worker_main import Link
 from rtdecode.recordings.operator_log import Kind
 from rtdecode.streaming.event_log import EventLog
+from rtdecode_viewer.processes.describing import described, scored, scored_task
 from rtdecode_viewer.processes.messages import (
     Aligned,
     Captured,
@@ -35,21 +36,18 @@ from rtdecode_viewer.processes.messages import (
     Step,
     Stream,
     Streams,
-    Trained,
 )
 from rtdecode_viewer.wording import for_window
 
 if TYPE_CHECKING:
-    from rtdecode import Model, Recording
+    from rtdecode import Recording
     from rtdecode.evaluation.scoring import Evaluation
     from rtdecode.evaluation.task_scoring import TaskEvaluation
     from rtdecode.streaming.console import Console
-    from rtdecode.tasks.scores import TaskScores
 
 SIMULATOR_SECONDS = 3600
 
 _GLIMPSES_PER_SECOND = 20
-_ROWS_SHOWN = ("Bad channels", "Targets")
 
 
 class Cancelled(Exception):
@@ -94,7 +92,7 @@ def inspect(task: Task, path: Path) -> None:
     from rtdecode.model.file import is_model_file
 
     if is_model_file(path):
-        task.send(_described(rtdecode.load_model(path)))
+        task.send(described(rtdecode.load_model(path)))
 
 
 def watch_streams(task: Task, lan: bool) -> None:
@@ -181,7 +179,7 @@ def live(
             session.run(task.stop)
         task.send(console.state)
     if learned:
-        task.send(_described(rtdecode.load_model(learned)))
+        task.send(described(rtdecode.load_model(learned)))
 
 
 def reach(
@@ -229,15 +227,15 @@ def reach(
         task.send(session.scene)
         for note in session.notes:
             task.warn(note)
-        console = TaskConsole(session, log, task.send, lambda new: task.send(_described(new)))
+        console = TaskConsole(session, log, task.send, lambda new: task.send(described(new)))
         window.on_hold = console.hold
         slow_commands = stack.enter_context(ThreadPoolExecutor(1))
         threading.Thread(target=_steer, args=(task, console, slow_commands), daemon=True).start()
         session.run(task.stop)
     simulated = ("The participant was simulated.",) if session.scene.simulated else ()
-    task.send(_scored_task(session.task.scores, (*simulated, *session.warnings)))
+    task.send(scored_task(session.task.scores, (*simulated, *session.warnings)))
     if session.has_saved:
-        task.send(_described(rtdecode.load_model(learned)))
+        task.send(described(rtdecode.load_model(learned)))
 
 
 def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) -> None:
@@ -262,10 +260,10 @@ def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) ->
     try:
         if loaded.mapping.steering:
             evaluation = evaluate_task(loaded, read)
-            task.send(_scored_task(evaluation.scores, evaluation.caveats))
+            task.send(scored_task(evaluation.scores, evaluation.caveats))
         else:
             evaluation = score_decoded(loaded, read, decoded, find_trials(read, None, None))
-            task.send(_scored(evaluation, ok))
+            task.send(scored(evaluation, ok))
     except RtdecodeError as error:
         task.send(Scored("", False, ok, str(error)))
         return
@@ -307,15 +305,15 @@ def align(task: Task, model: Path, recording: Path, new: Path) -> None:
     morning = new_day.align(rtdecode.load_model(model), _read(task, recording, {}), task.stage)
     if morning.aligned:
         rtdecode.save_model(morning.aligned, new)
-    described = _described(morning.aligned) if morning.aligned else None
-    task.send(Aligned(described, morning.drift, morning.r, morning.why_due))
+    aligned = described(morning.aligned) if morning.aligned else None
+    task.send(Aligned(aligned, morning.drift, morning.r, morning.why_due))
 
 
 def update(task: Task, model: Path, recording: Path, new: Path) -> None:
     read = _read(task, recording, {})
     updated = rtdecode.update(rtdecode.load_model(model), read, stages=task.stage)
     rtdecode.save_model(updated, new)
-    task.send(_described(updated))
+    task.send(described(updated))
 
 
 def train(
@@ -323,7 +321,7 @@ def train(
 ) -> None:
     trained = rtdecode.train(_read(task, recording, options), targets=targets, stages=task.stage)
     rtdecode.save_model(trained, model, force=True)
-    task.send(_described(trained))
+    task.send(described(trained))
 
 
 def prepare_simulator(
@@ -335,7 +333,7 @@ def prepare_simulator(
     trained, unseen = prepare_demo(*seconds, task.stage, n_channels)
     unseen.write_xdf(recording, True, task.stage("Simulating a session to replay"))
     rtdecode.save_model(trained, model, force=True)
-    task.send(_described(trained))
+    task.send(described(trained))
 
 
 def stream_simulator(task: Task, name: str, n_channels: int, lan: bool) -> None:
@@ -355,43 +353,6 @@ def _read(task: Task, path: Path, options: dict[str, Any]) -> "Recording":
     for note in recording.notes:
         task.warn(note)
     return recording
-
-
-def _described(model: "Model") -> Trained:
-    from rtdecode.model.summary import model_headline, model_rows, model_warnings
-
-    rows = [f"{label}: {text}" for label, text in model_rows(model) if label in _ROWS_SHOWN]
-    details, training = "\n".join([*rows, *model_warnings(model)]), model.training
-    news = []
-    if training.history:
-        last = training.history[-1]
-        if last.r2_before is not None and last.r2_after is not None:
-            news.append(f"R² was {last.r2_before:.2f}, and is now {last.r2_after:.2f}.")
-        news += last.notes
-    return Trained(
-        model_headline(model),
-        details,
-        training.beats_chance,
-        training.is_reliable,
-        tuple(itertools.compress(model.channels, model.alignment.usable)),
-        model.mapping.gate is not None,
-        dict(model.electrodes),
-        " ".join(news),
-        model.mapping.steering is not None,
-    )
-
-
-def _scored(evaluation: "Evaluation", ok: str) -> Scored:
-    (low, high), r2 = evaluation.scores["r"].interval, evaluation.scores["r2"].mean
-    figures = f"95% interval {low:.2f} to {high:.2f}.  R² {r2:.2f}.\n{ok}"
-    r, caveats = evaluation.r, " ".join(evaluation.caveats)
-    return Scored(f"r = {r:.2f}", r > evaluation.chance_r, figures, caveats)
-
-
-def _scored_task(scores: "TaskScores", caveats: tuple[str, ...]) -> Scored:
-    best = scores.test or scores.learning
-    headline = f"{best.n_hits} of {best.n_trials} hit" if best else "No unassisted trial"
-    return Scored(headline, bool(best and best.beats_chance), scores.verdict, " ".join(caveats))
 
 
 def _log_and_alarm(task: Task) -> tuple[EventLog, Callable[[str], None]]:

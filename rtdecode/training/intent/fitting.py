@@ -7,7 +7,6 @@ suits a person who steers is another matter, so all smoothing is left to `loop_t
 from typing import NamedTuple
 
 import numpy as np
-from scipy import signal
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows, by_lag
@@ -51,7 +50,8 @@ def with_effort(intents: Array) -> Array:
 
 def as_the_loop_sees(values: Array, step_seconds: float) -> Array:
     kept = _LOOP_SECONDS / (_LOOP_SECONDS + step_seconds)
-    return np.asarray(signal.lfilter([1 - kept], [1, -kept], values, axis=0))
+    response = (1 - kept) * kept ** np.arange(round(20 * _LOOP_SECONDS / step_seconds))
+    return np.column_stack([np.convolve(column, response)[: len(values)] for column in values.T])
 
 
 def fit_intent(examples: Examples, weights: Array, n_new: int) -> IntentFit:

@@ -1,0 +1,50 @@
+"""Models and scores, as the window shows them."""
+
+import itertools
+from typing import TYPE_CHECKING
+
+from rtdecode_viewer.processes.messages import Scored, Trained
+
+if TYPE_CHECKING:
+    from rtdecode import Model
+    from rtdecode.evaluation.scoring import Evaluation
+    from rtdecode.tasks.scores import TaskScores
+
+_ROWS_SHOWN = ("Bad channels", "Targets")
+
+
+def described(model: "Model") -> Trained:
+    from rtdecode.model.summary import model_headline, model_rows, model_warnings
+
+    rows = [f"{label}: {text}" for label, text in model_rows(model) if label in _ROWS_SHOWN]
+    details, training = "\n".join([*rows, *model_warnings(model)]), model.training
+    news = []
+    if training.history:
+        last = training.history[-1]
+        if last.r2_before is not None and last.r2_after is not None:
+            news.append(f"R² was {last.r2_before:.2f}, and is now {last.r2_after:.2f}.")
+        news += last.notes
+    return Trained(
+        model_headline(model),
+        details,
+        training.beats_chance,
+        training.is_reliable,
+        tuple(itertools.compress(model.channels, model.alignment.usable)),
+        model.mapping.gate is not None,
+        dict(model.electrodes),
+        " ".join(news),
+        model.mapping.steering is not None,
+    )
+
+
+def scored(evaluation: "Evaluation", ok: str) -> Scored:
+    (low, high), r2 = evaluation.scores["r"].interval, evaluation.scores["r2"].mean
+    figures = f"95% interval {low:.2f} to {high:.2f}.  R² {r2:.2f}.\n{ok}"
+    r, caveats = evaluation.r, " ".join(evaluation.caveats)
+    return Scored(f"r = {r:.2f}", r > evaluation.chance_r, figures, caveats)
+
+
+def scored_task(scores: "TaskScores", caveats: tuple[str, ...]) -> Scored:
+    best = scores.test or scores.learning
+    headline = f"{best.n_hits} of {best.n_trials} hit" if best else "No unassisted trial"
+    return Scored(headline, bool(best and best.beats_chance), scores.verdict, " ".join(caveats))
