@@ -1,5 +1,8 @@
 """Files that could be misread give the right values, or an error that names the cause."""
 
+import inspect
+
+import mne
 import numpy as np
 import pybv
 import pytest
@@ -119,15 +122,22 @@ def test_brainvision_with_a_greek_mu_and_ansi_markers(tmp_path):
     text = header.read_text("utf-8").replace(",\N{MICRO SIGN}V", ",\N{GREEK SMALL LETTER MU}V", 1)
     assert "\N{GREEK SMALL LETTER MU}" in text
     header.write_text(text, "utf-8")
+    recording = read_recording(header)
+    assert recording.default_channels == ("G1", "G2")
+    np.testing.assert_allclose(next(recording.blocks())[0], values.T, atol=1e-3)
+
     (tmp_path / "a.vmrk").write_text(
         "Brain Vision Data Exchange Marker File, Version 1.0\n[Common Infos]\nCodepage=ANSI\n"
         "[Marker Infos]\nMk1=Comment,müde,501,1,0\n",
         "cp1252",
     )
-    recording = read_recording(header)
-    assert recording.default_channels == ("G1", "G2")
-    np.testing.assert_allclose(next(recording.blocks())[0], values.T, atol=1e-3)
-    assert [(e.onset, e.label) for e in recording.events] == [(0.5, "Comment/müde")]
+    if "overrides" in inspect.signature(mne.io.read_raw_brainvision).parameters:
+        assert [(e.onset, e.label) for e in read_recording(header).events] == [
+            (0.5, "Comment/müde")
+        ]
+    else:
+        with pytest.raises(RtdecodeError, match="This version of MNE"):
+            read_recording(header)
 
 
 def test_micromeds_sensors_are_not_brain():
