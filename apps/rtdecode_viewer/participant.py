@@ -10,7 +10,7 @@ from rtdecode_viewer import theme
 from rtdecode_viewer.panels.room import Room
 from rtdecode_viewer.processes.crashing import crash_on_error
 from rtdecode_viewer.processes.messages import Hold, Picture, Ready
-from rtdecode_viewer.widgets import shortcut
+from rtdecode_viewer.widgets import shortcut, toggle_full_screen
 
 
 class ParticipantWindow(Room):
@@ -25,7 +25,7 @@ class ParticipantWindow(Room):
         for keys in ("H", "Space", "F12", "R"):
             shortcut(self, keys, partial(link.send, Hold(keys != "R")))
         shortcut(self, "Escape", self.showNormal)
-        shortcut(self, "F11", self._toggle_full_screen)
+        shortcut(self, "F11", partial(toggle_full_screen, self))
         timer = QTimer(self)
         timer.setTimerType(Qt.TimerType.PreciseTimer)
         timer.timeout.connect(self._take)
@@ -37,9 +37,6 @@ class ParticipantWindow(Room):
         screen = min(QGuiApplication.screens(), key=lambda screen: screen is main)
         self.setGeometry(screen.geometry())
         self.showFullScreen()
-
-    def _toggle_full_screen(self) -> None:
-        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def _take(self) -> None:
         stopping = self._link.stop.is_set()  # read first, so that the last scene is shown

@@ -29,7 +29,7 @@ from rtdecode_viewer.panels.pages import WaitingPage
 from rtdecode_viewer.panels.reason import HOLD_KEY
 from rtdecode_viewer.panels.status import StatusBar
 from rtdecode_viewer.processes.messages import Step
-from rtdecode_viewer.widgets import column, shortcut
+from rtdecode_viewer.widgets import column, shortcut, toggle_full_screen
 
 RECENT_FILES = 10
 
@@ -64,7 +64,7 @@ class Shell(QMainWindow):
         self.file_menu, self.view_menu = self.add_menu("&File"), self.add_menu("&View")
         self.add_action(self.file_menu, "Save &picture…", "Ctrl+P", self._ask_to_save_picture)
         self.add_action(self.file_menu, "&Quit", "Ctrl+Q", self.quit)
-        self.add_action(self.view_menu, "&Full screen", "F11", self._toggle_full_screen)
+        self.add_action(self.view_menu, "&Full screen", "F11", partial(toggle_full_screen, self))
 
         self.up_menu, choices = self.view_menu.addMenu("&Up axis"), QActionGroup(self)
         for up in ("", *UP_AXES):
@@ -234,6 +234,3 @@ class Shell(QMainWindow):
                 self.banner.tell(f"Saved {path}.", trouble=False)
             else:
                 self.banner.tell(f"Cannot write {path}. Choose another place.")
-
-    def _toggle_full_screen(self) -> None:
-        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)

@@ -93,6 +93,10 @@ def shortcut(owner: QWidget, keys: str, act: Callable[[], object]) -> None:
     QShortcut(QKeySequence(keys), owner).activated.connect(act)
 
 
+def toggle_full_screen(window: QWidget) -> None:
+    window.setWindowState(window.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+
 def stamped(name: str, suffix: str) -> str:
     """A file name that no earlier session has used."""
     return f"{name}-{time.strftime('%Y%m%d-%H%M%S')}{suffix}"

@@ -5,27 +5,25 @@ from pathlib import Path
 from typing import Any
 
 from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PyQt5.QtWidgets import QCheckBox, QLineEdit
 
 from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode.quality.remedies import in_runs
 from rtdecode.streaming.console import ConsoleState
 from rtdecode.streaming.event_log import Entry
-from rtdecode_viewer.modes.mode import Mode
 from rtdecode_viewer.modes.monitor import Monitor
+from rtdecode_viewer.modes.session_mode import SessionMode
 from rtdecode_viewer.modes.streams import StreamControls
 from rtdecode_viewer.modes.workspace import MadeModel, Workspace
-from rtdecode_viewer.panels.log import LogPanel
 from rtdecode_viewer.panels.steering import LearningPanel, LimitsPanel
-from rtdecode_viewer.processes.jobs import Job
-from rtdecode_viewer.processes.messages import Command, Hold, Notice, Trained
-from rtdecode_viewer.widgets import button, side_column
+from rtdecode_viewer.processes.messages import Notice, Trained
+from rtdecode_viewer.widgets import button
 from rtdecode_viewer.wording import ALLOW_CHANCE
 
 LEARNING: dict[str, float] = {}  # the fields of `LearningSettings` that differ from its own
 
 
-class LiveMode(Mode):
+class LiveMode(SessionMode):
     """While it runs, the boxes show what the session does. Limits carry over to the next run."""
 
     name = "Live"
@@ -33,8 +31,10 @@ class LiveMode(Mode):
     needs_model = True
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.job, self.streams = Job(self), StreamControls(workspace)
+        learning, limits = LearningPanel(), LimitsPanel()
+        super().__init__(workspace, learning, limits)
+        self.learning, self.limits = learning, limits
+        self.streams = StreamControls(workspace)
         self.ecog, self.motion = self.streams.ecog, self.streams.motion
         self.state: ConsoleState | None = None
         self.learn, self.record = QCheckBox("Learn"), QCheckBox("Record")
@@ -54,27 +54,17 @@ class LiveMode(Mode):
             self.streams, self.learn, self.record, self.publish, self.publish_name,
             self.allow_chance, self.start_button, stretching=(self.streams,),
         )  # fmt: skip
-        self.learning, self.limits, self.log = LearningPanel(), LimitsPanel(), LogPanel()
-        self._column = side_column(self.learning, self.limits, self.log)
-        self._shell.dashboard.aside.keep(self._column)
         self._settings: dict[str, Any] = {}  # of the output policy, as far as they were changed
         self._awaited: tuple[str, str] | None = None
 
-        self._shell.dashboard.reason.hold_asked.connect(lambda held: self.job.send(Hold(held)))
         self.record.clicked.connect(self._switch_recording)
         self.publish.clicked.connect(self._switch_publishing)
         self.learning.asked.connect(self._ask)
         self.limits.changed.connect(self._change_output)
-        self.log.noted.connect(lambda text: self._ask("note", text=text))
-        workspace.logged.connect(self.log.add)
         workspace.changed.connect(self._refresh)
         workspace.model_replaced.connect(lambda: self.allow_chance.setChecked(False))
         self.streams.changed.connect(self._refresh)
         self._refresh()
-
-    @property
-    def busy(self) -> bool:
-        return self.job.running
 
     @property
     def at_stake(self) -> str:
@@ -88,24 +78,13 @@ class LiveMode(Mode):
         readers = " Whatever reads its frames will get no more." if "publishing" in doing else ""
         return f"The session is {' and '.join(doing)}.{readers}"
 
-    def page(self) -> QWidget | None:
-        if self._shell.dashboard.history:
-            return self._shell.dashboard
-        return self._shell.waiting if self.job.running else None
-
     def hint(self) -> str:
         if self._workspace.model:
             return "Choose the ECoG stream above, and press Start."
         return "Open a model to begin, or make one under Calibrate."
 
-    def enter(self) -> None:
-        self._shell.dashboard.aside.show_only(self._column)
-
     def leave(self) -> None:
         self._awaited = None
-
-    def stop(self) -> None:
-        self.job.stop()
 
     def use_simulator(self, recording: Path) -> None:
         self._awaited = self._workspace.wanted[False], self._workspace.wanted[True]
@@ -127,10 +106,7 @@ class LiveMode(Mode):
     def _start(self, record: Path | None) -> None:
         workspace, described = self._workspace, self._workspace.described
         assert described
-        self._shell.banner.hide()
-        self._shell.clear()
-        self._shell.status.set_idle("Connecting")
-        self._shell.show_waiting(f"Connecting to {self.ecog.key}", self.job.stop)
+        self._show_connecting(self.ecog.key)
         self.state, self._learned = None, None
         if self.learn.isChecked():
             file = workspace.model_file
@@ -163,9 +139,6 @@ class LiveMode(Mode):
                 "them, align it under New day."
             )
         workspace.changed.emit()
-
-    def _ask(self, action: str, **arguments: Any) -> None:
-        self.job.send(Command(action, arguments))
 
     def _switch_recording(self, wanted: bool) -> None:
         if self.job.running:
@@ -220,9 +193,7 @@ class LiveMode(Mode):
 
     def _ended(self, failure: str | None) -> None:
         state, self.state, self._workspace.being_learned = self.state, None, None
-        self._shell.status.set_idle("Stopped")
-        self._shell.status.set_publishing("")
-        self._shell.dashboard.reason.hide()
+        self._show_stopped()
         self.learning.show_state(None)
         self._workspace.report(failure)
         self._tell_recorded(state.recorded_to if state else None)

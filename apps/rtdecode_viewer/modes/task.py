@@ -3,34 +3,34 @@
 from pathlib import Path
 
 from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import QCheckBox, QComboBox, QWidget
+from PyQt5.QtWidgets import QCheckBox, QComboBox
 
 from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode.streaming.event_log import Entry
 from rtdecode.tasks.scene import TaskScene
-from rtdecode_viewer.modes.mode import Mode
 from rtdecode_viewer.modes.monitor import Monitor
+from rtdecode_viewer.modes.session_mode import SessionMode
 from rtdecode_viewer.modes.streams import StreamControls
 from rtdecode_viewer.modes.workspace import MadeModel, Workspace
-from rtdecode_viewer.panels.log import LogPanel
 from rtdecode_viewer.panels.task import TaskPanel
-from rtdecode_viewer.processes.jobs import Job
-from rtdecode_viewer.processes.messages import Command, Hold, Notice, Scored, Trained
-from rtdecode_viewer.widgets import button, side_column, stamped
+from rtdecode_viewer.processes.messages import Notice, Scored, Trained
+from rtdecode_viewer.widgets import button, stamped
 
 MARKER_STREAM = "rtdecode-task"
 
 _FROM_THE_MODEL = "From the model in use"
 
 
-class TaskMode(Mode):
+class TaskMode(SessionMode):
     name = "Task"
     purpose = "Calibrate someone who cannot move, by reaching for targets"
     simulates_itself = True
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.job, self.streams = Job(self), StreamControls(workspace, has_motion=False)
+        panel = TaskPanel()
+        super().__init__(workspace, panel)
+        self.panel = panel
+        self.streams = StreamControls(workspace, has_motion=False)
         self.origin = QComboBox()
         for dimensions in (3, 2):
             self.origin.addItem(f"{dimensions}-D, from nothing", dimensions)
@@ -47,47 +47,26 @@ class TaskMode(Mode):
         self.start_button.setMinimumWidth(100)
         self._settings = self.streams, self.origin, self.protocol_button, self.record, self.publish
         self.lay_out(*self._settings, self.start_button, stretching=(self.streams,))
-        self.panel, self.log = TaskPanel(), LogPanel()
-        self._column = side_column(self.panel, self.log)
-        self._shell.dashboard.aside.keep(self._column)
 
-        for asked in (self._shell.dashboard.reason.hold_asked, self.panel.hold_asked):
-            asked.connect(lambda held: self.job.send(Hold(held)))
+        self.panel.hold_asked.connect(self._hold)
         self.panel.skip_asked.connect(lambda: self._ask("skip"))
         self.panel.assistance_set.connect(
             lambda share: self._ask("set_assistance", assistance=share)
         )
-        self.log.noted.connect(lambda text: self._ask("note", text=text))
-        workspace.logged.connect(self.log.add)
         workspace.changed.connect(self._refresh)
         workspace.model_replaced.connect(self._offer_the_model)
         self.streams.changed.connect(self._refresh)
         self._refresh()
 
     @property
-    def busy(self) -> bool:
-        return self.job.running
-
-    @property
     def at_stake(self) -> str:
         return "A task is running." if self.job.running else ""
-
-    def page(self) -> QWidget | None:
-        if self._shell.dashboard.history:
-            return self._shell.dashboard
-        return self._shell.waiting if self.job.running else None
 
     def hint(self) -> str:
         return (
             "Choose the ECoG stream above, and press Start. The participant's window fills "
             "another screen, if there is one."
         )
-
-    def enter(self) -> None:
-        self._shell.dashboard.aside.show_only(self._column)
-
-    def stop(self) -> None:
-        self.job.stop()
 
     def use_simulator(self, recording: Path) -> None:
         self._start(None, None)
@@ -104,10 +83,7 @@ class TaskMode(Mode):
 
     def _start(self, stream: str | None, record: Path | None) -> None:
         workspace, dimensions = self._workspace, self.origin.currentData()
-        self._shell.banner.hide()
-        self._shell.clear()
-        self._shell.status.set_idle("Connecting")
-        self._shell.show_waiting(f"Connecting to {stream or 'a simulated participant'}", self.stop)
+        self._show_connecting(stream or "a simulated participant")
         self.panel.reset()
         self._recorded, self._learned = record, workspace.new_model_path()
         self._name = stamped("cursor", ".rtd") if dimensions else workspace.successor_name()
@@ -129,9 +105,6 @@ class TaskMode(Mode):
             lan=workspace.lan,
         )
         workspace.changed.emit()
-
-    def _ask(self, action: str, **arguments: object) -> None:
-        self.job.send(Command(action, arguments))
 
     def _receive(self, message: object) -> None:
         match message:
@@ -164,9 +137,7 @@ class TaskMode(Mode):
         if made and made.path.exists():
             workspace.use_made(made)
         shell.dashboard.history = last_view
-        shell.status.set_idle("Stopped")
-        shell.status.set_publishing("")
-        shell.dashboard.reason.hide()
+        self._show_stopped()
         news = [failure] if failure else []
         if self._score:
             self.panel.hits.setText(self._score.figures)
