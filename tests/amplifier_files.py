@@ -71,20 +71,23 @@ def write_blackrock_events(path, codes):
     return path
 
 
+def _qt_text(string):
+    return struct.pack("<I", 2 * len(string)) + string.encode("utf-16-le")
+
+
 def write_intan(path, rate, ticks, amplifier, analog, digital, n_thermometers=1):
     """Version 1.3, in blocks of 60 samples. `amplifier` has counts about 32,768 by name."""
 
-    def text(string):
-        return struct.pack("<I", 2 * len(string)) + string.encode("utf-16-le")
-
     kinds = [(name, 0) for name in amplifier] + [("ADC-00", 3), ("DIN-00", 4)]
     content = struct.pack("<Ihhfh6fh2f", 0xC6912702, 1, 3, rate, 0, *[1.0] * 6, 0, 1000, 1000)
-    content += 3 * text("") + struct.pack("<hhh", n_thermometers, 0, 1)
-    content += text("Port A") + text("A") + struct.pack("<hhh", 1, len(kinds), len(amplifier))
+    content += 3 * _qt_text("") + struct.pack("<hhh", n_thermometers, 0, 1)
+    content += (
+        _qt_text("Port A") + _qt_text("A") + struct.pack("<hhh", 1, len(kinds), len(amplifier))
+    )
     for number, (name, kind) in enumerate(kinds):
         native = name if kind else f"A-{number:03}"
         order = 0 if kind else number
-        content += text(native) + text(name)
+        content += _qt_text(native) + _qt_text(name)
         content += struct.pack("<10h2f", order, order, kind, 1, order, 0, 0, 0, 0, 0, 0, 0)
     for start in range(0, len(ticks), 60):
         rows = slice(start, start + 60)
@@ -94,5 +97,37 @@ def write_intan(path, rate, ticks, amplifier, analog, digital, n_thermometers=1)
         content += (
             np.r_[[3700] * n_thermometers, analog[rows], digital[rows]].astype("<u2").tobytes()
         )
+    path.write_bytes(content)
+    return path
+
+
+def write_intan_stimulator(path, rate, ticks, amplifier, analog, digital, saves_dc):
+    """An .rhs file, in blocks of 128 samples. `digital` has the words of 16 inputs.
+
+    Each port also lists a channel that is switched off, and one port is off altogether.
+    """
+    ports = {
+        "A": [(f"A-{n:03}", name, n, 0, 1) for n, name in enumerate(amplifier)],
+        "B": [],
+        "ANALOG-IN": [("ANALOG-IN-1", "lever", 0, 3, 1)],
+        "ANALOG-OUT": [("ANALOG-OUT-1", "ANALOG-OUT-1", 0, 4, 1)],
+        "DIGITAL-IN": [("DIGITAL-IN-03", "DIGITAL-IN-03", 2, 5, 1)],
+        "DIGITAL-OUT": [("DIGITAL-OUT-01", "DIGITAL-OUT-01", 0, 6, 1)],
+    }
+    content = struct.pack("<Ihhfh8f", 0xD69127AC, 3, 0, rate, 0, *[1.0] * 8)
+    content += struct.pack("<h2fhh3f", 0, 1000, 1000, 0, 0, 1e-6, 1e-6, 0)
+    content += _qt_text("a note") + 2 * struct.pack("<I", 0xFFFFFFFF)  # two null strings
+    content += struct.pack("<hh", saves_dc, 14) + _qt_text("n/a") + struct.pack("<h", len(ports))
+    for port, channels in ports.items():
+        content += 2 * _qt_text(port) + struct.pack("<hhh", bool(channels), len(channels) + 1, 0)
+        spare = [(f"{port}-off", "off", 15, channels[0][3], 0)] if channels else []
+        for native, name, order, kind, is_on in channels + spare:
+            content += _qt_text(native) + _qt_text(name)
+            content += struct.pack("<11h2f", order, order, kind, is_on, order, *[0] * 8)
+    dc_and_currents = [np.full(len(ticks), 512)] * len(amplifier) * (2 if saves_dc else 1)
+    signals = [*amplifier.values(), *dc_and_currents, analog, analog[::-1], digital, 0 * digital]
+    for start in range(0, len(ticks), 128):
+        content += ticks[start : start + 128].astype("<i4").tobytes()
+        content += np.array([signal[start : start + 128] for signal in signals], "<u2").tobytes()
     path.write_bytes(content)
     return path

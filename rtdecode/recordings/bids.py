@@ -50,7 +50,8 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def channel_rows(path: Path) -> list[dict[str, str]]:
     tables = sidecars(path, "channels.tsv")
-    rows = read_records(tables[0], "name", "type") if tables else []
+    # Published data sets have the µ of µV in Latin-1. Its replacement is still read as micro.
+    rows = read_records(tables[0], "name", "type", errors="replace") if tables else []
     return [row for row in rows if "name" in row]
 
 

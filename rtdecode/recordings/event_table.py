@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ _LABELS = ("trial_type", "label", "description", "event", "name", "value")
 _END = r"(?:offset|end|stop)(?:[_ ]?time)?"
 _UNIT = r"(?: ?[(\[]([^)\]]+)[)\]]|[_ ](m?s|m?secs?|(?:milli)?seconds|mins?|minutes|samples?))?"
 _UNKNOWN_DURATION = -1
+_SURELY_MILLISECONDS = 100  # a duration with no unit. A smaller one could well be seconds.
 
 
 def read_events(path: Path, is_bids: bool = False) -> list[Event]:
@@ -28,23 +28,27 @@ def read_events(path: Path, is_bids: bool = False) -> list[Event]:
     if not path.is_file():
         raise RecordingError(f"There is no table of events at {path}. Check the path.")
     is_bids = is_bids or path.match("sub-*_events.tsv")
-    rows, delimiter = records_and_delimiter(path, "onset" + _UNIT)
+    errors = "replace" if is_bids else "strict"  # a label's accent must not shut the recording
+    rows, delimiter = records_and_delimiter(path, "onset" + _UNIT, errors=errors)
     headings = dict.fromkeys(heading for row in rows for heading in row)
     onset, onset_unit = _column(headings, "onset")
     length, length_unit = _column(headings, "duration")
     if is_end := not length and not is_bids:
         length, length_unit = _column(headings, _END)
-        length_unit = length_unit or onset_unit
 
     values = np.column_stack([_numbers(path, rows, heading) for heading in (onset, length)])
-    factors = [_factor(path, onset, onset_unit), _factor(path, length, length_unit)]
+    factors = [_factor(path, onset, onset_unit), _factor(path, length, length_unit or onset_unit)]
     if not is_bids:
         thousands = ThousandsCheck(path.name, delimiter)
         for row in rows:
             thousands.see([row.get(onset, ""), row.get(length, "")])
+        thousands.restore_thousands(values)
         # Whole seconds are usual beside 12.125, but few would give thousandths of a millisecond.
-        for columns in ([0], [1], [c for c in (0, 1) if factors[c] < 1]):
-            thousands.refuse_doubtful(values, columns)
+        for column in (0, 1):
+            thousands.refuse_beside_whole_numbers(values, [column])
+        thousands.refuse_any([column for column in (0, 1) if factors[column] < 1])
+    if not is_end and not length_unit and factors[0] != 1:
+        _require_onsets_unit(path, onset_unit, values[:, 1])
 
     events = []
     for row, (start, span) in zip(rows, (values * factors).tolist(), strict=True):
@@ -52,13 +56,23 @@ def read_events(path: Path, is_bids: bool = False) -> list[Event]:
         event = Event(start, span - start if is_end else span, label, path.name)
         if event.duration < 0:
             is_unknown = is_bids or number_in(row[length]) == _UNKNOWN_DURATION
-            if not is_unknown or replace(event, duration=1).is_bad:
+            if not is_unknown or event.is_bad:
                 raise RecordingError(
                     f"In {path.name}, {label or 'the event'!r} at {start:g} s has the {length} "
                     f"{row[length]}, so it has no span. Give the right one, or delete that row."
                 )
         events.append(event)
     return events
+
+
+def _require_onsets_unit(path: Path, unit: str, durations: Array) -> None:
+    """Durations with no unit are in the onsets', unless they could as well be seconds."""
+    longest = np.nan_to_num(durations).max(initial=0)
+    if longest > 0 and not (seconds_per(unit) and longest >= _SURELY_MILLISECONDS):
+        raise RecordingError(
+            f"In {path.name} the onsets are in {unit}, and the durations, up to {longest:g}, have "
+            f"no unit. Name their column 'duration (s)' or 'duration ({unit})'."
+        )
 
 
 def _column(headings: Iterable[str], name: str) -> tuple[str, str]:

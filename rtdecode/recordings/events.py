@@ -3,16 +3,20 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
 
-# MNE's "BAD_...", BrainVision's "Bad Interval/...", and BIDS's "artefact". Not "badge".
 TASK_EVENTS = "rtdecode-task"  # the source of those that a reaching task records
 
-_BAD = re.compile(r"(bad|art[ei]facts?)(?![a-z])", re.IGNORECASE)
+# MNE's "BAD_...", which it exports to BrainVision as a comment, BrainVision's "Bad Interval/...",
+# and BIDS's "artefact". Not "badge".
+BAD_LABEL = re.compile(r"(comment/)?(bad|art[ei]facts?)(?![a-z])", re.IGNORECASE)
+_EDGE = re.compile(r"(.*?)[\W_]+(?:(start|begin|onset|on)|end|stop|offset|off)", re.IGNORECASE)
+_LONGEST_INSTANT_SECONDS = 0.0101  # BrainVision gives an instant the length of one sample
+_AROUND_BAD_INSTANT_SECONDS = 0.5  # a mark by hand is about this near to what it means
 _MOST_CODES_A_SECOND = 50  # a channel that changes more often is a measurement
 
 
@@ -39,8 +43,11 @@ class Event:
 
     @property
     def is_bad(self) -> bool:
-        """Whether it marks a span to leave out of training: "BAD_noise", or "artefact"."""
-        return self.duration > 0 and _BAD.match(self.label) is not None
+        """Whether it marks a span to leave out of training: "BAD_noise", or "artefact".
+
+        If it has no duration, the span is the second around its onset.
+        """
+        return BAD_LABEL.match(self.label) is not None
 
 
 def in_order(events: Iterable[Event]) -> tuple[Event, ...]:
@@ -50,14 +57,38 @@ def in_order(events: Iterable[Event]) -> tuple[Event, ...]:
         for e in events
         if math.isfinite(e.onset)
     )
-    return tuple(sorted(usable, key=lambda event: event.onset))
+    return _with_bad_edges_joined(sorted(usable, key=lambda event: event.onset))
+
+
+def _with_bad_edges_joined(events: list[Event]) -> tuple[Event, ...]:
+    """A stream of text has no durations, so there "artefact start" lasts until "artefact end"."""
+    begun: dict[tuple[str, str], int] = {}
+    for i, event in enumerate(events):
+        if event.is_bad and _is_instant(event) and (edge := _EDGE.fullmatch(event.label)):
+            kind, is_start = (event.source, edge[1].casefold()), edge[2] is not None
+            if is_start:
+                begun.setdefault(kind, i)
+            elif (first := begun.pop(kind, None)) is not None:
+                events[first] = replace(events[first], duration=event.onset - events[first].onset)
+    return tuple(events)
+
+
+def _is_instant(event: Event) -> bool:
+    return not event.duration > _LONGEST_INSTANT_SECONDS
+
+
+def bad_span_edges(events: Iterable[Event]) -> tuple[Array, Array]:
+    """When the bad spans begin, and when they end. Each is sorted by itself."""
+    bad = [event for event in events if event.is_bad]
+    margins = _AROUND_BAD_INSTANT_SECONDS * np.array([_is_instant(event) for event in bad])
+    onsets = np.array([event.onset for event in bad])
+    durations = np.nan_to_num([event.duration for event in bad])
+    return np.sort(onsets - margins), np.sort(onsets + durations + margins)
 
 
 def within_bad_spans(events: Iterable[Event], starts: Array, stops: Array) -> Array:
     """Which of the intervals from `starts` to `stops` overlap a bad span."""
-    bad = [event for event in events if event.is_bad]
-    onsets = np.sort([event.onset for event in bad])
-    ends = np.sort([event.onset + event.duration for event in bad])
+    onsets, ends = bad_span_edges(events)
     begun, ended = np.searchsorted(onsets, stops, "right"), np.searchsorted(ends, starts, "right")
     return np.asarray(begun > ended)
 

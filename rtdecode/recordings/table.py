@@ -14,16 +14,18 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
-from rtdecode.recordings.thousands import ThousandsCheck
+from rtdecode.recordings.thousands import ThousandsCheck, without_separators
 
 DELIMITERS = "\t;,"
 
 _PRELUDE_LINES = 200
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_WINDOWS_NAN = re.compile(r"-?(1[.,]#(ind|qnan)0*|nan\(ind\))", re.IGNORECASE)  # from C programs
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 _AXIS = re.compile(r"(^|[\W_])[xyz]$", re.IGNORECASE)
 _EMPTY = ("", "n/a")
 _UNITS = "s|sec|seconds|ms|mm|cm|m|[uµμm]?v"
+_OTHER_UNITS = r"-|n|deg|°|rad|%|px|([cm]?m|deg|rad)/s\S*"
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 Row = tuple[int, list[str]]  # a line's number and its cells
@@ -51,19 +53,21 @@ def read_table(file: Traversable) -> Table:
         return numbers_in(file, rows, *_names_and_units(header), delimiter)
 
 
-def read_records(file: Traversable, *required: str) -> list[dict[str, str]]:
+def read_records(file: Traversable, *required: str, errors: str = "strict") -> list[dict[str, str]]:
     """A small table of text, as a dict for each row. Its keys are the header's, in lower case.
 
     Each of `required` is a pattern that one column's name must match. Empty cells and "n/a" are
-    left out.
+    left out. `errors` is as in `rows_of`.
     """
-    return records_and_delimiter(file, *required)[0]
+    return records_and_delimiter(file, *required, errors=errors)[0]
 
 
-def records_and_delimiter(file: Traversable, *required: str) -> tuple[list[dict[str, str]], str]:
+def records_and_delimiter(
+    file: Traversable, *required: str, errors: str = "strict"
+) -> tuple[list[dict[str, str]], str]:
     with as_text(file):
         for delimiter in DELIMITERS + " ":
-            rows = [[cell.strip() for cell in cells] for _, cells in rows_of(file, delimiter)]
+            rows = [[c.strip() for c in cells] for _, cells in rows_of(file, delimiter, errors)]
             for i, cells in enumerate(rows[:_PRELUDE_LINES]):
                 keys = [_tidied(cell).lower() for cell in cells]
                 if all(any(re.fullmatch(wanted, key) for key in keys) for wanted in required):
@@ -80,7 +84,7 @@ def records_and_delimiter(file: Traversable, *required: str) -> tuple[list[dict[
 
 def number_in(cell: str) -> float:
     """With a decimal point or comma. NaN if the cell is anything else."""
-    is_number = _NUMBER.fullmatch(cell := unicodedata.normalize("NFKC", cell).strip())
+    is_number = _NUMBER.fullmatch(cell := _plain(cell))
     return float(cell.replace(",", ".").replace("−", "-")) if is_number else np.nan
 
 
@@ -130,6 +134,14 @@ def is_filled(cells: list[str]) -> bool:
     return any(map(str.strip, cells))
 
 
+def _plain(cell: str) -> str:
+    return without_separators(unicodedata.normalize("NFKC", cell).strip())
+
+
+def _is_missing(cell: str) -> bool:
+    return cell.casefold() in _MISSING or _WINDOWS_NAN.fullmatch(cell) is not None
+
+
 def _tidied(heading: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", heading).lstrip("#").split())
 
@@ -144,7 +156,7 @@ def _layout(file: Traversable) -> tuple[str, list[list[str]], int]:
             if len(cells) > 1 and _mostly_numbers(cells) and not lone:
                 header = [row for row in rows[:i] if len(row[1]) > 1]
                 # Rows in which nothing was seen may come before the first number.
-                while header and all(cell.casefold() in _MISSING for cell in header[-1][1]):
+                while header and all(map(_is_missing, header[-1][1])):
                     header.pop()
                 follows_header = header and all(
                     len(c) > 1 for n, c in rows[:i] if n > header[-1][0]
@@ -158,8 +170,8 @@ def _layout(file: Traversable) -> tuple[str, list[list[str]], int]:
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell.casefold() not in _MISSING]
-    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
+    filled = [cell for cell in cells if not _is_missing(cell)]
+    return 2 * sum(bool(_NUMBER.fullmatch(_plain(cell))) for cell in filled) > len(filled)
 
 
 def _names_and_units(above: list[list[str]]) -> tuple[list[str], list[str]]:
@@ -173,7 +185,8 @@ def _names_and_units(above: list[list[str]]) -> tuple[list[str], list[str]]:
         is_it = filled and all(re.fullmatch(pattern, cell, re.IGNORECASE) for cell in filled)
         return above.pop() if is_it else []
 
-    units = [cell.strip("()[]-") for cell in take_if_only(rf"[(\[]?({_UNITS}|-|n|deg|%)[)\]]?")]
+    unit_row = take_if_only(rf"[(\[]?({_UNITS}|{_OTHER_UNITS})[)\]]?")
+    units = [cell.strip("()[]-") for cell in unit_row]
     names = above[-1] if above else []
     axes = [c for c, name in enumerate(names) if name.casefold() == "x"]
     if len(above) > 1 and axes and all(c < len(above[-2]) and above[-2][c] for c in axes):
@@ -200,12 +213,12 @@ def numbers_in(
     thousands = ThousandsCheck(file.name, delimiter)
 
     def number(cell: str, line: int, column: int) -> float:
-        if cell.strip().casefold() in _MISSING:
+        if _is_missing(cell.strip()):
             return np.nan
         if np.isnan(value := number_in(cell)):
             texts.setdefault(column, (line, cell.strip()))
-        elif "," in cell:
-            marks.setdefault(",", line)
+        elif found := re.search(r"[.,](?!.*[.,])", cell):
+            marks.setdefault(found[0], line)
         return value
 
     for place, (line, cells) in enumerate(rows):
@@ -227,12 +240,12 @@ def numbers_in(
 
     if not lines:
         raise RecordingError(f"{file.name} has no rows of numbers. Export it again.")
-    if len(marks) > 1:
+    table = np.frombuffer(values).reshape(len(lines), width)
+    if not thousands.restore_thousands(table) and len(marks) > 1:
         raise RecordingError(
             f"{file.name} has numbers with a point (line {marks['.']}) and with a comma (line "
             f"{marks[',']}), so one of them may separate thousands. Save it without those."
         )
-    table = np.frombuffer(values).reshape(len(lines), width)
     table[np.isinf(table)] = np.nan
     names, units = names or [""] * width, units or [""] * width
     for column, (line, cell) in texts.items():
@@ -245,7 +258,8 @@ def numbers_in(
             )
     axes = [c for c, name in enumerate(names) if _AXIS.search(name)]
     for columns in (*([c] for c in range(width)), axes):
-        thousands.refuse_doubtful(table, columns)
+        thousands.refuse_beside_whole_numbers(table, columns)
+    thousands.refuse_unusual_mark(table)
     kept = [
         c for c in range(width) if c not in texts and (names[c] or not np.isnan(table[:, c]).all())
     ]

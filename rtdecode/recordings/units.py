@@ -1,6 +1,7 @@
 """Units as files and streams spell them."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -39,7 +40,8 @@ def microvolts_per(unit: str) -> float | None:
 
 
 def millimetres_per(unit: str) -> float | None:
-    found = re.fullmatch(r"(\w*?)m(eters?|etres?)?", unit.strip().casefold())
+    unit = unicodedata.normalize("NFKC", unit).strip().strip("[]()").casefold()
+    found = re.fullmatch(r"(\w*?)m(eters?|etres?)?", unit)
     return _METRE_PREFIXES.get(found[1]) if found else None
 
 

@@ -16,6 +16,7 @@ from amplifier_files import (
     write_blackrock_events,
     write_edf,
     write_intan,
+    write_intan_stimulator,
 )
 from rtdecode import Event, read_recording
 from rtdecode._core.errors import InputError, RecordingError
@@ -206,6 +207,36 @@ def test_intan_amplifier_analog_and_digital_channels_across_a_gap(tmp_path):
     np.testing.assert_allclose(recording.track("ADC-00").values[:, 0], 50.354e-6 * np.arange(3000))
     (event,) = recording.events
     assert (event.onset, event.source) == (pytest.approx(9.5), "DIN-00")
+
+
+@pytest.mark.parametrize("layout", ["one file", "one file with DC", "a folder"])
+def test_intans_stimulator(tmp_path, layout):
+    counts, times = COUNTS[:2944], PAUSED[:2944]
+    ticks, analog = np.round(1000 * times) - 120, 32768 + counts[:, 0]
+    digital = np.where((times >= 9.5) & (times < 9.75), 0b100, 0)
+    amplifier = dict(zip(NAMES, counts.T + 32768, strict=True))
+    path, in_header = (
+        (tmp_path / "info.rhs", 0) if layout == "a folder" else (tmp_path / "a.rhs", None)
+    )
+    write_intan_stimulator(
+        path, 1000, ticks[:in_header], amplifier, analog, digital, "DC" in layout
+    )
+    if layout == "a folder":
+        files = {"time": ticks.astype("<i4"), "amplifier": counts.astype("<i2")}
+        words = {"analogin": analog, "analogout": analog, "digitalin": digital}
+        words |= {"digitalout": 0 * digital, "stim": 0 * counts}
+        for name, values in (files | {k: v.astype("<u2") for k, v in words.items()}).items():
+            values.tofile(tmp_path / f"{name}.dat")
+    recording = read_recording(tmp_path if layout == "a folder" else path)
+    assert (recording.rate, recording.channels) == (1000, NAMES)
+    assert recording.targets == ("lever", "DIGITAL-IN-03", "DIGITAL-OUT-01")
+    np.testing.assert_allclose(samples_of(recording), 0.195 * counts, atol=1e-3)
+    np.testing.assert_allclose(recording.timestamps, times)
+    lever = recording.track("lever")
+    assert lever.target.unit == "V"
+    np.testing.assert_allclose(lever.values[:, 0], 312.5e-6 * counts[:, 0], atol=1e-9)
+    (event,) = recording.events
+    assert (event.onset, event.duration) == pytest.approx((9.5, 0.25))
 
 
 def save_as_hdf5(path, variables):

@@ -39,6 +39,9 @@ def edf(tmp_path):
         "frame\ta\n0\t-999\n1\t-1,001\n",
         'frame,a\n0,999\n1,"1,125"\n',
         "frame;a_x;a_y\n0;1.100;200\n1;1.101;201\n",
+        "frame;grip;force\n0;1.100;200\n1;1.101;201\n",
+        "frame;a_x;a_y\n0;1.100;1.200\n1;1.101;1.201\n",
+        'frame,a\n0,"1,100"\n1,"1,125"\n',
     ],
 )
 def test_what_may_be_thousands_is_refused(write, text):
@@ -54,10 +57,50 @@ def test_what_may_be_thousands_is_refused(write, text):
         "time\ta\n0\t999\n0.5\t1.125\n",
         "frame\ta\n0\t12.000\n1\t1.125\n",
         "frame;a\n0;1000\n1;1,125\n",
+        "frame;a\n0;1,100\n1;1,125\n",
+        "frame;a\n0;250.100\n1;1.125\n",
+        "time;a\n0.000;1.100\n0.010;1.125\n",
     ],
 )
 def test_three_decimals_are_still_decimals(write, text):
     assert read_table(write(text)).values[-1, 1] == 1.125
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time;a\n0,00;1.100\n0,01;1.125\n",
+        "frame;a;b\n0;1.100;1.234,5\n1;1.125;1.234,5\n",
+        'time,a\n"0,00",1.100\n"0,01",1.125\n',
+        "time\ta\n0.00\t1,100\n0.01\t1,125\n",
+    ],
+)
+def test_the_mark_that_is_not_decimal_separates_thousands(write, text):
+    assert read_table(write(text)).values[:, 1].tolist() == [1100, 1125]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("123.456", "with a point"), ("1.234.567", "not a plain number")]
+)
+def test_decimals_that_a_spreadsheet_took_for_thousands_are_refused(write, cell, cause):
+    with pytest.raises(RtdecodeError, match=cause):
+        read_table(write(f"time;a;b\n0,00;{cell};1\n0,01;{cell};2\n"))
+
+
+def test_a_row_for_each_marker_is_refused_and_rounded_times_are_not(write):
+    rows = [f"{n / 100},{name},{x + n},2,3" for n in range(9) for name, x in (("a", 0), ("b", 90))]
+    with pytest.raises(RtdecodeError, match="2 rows for each time"):
+        read_motion(write("\n".join(["time,marker,x,y,z", *rows])))
+    rows = [f"{n // 2 / 100},{n},2,3" for n in range(18)]
+    assert len(read_motion(write("\n".join(["time,x,y,z", *rows]))).tracks[0].values) == 18
+
+
+def test_sidecars_in_latin_1_do_not_shut_the_recording(tmp_path):
+    path = write_edf(tmp_path / "sub-1_task-a_ieeg.edf", [("G1", "", COUNTS[0])])
+    (tmp_path / "sub-1_channels.tsv").write_text("name\ttype\tunits\nG1\tECOG\tµV\n", "latin-1")
+    (tmp_path / "sub-1_events.tsv").write_text("onset\ttrial_type\n1\tmüde\n", "latin-1")
+    recording = read_recording(path)
+    assert (recording.scale.tolist(), recording.notes, recording.events[0].onset) == ([1], (), 1)
 
 
 def test_a_channels_tsv_with_other_names_is_refused(write, edf):
@@ -75,6 +118,9 @@ def test_a_channels_tsv_with_other_names_is_refused(write, edf):
         ("onset (ms),end,label\n1500,2500,bad", (1.5, 1)),
         ("onset,duration,offset\n1.5,1,7", (1.5, 1)),
         ("onset_ms,duration_ms,label\n1500,500,bad", (1.5, 0.5)),
+        ("onset (ms),duration,label\n1500,500,bad", (1.5, 0.5)),
+        ("onset (ms),duration,label\n1500,0,go", (1.5, 0)),
+        ("onset (ms);duration (s)\n1.500;0,5", (1.5, 0.5)),
         ("onset (min),duration (s),label\n0.1,2,bad", (6, 2)),
         ("onset_sample,onset,duration\n150,1.5,1", (1.5, 1)),
         ("onset\tduration\tlabel\n1.125\t2\tbad", (1.125, 2)),
@@ -91,6 +137,9 @@ def test_times_of_events(write, edf, text, expected):
     [
         ("onset (ms);duration (ms)\n500;200\n1.500;200", "thousands"),
         ("onset (ms);duration (ms)\n1.500;200", "thousands"),
+        ("onset (ms);duration (ms)\n1.500;1.200", "thousands"),
+        ("onset (ms),duration\n1500,2", "up to 2, have no unit"),
+        ("onset (min),duration\n0.1,2", "up to 2, have no unit"),
         ("onset,duration\n1500,500", "outside the 20.0 s"),
         ("onset,duration,label\n3,-1,bad", "duration -1"),
         ("onset,duration,label\n3,-2,go", "duration -2"),
@@ -101,6 +150,22 @@ def test_times_of_events(write, edf, text, expected):
 def test_doubtful_events_are_refused(write, edf, text, cause):
     with pytest.raises(RtdecodeError, match=cause):
         read_recording(edf, events=write(text))
+
+
+@pytest.mark.parametrize(
+    ("rows", "left_out"),
+    [
+        ("3,n/a,artefact", (2.5, 3.5)),
+        ("3,0,BAD_cough", (2.5, 3.5)),
+        ("3,0.001,Comment/BAD_cough", (2.5, 3.51)),
+        ("3,0,bad_start\n4,0,go\n7,0,bad_end", (3, 7.5)),
+        ("3,2,bad_start", (3, 5)),
+    ],
+)
+def test_a_bad_event_leaves_something_out_even_with_no_duration(write, edf, rows, left_out):
+    recording = read_recording(edf, events=write("onset,duration,label\n" + rows))
+    gone = np.setdiff1d(recording.timestamps, recording.without_bad_spans().timestamps)
+    np.testing.assert_allclose(gone, np.arange(*np.round(np.multiply(left_out, 100))) / 100)
 
 
 def test_some_events_outside_the_recording_are_noted(write, edf):

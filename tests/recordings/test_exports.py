@@ -300,3 +300,82 @@ def test_a_vicon_device_with_neither_a_name_nor_a_unit(tmp_path):
     path = write_rows(tmp_path / "a.csv", [*rows, [1, 0, 5], [2, 0, 6], [3, 0, 7]])
     (track,) = read_motion(path).tracks
     assert (track.target.name, track.values.tolist()) == ("lever", [[5], [6], [7]])
+
+
+@pytest.mark.parametrize("layout", [exports.vicon, exports.vicon_tracker])
+@pytest.mark.parametrize("unit", ["[mm]", "\u339c", "Â\xa0mm", "mm.1", "\ufffd\ufffd", "??", ""])
+def test_vicons_markers_survive_a_mangled_unit(layout, unit, brain, tmp_path):
+    path, _ = layout(tmp_path, MARKERS)
+    text = path.read_text().replace(",mm", f",{unit}").replace(",deg", ",\ufffd")
+    path.write_text(text, "utf-8")
+    recording = read_recording(brain, motion=path)
+    assert_is_the_trial(recording)
+    assert "Anna:LElbowAngles" not in recording.targets
+
+
+def test_vicon_positions_in_an_unknown_unit_need_it_given(brain, tmp_path):
+    path, _ = exports.vicon_tracker(tmp_path, MARKERS)
+    path.write_text(path.read_text().replace(",mm", ",#NAME?"))
+    with pytest.raises(RtdecodeError, match=r"'#NAME\?'.*`motion_unit`"):
+        read_motion(path)
+    assert_is_the_trial(read_recording(brain, motion=path, motion_unit="mm"))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "elbow_X\telbow_Y\telbow_Z\twrist_X\twrist_Y\twrist_Z",
+        "elbow\telbow\telbow\twrist\twrist\twrist",
+        "elbow\twrist",
+        "\t\t\twrist",
+    ],
+)
+def test_trc_names_as_other_programs_write_them(names, tmp_path):
+    path, _ = exports.trc(tmp_path, MARKERS)
+    path.write_text(path.read_text().replace("elbow\t\t\twrist\t\t", names))
+    _, wrist = read_motion(path).tracks
+    assert wrist.target.name == "wrist"
+    np.testing.assert_allclose(wrist.values, WRIST, atol=1e-3)
+
+
+def test_qualisys_columns_without_headings_are_counted(brain, tmp_path):
+    path, _ = exports.qualisys_bare_bodies(tmp_path, MARKERS)
+    path.write_text(path.read_text().replace("\t\t", "\t"))
+    assert_is_the_trial(read_recording(brain, motion=path))
+    path, _ = exports.qualisys_bare(tmp_path, MARKERS)
+    header, body = path.read_text().split("wrist\n")
+    path.write_text(header + "wrist\n" + "".join(f"7\t{row}\n" for row in body.splitlines()))
+    with pytest.raises(RtdecodeError, match="7 columns with no headings"):
+        read_motion(path)
+
+
+def test_qualisys_on_an_external_trigger(brain, tmp_path):
+    path, _ = exports.qualisys(tmp_path, MARKERS)
+    path.write_text(path.read_text().replace("FREQUENCY\t100", "FREQUENCY\tEXT"))
+    with pytest.raises(RtdecodeError, match=r"external trigger.*`motion_rate`"):
+        read_motion(path)
+    assert_is_the_trial(read_recording(brain, motion=path, motion_rate=RATE))
+
+
+@pytest.mark.parametrize("n_markers", [0, 3])
+def test_a_rigid_body_that_motive_has_lost_is_unseen(n_markers, tmp_path):
+    is_lost = (TIMES < 0.2) | np.isnan(WRIST[:, 0])
+    pose = np.c_[np.sin(TIMES[:, None] * [1, 2, 3]), WRIST]
+    pose[:20], pose[100:130] = 0, pose[99]
+    markers = np.tile(np.where(is_lost[:, None], np.nan, WRIST), n_markers)
+    rows = [
+        ["Format Version", "1.24", "Rotation Type", "XYZ", "Length Units", "Millimeters"],
+        ["", "Type", *["Rigid Body"] * 6, *["Marker"] * 3 * n_markers],
+        ["", "Name", *["hand"] * 6, *(f"hand:Marker 00{n // 3}" for n in range(3 * n_markers))],
+        ["", "", *["Rotation"] * 3, *["Position"] * 3 * (1 + n_markers)],
+        ["Frame", "Time (Seconds)", *"XYZ" * (2 + n_markers)],
+        *np.c_[np.arange(300), TIMES, pose, markers],
+    ]
+    tracks = {t.target.name: t for t in read_motion(write_rows(tmp_path / "a.csv", rows)).tracks}
+    np.testing.assert_allclose(tracks["hand"].values, np.where(is_lost[:, None], np.nan, WRIST))
+    np.testing.assert_array_equal(np.isnan(tracks["hand_rotation_x"].values[:, 0]), is_lost)
+
+
+def test_a_point_that_anipose_filled_in_is_unseen(tmp_path):
+    rows = [["a_x", "a_y", "a_z", "a_ncams", "fnum"], [1, 2, 3, 2, 0], [1, 2, 3, np.nan, 1]]
+    assert read_motion(write_rows(tmp_path / "a.csv", rows), rate=100).tracks[0].unseen == 0.5

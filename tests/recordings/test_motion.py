@@ -31,6 +31,11 @@ VARIANTS = {
     "a row of units": "time,wrist_x,wrist_y,wrist_z\ns,mm,mm,mm\n" + BODY,
     "axes beneath the name": ",wrist,,\ntime,X,Y,Z\n" + BODY,
     "one name for three": "time,wrist,wrist,wrist\n" + BODY,
+    "thousands commas": CLEAN.replace("1300", '"1,300"'),
+    "thousands points": CLEAN.replace(",", ";").replace(".", ",").replace("1300", "1.300"),
+    "thousands and decimals": CLEAN.replace(",", ";").replace(".", ",").replace("1300", "1.300,0"),
+    "thousands spaces": CLEAN.replace("1300", "1\N{NO-BREAK SPACE}300"),
+    "Windows' NaN": CLEAN.replace(",,,", ",-1.#IND00,1.#QNAN,-nan(ind)"),
     "other units": "t (ms),wrist.x [cm],wrist_y_m,wrist z (mm)\n"
     "0,.15,-2e-3,1300\n10,,,\n20,.45,.005,6",
 }
@@ -47,7 +52,7 @@ def test_tables_as_people_save_them(tmp_path, variant):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("1300", '"1,300"'), r"point \(line 2\) and with a comma \(line 2\)"),
+        (CLEAN.replace("1300", '"1,3"'), r"point \(line 2\) and with a comma \(line 2\)"),
         (CLEAN.replace("4.5", "4.5mm"), r"line 4.*wrist_x is '4.5mm'"),
         (CLEAN.replace("4.5", "4,5"), "Line 4.*has 5 cells"),
         (CLEAN + "0.03,1", "Line 5.*has 2 cells"),

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from rtdecode._core.arrays import Array
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.motion_formats.export import Export, cell_at
 from rtdecode.recordings.motion_formats.tracks import (
@@ -60,10 +63,16 @@ def read_motive(export: Export, given: Given) -> Motion | None:
     labels = ["Time", *(channel.label for channel in channels)]
     table = export.numbers(export.rows_after(last), [times[0], *columns], labels)
     timestamps = time_column(table, 0, export.path)
-    tracks = tracks_of(export.name, channels, timestamps, table.values[:, 1:], given)
+    values = table.values[:, 1:]
 
     bodies = {cell_at(names, c) for c in points if cell_at(kinds, c).lower() == "rigid body"}
-    prefixes = tuple(f"{body}{sign}Marker" for body in bodies for sign in ":_")
+    owners = [(cell_at(kinds, c).lower(), cell_at(names, c)) for c in columns]
+    for body in bodies:
+        pose = np.array([owner == ("rigid body", body) for owner in owners])
+        own = [kind == "marker" and name.startswith(_prefixes(body)) for kind, name in owners]
+        values[np.ix_(_is_untracked(values[:, pose], values[:, own]), pose)] = np.nan
+    tracks = tracks_of(export.name, channels, timestamps, values, given)
+    prefixes = tuple(prefix for body in bodies for prefix in _prefixes(body))
     tracks = tuple(
         replace(t, set_aside="part of a rigid body") if t.target.name.startswith(prefixes) else t
         for t in tracks
@@ -78,3 +87,22 @@ def read_motive(export: Export, given: Given) -> Motion | None:
             "export it with global coordinates.",
         )
     return Motion(tracks, notes=notes, up="y")
+
+
+def _prefixes(body: str) -> tuple[str, str]:
+    """How the names of a rigid body's own markers begin."""
+    return f"{body}:Marker", f"{body}_Marker"
+
+
+def _is_untracked(pose: Array, markers: Array) -> Array:
+    """Motive may put a rigid body at the origin until it finds it, and hold it once it is lost.
+
+    `pose` has its position and then its rotation. It is truly still if its `markers` are too.
+    Without those, a body that ever turns is a measured one, whose noise repeats no pose exactly.
+    """
+    is_held = np.append(False, (pose[1:] == pose[:-1]).all(axis=1))
+    is_held[0] = is_held[:2].any() and not pose[0, :3].any()
+    if markers.size:
+        is_still = (markers[1:] == markers[:-1]).any(axis=1)
+        return np.asarray(is_held & ~np.append(is_still[:1], is_still))
+    return np.asarray(is_held & (np.abs(np.diff(pose[:, 3:], axis=0)) > 0).any())

@@ -24,7 +24,7 @@ def read_trc(export: Export, given: Given) -> Motion | None:
         return None
     keys, values = map(str.lower, export.cells(first)), export.cells(first + 1)
     settings = dict(zip(keys, values, strict=False))
-    names = numbered_apart([name for name in export.cells(first + 2)[2:] if name])
+    names = numbered_apart(_marker_names(export.cells(first + 2)[2:]))
     has_axes = re.fullmatch(r"(?i)x\d*", next(filter(None, export.cells(first + 3))))
     unit = settings.get("units", "")
     channels = [channel for name in names for channel in marker_channels(name, unit)]
@@ -41,6 +41,22 @@ def read_trc(export: Export, given: Given) -> Motion | None:
         ),
         up="y",
     )
+
+
+def _marker_names(cells: list[str]) -> list[str]:
+    """A name stands above the first of its three columns, or above each, or next to the last name.
+
+    A marker that nobody labelled has no name, but keeps its columns.
+    """
+    places = [c for c, cell in enumerate(cells) if cell]
+    names = [cells[c] for c in places]
+    if places and all(c % 3 == 0 for c in places):
+        return cells[: places[-1] + 1 : 3]
+    stems = [re.sub(r"(?i)[\W_]?[xyz]$", "", name) for name in names]
+    for spelled in (names, stems):
+        if spelled[::3] == spelled[1::3] == spelled[2::3]:
+            return spelled[::3]
+    return names
 
 
 def read_storage(export: Export, given: Given) -> Motion | None:

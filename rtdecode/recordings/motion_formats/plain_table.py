@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from importlib.resources.abc import Traversable
 
+import numpy as np
+
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.words import listed
@@ -31,6 +33,8 @@ def read_plain_table(file: Traversable, given: Given) -> Motion:
             f"{file.name} has several columns of time: {listed([table.names[c] for c in times])}. "
             "Delete all but one."
         )
+    if clocks := times or _frame_columns(table):
+        _refuse_a_row_for_each_marker(table, clocks[0], file)
     timestamps = time_column(table, times[0], file) if times else _counted_time(table, given, file)
     names = _with_axes(table.names)
     columns = [c for c, name in enumerate(names) if c not in times and not _COUNTER.fullmatch(name)]
@@ -54,6 +58,22 @@ def read_plain_table(file: Traversable, given: Given) -> Motion:
         "which nothing was seen. If they are only spacing, delete them."
     )
     return Motion(tracks, notes=(note,), has_own_rate=False)
+
+
+def _refuse_a_row_for_each_marker(table: Table, clock: int, file: Traversable) -> None:
+    """Times also repeat where they are rounded, but then each row is nearest to the next."""
+    n_times = 1 + np.count_nonzero(np.diff(table.values[:, clock]))
+    if (n_rows := round(len(table.values) / n_times)) < 2 or n_times < 2:
+        return
+    values = np.nan_to_num(np.delete(table.values, clock, axis=1))
+    to_next_row, to_next_time = (
+        np.median(np.abs(values[n:] - values[:-n]).sum(axis=1)) for n in (1, n_rows)
+    )
+    if to_next_row > 2 * to_next_time:
+        raise RecordingError(
+            f"{file.name} has {n_rows} rows for each {table.names[clock]}, as if one for each "
+            "marker. Give each marker columns of its own: time,wrist_x,wrist_y,wrist_z,elbow_x..."
+        )
 
 
 def _rates_each(names: list[str], column: int) -> bool:

@@ -66,6 +66,9 @@ def read_anipose(export: Export, given: Given) -> Motion | None:
                 [names.index("fnum"), *columns],
                 ["fnum", *(channel.label for channel in channels)],
             )
+            # With too few cameras their number is left empty, and a filter fills the point in.
+            counts = [c for c, name in enumerate(table.names) if name.lower().endswith("ncams")]
+            table.values[:, counts] = np.nan_to_num(table.values[:, counts])
             return _motion(export.name, channels, table.values, given)
     return None
 

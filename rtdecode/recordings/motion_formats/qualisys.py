@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from rtdecode._core.errors import RecordingError
 from rtdecode.recordings.events import Event
 from rtdecode.recordings.motion_formats.export import Export, cell_at
 from rtdecode.recordings.motion_formats.tracks import (
@@ -19,8 +20,7 @@ from rtdecode.recordings.motion_formats.tracks import (
 )
 from rtdecode.recordings.table import Row, number_in
 
-# A rigid body has a position, three angles, a residual, a rotation matrix and an empty column.
-_COLUMNS_OF_A_BODY = 17
+_COLUMNS_OF_A_BODY = 16  # a position, three angles, a residual and a rotation matrix
 
 
 def read_qualisys(export: Export, given: Given) -> Motion | None:
@@ -33,7 +33,7 @@ def read_qualisys(export: Export, given: Given) -> Motion | None:
         key = cells[0].strip().upper()
         if key == "EVENT":  # its name, frame and time
             events.append(Event(number_in(cell_at(cells, 3)), 0.0, cell_at(cells, 1), "EVENT"))
-        elif key == "FRAME" or re.fullmatch(r".+[ _]X", key):
+        elif key == "FRAME" or re.fullmatch(r"(.*[ _])?X", key):
             headings = [cell.strip().lower() for cell in cells]
         elif re.fullmatch(r"[A-Z]+(_[A-Z0-9]+)+|FREQUENCY|DESCRIPTION", key):
             settings[key] = [cell.strip() for cell in cells[1:]]
@@ -54,9 +54,13 @@ def _motion(
     def setting(key: str) -> str:
         return cell_at(settings.get(key, []), 0)
 
-    rate, has_bodies = export.rate_in(setting("FREQUENCY")), "BODY_NAMES" in settings
+    is_triggered, has_bodies = setting("FREQUENCY").upper() == "EXT", "BODY_NAMES" in settings
+    if not (rate := given.rate if is_triggered else export.rate_in(setting("FREQUENCY"))):
+        raise RecordingError(
+            f"{export.name} was timed by an external trigger. Give its rate with `motion_rate`."
+        )
     count = number_in(setting("NO_OF_BODIES" if has_bodies else "NO_OF_MARKERS"))
-    if not count >= 1 or setting("DATA_INCLUDED") not in ("", "3D", "6D"):
+    if not count >= 1 or setting("DATA_INCLUDED")[:2] not in ("", "3D", "6D"):
         raise export.refusal("it holds neither 3-D markers nor rigid bodies")
     listed = settings.get("BODY_NAMES" if has_bodies else "MARKER_NAMES", [])
     names = numbered_apart([cell_at(listed, i) for i in range(min(int(count), len(listed) + 999))])
@@ -72,8 +76,7 @@ def _motion(
             raise export.refusal(f"it names {len(names)} points, and has columns for {len(starts)}")
     else:
         has_frames = _begin_with_frames(rows(), rate)
-        step = _COLUMNS_OF_A_BODY if has_bodies else 3
-        starts = [(2 if has_frames else 0) + step * i for i in range(len(names))]
+        starts = _starts_without_headings(export, rows(), has_frames, has_bodies, len(names))
     channels = [channel for name in names for channel in marker_channels(name, "mm")]
     columns = [0, *(start + axis for start in starts for axis in range(3))]
     table = export.numbers(rows(), columns, ["Frame", *(channel.label for channel in channels)])
@@ -87,6 +90,22 @@ def _motion(
     n_read = len(timestamps) if has_frames else int(table.places[-1]) + 1
     notes = cut_short_notes(export.name, n_read, number_in(setting("NO_OF_FRAMES")))
     return Motion(tracks, events, notes, up="z")
+
+
+def _starts_without_headings(
+    export: Export, rows: Iterator[Row], has_frames: bool, has_bodies: bool, n_points: int
+) -> list[int]:
+    """Each point's first column. An empty column may stand between two rigid bodies."""
+    filled = {c for _, cells in islice(rows, 100) for c, cell in enumerate(cells) if cell.strip()}
+    first, step = 2 if has_frames else 0, _COLUMNS_OF_A_BODY if has_bodies else 3
+    if has_bodies and first + step not in filled:
+        step += 1
+    if max(filled, default=0) >= first + step * n_points:
+        raise RecordingError(
+            f"{export.name} has {max(filled) + 1} columns with no headings, which is more than its "
+            f"{n_points} points need. Export it again, with 'Write column header' ticked."
+        )
+    return [first + step * i for i in range(n_points)]
 
 
 def _begin_with_frames(rows: Iterator[Row], rate: float) -> bool:

@@ -1,10 +1,12 @@
 """The CSV of Vicon's Nexus and Tracker: sections, each with a title, a rate and its own header."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, groupby, islice
 
 import numpy as np
 
+from rtdecode._core.errors import RecordingError
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.events import Event
 from rtdecode.recordings.motion_formats.export import Export, cell_at
@@ -19,11 +21,11 @@ from rtdecode.recordings.motion_formats.tracks import (
 from rtdecode.recordings.outputs import VALUE
 from rtdecode.recordings.recording import Track, told_apart
 from rtdecode.recordings.table import Row, is_filled, number_in
-from rtdecode.recordings.units import millimetres_per
+from rtdecode.recordings.units import is_other_quantity, millimetres_per
 
 # The first of these that a file has is decoded by default.
 _SECTIONS = ("trajectories", "objects", "segments", "model outputs", "joints", "devices")
-_POSITIONS = (["x", "y", "z"], ["tx", "ty", "tz"])
+_AXES, _TRANSLATIONS = ["x", "y", "z"], ["tx", "ty", "tz"]
 
 
 def read_vicon(export: Export, given: Given) -> Motion | None:
@@ -95,7 +97,7 @@ def _tracks(export: Export, title: str, rows: Iterator[Row], given: Given) -> tu
         raise export.refusal(f"its {title} do not begin with a rate, names and 'Frame, Sub Frame'")
     # The row of names, and that of units, may be blank.
     at = counters.index(["frame", "sub frame"], 1)
-    has_units = at + 1 < len(header) and not cell_at(header[at + 1], 0)
+    has_units = at + 1 < len(header) and np.isnan(number_in(cell_at(header[at + 1], 0)))
     rate, groups = export.rate_in(header[0][0]), header[1] if at == 2 else []
     parts, units = header[at], header[at + 1] if has_units else []
     rows = chain(beginning[at + (2 if has_units else 1) :], rows)
@@ -107,8 +109,12 @@ def _tracks(export: Export, title: str, rows: Iterator[Row], given: Given) -> tu
     group = ""
     for c in range(2, len(parts)):
         group, unit = names.get(c, group), cell_at(units, c)
-        is_length = millimetres_per(unit) if unit else title == "trajectories"
-        if [part.lower() for part in parts[c : c + 3]] in _POSITIONS and is_length:
+        three = [part.lower() for part in parts[c : c + 3]]
+        # Elsewhere X, Y and Z may as well be angles or forces, and only their unit tells.
+        is_position = three == _TRANSLATIONS or (three == _AXES and title == "trajectories")
+        is_length = millimetres_per(unit) or _letters(unit) == ["mm"]
+        if (is_position or (three == _AXES and is_length)) and not is_other_quantity(unit):
+            unit = _length_unit(export, unit, given)
             channels |= dict(enumerate(marker_channels(group or "marker", unit), start=c))
         elif parts[c] and c not in channels:
             channels[c] = Channel(f"{group}_{parts[c]}".lstrip("_"), VALUE, unit)
@@ -120,3 +126,21 @@ def _tracks(export: Export, title: str, rows: Iterator[Row], given: Given) -> tu
     counts = (frames - 1) * (sub_frames.max() + 1) + sub_frames
     timestamps = Given(rate).times_of(counts, export.name)
     return tracks_of(export.name, list(channels.values()), timestamps, table.values[:, 2:], given)
+
+
+def _letters(unit: str) -> list[str]:
+    return re.findall("[a-z]+", unit.lower())
+
+
+def _length_unit(export: Export, unit: str, given: Given) -> str:
+    """Vicon writes mm, which a spreadsheet or another encoding may have mangled or dropped."""
+    if millimetres_per(unit):
+        return unit
+    if _letters(unit) == ["mm"]:
+        return "mm"
+    if _letters(unit) and not given.unit:
+        raise RecordingError(
+            f"{export.name} gives positions in {unit!r}, which is no known unit. If they are in "
+            "mm, cm or m, say which with `motion_unit`. Otherwise export it again."
+        )
+    return given.unit or "mm"

@@ -18,8 +18,8 @@ from rtdecode.recordings import bids, clock
 from rtdecode.recordings.assembly import Signals, assembled
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.electrodes import electrodes_at
-from rtdecode.recordings.events import Event, is_marked_bad
-from rtdecode.recordings.extras import import_extra
+from rtdecode.recordings.events import Event
+from rtdecode.recordings.extras import failures_explained, import_extra
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.samples import SamplesInFile, only_rows, runs_of
 from rtdecode.recordings.units import microvolts_per
@@ -60,18 +60,14 @@ def files_of(path: Path) -> list[Path]:
 
 def read_with_mne(path: Path) -> Recording:
     mne = import_extra("mne", path)
-    try:
-        with warnings.catch_warnings(record=True) as caught, mne.use_log_level("warning"):
-            warnings.simplefilter("always")
-            with contextlib.redirect_stdout(None):  # it prints its warnings too
-                raw = _opened(mne, path)
-    except RecordingError:
-        raise
-    except Exception as error:  # each of its readers fails in its own way
-        raise RecordingError(
-            f"MNE cannot read {path} ({error}). Check that it is whole, and that the files that "
-            "belong with it are beside it."
-        ) from error
+    with (
+        failures_explained("MNE", path),
+        warnings.catch_warnings(record=True) as caught,
+        mne.use_log_level("warning"),
+        contextlib.redirect_stdout(None),  # it prints its warnings too
+    ):
+        warnings.simplefilter("always")
+        raw = _opened(mne, path)
     recording = from_mne(raw, path)
     if not any("does not match the file size" in str(w.message) for w in caught):
         return recording
@@ -119,8 +115,10 @@ def from_mne(raw: Any, path: Path | None = None) -> Recording:
         list(stretches), list(stretches.values()), raw.n_times, rate, name
     )
     events = [_on_clock(m, timestamps, rate) for m in marks if m.label != _FILLED_IN]
-    skips = [mark for mark in marks if mark.label == _FILLED_IN]
-    recorded = ~is_marked_bad(skips, (np.arange(raw.n_times) + 0.5) / rate)
+    recorded = np.ones(raw.n_times, bool)
+    for skip in (mark for mark in marks if mark.label == _FILLED_IN):
+        first, last = (max(round(t * rate), 0) for t in (skip.onset, skip.onset + skip.duration))
+        recorded[first:last] = False
     timestamps = timestamps[recorded]
 
     def read_signals(columns: list[int]) -> Signals:

@@ -16,7 +16,7 @@ from rtdecode.recordings import clock
 from rtdecode.recordings.assembly import assembled, signals_in, tracks_and_triggers
 from rtdecode.recordings.channel_kinds import Channel, why_not_brain
 from rtdecode.recordings.events import Event, in_order
-from rtdecode.recordings.extras import import_extra
+from rtdecode.recordings.extras import failures_explained, import_extra
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.samples import Samples, SamplesInFile, Stretches
 
@@ -105,16 +105,9 @@ def read_intan(path: Path) -> Recording:
 @contextmanager
 def _reading(path: Path) -> Iterator[Any]:
     rawio = import_extra("neo", path).rawio
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about its own future, mostly
-            yield rawio
-    except RecordingError:
-        raise
-    except Exception as error:  # each of its readers fails in its own way
-        raise RecordingError(
-            f"neo cannot read {path} ({error}). Check that it is whole, and that the files that "
-            "belong with it are beside it."
-        ) from error
+    # Its warnings are about its own future, mostly.
+    with failures_explained("neo", path), warnings.catch_warnings(action="ignore"):
+        yield rawio
 
 
 @contextmanager
