@@ -54,6 +54,10 @@ def read_events(path: Path, is_bids: bool = False) -> list[Event]:
     for row, (start, span) in zip(rows, (values * factors).tolist(), strict=True):
         label = next((row[key] for key in _LABELS if key in row), "")
         event = Event(start, span - start if is_end else span, label, path.name)
+        if event.is_bad and np.isnan(start) and not is_bids:
+            raise RecordingError(
+                f"In {path.name}, {label!r} has no onset. Give it one, or delete that row."
+            )
         if event.duration < 0:
             is_unknown = is_bids or number_in(row[length]) == _UNKNOWN_DURATION
             if not is_unknown or event.is_bad:

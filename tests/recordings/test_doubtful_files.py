@@ -142,6 +142,7 @@ def test_times_of_events(write, edf, text, expected):
         ("onset (min),duration\n0.1,2", "up to 2, have no unit"),
         ("onset,duration\n1500,500", "outside the 20.0 s"),
         ("onset,duration,label\n3,-1,bad", "duration -1"),
+        ("onset,duration,label\n,1,bad", "no onset"),
         ("onset,duration,label\n3,-2,go", "duration -2"),
         ("onset,offset,label\n3,2,go", "offset 2"),
         ("onset (samples),duration\n10,2", "is in samples"),

@@ -315,6 +315,8 @@ def test_vicons_markers_survive_a_mangled_unit(layout, unit, brain, tmp_path):
 
 def test_vicon_positions_in_an_unknown_unit_need_it_given(brain, tmp_path):
     path, _ = exports.vicon_tracker(tmp_path, MARKERS)
+    path.write_text(path.read_text().replace(",mm", ",#NAME?", 1))
+    assert_is_the_trial(read_recording(brain, motion=path))
     path.write_text(path.read_text().replace(",mm", ",#NAME?"))
     with pytest.raises(RtdecodeError, match=r"'#NAME\?'.*`motion_unit`"):
         read_motion(path)
@@ -346,6 +348,13 @@ def test_qualisys_columns_without_headings_are_counted(brain, tmp_path):
     header, body = path.read_text().split("wrist\n")
     path.write_text(header + "wrist\n" + "".join(f"7\t{row}\n" for row in body.splitlines()))
     with pytest.raises(RtdecodeError, match="7 columns with no headings"):
+        read_motion(path)
+
+
+def test_qualisys_with_an_axis_deleted_is_refused(tmp_path):
+    path, _ = exports.qualisys(tmp_path, MARKERS)
+    path.write_text(path.read_text().replace("elbow Y\t", ""))
+    with pytest.raises(RtdecodeError, match="'elbow x' is not followed by Y and Z"):
         read_motion(path)
 
 

@@ -74,6 +74,8 @@ def _motion(
         starts = [c for c, heading in enumerate(headings) if re.fullmatch(r"(.*[ _])?x", heading)]
         if len(starts) != len(names):
             raise export.refusal(f"it names {len(names)} points, and has columns for {len(starts)}")
+        if odd := [c for c in starts if [h[-1:] for h in headings[c + 1 : c + 3]] != ["y", "z"]]:
+            raise export.refusal(f"its column {headings[odd[0]]!r} is not followed by Y and Z")
     else:
         has_frames = _begin_with_frames(rows(), rate)
         starts = _starts_without_headings(export, rows(), has_frames, has_bodies, len(names))

@@ -92,7 +92,7 @@ def _tracks(export: Export, title: str, rows: Iterator[Row], given: Given) -> tu
     header = [cells for _, cells in beginning]
     if not any(is_filled(cells[2:]) for cells in header):
         return ()  # nothing was selected for this section
-    counters = [[cell.strip().lower() for cell in cells[:2]] for cells in header[:3]]
+    counters = [[" ".join(cell.lower().split()) for cell in cells[:2]] for cells in header[:3]]
     if ["frame", "sub frame"] not in counters[1:]:
         raise export.refusal(f"its {title} do not begin with a rate, names and 'Frame, Sub Frame'")
     # The row of names, and that of units, may be blank.
@@ -112,9 +112,9 @@ def _tracks(export: Export, title: str, rows: Iterator[Row], given: Given) -> tu
         three = [part.lower() for part in parts[c : c + 3]]
         # Elsewhere X, Y and Z may as well be angles or forces, and only their unit tells.
         is_position = three == _TRANSLATIONS or (three == _AXES and title == "trajectories")
-        is_length = millimetres_per(unit) or _letters(unit) == ["mm"]
-        if (is_position or (three == _AXES and is_length)) and not is_other_quantity(unit):
-            unit = _length_unit(export, unit, given)
+        length = _length_among(units[c : c + 3])
+        if (is_position or (three == _AXES and length)) and not is_other_quantity(unit):
+            unit = length or _unit_in_place_of(unit, export, given)
             channels |= dict(enumerate(marker_channels(group or "marker", unit), start=c))
         elif parts[c] and c not in channels:
             channels[c] = Channel(f"{group}_{parts[c]}".lstrip("_"), VALUE, unit)
@@ -132,12 +132,14 @@ def _letters(unit: str) -> list[str]:
     return re.findall("[a-z]+", unit.lower())
 
 
-def _length_unit(export: Export, unit: str, given: Given) -> str:
-    """Vicon writes mm, which a spreadsheet or another encoding may have mangled or dropped."""
-    if millimetres_per(unit):
-        return unit
-    if _letters(unit) == ["mm"]:
-        return "mm"
+def _length_among(units: list[str]) -> str:
+    """The unit of a point's three columns, which a spreadsheet or an encoding may have mangled."""
+    mended = ("mm" if _letters(unit) == ["mm"] else unit.strip() for unit in units)
+    return next(filter(millimetres_per, mended), "")
+
+
+def _unit_in_place_of(unit: str, export: Export, given: Given) -> str:
+    """Vicon writes mm. Only a unit that still has letters may mean something else."""
     if _letters(unit) and not given.unit:
         raise RecordingError(
             f"{export.name} gives positions in {unit!r}, which is no known unit. If they are in "
