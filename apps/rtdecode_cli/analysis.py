@@ -1,137 +1,48 @@
 """Commands that judge models, and that give an analyst features, trials and figures."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from rtdecode._core.errors import OutputError
 from rtdecode.estimators.methods import METHODS
 from rtdecode_cli import summaries
 from rtdecode_cli.learning import Channels, RelativeTo, Targets
 from rtdecode_cli.options import (
     Force,
-    Json,
     ModelPath,
     RecordingPath,
-    Report,
     check_outputs,
     names,
 )
 from rtdecode_cli.policy import IgnoreControls, Policy
 from rtdecode_cli.reader import Reader
+from rtdecode_cli.reporting import Reporting
 from rtdecode_cli.terminal import (
     busy,
     print_json,
     print_note,
     print_table,
     progress_bars,
-    say,
     warn,
 )
-from rtdecode_cli.wording import for_command_line
-
-if TYPE_CHECKING:
-    from rtdecode.evaluation.scoring import Evaluation
-    from rtdecode.evaluation.task_scoring import TaskEvaluation
-
-
-class FigureFormat(StrEnum):
-    PDF = "pdf"
-    SVG = "svg"
-    PNG = "png"
-
-
-Conditions = Annotated[
-    str | None,
-    typer.Option(
-        metavar="A,B", help="The labels of the events that begin trials. By default, all."
-    ),
-]
-Window = Annotated[
-    tuple[float, float] | None,
-    typer.Option(
-        metavar="FROM TO",
-        help="A trial's start and end, in seconds from its event. By default it lasts as long as "
-        "its event, or until the next one.",
-    ),
-]
-Export = Annotated[
-    Path | None,
-    typer.Option(metavar="FOLDER", help="Save the report's figures there, and its tables as CSV."),
-]
-Figures = Annotated[FigureFormat, typer.Option(help="The format of the figures of --export.")]
-
-
-@dataclass(frozen=True)
-class Outputs:
-    """Where a report goes, and the files that it must leave alone."""
-
-    report: Path | None
-    export: Path | None
-    figure_format: FigureFormat
-    inputs: list[Path]
-    force: bool
-
-    def check(self) -> None:
-        """Call before any work. The files' names are not known yet, so the folder must be empty."""
-        check_outputs([self.report], self.inputs, self.force)
-        if not self.export:
-            return
-        if not self.export.is_dir():
-            if self.export.exists():
-                raise OutputError(f"{self.export} is a file. Give --export the name of a folder.")
-            check_outputs([self.report, self.export], self.inputs, self.force)
-        elif not self.force and any(self.export.iterdir()):
-            raise OutputError(
-                f"{self.export} is not empty. Choose another folder, or write into it with --force."
-            )
-
-    def write(
-        self, evaluations: "Mapping[str, Evaluation] | TaskEvaluation", model_name: str = ""
-    ) -> None:
-        if not (self.report or self.export):
-            return
-        from rtdecode.evaluation.report import make_report
-        from rtdecode.recordings.belongings import files_of
-
-        report = make_report(evaluations, model_name, for_command_line)
-        if self.report:
-            with busy("Drawing the report"):
-                report.write(self.report, self.force)
-            say(f"Wrote {self.report}.")
-        if self.export:
-            keep = [file for path in self.inputs for file in files_of(path)]
-            with busy("Saving the figures"):
-                files = report.export(self.export, self.figure_format.value, self.force, keep)
-            say(f"Wrote {len(files)} files in {self.export}.")
 
 
 def evaluate(
     model_path: ModelPath,
     recording_path: RecordingPath,
-    json: Json = False,
-    report: Report = None,
-    export: Export = None,
-    figure_format: Figures = FigureFormat.PDF,
-    conditions: Conditions = None,
-    window: Window = None,
     ignore_controls: IgnoreControls = False,
     *,
+    reporting: Reporting,
     reader: Reader,
     policy: Policy,
-    force: Force = False,
 ) -> None:
     """Score a model against a recording's movement, and in each of its trials.
 
     For a task's recording it gives success, times, path efficiency, throughput and chance.
     """
     inputs = [model_path, recording_path, *reader.files]
-    outputs = Outputs(report, export, figure_format, inputs, force)
-    outputs.check()
+    reporting.check(inputs)
     from rtdecode.evaluation import scoring
     from rtdecode.evaluation.task_scoring import TaskEvaluation
     from rtdecode.model.file import load_model
@@ -140,22 +51,26 @@ def evaluate(
     recording = policy.for_recording(reader.open(recording_path), ignore_controls)
     with progress_bars() as stages:
         evaluation = scoring.evaluate(
-            model, recording, stages("Decoding"), conditions=names(conditions), window=window
+            model,
+            recording,
+            stages("Decoding"),
+            conditions=names(reporting.conditions),
+            window=reporting.window,
         )
     if isinstance(evaluation, TaskEvaluation):
-        if json:
+        if reporting.json:
             print_json(evaluation.as_dict())
         else:
             summaries.print_task(evaluation.scores, evaluation.caveats)
-        outputs.write(evaluation, model_path.name)
+        reporting.write(evaluation, inputs, model_path.name)
         return
     for note in evaluation.decoded.notes:
         warn(note)
-    if json:
+    if reporting.json:
         print_json(evaluation.as_dict())
     else:
         summaries.print_evaluation(evaluation)
-    outputs.write({model.training.method: evaluation}, model_path.name)
+    reporting.write({model.training.method: evaluation}, inputs, model_path.name)
 
 
 def compare(
@@ -163,22 +78,16 @@ def compare(
     methods: Annotated[
         str | None, typer.Option(metavar="A,B", help=f"By default, all of {', '.join(METHODS)}.")
     ] = None,
-    json: Json = False,
-    report: Report = None,
-    export: Export = None,
-    figure_format: Figures = FigureFormat.PDF,
-    conditions: Conditions = None,
-    window: Window = None,
     targets: Targets = None,
     channels: Channels = None,
     relative_to: RelativeTo = None,
     *,
+    reporting: Reporting,
     reader: Reader,
-    force: Force = False,
 ) -> None:
     """Train methods on two thirds of a recording, and test on the rest."""
-    outputs = Outputs(report, export, figure_format, [recording_path, *reader.files], force)
-    outputs.check()
+    inputs = [recording_path, *reader.files]
+    reporting.check(inputs)
     from rtdecode.evaluation import comparison
     from rtdecode.evaluation.score_tables import differences_table, methods_table
 
@@ -187,14 +96,14 @@ def compare(
         evaluations = comparison.compare(
             recording,
             names(methods),
-            conditions=names(conditions),
-            window=window,
+            conditions=names(reporting.conditions),
+            window=reporting.window,
             stages=stages,
             targets=names(targets),
             channels=names(channels),
             relative_to=relative_to,
         )
-    if json:
+    if reporting.json:
         print_json(evaluations.as_dict())
     else:
         print_table(methods_table(evaluations).text())
@@ -210,7 +119,7 @@ def compare(
                 print(f"{method} is no better than chance.")
         for caveat in next(iter(evaluations.values())).data_caveats:
             print_note(caveat)
-    outputs.write(evaluations)
+    reporting.write(evaluations, inputs)
 
 
 def features(

@@ -13,6 +13,7 @@ from rtdecode_cli import analysis, demo, desktop, files, learning, streaming, ta
 from rtdecode_cli.option_groups import with_option_group
 from rtdecode_cli.policy import Policy
 from rtdecode_cli.reader import Reader
+from rtdecode_cli.reporting import Reporting
 from rtdecode_cli.terminal import pass_on_library_news
 from rtdecode_cli.wording import for_command_line
 
@@ -40,7 +41,8 @@ for command in (
     task.task,
     desktop.view,
 ):
-    with_reader = with_option_group(command, "reader", Reader)
+    with_reporting = with_option_group(command, "reporting", Reporting)
+    with_reader = with_option_group(with_reporting, "reader", Reader)
     app.command()(with_option_group(with_reader, "policy", Policy))
 
 

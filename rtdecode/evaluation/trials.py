@@ -16,7 +16,7 @@ from rtdecode._core.scores import mean_score
 from rtdecode._core.words import listed
 from rtdecode.evaluation.intervals import Score, score_values, with_intervals
 from rtdecode.recordings import clock
-from rtdecode.recordings.events import Event
+from rtdecode.recordings.events import Event, bad_span_edges
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.inputs import as_names
 
@@ -25,8 +25,8 @@ LONGEST_INSTANT_SECONDS = 10.0  # so that the last trial before a break does not
 MOST_OVERLAP = 30  # windows that hold one moment, on average
 
 _OWN_SOURCES = ("rtdecode-log", "rtdecode-task")  # the operator's log, and a task's own records
-# What recording programs write where a file starts or was joined, and marks of bad data.
-_NO_CONDITION = re.compile(r"(new segment|edge|boundary|bad|art[ei]facts?)(?![a-z])", re.IGNORECASE)
+# What recording programs write where a file starts or was joined.
+_NO_CONDITION = re.compile(r"(new segment|edge|boundary)(?![a-z])", re.IGNORECASE)
 _LEAST_SCORED_SHARE = 0.5  # of a trial's frames
 _LEAST_FRAMES = 3
 _SHARE_TOO_SHORT = (
@@ -127,7 +127,9 @@ def find_trials(
     """The trials that the recording's events mark, as `evaluate` describes."""
     labels = [str(label) for label in as_names(conditions)]
     events = [event for event in recording.events if event.source not in _OWN_SOURCES]
-    usual = [e for e in events if e.label.strip() and not _NO_CONDITION.match(e.label)]
+    usual = [
+        e for e in events if e.label.strip() and not (e.is_bad or _NO_CONDITION.match(e.label))
+    ]
     if missing := sorted(set(labels) - {event.label.strip() for event in events}):
         found = list(dict.fromkeys(event.label.strip() for event in usual))
         raise InputError(
@@ -195,8 +197,7 @@ def score_trials(spans: Sequence[Span], events: Sequence[Event], frames: Frames)
 
 def overlap_bad_spans(events: Sequence[Event], starts: Array, stops: Array) -> Array:
     """Which intervals do: more spans have begun by their stop than have ended by their start."""
-    onsets = np.sort([event.onset for event in events if event.is_bad])
-    ends = np.sort([event.onset + event.duration for event in events if event.is_bad])
+    onsets, ends = bad_span_edges(events)
     return np.asarray(np.searchsorted(onsets, stops) > np.searchsorted(ends, starts, "right"))
 
 

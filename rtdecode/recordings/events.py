@@ -13,7 +13,7 @@ TASK_EVENTS = "rtdecode-task"  # the source of those that a reaching task record
 
 # MNE's "BAD_...", which it exports to BrainVision as a comment, BrainVision's "Bad Interval/...",
 # and BIDS's "artefact". Not "badge".
-BAD_LABEL = re.compile(r"(comment/)?(bad|art[ei]facts?)(?![a-z])", re.IGNORECASE)
+_BAD = re.compile(r"(comment/)?(bad|art[ei]facts?)(?![a-z])", re.IGNORECASE)
 _EDGE = re.compile(r"(.*?)[\W_]+(?:(start|begin|onset|on)|end|stop|offset|off)", re.IGNORECASE)
 _LONGEST_INSTANT_SECONDS = 0.0101  # BrainVision gives an instant the length of one sample
 _AROUND_BAD_INSTANT_SECONDS = 0.5  # a mark by hand is about this near to what it means
@@ -47,7 +47,7 @@ class Event:
 
         If it has no duration, the span is the second around its onset.
         """
-        return BAD_LABEL.match(self.label) is not None
+        return _BAD.match(self.label) is not None
 
 
 def in_order(events: Iterable[Event]) -> tuple[Event, ...]:
