@@ -14,15 +14,17 @@ _WORDS = {
     MUSCLE: r"[lr]?(chin|delt(oid)?|biceps?|triceps?|flexor|extensor|trapezius|masseter|tibialis|"
     r"leg)",
     HEART: r"heart|heartrate|pulse|pulserate|pleth|ppg",
+    EYES: r"eye[lrxy]?|gaze|pupil",
     BODY: r"resp|respiration|breath(ing)?|airflow|thorax|chest|abd|abdomen|snore|osat|gsr|eda|"
-    r"temperature|cannula|thermistor|nasal",
+    r"temperature|cannula|thermistor|nasal|pressure|effort",
     MOVEMENT: r"[lr]?(force|grip|gripforce|torque)|accel(erometer|eration)?|acc[xyz]|gyro(scope)?|"
-    r"gyro?[xyz]|ergo|(data)?glove|finger|position|pos[xyz]|cursor|joystick|velocity|gonio(meter)?",
+    r"gyro?[xyz]|ergo|(data)?glove|finger|position|pos[xyz]|cursor|joystick|velocity|gonio(meter)?|"
+    r"lever|dynamometer|loadcell|rotation",
     TRIGGER: r"triggers?|trig|trg|status|markers?|mkr|events?|sync|ttl|photic|photodiode|digital|"
-    r"stim(ulus|ulation)?",
+    r"stim(ulus|ulation)?|diode|photosensor|button|keypress",
     BOOKKEEPING: r"(sample|packet|package)?counter|timestamps?|battery|packet|validation|quality|"
-    r"ibi|bursts|suppr|annotations?",
-    AUXILIARY: r"aux|audio|microphone",
+    r"ibi|bursts|suppr|annotations?|sawtooth|impedance",
+    AUXILIARY: r"aux|audio|microphone|sound|speaker",
 }
 
 # These count as the whole name, after a vendor's prefix. With a number, most are electrodes:
@@ -30,11 +32,11 @@ _WORDS = {
 _WHOLE = {
     MUSCLE: r"([lr][ _-]?)?(fdi|apb|adm|fcr|fcu|ecr|ecu|edc|fds)([ _-]?[lr])?",
     HEART: r"hr|pr|(puls|beat)[+-].*",
-    EYES: r"[lr]oc",
-    BODY: r"(s[ap]o2|etco2|co2).*|temp|(thor|abdo)[+-].*",
-    MOVEMENT: r"xyz[+-].*",
+    EYES: r"[lr]oc|orb[+-].*",
+    BODY: r"(s[ap]o2|etco2|co2).*|temp|flow|ptaf|abp|nibp|(thor|abdo)[+-].*",
+    MOVEMENT: r"xyz[+-].*|thumb|wrist|elbow|knee",
     TRIGGER: r"mark ?\d*|d(ig)?[ _-]?(in|out)[ _-]?\d+",
-    BOOKKEEPING: r"\$.*|time|sample([ _]?(index|number))?|index",
+    BOOKKEEPING: r"\$.*|gnd|ground|time|sample([ _]?(index|number))?|index",
     AUXILIARY: r"dc[ _-]?\d+|mic",
 }
 _BRAIN = re.compile(r"ecog|[si]eeg|lfp|dbs", re.IGNORECASE)

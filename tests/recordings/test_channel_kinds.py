@@ -23,7 +23,7 @@ BRAIN = [
     "ECoG_finger1",
     "POL G1", "EEG Fp1-Ref", "POL LACC1", "POL ACC2", "RAMG3", "LOC4", "Temp5", "ECOG_RIGHT_0",
     "A-000", "chan12", "elec1", "LFP 3", "POL E1", "POL X2", "Cz", "PR3", "HR2", "G1-G2", "A'1",
-    "LPost2", "RMar1", "EEG DCG1",
+    "LPost2", "RMar1", "EEG DCG1", "MIC1", "Orb3", "Hand2", "Wrist1", "ECoG_eye2",
 ]  # fmt: skip
 NOT_BRAIN = [
     "POL E", "ECoG_trigger", "POL STIM", "RLEG+",
@@ -31,6 +31,8 @@ NOT_BRAIN = [
     "SaO2 X9", "POL SpO2", "POL $A1", "Left Deltoid", "LOC", "EEG ROC-REF", "PR", "OSAT", "Pleth",
     "TRIG", "POL Mark1", "Status", "STI 014", "MOV_LEFT", "wrist_x", "ForceHandle1", "Left grip",
     "AccX", "SampleCounter", "Battery Level", "ainp1", "EXG3", "ANALOG-IN-1", "POL EtCO2",
+    "Lever", "LoadCell", "SQUARED_ROTATION", "Wrist", "Eye_L", "orb+", "Button2", "PhotoSensor",
+    "Sound", "Flow", "Effort THO", "GND", "Sawtooth",
 ]  # fmt: skip
 LABELS = ("POL G1", "POL EMGL1", "POL G2", "POL DC01")
 VALUES = np.random.default_rng(0).normal(0, 20, (1000, 4)).round(1)

@@ -1,5 +1,6 @@
 """Trackers' own exports."""
 
+import re
 from dataclasses import replace
 
 import ezc3d
@@ -231,6 +232,7 @@ def test_c3d_point_types_events_analog_channels_and_over_255_points(brain, tmp_p
         ("a_x,a_y,a_z,likelihood,b_x,b_y,b_z,likelihood", "1,2,3,{},1,2,3,1", ("a", "b"), 1),
         ("a_x,a_y,a_z,q_x,q_y,q_z,q_w,rot_x,rot_y,rot_z", "1,2,3,0,0,0,1,0,0,{}", ("a",), 2),
         ("a_x（cm）,a_y（cm）,a_z（cm）,b_x (deg),b_y (deg),b_z (deg)", "1,2,3,0,0,{}", ("a",), 2),  # noqa: RUF001
+        ("frame_idx,grip", "7,{}", ("grip",), 2),
         ("grip,note,target", "{},,T1", ("grip",), 2),
     ],
 )
@@ -338,6 +340,14 @@ def test_trc_names_as_other_programs_write_them(names, tmp_path):
     _, wrist = read_motion(path).tracks
     assert wrist.target.name == "wrist"
     np.testing.assert_allclose(wrist.values, WRIST, atol=1e-3)
+
+
+def test_trc_rows_that_are_out_of_line_with_their_names_are_refused(tmp_path):
+    path, _ = exports.trc(tmp_path, MARKERS)
+    header, body = path.read_text().split("\n\n")
+    path.write_text(header + "\n" + re.sub(r"(?m)^(\S+\t\S+)", r"\1\t", body))
+    with pytest.raises(RtdecodeError, match="three columns of elbow"):
+        read_motion(path)
 
 
 def test_qualisys_columns_without_headings_are_counted(brain, tmp_path):

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.motion_formats.export import Export
 from rtdecode.recordings.motion_formats.tracks import (
@@ -34,6 +36,12 @@ def read_trc(export: Export, given: Given) -> Motion | None:
         ["Time", *(channel.label for channel in channels)],
     )
     timestamps = time_column(table, 0, export.path)
+    is_empty = np.isnan(table.values[:, 1:]).all(axis=0).reshape(-1, 3)
+    if (is_shifted := is_empty.any(axis=1) & ~is_empty.all(axis=1)).any():
+        raise export.refusal(
+            f"only some of the three columns of {names[is_shifted.argmax()]} have numbers, so the "
+            "rows are out of line with the names"
+        )
     return Motion(
         tracks_of(export.name, channels, timestamps, table.values[:, 1:], given),
         notes=cut_short_notes(

@@ -16,7 +16,8 @@ from rtdecode.recordings.table import Table, read_table
 
 _TIME = re.compile(r"t|secs?|seconds|(\w*[_ ]|motion|ecog)?time[_ ]?(stamps?)?", re.IGNORECASE)
 _COUNTER = re.compile(
-    r"(sub ?)?frames?([_ ]?(#|no\.?|number|index))?|fnum|sample|index|coords|", re.IGNORECASE
+    r"(sub ?)?frames?([_ ]?(#|no\.?|num(ber)?|index|idx|id))?|fnum|sample|index|coords|",
+    re.IGNORECASE,
 )
 
 
