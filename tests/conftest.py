@@ -12,6 +12,7 @@ import pytest
 
 import rtdecode
 from rtdecode.streaming.lsl import LOCAL_ONLY
+from rtdecode.streaming.outlet import Outlet
 from support import CHANNELS, RATE
 
 _SCREENS = []
@@ -52,6 +53,28 @@ def _private_settings(tmp_path_factory):
         patch.setenv("XDG_CONFIG_HOME", str(folder))
         patch.setenv("XDG_DATA_HOME", str(folder))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_stream_is_left_open(monkeypatch):
+    """It would last until some later garbage collection, and the tests until then would find it."""
+    still_open, start, close = [], Outlet.__init__, Outlet.close
+
+    def noting_start(outlet, *arguments, **options):
+        start(outlet, *arguments, **options)
+        still_open.append(outlet)
+
+    def noting_close(outlet):
+        close(outlet)
+        still_open.remove(outlet)
+
+    monkeypatch.setattr(Outlet, "__init__", noting_start)
+    monkeypatch.setattr(Outlet, "close", noting_close)
+    yield
+    left = still_open.copy()
+    for outlet in left:
+        close(outlet)
+    assert not left, "This test left an LSL stream open."
 
 
 @pytest.fixture(scope="session")

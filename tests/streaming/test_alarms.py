@@ -86,6 +86,8 @@ def test_every_motion_stream_is_recorded_and_watched(cli, model, model_path, amp
     finally:
         done.set()
         mover.join()
+        upper.close()
+        lower.close()
     assert code == 0, errors
     assert f"{name}-lower has stopped" in errors
     streams = {s["info"]["name"][0]: s for s in pyxdf.load_xdf("a.xdf")[0]}

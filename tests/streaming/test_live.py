@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
@@ -13,9 +13,11 @@ import pyxdf
 import rtdecode
 from rtdecode._core.errors import MismatchError, StreamError
 from rtdecode._core.frame import Status
+from rtdecode.recordings.description import Channel, Description
 from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.inlet import Inlet
+from rtdecode.streaming.outlet import Outlet
 from rtdecode.streaming.session import Outputs, Session
 from support import CLI, columns, decode, read_csv, read_until, unique, wait_until
 
@@ -283,13 +285,14 @@ def test_on_a_full_disk_it_says_so_and_decodes_on(model_path, amplifier, spawn, 
 
 
 def test_record_takes_ecog_motion_and_events_for_training(cli, spawn, unseen, unseen_path):
-    pylsl, name = lsl.library(), unique("rig")
-    events = pylsl.StreamOutlet(pylsl.StreamInfo(name + "-events", "Markers", 1, 0, "string", "e"))
+    name = unique("rig")
+    events = Outlet(Description(name + "-events", "Markers", 0.0, (Channel(),), "string"))
     replay = spawn(*CLI, "replay", unseen_path, "--publish", name, "--wait", "--speed", 15)
     read_until(replay.stderr, "Publishing")
     streams = [part for n in ("-events", "-motion", "") for part in ("--stream", name + n)]
-    threading.Timer(2.5, events.push_sample, [["reach"]]).start()
-    code, _, errors = cli("record", "a.xdf", *streams, "--seconds", 3.5)
+    threading.Timer(2.5, lambda: events.push_one(["reach"], lsl.now())).start()
+    with closing(events):
+        code, _, errors = cli("record", "a.xdf", *streams, "--seconds", 3.5)
     assert code == 0, errors
 
     recording = rtdecode.read_recording("a.xdf")
