@@ -18,7 +18,11 @@ _MOST_CHANNELS = 128  # the fits cost the square of this
 
 
 def structured_ridge(
-    Z: Array, Y: Array, row_weights: Array, prior_rows: float = _PRIOR_ROWS
+    Z: Array,
+    Y: Array,
+    row_weights: Array,
+    prior_rows: float = _PRIOR_ROWS,
+    reweightings: int = _REWEIGHTINGS,
 ) -> Array:
     """Weights (bands, channels, targets), from standardised Z (rows, bands, channels) and Y."""
     root = np.sqrt(row_weights, dtype=np.float32)[:, None]
@@ -33,7 +37,7 @@ def structured_ridge(
 
     patterns = np.eye(n_bands, dtype=np.float32)  # Σ = patterns @ patterns.T
     deviations = np.ones(n_channels, np.float32)  # the roots of λ
-    for _ in range(1 + _REWEIGHTINGS):
+    for _ in range(1 + reweightings):
         scale = np.tile(deviations, patterns.shape[1])[:, None]
         half = np.tensordot(patterns, zz, (0, 0)).reshape(len(scale), n_bands, n_channels)
         system = scale * (patterns.T @ half).reshape(len(scale), -1) * scale.T

@@ -22,6 +22,7 @@ from rtdecode.predictors.scaling import CURVATURE, Scaled, Scaler
 from rtdecode.training.examples import Examples
 
 _N_FOLDS = 4
+_REWEIGHTINGS = 10  # with a minute or two of data, the channels that matter stand out slowly
 _STORED_POINTS = 96
 _N_COMPONENTS = 8
 _KERNELS = {"linear kernel": None, "exponential kernel": 3.0}  # with the factor on its width
@@ -34,7 +35,7 @@ class IntentFit(NamedTuple):
     """Predictors without shrinkage: on average they give the intent and the effort themselves.
 
     `held_out` is (rows, dimensions + 1), for the new examples, from fits that did not see them.
-    `uncalibrated` is the same from before the shrinkage was undone, which used their labels.
+    `uncalibrated` is the same from before its slope was corrected, which used their labels.
     """
 
     direction: Predictor
@@ -67,9 +68,10 @@ def fit_intent(examples: Examples, weights: Array, n_new: int) -> IntentFit:
         """The projection's weights, every example's traces, and a model for each kernel."""
         pairs = rows[::2]  # two bins at a time lose nothing, because an intent changes slowly
         means = (scaled[newest[pairs]] + scaled[newest[pairs] - 1]) / 2
-        spatial = structured_ridge(means, targets[pairs], weights[pairs]).reshape(
-            -1, labels.shape[1]
-        )
+        mean_targets = (targets[pairs] + targets[np.maximum(pairs - 1, 0)]) / 2
+        spatial = structured_ridge(
+            means, mean_targets, weights[pairs], reweightings=_REWEIGHTINGS
+        ).reshape(-1, labels.shape[1])
         traces = (scaled.reshape(len(scaled), -1) @ spatial)[newest, None]
         drawn = rows[drawn_rows(weights[rows])]
         models = {
@@ -78,20 +80,28 @@ def fit_intent(examples: Examples, weights: Array, n_new: int) -> IntentFit:
         return spatial, traces, models
 
     held_out = {name: np.empty((n_new, labels.shape[1])) for name in _KERNELS}
+    fold_slopes = {name: np.zeros((labels.shape[1],) * 2) for name in _KERNELS}
+    new = labels[n_old:]
     for train, test in blocked_folds(n_new, _N_FOLDS, examples.gap):
         _, traces, models = fit(np.append(np.arange(n_old), n_old + train))
         for name, model in models.items():
-            held_out[name][test] = model.predict(traces[n_old + test])
-    new = labels[n_old:]
+            decoded = model.predict(traces[n_old:])
+            held_out[name][test] = decoded[test]
+            fold_slopes[name] += slope_of(decoded[train], new[train]) / _N_FOLDS
     kernel = max(
         held_out,
         key=lambda name: mean_r(
             as_the_loop_sees(held_out[name], step), as_the_loop_sees(new, step)
         ),
     )
-    matrix, offset = _calibration(held_out[kernel], new)
 
-    spatial, _, models = fit(np.arange(len(newest)))
+    spatial, traces, models = fit(np.arange(len(newest)))
+    left_out = weights[n_old:].sum() / weights.sum() / _N_FOLDS
+    final_slope = slope_of(models[kernel].predict(traces[n_old:]), new)
+    expected = as_the_final_fit_decodes(
+        held_out[kernel], new, fold_slopes[kernel], final_slope, left_out
+    )
+    matrix, offset = _calibration(expected, new)
     used = np.flatnonzero(spatial.any(axis=1) | (np.arange(len(spatial)) == 0))
     newest_bin = np.eye(shape[-1], dtype=np.float32)[-1:]
     projection = Projection(shape, used, np.ascontiguousarray(spatial[used].T), newest_bin)
@@ -104,9 +114,28 @@ def fit_intent(examples: Examples, weights: Array, n_new: int) -> IntentFit:
         predictor(slice(-1)),
         predictor(slice(-1, None)),
         kernel,
-        held_out[kernel] @ matrix + offset,
+        expected @ matrix + offset,
         held_out[kernel],
     )
+
+
+def slope_of(decoded: Array, labels: Array) -> Array:
+    """The matrix by which the decoded values follow the labels."""
+    return np.asarray(np.linalg.lstsq(labels - labels.mean(axis=0), decoded)[0])
+
+
+def as_the_final_fit_decodes(
+    held_out: Array, labels: Array, fold_slope: Array, final_slope: Array, left_out: float
+) -> Array:
+    """`held_out`, with the slope that the fit to all the examples will have on new data.
+
+    Each fold's fit lacked the share `left_out` of the examples, so it shrinks more than the final
+    one, which would then be too quick. The two given slopes are on the fits' own examples. Such a
+    slope exceeds that on new data, in inverse proportion to the number of examples.
+    """
+    held_out_slope = slope_of(held_out, labels)
+    expected = final_slope - (1 - left_out) * (fold_slope - held_out_slope)
+    return np.asarray(held_out + (labels - labels.mean(axis=0)) @ (expected - held_out_slope))
 
 
 def _ktpls(traces: Array, labels: Array, width_factor: float | None) -> KernelExpansion:
