@@ -26,18 +26,28 @@ ROWS = [  # depth, delay, and the seconds of calibration after which the model i
     (0.0, 0.25, (300,)),
 ]
 REST_SECONDS, N_RESTS = 10, 3
+N_FURTHER_RESTS, TOLERATED_DRIFT = 10, 0.15
 
 
-def drifts_at_rest(participant, person, decoder):
+def drifts_at_rest(participant, person, decoder, n_rests):
     """How far the cursor gets in each rest. The first begins as the last reach ends."""
     drifts = []
-    for _ in range(N_RESTS):
+    for _ in range(n_rests):
         cursor = np.zeros(3)
         for _ in range(round(REST_SECONDS / participant.HOP_SECONDS)):
             for frame in decoder.push(*person.step(cursor, None)):
                 cursor = cursor + frame.velocity * participant.HOP_SECONDS
         drifts.append(np.linalg.norm(cursor))
     return drifts
+
+
+def drifts_after_reaches(participant, person, decoder):
+    """Each rest follows a reach out and back. A single one says little about how often it fails."""
+    drifts = []
+    for _ in range(N_FURTHER_RESTS):
+        participant.reach_test(person, decoder.push, trials=2)
+        drifts += drifts_at_rest(participant, person, decoder, 1)
+    return np.array(drifts)
 
 
 def run(participant, seed, depth, delay, lengths):
@@ -50,7 +60,9 @@ def run(participant, seed, depth, delay, lengths):
         if (seconds := round(hop * participant.HOP_SECONDS, 6)) in lengths:
             tested, decoder = copy_of(person), rtdecode.Decoder(task.model)
             result = participant.reach_test(tested, decoder.push)
-            yield seconds, task.model, result, drifts_at_rest(participant, tested, decoder)
+            drifts = drifts_at_rest(participant, tested, decoder, N_RESTS)
+            further = drifts_after_reaches(participant, tested, decoder)
+            yield seconds, task.model, result, drifts, further
 
 
 def copy_of(person):
@@ -72,10 +84,12 @@ def main():
         results = {}
         for seed in arguments.seeds:
             started = time.process_time()
-            for seconds, model, result, drifts in run(participant, seed, depth, delay, lengths):
+            tests = run(participant, seed, depth, delay, lengths)
+            for seconds, model, result, drifts, further in tests:
                 training, steering = model.training, model.mapping.steering
                 scores = result["success"], result["seconds_a_trial"], training.beats_chance
-                results.setdefault(seconds, []).append((*scores, drifts[0], np.mean(drifts[1:])))
+                rests = drifts[0], np.mean(drifts[1:]), sum(further >= TOLERATED_DRIFT)
+                results.setdefault(seconds, []).append((*scores, *rests, further.max()))
                 print(
                     f"  seed {seed}, {seconds:g} s: {scores[0]:.0%}, {scores[1]:.2f} s a trial, "
                     f"drifts {np.round(drifts, 2)}, r {training.cv_r:.2f} against "
@@ -84,12 +98,14 @@ def main():
                     flush=True,
                 )
         for seconds, rows in results.items():
-            success, trial, beats, first, later = np.transpose(rows)
+            success, trial, beats, first, later, n_over, furthest = np.transpose(rows)
             print(
                 f"depth {depth}, delay {delay} s, {seconds:g} s: success {success.mean():.1%} "
                 f"(worst {success.min():.0%}), {trial.mean():.2f} s a trial, "
                 f"drift {first.mean():.3f} (worst {first.max():.3f}) after a reach "
                 f"and {later.mean():.3f} (worst {later.max():.3f}) later, "
+                f"{n_over.sum():.0f} of {N_FURTHER_RESTS * len(rows)} further rests after a reach "
+                f"at {TOLERATED_DRIFT} or more (worst {furthest.max():.3f}), "
                 f"{int(beats.sum())} of {len(beats)} models beat chance",
                 flush=True,
             )

@@ -191,7 +191,7 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
         velocity[:] = 0
         back.cursor.intent.smoothed[:] = 0
     elif back.cursor.is_used:
-        move_cursor(back.cursor, pose, gate[0], output.position, velocity)
+        move_cursor(back.cursor, pose, gate[0], health, output.position, velocity)
     else:
         move_pose(output, pose, gate[0] if len(gate) else 0.0, velocity)
     now.has_moved |= status == OK

@@ -1,7 +1,8 @@
 """The output stage of a task's model: from each decoded intent to a cursor's velocity and place.
 
 In order: the bias is removed, the intent is smoothed, rest is told from movement, and the gain is
-applied. Any assistance is then mixed in, and the speed and the workspace are limited.
+applied. Doubtful input slows the cursor. Any assistance is then mixed in, and the speed and the
+workspace are limited.
 """
 
 import math
@@ -21,6 +22,7 @@ LONGEST_INTENT = 1.3  # anything longer is noise, and moves the cursor no faster
 
 _WAKES_ABOVE = 0.4  # of full alertness, so that a brief excess in the evidence moves nothing
 _ALWAYS_AWAKE = 1e6
+_SLOWS_BELOW_HEALTH = 0.8  # so that a minor fault which lasts does not change the tuned gain
 _ALERTNESS, _RESTED = range(2)
 _SETTLING_SECONDS = 1.0
 _LARGEST_OFFSET = 0.45
@@ -42,9 +44,9 @@ class Loop(NamedTuple):
 class Intent(NamedTuple):
     """The state of steering.
 
-    `smoothed` is the direction. `bias` is that of the direction and the effort, and `offset` what
-    the present rest shows of a further one. `vigil` holds the alertness, from 0 to 1, and the
-    seconds for which the cursor has rested.
+    `smoothed` is the direction and then the effort. `bias` is that of both, and `offset` what the
+    present rest shows of a further one. `vigil` holds the alertness, from 0 to 1, and the seconds
+    for which the cursor has rested.
     """
 
     smoothed: Array
@@ -54,9 +56,8 @@ class Intent(NamedTuple):
 
 
 def fresh_intent(n_dimensions: int) -> Intent:
-    return Intent(
-        np.zeros(n_dimensions), np.zeros(n_dimensions + 1), np.zeros(n_dimensions + 1), np.zeros(2)
-    )
+    n = n_dimensions + 1
+    return Intent(np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(2))
 
 
 class Help(Scalars):
@@ -115,9 +116,17 @@ class CursorStage(NamedTuple):
 
 @in_place
 def move_cursor(
-    stage: CursorStage, direction: Array, effort: float, cursor: Array, velocity: Array
+    stage: CursorStage,
+    direction: Array,
+    effort: float,
+    health: float,
+    cursor: Array,
+    velocity: Array,
 ) -> None:
-    """Move `cursor`. `velocity` becomes the one that was asked for, even against a wall."""
+    """Move `cursor`. `velocity` becomes the one that was asked for, even against a wall.
+
+    `health` is 1 for input like calibration's, and falls to 0 where a check would fail.
+    """
     decoded, ideal, step = stage.decoded, stage.ideal, stage.step_seconds
     copy_into(decoded, direction)
     decoded[-1] = effort
@@ -125,6 +134,7 @@ def move_cursor(
     follow_bias(stage.intent, decoded, stage.resting, step, stage.bias_seconds)
     aim(cursor, stage.target if stage.help.has_target else cursor, ideal)
     for j in range(len(cursor)):
+        velocity[j] *= min(health / _SLOWS_BELOW_HEALTH, 1.0)
         velocity[j] += stage.help.assistance * (ASSISTED_SPEED * ideal[j] - velocity[j])
     allowed = min(1.0, stage.top_speed / (length_of(velocity) + 1e-12))
     for j in range(len(cursor)):
@@ -147,19 +157,22 @@ def steer(loop: Loop, intent: Intent, decoded: Array, step: float, velocity: Arr
     """Fill `velocity`, from the `decoded` direction and effort.
 
     Alertness is a cumulative sum of the evidence of movement, as in Page's test for a change.
+    Noise lengthens the direction even at rest, and leaves the effort at 0 on average. So the speed
+    follows a mix of the two, and falls when the person lets go, before the alertness does.
     """
     smoothed, bias, n = intent.smoothed, intent.bias, len(velocity)
     share = step / (step + loop.smoothing_seconds)
-    for j in range(n):
+    for j in range(n + 1):
         smoothed[j] += share * (decoded[j] - bias[j] - smoothed[j])
-    length = length_of(smoothed) + 1e-12
+    length = length_of(smoothed[:n]) + 1e-12
 
     evidence = loop.effort_share * (decoded[n] - bias[n]) + (1 - loop.effort_share) * length
     alertness = intent.vigil[_ALERTNESS] + (evidence - loop.rest_below) * step / loop.waking_seconds
     intent.vigil[_ALERTNESS] = alertness = min(max(alertness, 0.0), 1.0)
     awake = max(alertness - _WAKES_ABOVE, 0.0) / (1 - _WAKES_ABOVE)
 
-    speed = awake * loop.gain * min(length, LONGEST_INTENT) ** loop.exponent
+    strength = loop.effort_share * smoothed[n] + (1 - loop.effort_share) * length
+    speed = awake * loop.gain * min(max(strength, 0.0), LONGEST_INTENT) ** loop.exponent
     for j in range(n):
         velocity[j] = speed * smoothed[j] / length
 
@@ -184,9 +197,10 @@ def follow_bias(
                 bias[j] += step / seconds * offset[j]
         return
     offset[:] = 0
-    if length_of(smoothed) > _FAST_INTENT:
-        for j in range(len(smoothed)):
-            bias[j] += _FAST_WEIGHT * step / seconds * smoothed[j]
+    direction = smoothed[:-1]
+    if length_of(direction) > _FAST_INTENT:
+        for j in range(len(direction)):
+            bias[j] += _FAST_WEIGHT * step / seconds * direction[j]
 
 
 @in_place

@@ -20,13 +20,14 @@ class Steering:
     delay_seconds : float
         The time from the screen to the decoded intent, as calibration estimated it.
     gain : float
-        The speed at an intent of length 1, in units a second.
+        The speed at an intent of strength 1, in units a second. It is 0 if control is at chance.
     exponent : float
-        The speed follows the intent's length to this power. Above 1, it is easier to stop.
+        The speed follows the intent's strength to this power. Above 1, it is easier to stop.
     smoothing_seconds : float
         The time constant of a one-pole filter on the intent.
     effort_share : float
-        The evidence of movement is this share of the effort, and the rest of the intent's length.
+        The intent's strength, which is also the evidence of movement, is this share of the effort
+        and the rest of the direction's length.
     rest_below : float
         Evidence above this wakes the cursor, and evidence below it puts the cursor to rest.
     waking_seconds : float
@@ -52,6 +53,8 @@ class Steering:
 
     @property
     def described(self) -> str:
+        if not self.gain:
+            return "none: the cursor stands still, because control is at chance"
         return (
             f"{self.gain:.2g} units a second at full intent, smoothed over "
             f"{1000 * self.smoothing_seconds:.0f} ms, for a reaction delay of "

@@ -64,8 +64,9 @@ def test_a_bias_is_removed_at_rest(calibrated):
     mapping = calibrated.model.mapping
     inner = mapping.predictor.inner.followed_by(np.eye(2), np.array([0.25, 0]))
     biased = changed(calibrated.model, "mapping", predictor=replace(mapping.predictor, inner=inner))
+    proportional = {"exponent": 1.0, "effort_share": 0.0}  # so that the velocity shows the bias
     decoder, someone = (
-        rtdecode.Decoder(changed(biased, "mapping.steering", bias_seconds=5)),
+        rtdecode.Decoder(changed(biased, "mapping.steering", bias_seconds=5, **proportional)),
         person(),
     )
 
@@ -89,6 +90,21 @@ def test_with_no_link_control_is_at_chance_and_help_stays():
     assert not task.model.training.beats_chance
     assert {o.assistance for o in entries(task, Outcome) if o.block == "shared"} == {1}
     assert "at chance" in task.scores.verdict
+
+    decoder = rtdecode.Decoder(changed(task.model, "output", steadiness=0))
+    frames = steer(decoder, person(depth=0), [0.5, 0.5], 4)
+    assert frames[-1].status == "ok"
+    assert not np.any([frame.velocity for frame in frames])
+    assert "stands still" in task.model.mapping.steering.described
+
+
+def test_a_proven_model_is_stopped_only_after_a_minute_at_chance(calibrated):
+    task = new_task(Block("watch", 70), model=calibrated.model, update_seconds=35)
+    calibrate(task, person(depth=0, day=1), 90)
+    early, *_, late = entries(task, Update)
+    assert early.r < early.chance_r
+    assert early.gain > 0
+    assert late.gain == 0
 
 
 @pytest.mark.parametrize("delay", [0.1, 0.6])

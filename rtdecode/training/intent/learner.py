@@ -23,7 +23,7 @@ from rtdecode.training.imputer import imputer_for
 from rtdecode.training.intent.blank import constant_error
 from rtdecode.training.intent.fitting import IntentFit, as_the_loop_sees, fit_intent, with_effort
 from rtdecode.training.intent.labels import intents, likeliest_delay
-from rtdecode.training.intent.loop_tuning import Response, tune_loop
+from rtdecode.training.intent.loop_tuning import FIRST_GUESS, Response, tune_loop
 from rtdecode.training.intent.moments import CHECKS_FROM_SECONDS, Moment, todays_alignment
 from rtdecode.training.learner import LearningSettings, brought_along
 from rtdecode.training.relearning import next_revision, revised
@@ -37,6 +37,7 @@ _IMPORTANCE_EFFORT = 0.08  # of training's
 # Chance is asked at every update, so it gets many tries. This lifts its level from the 95th
 # percentile to about the 99.8th.
 _CHANCE_MARGIN = 1.75
+_SECONDS_TO_DISPROVE = 60.0  # in less, even a good model often fails to beat chance
 
 
 class IntentLearner:
@@ -116,7 +117,9 @@ class IntentLearner:
         delay = round(steering.delay_seconds / step)
         if training.beats_chance:
             delay = likeliest_delay(screens, rows, fit.uncalibrated[:, :-1], step)
-        mapping = _with_fit(model.mapping, fit, new, delay, self._rules)
+        was_proven = self._first.training.beats_chance and new.seconds < _SECONDS_TO_DISPROVE
+        may_move = training.beats_chance or was_proven
+        mapping = _with_fit(model.mapping, fit, new, delay, self._rules, may_move)
         if is_due:
             mapping = self._with_norms(mapping, new)
         importance = measure_importance(
@@ -175,11 +178,16 @@ class IntentLearner:
         )
 
 
-def _with_fit(mapping: Mapping, fit: IntentFit, new: Examples, delay: int, rules: Rules) -> Mapping:
-    """With the new predictors, and the loop tuned for them."""
+def _with_fit(
+    mapping: Mapping, fit: IntentFit, new: Examples, delay: int, rules: Rules, may_move: bool
+) -> Mapping:
+    """With the new predictors, and the loop tuned for them.
+
+    A model at chance gets no gain, since all that it could add to the cursor is noise.
+    """
     assert mapping.steering
     step, response = new.settings.bin_seconds, Response.of(fit.held_out, new.Y)
-    loop = tune_loop(response, delay, rules, step)
+    loop = tune_loop(response, delay, rules, step) if may_move else FIRST_GUESS._replace(gain=0.0)
 
     smoothed = (as_the_loop_sees(values, step) for values in (fit.uncalibrated[:, :-1], new.Y))
     square_error = float(np.clip(1 - mean_score(centred_r2(*smoothed)), 1e-3, 1))

@@ -6,8 +6,7 @@ stage, with the estimated delay and with the errors that the decoder made on hel
 """
 
 import math
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,28 +17,33 @@ from rtdecode.decoding.cursor import Intent, Loop, aim, fresh_intent, length_of,
 from rtdecode.recordings.task_log import Rules
 from rtdecode.training.intent.labels import seen_cursor
 
-CHOICES: dict[str, Iterable[float]] = {
-    "gain": np.geomspace(0.15, 1.5, 15),
-    "rest_below": np.linspace(0.0, 1.0, 21),
-    "smoothing_seconds": (0.05, 0.1, 0.15, 0.22, 0.3, 0.45, 0.65, 0.9),
-    "waking_seconds": (0.1, 0.15, 0.22, 0.33, 0.5, 0.75),
-    "effort_share": (0.0, 0.15, 0.3, 0.45, 0.6, 0.75),
-    "exponent": (1.0, 1.25, 1.5),
-}
 FIRST_GUESS = Loop(
-    gain=0.5, exponent=1.0, smoothing_seconds=0.3, effort_share=0.45, rest_below=0.4,
-    waking_seconds=0.33,
+    gain=0.4, exponent=1.4, smoothing_seconds=0.2, effort_share=0.6, rest_below=0.55,
+    waking_seconds=0.35,
 )  # fmt: skip
 
-_ROUNDS = 3
+# For each setting: its lowest and highest value, and the search's first step as a share of it.
+_SEARCHED = {
+    "gain": (0.1, 1.5, 0.32),
+    "exponent": (1.0, 2.5, 0.24),
+    "smoothing_seconds": (0.03, 1.0, 0.48),
+    "effort_share": (0.05, 0.8, 0.36),
+    "rest_below": (0.1, 1.5, 0.22),
+    "waking_seconds": (0.05, 2.0, 0.56),
+}
+_ROUNDS = 14
+_PAIRS_A_ROUND, _KEPT_A_ROUND = 8, 4
+_NARROWING = 0.9  # of the steps, in each round
 _N_TRIALS = 240
 _NOISE_STRIDE = 37  # steps, about the length of a trial
 _SCREENS = 256  # more than the steps in any delay
 _RIDGE_ON_PRODUCTS = 10.0  # rows; few directions are seen in a short calibration
-_TRIALS_BETWEEN_RESTS = 8
+_TRIALS_BETWEEN_RESTS = 2
 _REST_SECONDS = 10.0
-_SECONDS_A_DRIFT = 12.0  # a drift of 0.1 in every rest is as bad as 1.2 s more for every trial
-_SECONDS_A_MISS = 5.0  # beyond its timeout
+# A drift of this much in every rest is as bad as these seconds more for every trial. Half of that
+# cost grows with its square, because one long drift does more harm than many short ones.
+_TOLERATED_DRIFT, _SECONDS_A_DRIFT = 0.15, 2.0
+_SECONDS_A_MISS = 20.0  # beyond its timeout, so that stillness is never bought with misses
 
 
 class Response(NamedTuple):
@@ -74,7 +78,6 @@ def tune_loop(response: Response, delay: int, rules: Rules, step: float) -> Loop
     lengths = [round(seconds / step) for seconds in (rules.timeout_seconds, _REST_SECONDS)]
     dwell = max(1, round(rules.dwell_seconds / step))
 
-    @cache
     def cost(loop: Loop) -> float:
         n, n_terms = rules.dimensions, len(response.weights)
         sizes = (3, n), (n,), (n_terms,), (n + 1,)
@@ -86,11 +89,23 @@ def tune_loop(response: Response, delay: int, rules: Rules, step: float) -> Loop
             *lengths,
         )  # fmt: skip
 
-    best = FIRST_GUESS
-    for _ in range(_ROUNDS):
-        for name, values in CHOICES.items():
-            best = min((best._replace(**{name: float(value)}) for value in values), key=cost)
-    return best
+    return cheapest_loop(cost)
+
+
+def cheapest_loop(cost: Callable[[Loop], float]) -> Loop:
+    """An evolution strategy: try settings around a centre, and move it to the mean of the best.
+
+    All change at once, because they trade off: a higher gain needs a higher threshold of rest.
+    The mean is also less swayed by the luck of a few trials than the single best would be.
+    """
+    lowest, highest, steps = np.transpose([_SEARCHED[name] for name in Loop._fields])
+    best, random = np.array(FIRST_GUESS), np.random.default_rng(0)
+    for round_ in range(_ROUNDS):
+        moves = steps * _NARROWING**round_ * random.standard_normal((_PAIRS_A_ROUND, len(best)))
+        tried = np.clip(best * np.exp(np.vstack([moves, -moves])), lowest, highest)
+        order = np.argsort([cost(Loop(*settings)) for settings in tried.tolist()], kind="stable")
+        best = np.exp(np.log(tried[order[:_KEPT_A_ROUND]]).mean(axis=0))
+    return Loop(*np.clip(best, lowest, highest).tolist())
 
 
 class _Person(NamedTuple):
@@ -123,11 +138,13 @@ def _simulated_cost(
     cursor, start, velocity = person.places[0], person.places[1], person.places[2]
     seconds, now = 0.0, 0
     for trial in range(len(targets)):
+        # Every setting meets the same noise in the same trial, which makes them comparable. A rest
+        # goes on in that noise, since an error that lasts is what keeps the cursor moving.
+        row = trial * _NOISE_STRIDE % len(response.noise)
         for is_rest in (False, True):
             if is_rest and (trial + 1) % _TRIALS_BETWEEN_RESTS:
                 continue
-            # Every setting meets the same noise in the same trial, which makes them comparable.
-            row, inside = (trial * _NOISE_STRIDE + is_rest * timeout) % len(response.noise), 0
+            inside = 0
             for j in range(n):
                 start[j] = cursor[j]
             for _ in range(rest_length if is_rest else timeout):
@@ -151,7 +168,8 @@ def _simulated_cost(
                     if inside > dwell:
                         break
             if is_rest:
-                seconds += _TRIALS_BETWEEN_RESTS * _SECONDS_A_DRIFT * _distance(cursor, start)
+                drift = _distance(cursor, start) / _TOLERATED_DRIFT
+                seconds += _TRIALS_BETWEEN_RESTS * _SECONDS_A_DRIFT * (drift + drift**2) / 2
             elif inside <= dwell:
                 seconds += _SECONDS_A_MISS
                 for j in range(n):
