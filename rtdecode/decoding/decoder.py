@@ -27,6 +27,7 @@ from rtdecode.features.ring import hop_end
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.quality.channel_faults import FAULTS
+from rtdecode.quality.warm_up import compile_rig_checks
 from rtdecode.recordings.controls import Guidance
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -210,7 +211,8 @@ class Decoder:
         self._is_block_due, front_end, back = False, self._front_end, self._back
         # Nothing is learned of drift from input that has failed a check.
         pose = back.readouts[0].outputs if back.now.has_pose else None
-        if self._follower.step(pose, *front_end.check_block()):
+        front_end.check_block()
+        if self._follower.step(pose, front_end.block.features, front_end.block.sound):
             front_end.recentre(self._model.alignment.centre + self._follower.shift)
             back.now.added_error = self._follower.added_error
         self._reason = front_end.rig.trouble.reason if front_end.rig.trouble else ""
@@ -351,7 +353,7 @@ def compile_kernels(model: Model) -> None:
     n = round(model.rate * (2 * checks.block_seconds + model.features.hop_seconds)) + 1
     decoder.push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
     assert decoder.samples_wanted
-    decoder._front_end.rig.compile_kernels()
+    compile_rig_checks()
     for predictor, readout in zip(tensor_predictors(model), decoder._back.readouts, strict=True):
         if predictor and not len(readout.heads):
             predictor.predict_one(decoder.tensor)

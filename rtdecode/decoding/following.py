@@ -1,24 +1,84 @@
 """Alignment while decoding: moving the features' centre to where it is today."""
 
 import math
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import Pinned, Scalars, copy_into, doubles, unpinned
 from rtdecode.model.model import Model
-from rtdecode.quality.drift import UPDATE_DUE_ABOVE, DriftTracker, MovementDetector
+from rtdecode.quality.drift import (
+    UPDATE_DUE_ABOVE,
+    DriftTracker,
+    MovementDetector,
+    add_to_mean,
+    is_moving,
+)
 
 _BLOCKS_BETWEEN_SHIFTS = 8
 _QUARANTINE_SECONDS = 2.0  # the checks may take this long to notice that a fault has begun
 _MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
 
 
-class _Block(NamedTuple):
+class Intake(Scalars):
+    """The blocks that have followed one another into quarantine, and those that have left it."""
+
+    n_entered: int
+    n_cleared: int
+
+
+class Evidence(NamedTuple):
+    """Blocks wait in a quarantine, a ring with a slot for each, before the trackers get them."""
+
     features: Array
     sound: Array
-    is_moving: bool
+    moving: Array
+    in_movement: DriftTracker
+    throughout: DriftTracker
+    now: Intake
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...], block_seconds: float) -> "Evidence":
+        n_blocks = math.ceil(_QUARANTINE_SECONDS / block_seconds)
+        return cls(
+            np.zeros((n_blocks, *shape)),
+            np.zeros((n_blocks, shape[-1]), bool),
+            np.zeros(n_blocks, bool),
+            DriftTracker.of(shape),
+            DriftTracker.of(shape),
+            Intake.zeros(),
+        )
+
+
+@in_place
+def _take_block(
+    kind: type[tuple[Evidence, MovementDetector, Array]],
+    memory: Array,
+    pose: Array,
+    newest: Array,
+    is_sound: Array,
+    least_movement: float,
+    seconds: float,
+    memory_seconds: float,
+) -> int:
+    """Returns how many blocks have been cleared."""
+    evidence, movement, weights = unpinned(kind, memory)
+    features, sound, moving, in_movement, throughout, now = evidence
+    slot = now.n_entered % len(moving)
+    copy_into(features[slot].reshape(newest.size), newest.reshape(newest.size))
+    sound[slot], moving[slot] = True, is_moving(movement, pose, weights, least_movement)
+    for each in range(len(sound)):  # a channel that has failed now may have begun to earlier
+        for c in range(len(is_sound)):
+            sound[each, c] &= is_sound[c]
+    now.n_entered += 1
+    if now.n_entered >= len(moving):
+        oldest, now.n_cleared = now.n_entered % len(moving), now.n_cleared + 1
+        add_to_mean(throughout, features[oldest], sound[oldest], seconds, memory_seconds)
+        if moving[oldest]:
+            add_to_mean(in_movement, features[oldest], sound[oldest], seconds, memory_seconds)
+    return now.n_cleared
 
 
 class DriftFollower:
@@ -32,7 +92,7 @@ class DriftFollower:
     def __init__(self, model: Model, block_seconds: float) -> None:
         self._block_seconds = block_seconds
         seconds = model.mapping.drift.movement_seconds if model.mapping.drift else block_seconds
-        self._movement = MovementDetector(
+        self._movement = MovementDetector.of(
             len(model.coordinates), max(1, round(seconds / block_seconds))
         )
         self._start_afresh(model)
@@ -45,7 +105,10 @@ class DriftFollower:
         is_learning = model.mapping.drift is not None and model.mapping.drift.learned_live
         self._learned_shift = self.shift * is_learning
         self._model, importance = model, model.mapping.importance
-        self._weights = model.mapping.error_model.square_weights
+        weights = doubles(model.mapping.error_model.square_weights)
+        state = self._evidence, self._movement, weights
+        block = weights, self.shift, np.zeros(1, bool)
+        self._take_block = Pinned.of(_take_block, state, *block, 0.0, 0.0, 0.0)
         # A channel's importance is the error that comes of replacing its own noise.
         self._matters = np.outer(
             importance.bands / (importance.bands.sum() or 1), importance.channels
@@ -54,33 +117,22 @@ class DriftFollower:
 
     def step(self, pose: Array | None, features: Array, sound: Array) -> bool:
         """Take a block's mean features, and its pose if trusted. True if `shift` is new."""
-        drift = self._model.mapping.drift
+        drift, now = self._model.mapping.drift, self._evidence.now
         if drift is None or pose is None:
             self._movement.forget()
-            self._quarantined.clear()
+            now.n_entered = 0
             return False
-        is_moving = self._movement.step(pose, self._weights, drift.least_movement)
-        for earlier in self._quarantined:
-            earlier.sound[~sound] = False
-        self._quarantined.append(_Block(features, sound.copy(), is_moving))
-        if len(self._quarantined) * self._block_seconds >= _QUARANTINE_SECONDS:
-            self._cleared.append(self._quarantined.popleft())
-        if len(self._cleared) < _BLOCKS_BETWEEN_SHIFTS:
+        settings = drift.least_movement, self._block_seconds, drift.memory_seconds
+        if self._take_block(doubles(pose), features, sound, *settings) < _BLOCKS_BETWEEN_SHIFTS:
             return False
-
-        while self._cleared:
-            block = self._cleared.popleft()
-            self._throughout.add(drift, block.features, block.sound, self._block_seconds)
-            if block.is_moving:
-                self._in_movement.add(drift, block.features, block.sound, self._block_seconds)
+        now.n_cleared = 0
         self._estimate()
         return True
 
     def _start_afresh(self, model: Model) -> None:
         shape = model.alignment.centre.shape
         self._filters, self.shift = model.recipe.filters, np.zeros(shape)
-        self._in_movement, self._throughout = DriftTracker(shape), DriftTracker(shape)
-        self._quarantined, self._cleared = deque[_Block](), deque[_Block]()
+        self._evidence = Evidence.of(shape, self._block_seconds)
 
     def _estimate(self) -> None:
         drift, alignment = self._model.mapping.drift, self._model.alignment
@@ -92,12 +144,12 @@ class DriftFollower:
         def size(shift: Array) -> float:
             return math.sqrt(max(float((self._matters * np.square(shift) / noise).sum()), 0))
 
-        if self._in_movement.has_enough:
-            self.shift = self._in_movement.shift(drift, spectra, alignment.centre)
+        if self._evidence.in_movement.has_enough:
+            self.shift = self._evidence.in_movement.shift(drift, spectra, alignment.centre)
         else:
             # Large drift can flatten the decoded pose, so that no movement would ever be seen.
             # A rest or a posture does not shift the channels in general by this much.
-            overall = self._throughout.shift(drift, spectra, alignment.centre)
+            overall = self._evidence.throughout.shift(drift, spectra, alignment.centre)
             self.shift = overall if size(overall) > UPDATE_DUE_ABOVE else self.shift
         self.drift = math.hypot(size(self.shift - self._learned_shift), drift.earlier_drift)
         self.added_error = min(drift.error_per_drift * self.drift**2, _MOST_ADDED_ERROR)

@@ -5,6 +5,7 @@ in masked channels, and the slower checks at the end of each block of hops.
 """
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Status
 from rtdecode._core.state import Pinned
+from rtdecode.decoding.block_stages import Block, measure_block
 from rtdecode.decoding.front_stages import (
     OK,
     STATUSES,
@@ -62,7 +64,7 @@ class Measurements(NamedTuple):
 class FrontEnd:
     """Causal and stateful: each sample is processed once, whatever the chunks it arrives in.
 
-    `window` is what the checks on the rig saw last.
+    `block` is overwritten by each `check_block`.
     """
 
     stages: FrontStages
@@ -79,20 +81,20 @@ class FrontEnd:
         self.block_seconds = block_hops * settings.hop_seconds
         decimated_rate = rate / recipe.filters.decimation
         shortest_block = max(1, int(self.block_seconds * decimated_rate) - 1)
-        self._mains = MainsTracker(
-            settings.mains_hz, recipe.filters, decimated_rate, shortest_block
+        self._mains = MainsTracker.of(
+            settings.mains_hz, recipe.filters, n_channels, decimated_rate, shortest_block
         )
         self.rig = RigMonitor(
-            alignment.rig,
-            checks,
-            recipe.hysteresis,
-            recipe.montage.channels,
-            alignment.centre,
-            self.block_seconds,
+            recipe.montage.channels, checks, recipe.hysteresis, self.block_seconds
         )
-        self.window: Window | None = None
+        blocks = FeatureBlocks.of(settings, recipe.filters, n_channels, rate, block_hops)
         n_spectra = max(1, round(settings.window_seconds / self.block_seconds))
-        self._windows = WindowMeter(n_channels, n_features, checks.window_blocks, n_spectra)
+        self._windows = WindowMeter.of(
+            n_channels, n_features, checks.window_blocks, n_spectra, blocks.cleaner.taps.shape[1]
+        )
+        self.block = Block.of(n_features, n_channels)
+        self._window: Window | None = None
+        self._has_new_window = False
 
         found = Findings.zeros()
         found.trouble, found.clean_from = WARMING_UP, settings.hops_per_window + settle_hops
@@ -102,7 +104,7 @@ class FrontEnd:
         self.stages = FrontStages(
             ring=RingBuffer.of(history_hops + 1, settings.hop_seconds * rate, n_channels),
             channels=self._channel_monitor(recipe, alignment, None),
-            blocks=FeatureBlocks.of(settings, recipe.filters, n_channels, rate, block_hops),
+            blocks=blocks,
             repeats=RepeatDetector.of(alignment.usable, rate, checks.repeat_memory_seconds),
             clock=ClockMonitor.of(recipe.clock_checks, settings, rate),
             aligner=Aligner.of(settings, alignment.centre),
@@ -120,9 +122,10 @@ class FrontEnd:
     def configure(self, recipe: Recipe, alignment: Alignment, imputer: Imputer | None) -> None:
         """Take other limits, levels or blocks, and keep the window full. `stages` are then new."""
         settings, usable = recipe.features, alignment.usable
-        self.rig.set_model(alignment.rig, recipe.rig_checks, recipe.hysteresis, alignment.centre)
         if recipe.filters != self._recipe.filters:
             self._take_other_blocks(recipe, alignment, imputer)
+        checks, window = recipe.rig_checks, self._windows.window
+        self.rig.set_model(alignment.rig, checks, recipe.hysteresis, alignment.centre, window)
         stages = self.stages
         change = stages.aligner.realign(settings, alignment.centre)
         stages.sliding.realign(change, usable)
@@ -136,6 +139,8 @@ class FrontEnd:
         self._recipe, self._usable = recipe, usable
         self._imputation = Imputation(imputer) if imputer else None
         self._run: Pinned | None = None
+        measured = self.stages, self._windows, self._mains, self.block
+        self._measure_block = Pinned.of(measure_block, measured, True)
 
     def recentre(self, centre: Array) -> None:
         """Align the bins to come with another centre."""
@@ -145,6 +150,13 @@ class FrontEnd:
     def tensor(self) -> Array:
         """A copy of the newest, (channels, features, bins)."""
         return self.stages.sliding.tensor(self.stages.ring.now.hops)
+
+    @property
+    def window(self) -> Window | None:
+        """A copy of what the checks on the rig saw last."""
+        if self._has_new_window:
+            self._window, self._has_new_window = deepcopy(self._windows.window), False
+        return self._window
 
     def measurements(self) -> Measurements:
         correction, window, channels = self.rig.correction.copy(), self.window, self.stages.channels
@@ -186,27 +198,14 @@ class FrontEnd:
                 stages.sliding.bin_of(stages.ring.now.hops), stages.channels.masked
             )
 
-    def check_block(self) -> tuple[Array, Array]:
-        """The slower checks, whose findings apply from the next hop on.
-
-        Returns the block's mean features before alignment, and which channels were sound.
-        """
+    def check_block(self) -> None:
+        """The slower checks, whose findings apply from the next hop on."""
         stages, recipe, rig = self.stages, self._recipe, self.rig
-        found = stages.found
-        # No channel is sound while the filters ring from the start, a gap or a repeat.
-        is_ringing = stages.ring.now.hops - self._block_hops < found.spoiled_at + stages.settle_hops
-        before_notches, steps = stages.blocks.cleaner.take_block()
-        broken, off_level = stages.channels.take_unsound()
-        means = stages.aligner.take_mean()
-        self.window = self._windows.step(
-            steps, means - stages.aligner.baseline, broken | is_ringing
-        )
-        if recipe.rig_checks.follows_mains and self._mains.step(before_notches):
+        if self._measure_block(recipe.rig_checks.follows_mains):
             stages.blocks.follow(self._mains, recipe.filters, recipe.montage.rate)
-        rig.step(self.window, off_level, self._usable)
-        found.rig_status = STATUSES.index(rig.trouble.status) if rig.trouble else OK
-        found.rig_health = rig.health
-        return means, ~(broken | off_level | stages.channels.masked)
+        rig.step(self.block.off_level, self._usable)
+        stages.found.rig_status = STATUSES.index(rig.trouble.status) if rig.trouble else OK
+        stages.found.rig_health, self._has_new_window = rig.health, True
 
     @staticmethod
     def _channel_monitor(
@@ -241,7 +240,7 @@ class FrontEnd:
             times = (theirs.ring.now.n_samples + np.arange(len(samples))) / rate
             for _ in new.push(samples, times):
                 theirs.imposed[:] = self.rig.fault
-        self._windows = new._windows
+        self._windows, self.block = new._windows, new.block
         self.stages = self.stages._replace(
             channels=theirs.channels,
             blocks=theirs.blocks,

@@ -38,12 +38,6 @@ class Aligner(NamedTuple):
         aligner.realign(settings, centre)
         return aligner
 
-    def take_mean(self) -> Array:
-        """The mean since the last call, in which masked channels have their real values."""
-        mean = self.sums / self.now.n_summed
-        self.sums[:], self.now.n_summed = 0, 0
-        return mean
-
     def realign(self, settings: FeatureSettings, centre: Array) -> Array:
         """Go on as if started with this centre, and return how much that raises each feature."""
         before, seconds = self.baseline.copy(), settings.baseline_seconds
@@ -71,3 +65,13 @@ def align(aligner: Aligner, features: Array, masked: Array, adapt: bool, out: Ar
                 baseline[row, c] += rate * out[row, c]
         for c in range(len(masked)):
             aligner.centre_weight[c] *= 1.0 if masked[c] else 1 - rate
+
+
+@in_place
+def take_mean(aligner: Aligner, mean: Array, aligned_mean: Array) -> None:
+    """The mean since the last call, in which masked channels have their real values."""
+    for row in range(len(mean)):
+        for c in range(mean.shape[1]):
+            mean[row, c] = aligner.sums[row, c] / aligner.now.n_summed
+            aligned_mean[row, c] = mean[row, c] - aligner.baseline[row, c]
+    aligner.sums[:], aligner.now.n_summed = 0, 0

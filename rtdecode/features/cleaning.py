@@ -88,11 +88,6 @@ class Cleaner(NamedTuple):
         """Keep the same samples in decimation as a cleaner that has had this many already."""
         self.now.next_kept = (self.decimation - 1 - n_samples) % self.decimation
 
-    def take_block(self) -> tuple[Array, Array]:
-        """The taps since the last call."""
-        n, self.now.n_tapped = self.now.n_tapped, 0
-        return self.taps[0, :n], self.taps[1, :n]
-
 
 # The sections are designed here because importing scipy.signal would double the start-up time
 # of live decoding.

@@ -4,76 +4,113 @@ A notch removes a hum entirely only at its centre. The hum's phase advances from
 next by an amount that gives its frequency, and the notches are moved there.
 """
 
-import cmath
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array
-from rtdecode._core.jit import compiled
+from rtdecode._core.arrays import Array, aligned_zeros
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import Scalars, singles
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS, FilterDesign
 
 _HARMONICS = (1, 3)  # one of these is the strongest in nearly any hum
 _LEAST_SHARE = 0.1  # of the signal's power; a weaker hum is well enough removed as it is
-_LEAST_COHERENCE = (
-    0.9  # between blocks: a hum keeps its pattern across channels, and noise does not
-)
+_LEAST_COHERENCE = 0.9  # between blocks: a hum keeps its pattern across channels, unlike noise
 _MEMORY_SECONDS = 1.0
 _PATIENCE_SECONDS = 5.0  # with no hum for this long, the notches go back to where they were
 
 
-class MainsTracker:
-    """Locks on to the strongest hum, if there is a strong one."""
+class Lock(Scalars):
+    """The hum's nominal frequency, and its real one over that."""
 
-    def __init__(
-        self, mains_hz: tuple[float, ...], design: FilterDesign, rate: float, length: int
-    ) -> None:
+    nominal_hz: float
+    stretch: float
+    seconds_without_hum: float
+    n_blocks: int
+
+
+class MainsTracker(NamedTuple):
+    """Locks on to the strongest hum, if there is a strong one.
+
+    A line is one harmonic of one family, such as 50 Hz. `waves` are the real and imaginary parts of
+    each line's tapered wave, and `amplitudes` those that the last two blocks had in each channel.
+    """
+
+    family_hz: Array
+    line_hz: Array
+    rate: float
+    removes_common_mode: bool
+    waves: Array
+    amplitudes: Array
+    advance: Array
+    power: Array
+    lock: Lock
+
+    @classmethod
+    def of(
+        cls,
+        mains_hz: tuple[float, ...],
+        design: FilterDesign,
+        n_channels: int,
+        rate: float,
+        length: int,
+    ) -> "MainsTracker":
         """`rate` is the decimated rate, and every block has at least `length` samples."""
-        self._locked_hz, self._stretch = 1.0, 1.0  # the nominal frequency, and the real one over it
         lines = [(hz, k * hz) for hz in mains_hz for k in _HARMONICS if k * hz in design.notches_hz]
-        self._family_hz, self._line_hz = np.array(lines, float).reshape(-1, 2).T.copy()
-        self._rate, self._length = rate, length
+        family_hz, line_hz = np.array(lines, float).reshape(-1, 2).T.copy()
         taper = np.hanning(length + 2)[1:-1]
-        waves = taper * np.exp(-2j * np.pi * np.outer(self._line_hz, np.arange(length)) / rate)
-        self._waves = np.vstack([waves.real, waves.imag], dtype=np.float32) / np.float32(
-            taper.sum()
+        phases = -2 * np.pi * np.outer(line_hz, np.arange(length)) / rate
+        lock = Lock.zeros()
+        lock.nominal_hz, lock.stretch, lock.seconds_without_hum = 1.0, 1.0, np.inf
+        return cls(
+            family_hz,
+            line_hz,
+            float(rate),
+            n_channels >= MIN_REFERENCE_CHANNELS,
+            singles(np.stack([np.cos(phases), np.sin(phases)], axis=1) * taper / taper.sum()),
+            aligned_zeros(2, len(lines), 2, n_channels),
+            np.zeros(len(lines), complex),
+            np.zeros(len(lines)),
+            lock,
         )
-        self._previous: Array | None = None
-        self._advance = np.zeros(len(lines), complex)
-        self._power = np.zeros(len(lines))
-        self._seconds_without_hum = np.inf
 
     def moved(self, notches_hz: Iterable[float]) -> list[float]:
         """With the harmonics of the hum at their real frequencies."""
-        return [hz * self._stretch if hz % self._locked_hz == 0 else hz for hz in notches_hz]
+        nominal_hz, stretch = float(self.lock.nominal_hz), float(self.lock.stretch)
+        return [hz * stretch if hz % nominal_hz == 0 else hz for hz in notches_hz]
 
-    def step(self, block: Array) -> bool:
-        """Use up a block from before the notches, and return whether they have to move."""
-        seconds, x = len(block) / self._rate, block[-self._length :]
-        if not len(self._line_hz):
-            return False
-        signal_power = _remove_common_mode(x, x.shape[1] >= MIN_REFERENCE_CHANNELS)
-        now = self._waves @ x
-        before, self._previous = self._previous, now
-        if before is None:
-            return False
-        line, power = _follow_lines(now, before, self._line_hz, seconds, self._advance, self._power)
-        is_strong = 2 * power > _LEAST_SHARE * signal_power
-        if is_strong and abs(self._advance[line]) > _LEAST_COHERENCE * self._power[line]:
-            turns = cmath.phase(self._advance[line]) / math.tau
-            self._locked_hz = float(self._family_hz[line])
-            self._stretch = 1 + turns / (seconds * float(self._line_hz[line]))
-            self._seconds_without_hum = 0.0
-            return True
-        self._seconds_without_hum += seconds
-        if self._seconds_without_hum > _PATIENCE_SECONDS and self._stretch != 1:
-            self._stretch = 1.0
-            return True
+
+@in_place
+def follow_mains(mains: MainsTracker, block: Array) -> bool:
+    """Use up a block from before the notches, and return whether they have to move."""
+    if not len(mains.line_hz):
+        return False
+    lock, seconds = mains.lock, len(block) / mains.rate
+    x = block[max(len(block) - mains.waves.shape[2], 0) :]
+    signal_power = _remove_common_mode(x, mains.removes_common_mode)
+    now, before = mains.amplitudes[lock.n_blocks % 2], mains.amplitudes[1 - lock.n_blocks % 2]
+    _measure_amplitudes(x, mains.waves, now)
+    lock.n_blocks += 1
+    if lock.n_blocks == 1:
         return False
 
+    line, power = _follow_lines(mains, now, before, seconds)
+    advance, is_strong = mains.advance[line], 2 * power > _LEAST_SHARE * signal_power
+    if is_strong and abs(advance) > _LEAST_COHERENCE * mains.power[line]:
+        turns = math.atan2(advance.imag, advance.real) / math.tau
+        lock.nominal_hz, lock.seconds_without_hum = mains.family_hz[line], 0.0
+        lock.stretch = 1 + turns / (seconds * mains.line_hz[line])
+        return True
+    lock.seconds_without_hum += seconds
+    if lock.seconds_without_hum > _PATIENCE_SECONDS and lock.stretch != 1:
+        lock.stretch = 1.0
+        return True
+    return False
 
-@compiled
+
+@in_place
 def _remove_common_mode(x: Array, has_enough_channels: bool) -> float:
     """It is noise here, and harmless later. Returns the power that is left, of all channels."""
     power = 0.0
@@ -89,26 +126,36 @@ def _remove_common_mode(x: Array, has_enough_channels: bool) -> float:
     return power
 
 
-@compiled
-def _follow_lines(
-    now: Array, before: Array, line_hz: Array, seconds: float, advances: Array, powers: Array
-) -> tuple[int, float]:
-    """Take two blocks' real and then imaginary parts, (2 × lines, channels).
+@in_place
+def _measure_amplitudes(x: Array, waves: Array, amplitudes: Array) -> None:
+    amplitudes[:] = 0
+    for line in range(len(waves)):
+        real, imaginary = amplitudes[line, 0], amplitudes[line, 1]
+        for i in range(len(x)):
+            cosine, sine = waves[line, 0, i], waves[line, 1, i]
+            for c in range(len(real)):
+                real[c] += cosine * x[i, c]
+                imaginary[c] += sine * x[i, c]
 
-    Returns the line whose phase advances most steadily, and its power now.
-    """
-    kept, n, best, best_power = math.exp(-seconds / _MEMORY_SECONDS), len(line_hz), 0, 0.0
-    for line in range(n):
+
+@in_place
+def _follow_lines(
+    mains: MainsTracker, now: Array, before: Array, seconds: float
+) -> tuple[int, float]:
+    """The line whose phase advances most steadily, and its power now."""
+    kept, best, best_power, most = math.exp(-seconds / _MEMORY_SECONDS), 0, 0.0, -1.0
+    for line in range(len(now)):
         advance, power, power_before = 0j, 0.0, 0.0
-        for c in range(now.shape[1]):
-            new = complex(np.float64(now[line, c]), now[n + line, c])
-            old = complex(np.float64(before[line, c]), before[n + line, c])
+        for c in range(now.shape[2]):
+            new = complex(np.float64(now[line, 0, c]), now[line, 1, c])
+            old = complex(np.float64(before[line, 0, c]), before[line, 1, c])
             advance += new * old.conjugate()
             power += new.real**2 + new.imag**2
             power_before += old.real**2 + old.imag**2
-        expected = cmath.rect(1.0, -2 * math.pi * line_hz[line] * seconds)
-        advances[line] = kept * advances[line] + advance * expected
-        powers[line] = kept * powers[line] + math.sqrt(power * power_before)
-        if line == 0 or abs(advances[line]) > abs(advances[best]):
-            best, best_power = line, power
+        expected = -math.tau * mains.line_hz[line] * seconds
+        advance *= complex(math.cos(expected), math.sin(expected))
+        mains.advance[line] = advance = kept * mains.advance[line] + advance
+        mains.power[line] = kept * mains.power[line] + math.sqrt(power * power_before)
+        if abs(advance) > most:
+            best, best_power, most = line, power, abs(advance)
     return best, best_power

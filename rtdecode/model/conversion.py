@@ -33,8 +33,8 @@ from rtdecode.predictors.projection import ProjectedExpansion, Projection
 from rtdecode.predictors.scaling import Scaled, Scaler
 from rtdecode.quality.drift import DriftModel
 from rtdecode.quality.factor_model import FactorModel
-from rtdecode.quality.gain import LevelModel
 from rtdecode.quality.imputation import Imputer
+from rtdecode.quality.levels import LevelModel
 from rtdecode.quality.novelty import NoveltyDetector
 from rtdecode.quality.rig import RigModel
 from rtdecode.quality.settings import ChannelChecks, ClockChecks, Hysteresis, RigChecks

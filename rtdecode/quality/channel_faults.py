@@ -51,6 +51,7 @@ class ChannelMonitor(NamedTuple):
     """`faulty` is true in the hop of a fault, and `masked` until the filters have forgotten it.
 
     `fault` is a masked channel's index into `FAULTS`, and `jump` each one's largest step in µV.
+    The two rows of `unsound` are those masked in this block for their samples, and for their level.
     """
 
     faulty: Array
@@ -97,12 +98,6 @@ class ChannelMonitor(NamedTuple):
             earlier.state[_LAST] = np.nan
         earlier.state[_STILL] = np.where(jump_limit < NO_LIMIT, checks.still_share * jump_limit, 0)
         return earlier._replace(limits=limits, thresholds=thresholds)
-
-    def take_unsound(self) -> tuple[Array, Array]:
-        """Since the last call: the channels masked for their samples, and those for their level."""
-        broken, off_level = self.unsound.copy()
-        self.unsound[:] = False
-        return broken, off_level
 
 
 @in_place

@@ -6,10 +6,14 @@ is believed only as far as the channels in general show more change than chance 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import copy_into
+from rtdecode.quality.factor_model import Residuals
 from rtdecode.quality.spectra import SpectraModel
 
 UPDATE_DUE_ABOVE = 0.35  # this drift costs about 0.1 of R²
@@ -60,22 +64,34 @@ def least_movement(square_error: float) -> float:
     return min(max(3 * square_error, 0.03), 0.25)
 
 
-class MovementDetector:
-    """Whether the pose has varied lately. `weights` turn its squares into shares of variance."""
+class MovementDetector(NamedTuple):
+    """The newest `poses`, in a ring. `n_in_a_row` holds how many followed one another."""
 
-    def __init__(self, n_coordinates: int, n_steps: int) -> None:
-        self._poses, self._count = np.zeros((n_steps, n_coordinates)), 0
-        self._shares = np.full(n_steps, 1 / n_steps)
+    poses: Array
+    n_in_a_row: Array
 
-    def step(self, pose: Array, weights: Array, least: float) -> bool:
-        self._poses[self._count % len(self._poses)], self._count = pose, self._count + 1
-        if self._count < len(self._poses):
-            return False
-        centred = self._poses - self._shares.dot(self._poses)
-        return bool(self._shares.dot(centred * centred).dot(weights) > least)
+    @classmethod
+    def of(cls, n_coordinates: int, n_steps: int) -> "MovementDetector":
+        return cls(np.zeros((n_steps, n_coordinates)), np.zeros(1, int))
 
     def forget(self) -> None:
-        self._count = 0
+        self.n_in_a_row[0] = 0
+
+
+@in_place
+def is_moving(detector: MovementDetector, pose: Array, weights: Array, least: float) -> bool:
+    """Whether the pose has varied lately. `weights` turn its squares into shares of variance."""
+    poses, count = detector
+    copy_into(poses[count[0] % len(poses)], pose)
+    count[0] += 1
+    variation = 0.0
+    for j in range(len(pose)):
+        mean = 0.0
+        for step in range(len(poses)):
+            mean += poses[step, j] / len(poses)
+        for step in range(len(poses)):
+            variation += weights[j] * (poses[step, j] - mean) ** 2 / len(poses)
+    return bool(count[0] >= len(poses) and variation > least)
 
 
 def believable_shift(
@@ -87,23 +103,16 @@ def believable_shift(
     channel of its band shows. Directions in which features vary anyway are corrected least.
     Slow potentials are not corrected at all: their own high-pass keeps their mean at 0.
     """
-    factors, is_power = (
-        spectra.features,
-        np.arange(len(shift))[:, None] < len(shift) - spectra.n_signed,
-    )
-    seen, noise = seconds > 0, factors.noise.reshape(shift.shape)
+    is_power = np.arange(len(shift))[:, None] < len(shift) - spectra.n_signed
+    seen, noise = seconds > 0, spectra.features.noise.reshape(shift.shape)
     if seconds.max() < _LEAST_SECONDS:
         return np.zeros_like(shift)
     chance = model.lasting_share + model.independent_seconds / np.maximum(seconds, 1e-3)
     typical_chance = float(np.median(chance[seen]))
+    residuals = Residuals.of(spectra.features)
 
     def rest_given(variance: Array) -> Array:
-        explainer = factors.explainer(
-            np.ravel(seen * is_power * typical_chance / (variance * noise))
-        )
-        return np.asarray(
-            shift - (explainer @ shift.ravel() @ factors.loadings).reshape(shift.shape)
-        )
+        return residuals.rest_given(shift, seen * is_power * typical_chance / (variance * noise))
 
     squares = np.square(rest_given(chance)) / noise
     drift = np.maximum(
@@ -114,25 +123,39 @@ def believable_shift(
     return np.asarray(rest_given(drift + chance) * drift / (drift + chance) * seen * is_power)
 
 
-class DriftTracker:
-    """Keeps the mean of the features that it is given, in log power and µV."""
+class DriftTracker(NamedTuple):
+    """The `mean` of the features that it is given, in log power and µV, over so many `seconds`."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._mean, self._seconds = np.zeros(shape), np.zeros(shape[-1])
+    mean: Array
+    seconds: Array
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...]) -> "DriftTracker":
+        return cls(np.zeros(shape), np.zeros(shape[-1]))
 
     @property
     def has_enough(self) -> bool:
-        return bool(self._seconds.max() >= _LEAST_SECONDS)
-
-    def add(self, model: DriftModel, features: Array, sound: Array, seconds: float) -> None:
-        self._seconds = np.minimum(self._seconds + seconds * sound, model.memory_seconds)
-        self._mean += sound * seconds / np.maximum(self._seconds, seconds) * (features - self._mean)
+        return bool(self.seconds.max() >= _LEAST_SECONDS)
 
     def shift(self, model: DriftModel, spectra: SpectraModel, centre: Array) -> Array:
         """What must be added to a model's `centre` to make it today's."""
         return believable_shift(
-            model, spectra, self._mean - centre - model.moving_mean, self._seconds
+            model, spectra, self.mean - centre - model.moving_mean, self.seconds
         )
+
+
+@in_place
+def add_to_mean(
+    tracker: DriftTracker, features: Array, sound: Array, seconds: float, memory_seconds: float
+) -> None:
+    """Take a block of that many `seconds`."""
+    mean, total = tracker
+    for c in range(len(sound)):
+        total[c] = min(total[c] + seconds * sound[c], memory_seconds)
+    for row in range(len(mean)):
+        for c in range(len(sound)):
+            share = sound[c] * seconds / max(total[c], seconds)
+            mean[row, c] += share * (features[row, c] - mean[row, c])
 
 
 def update_advice(drift: float) -> str:

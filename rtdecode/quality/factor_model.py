@@ -4,14 +4,16 @@ Brain states and muscle activity move many channels together, along a few direct
 once those are explained is small and steady, so a fault of the rig stands out in it.
 """
 
+import math
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, require_array
 from rtdecode._core.errors import InputError
-from rtdecode._core.state import doubles
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import copy_into, doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,40 +38,107 @@ class FactorModel:
         ):
             raise InputError("a factor model is out of range")
 
-    def explainer(self, precision: Array) -> Array:
-        """The matrix that turns x − mean into the likeliest factors.
+    def split(self, deviations: Array, used: Array) -> tuple[Array, Array, Array]:
+        """For each row of x − mean: the factors, their rest, and the distance, as `distance_of`."""
+        residuals, deviations = Residuals.of(self), doubles(deviations)
+        factors = np.zeros((len(deviations), len(self.loadings)))
+        distances, used = np.zeros(len(deviations)), used.copy()
+        for row, deviation in enumerate(deviations):
+            distances[row] = distance_of(residuals, deviation, used)
+            factors[row], deviation[:] = residuals.factors, residuals.rest
+        return factors, deviations, distances
 
-        `precision` is one over each value's own variance, or 0 to leave that value out.
-        """
-        weighted = self.loadings * precision
-        system = np.eye(len(weighted)) + weighted @ self.loadings.T
-        return np.asarray(np.linalg.solve(system, weighted))
 
+class Residuals(NamedTuple):
+    """Splits a deviation x − mean into the likeliest `factors`, and the `rest` that they leave.
 
-class Residuals:
-    """Splits deviations from a `FactorModel` into factors and a rest, leaving out some channels.
-
-    The model's values are one or more rows of all the channels.
+    `precision` is each value's say in that: one over its variance, or 0 to leave it out. `cholesky`
+    factorises the system that follows from it, I + loadings · diag(precision) · loadingsᵀ.
     """
 
-    def __init__(self, model: FactorModel) -> None:
-        self._loadings = doubles(model.loadings)
+    loadings: Array
+    own_precision: Array
+    precision: Array
+    cholesky: Array
+    factors: Array
+    rest: Array
 
-        @lru_cache(maxsize=4)
-        def prepared(used: bytes) -> tuple[Array, Array, int]:
-            is_used = np.resize(np.frombuffer(used, bool), len(model.noise))
-            precision = doubles(is_used / model.noise)
-            return doubles(model.explainer(precision)), precision, max(int(is_used.sum()), 1)
+    @classmethod
+    def of(cls, model: FactorModel) -> "Residuals":
+        n_factors, n_values = model.loadings.shape
+        return cls(
+            doubles(model.loadings),
+            doubles(1 / model.noise),
+            np.zeros(n_values),
+            np.eye(n_factors),
+            np.zeros(n_factors),
+            np.zeros(n_values),
+        )
 
-        self._prepared = prepared
+    def rest_given(self, deviation: Array, precision: Array) -> Array:
+        """A copy of the rest, with other precisions than the model's own."""
+        self.precision[:] = precision.ravel()
+        _factorise(self)
+        _split(self, doubles(deviation).ravel())
+        return self.rest.reshape(deviation.shape).copy()
 
-    def __call__(self, deviation: Array, used: Array) -> tuple[Array, Array, Array]:
-        """The factors, what they leave of each value, and the mean squared Mahalanobis distance.
 
-        The distance is about 1 for data like that which the model was fitted to. `deviation` is
-        (..., values), and only the channels `used` have a say.
-        """
-        explainer, precision, count = self._prepared(used.tobytes())
-        factors = deviation.dot(explainer.T)
-        rest = deviation - factors.dot(self._loadings)
-        return factors, rest, ((rest * rest).dot(precision) + np.vecdot(factors, factors)) / count
+@in_place
+def distance_of(residuals: Residuals, deviation: Array, used: Array) -> float:
+    """Split it, and return the mean squared Mahalanobis distance, which is about 1 in training.
+
+    The values are one or more rows of all the channels, and only the channels `used` have a say.
+    """
+    precision, n_used, n_changed = residuals.precision, 0, 0
+    for first in range(0, len(precision), len(used)):
+        row, own = precision[first:], residuals.own_precision[first:]
+        for c in range(len(used)):
+            wanted = own[c] * used[c]
+            n_used += used[c]
+            n_changed += row[c] != wanted
+            row[c] = wanted
+    if n_changed:
+        _factorise(residuals)
+    return _split(residuals, deviation) / max(n_used, 1)
+
+
+@in_place
+def _factorise(residuals: Residuals) -> None:
+    loadings, _, precision, lower, _, weighted = residuals
+    for i in range(len(loadings)):
+        for v in range(len(weighted)):
+            weighted[v] = loadings[i, v] * precision[v]
+        for j in range(i + 1):
+            entry = (i == j) + _dot(weighted, loadings[j]) - _dot(lower[i, :j], lower[j])
+            lower[i, j] = math.sqrt(max(entry, 1.0)) if i == j else entry / lower[j, j]
+
+
+@in_place
+def _split(residuals: Residuals, deviation: Array) -> float:
+    """Returns the squared Mahalanobis distance."""
+    loadings, _, precision, lower, factors, rest = residuals
+    for v in range(len(rest)):
+        rest[v] = deviation[v] * precision[v]
+    for i in range(len(factors)):
+        factors[i] = (_dot(loadings[i], rest) - _dot(lower[i, :i], factors)) / lower[i, i]
+    copy_into(rest, deviation)
+    for i in range(len(factors) - 1, -1, -1):
+        factor = factors[i]
+        for j in range(i + 1, len(factors)):
+            factor -= lower[j, i] * factors[j]
+        factors[i] = factor = factor / lower[i, i]
+        for v in range(len(rest)):
+            rest[v] -= factor * loadings[i, v]
+    square = _dot(factors, factors)
+    for v in range(len(rest)):
+        square += rest[v] * rest[v] * precision[v]
+    return square
+
+
+@in_place
+def _dot(a: Array, b: Array) -> float:
+    """As far as `a` goes."""
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total

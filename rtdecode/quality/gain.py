@@ -1,25 +1,21 @@
 """Tracking each channel's gain, so that it can be corrected before the reference.
 
 The common signal is far larger than the local one. The reference removes it only from channels
-whose gain is right, so an error of a few percent already spoils a channel's features.
-
-A channel's level is the log of its mean absolute step between samples. Levels also move with the
-state of the brain and the muscles. That state is read from the channels' texture, which no gain
-changes, and its effect is subtracted. A change of gain is what is left. Until there is
-clear evidence of one, nothing is corrected.
+whose gain is right, so an error of a few percent already spoils a channel's features. Until
+the levels give clear evidence of a change, nothing is corrected.
 """
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
-from rtdecode.quality.factor_model import FactorModel, Residuals
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import compiled
+from rtdecode._core.state import doubles, singles
+from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
+from rtdecode.quality.levels import SPANS, LevelCheck, LevelModel, find_suspects, measure_deviation
 from rtdecode.quality.settings import RigChecks
-
-SPANS = (1, 4, 24)  # in windows: a large change shows in the first, and a small one in the last
 
 _MEMORY = 128  # windows
 _LASTING_SHARE = 0.15  # of a level's variance between windows, which no averaging removes
@@ -33,46 +29,6 @@ _UNCHANGED_SIGMAS = 2.5
 _MOSTLY_UNCHANGED = 0.45  # of the channels
 
 
-@dataclass(frozen=True, eq=False)
-class LevelModel:
-    """The levels of training, and how far their mean over each of `SPANS` may stray.
-
-    Attributes
-    ----------
-    texture : FactorModel
-        Of one window's texture, flattened. Its factors are the state.
-    texture_limit : float
-        Beyond this distance the state is unknown, and no gain is estimated.
-    state_effect : array of shape (n_factors, n_channels)
-        How the state moves the levels.
-    levels : FactorModel
-        Of one window's levels, less that effect.
-    channel_limits : array of shape (n_spans, n_channels)
-        For what the factors leave of a channel's level.
-    distance_limits : array of shape (n_spans,)
-        For the distance of all levels together.
-    log_gains : array of shape (n_channels,)
-        The gains that these levels have, relative to those that the mapping was trained with.
-    """
-
-    texture: FactorModel
-    texture_limit: float
-    state_effect: Array
-    levels: FactorModel
-    channel_limits: Array
-    distance_limits: Array
-    log_gains: Array
-
-    def __post_init__(self) -> None:
-        require_array("the mean texture", self.texture.mean, (2 * len(self.levels.mean),))
-        require_array(
-            "state_effect", self.state_effect, (len(self.texture.loadings), len(self.levels.mean))
-        )
-        require_array("channel_limits", self.channel_limits, (len(SPANS), len(self.levels.mean)))
-        require_array("log_gains", self.log_gains, self.levels.mean.shape)
-        require_array("distance_limits", self.distance_limits, (len(SPANS),))
-
-
 def estimate_gains(levels: FactorModel, deviation: Array, known: Array, n_windows: float) -> Array:
     """Log gains, from the mean `deviation` of the levels over `n_windows`; 0 where not `known`.
 
@@ -81,10 +37,11 @@ def estimate_gains(levels: FactorModel, deviation: Array, known: Array, n_window
     """
     share = _LASTING_SHARE + (1 - _LASTING_SHARE) / math.sqrt(n_windows)
     deviation, noise = np.where(known, deviation, 0), share * levels.noise
+    residuals = Residuals.of(levels)
 
     def rest_given(common: float, variance: Array | float) -> Array:
-        explainer, own = levels.explainer(known * share / (noise + variance)), deviation - common
-        return np.asarray((own - explainer @ own @ levels.loadings) * known)
+        rest = residuals.rest_given(deviation - common, known * share / (noise + variance))
+        return np.asarray(rest * known)
 
     common = _clear_or_zero(float(np.mean(deviation[known])))
     spread = float(np.var(rest_given(common, 0.0)[known])) + 1e-6
@@ -106,24 +63,26 @@ def _clear_or_zero(common_gain: float) -> float:
 class GainVerdict(NamedTuple):
     """`unsettled` is true while too many channels are off. Otherwise it is just the `suspects`.
 
-    `changed` marks the channels whose correction has just jumped.
+    `changed` marks the channels whose correction has just jumped, if any has.
     """
 
     unsettled: bool
     suspects: Array
-    changed: Array
+    changed: Array | None
     believable: bool
 
 
 class GainTracker:
-    """`log_gains` is each channel's estimated gain, relative to its `model`."""
+    """`log_gains` is each channel's estimated gain, relative to its `model`.
+
+    It is replaced when it changes, and never changed in place.
+    """
 
     def __init__(self, model: LevelModel, checks: RigChecks) -> None:
         n_channels = len(model.levels.mean)
         self.model, self._checks = model, checks
         self.log_gains = np.zeros(n_channels)
-        self._residuals = Residuals(model.levels)
-        self._state = Residuals(model.texture)
+        self._check = LevelCheck.of(model, checks.most_suspects)
         self._history = np.full((_MEMORY, n_channels), np.nan, np.float32)  # newest first
         self._n_steady = 0  # the newest windows, since the last drift
         self._is_racing = False  # drifting faster than it can be followed
@@ -142,61 +101,43 @@ class GainTracker:
                 self.log_gains = self.log_gains + self.model.log_gains - model.log_gains
             self._history[:], self._n_steady = np.nan, 0
         self.model, self._checks = model, checks
-        self._residuals, self._state = Residuals(model.levels), Residuals(model.texture)
+        self._check = LevelCheck.of(model, checks.most_suspects)
 
     def step(self, levels: Array, texture: Array, sound: Array, believable: bool) -> GainVerdict:
         """Take the newest window's levels. Nothing is learned unless the signal is `believable`."""
-        deviation, is_known_state = self._deviation(levels, texture, sound)
-        believable, self._blocks = believable and bool(is_known_state), self._blocks + 1
-        suspects, unsettled = self._misfit(deviation - self.log_gains, sound, span=0)
-        nothing = np.zeros_like(sound)
-        self._alarms = self._alarms + 1 if believable and (unsettled or suspects.any()) else 0
-        if (
-            self._alarms > self._checks.window_blocks
-        ):  # the window no longer holds the moment of change
+        deviation, suspects = np.empty(len(sound)), np.empty_like(sound)
+        believable &= measure_deviation(self._check, levels, texture, sound, deviation)
+        errors, self._blocks = deviation - self.log_gains, self._blocks + 1
+        n_suspects, unsettled = find_suspects(self._check, errors, sound, 0, suspects)
+        self._alarms = self._alarms + 1 if believable and (unsettled or n_suspects) else 0
+        if self._alarms > self._checks.window_blocks:  # the moment of change has left the window
             self._alarms, before = 0, self.log_gains
             self._restart(deviation, sound, suspects if not unsettled else sound)
             changed = np.abs(self.log_gains - before) > self.model.channel_limits[0] / 2
             return GainVerdict(unsettled, suspects, changed, believable)
         if believable and not unsettled and self._blocks % self._checks.window_blocks == 0:
             self._remember(np.where(sound & ~suspects, deviation, np.nan))
-        return GainVerdict(unsettled or self._is_racing, suspects, nothing, believable)
+        return GainVerdict(unsettled or self._is_racing, suspects, None, believable)
 
     def steady_gains(self, levels: Array, texture: Array, sound: Array) -> Array:
         """The log gains of a whole recording, from the measures of all its windows."""
-        deviation = np.median(self._deviation(levels, texture, sound)[0], axis=0)
+        deviations, sound = np.zeros(levels.shape), sound.copy()
+        for level, own_texture, out in zip(
+            doubles(levels), singles(texture), deviations, strict=True
+        ):
+            measure_deviation(self._check, level, own_texture, sound, out)
+        deviation = np.median(deviations, axis=0)
         if self._fits(deviation, sound, len(SPANS) - 1):
             return self.model.log_gains
         return np.asarray(
             self.model.log_gains + estimate_gains(self.model.levels, deviation, sound, len(levels))
         )
 
-    def _deviation(self, levels: Array, texture: Array, sound: Array) -> tuple[Array, Array]:
-        """The levels less what the state explains, and whether training has seen such a state."""
-        model, texture = self.model, texture.reshape(*levels.shape[:-1], -1)
-        state, _, distance = self._state(texture - model.texture.mean, sound)
-        return (
-            levels - state @ model.state_effect - model.levels.mean,
-            distance <= model.texture_limit,
+    def _fits(self, errors: Array, known: Array, span: int) -> bool:
+        n_suspects, unsettled = find_suspects(
+            self._check, errors, known, span, np.empty_like(known)
         )
-
-    def _misfit(self, error: Array, known: Array, span: int) -> tuple[Array, bool]:
-        """The channels that are off, and whether that is more than a few."""
-        error, limits = np.where(known, error, 0), self.model.channel_limits[span]
-        most = max(1, self._checks.most_suspects * np.count_nonzero(known))
-        suspects = np.zeros_like(known)
-        while True:  # the worst first, since it drags the factors and so the other channels
-            _, rest, distance = self._residuals(error, known & ~suspects)
-            excess = np.abs(rest) / limits * (known & ~suspects)
-            if excess.max() <= 1:
-                return suspects, bool(distance > self.model.distance_limits[span])
-            suspects[excess.argmax()] = True
-            if np.count_nonzero(suspects) > most:
-                return suspects, True
-
-    def _fits(self, error: Array, known: Array, span: int) -> bool:
-        suspects, unsettled = self._misfit(error, known, span)
-        return not (unsettled or suspects.any())
+        return not (unsettled or n_suspects)
 
     def _restart(self, deviation: Array, sound: Array, jumped: Array) -> None:
         """Estimate the gains of the channels that `jumped` afresh, from this window alone."""
@@ -206,10 +147,8 @@ class GainTracker:
             return
         change = estimate_gains(self.model.levels, deviation, sound, 1)
         if not jumped[sound].all():
-            change = (
-                self.log_gains
-                + self._residuals((deviation - self.log_gains) * sound, sound & ~jumped)[1]
-            )
+            distance_of(self._check.levels, (deviation - self.log_gains) * sound, sound & ~jumped)
+            change = self.log_gains + self._check.levels.rest
         if abs(np.median(change[sound])) > math.log(self._checks.largest_common_gain_change):
             return
         # Far beyond its gain a channel is broken, and stays a suspect.
@@ -224,12 +163,12 @@ class GainTracker:
         self._history[1:], self._history[0] = self._history[:-1], deviation
         self._n_steady = min(self._n_steady + 1, _MEMORY)
         self._is_racing = False
-        if self._follow_drift():
+        is_tracking = bool(np.count_nonzero(self.log_gains))
+        if is_tracking and self._follow_drift():
             return
-        is_tracking = bool(self.log_gains.any())
         strictness = _STRICTER_WHILE_TRACKING if is_tracking else 1.0
         for span, length in list(enumerate(SPANS))[1:]:
-            mean, known, n_windows = self._mean(length)
+            mean, known, n_windows = _mean_of(self._history[:length])
             if n_windows == length and not self._fits(
                 strictness * (mean - self.log_gains), known, span
             ):
@@ -240,8 +179,8 @@ class GainTracker:
 
     def _follow_drift(self) -> bool:
         """A mean would trail gains that keep moving, so follow a line through them instead."""
-        mean, known, n_windows = self._mean(_TREND_WINDOWS[1])
-        if n_windows < _TREND_WINDOWS[0] or not self.log_gains.any():
+        mean, known, n_windows = _mean_of(self._history[: _TREND_WINDOWS[1]])
+        if n_windows < _TREND_WINDOWS[0]:
             return False
         age = np.arange(n_windows) - (n_windows - 1) / 2
         slope = age @ np.nan_to_num(self._history[:n_windows] - mean) / (age @ age)
@@ -255,7 +194,7 @@ class GainTracker:
         return True
 
     def _refine(self) -> None:
-        mean, known, n_windows = self._mean(self._n_steady)
+        mean, known, n_windows = _mean_of(self._history[: self._n_steady])
         if n_windows >= SPANS[-1] and self._fits(2 * mean, known, len(SPANS) - 1):
             self.log_gains = np.where(known, 0.0, self.log_gains)  # well within the trained range
         elif known.any():
@@ -266,11 +205,21 @@ class GainTracker:
         in_range = np.abs(estimate) <= math.log(self._checks.largest_gain_change)
         self.log_gains = np.where(known & in_range, estimate, self.log_gains)
 
-    def _mean(self, length: int) -> tuple[Array, Array, int]:
-        """Over the newest windows, for the channels that were sound in nearly all of them."""
-        recent = self._history[:length]
-        seen = ~np.isnan(recent)
-        n_windows = int(seen.any(axis=1).sum())
-        counts = seen.sum(axis=0)
-        mean = np.where(seen, recent, 0).sum(axis=0) / np.maximum(counts, 1)
-        return mean, (counts >= 0.9 * n_windows) & (counts > 0), n_windows
+
+@compiled
+def _mean_of(recent: Array) -> tuple[Array, Array, int]:
+    """The mean of these windows, the channels sound in nearly all, and how many are not empty."""
+    mean, counts, n_windows = np.zeros(recent.shape[1]), np.zeros(recent.shape[1]), 0
+    for window in recent:
+        n_seen = 0
+        for c in range(len(mean)):
+            is_seen = not math.isnan(window[c])
+            mean[c] += window[c] if is_seen else 0.0
+            counts[c] += is_seen
+            n_seen += is_seen
+        n_windows += n_seen > 0
+    known = np.zeros(len(mean), np.bool_)
+    for c in range(len(mean)):
+        mean[c] /= max(counts[c], 1.0)
+        known[c] = counts[c] >= max(0.9 * n_windows, 1.0)
+    return mean, known, n_windows

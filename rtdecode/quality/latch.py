@@ -56,12 +56,3 @@ def set_latch(latch: Latch, score: float, i: int) -> bool:
         calm[i] += latch.step
         is_set[i] &= calm[i] < min(max(raised[i], latch.shortest_wait), most[i])
     return bool(is_set[i])
-
-
-@in_place
-def set_latches(latch: Latch, scores: Array) -> int:
-    """How many are set, after a score for each."""
-    count = 0
-    for i in range(len(scores)):
-        count += set_latch(latch, scores[i], i)
-    return count

@@ -5,12 +5,15 @@ way that the brain never did. That shows even while each feature alone is within
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, require_array
 from rtdecode._core.errors import InputError
-from rtdecode.quality.factor_model import FactorModel, Residuals
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import doubles
+from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
 from rtdecode.quality.rewirings import Rewiring, likely_rewirings, swap
 
 _ROOM_FOR_SIGNED = 3.0
@@ -45,36 +48,61 @@ class SpectraModel:
             raise InputError("a limit on the spectra is not positive")
 
 
-class SpectraCheck:
-    def __init__(self, model: SpectraModel) -> None:
-        self.model = model
-        self._residuals = Residuals(model.features)
-        self._n_bands = len(model.features.mean) // len(model.channel_limits)
-        self._band_shares = np.full(self._n_bands, 1 / self._n_bands)
-        is_signed = np.arange(self._n_bands) >= self._n_bands - model.n_signed
-        self._room = np.repeat(np.where(is_signed, _ROOM_FOR_SIGNED, 1), len(model.channel_limits))
+class SpectraCheck(NamedTuple):
+    """A `SpectraModel`, ready to run. `by_channel` is filled by `score_spectra`."""
 
-    def distances(self, means: Array, used: Array) -> tuple[Array, Array]:
-        """Each channel's, and that of all the `used` ones. `means` is (..., bands, channels)."""
-        features = self.model.features
-        deviation = (means.reshape(*means.shape[:-2], -1) - features.mean) / self._room
-        _, rest, distance = self._residuals(deviation, used)
-        return self._band_shares.dot((rest * rest / features.noise).reshape(means.shape)), distance
+    residuals: Residuals
+    mean: Array
+    room: Array
+    channel_limits: Array
+    distance_limit: float
+    deviation: Array
+    by_channel: Array
 
-    def scores(self, means: Array, used: Array) -> tuple[Array, float]:
-        """The same for one window, as shares of their limits."""
-        by_channel, distance = self.distances(means, used)
-        return by_channel / self.model.channel_limits, float(distance) / self.model.distance_limit
+    @classmethod
+    def of(cls, model: SpectraModel) -> "SpectraCheck":
+        mean = doubles(model.features.mean).reshape(-1, len(model.channel_limits))
+        is_signed = np.arange(len(mean)) >= len(mean) - model.n_signed
+        return cls(
+            Residuals.of(model.features),
+            mean,
+            np.where(is_signed, _ROOM_FOR_SIGNED, 1.0),
+            doubles(model.channel_limits),
+            float(model.distance_limit),
+            np.zeros(mean.size),
+            np.zeros(len(model.channel_limits)),
+        )
 
     def likeliest_rewiring(self, means: Array, centre: Array, sound: Array) -> Rewiring | None:
         """One that would make these spectra familiar, if there is any."""
-        by_channel, score = self.scores(means, sound)
-        n = len(sound)
-        candidates = [*likely_rewirings(n), swap(n, *np.argsort(-by_channel * sound)[:2])]
-        orders = np.array([rewiring.order for rewiring in candidates])
-        undone = (means + centre)[:, orders].swapaxes(0, 1) - centre
-        undone *= sound[orders][:, None]
-        distances = self.distances(undone, sound)[1] / self.model.distance_limit
-        if distances.min() < min(1, _EXPLAINED_SHARE * score):
-            return candidates[distances.argmin()]
+        score, n = score_spectra(self, means, sound), len(sound)
+        candidates = [*likely_rewirings(n), swap(n, *np.argsort(-self.by_channel * sound)[:2])]
+        unaligned, scores = means + centre, []
+        for order, _, _ in candidates:
+            undone = (unaligned.take(order, axis=1) - centre) * sound[order]
+            scores.append(score_spectra(self, undone, sound))
+        if min(scores) < min(1, _EXPLAINED_SHARE * score):
+            return candidates[np.argmin(scores)]
         return None
+
+
+@in_place
+def score_spectra(check: SpectraCheck, means: Array, used: Array) -> float:
+    """The distance of all `used` channels, and `by_channel` each one's, as shares of their limits.
+
+    `means` is one window's, (bands, channels).
+    """
+    residuals, by_channel, n = check.residuals, check.by_channel, len(used)
+    for band in range(len(means)):
+        deviation, share = check.deviation[band * n :], 1 / check.room[band]
+        for c in range(n):
+            deviation[c] = share * (means[band, c] - check.mean[band, c])
+    distance = distance_of(residuals, check.deviation, used)
+    by_channel[:] = 0
+    for band in range(len(means)):
+        rest, precision = residuals.rest[band * n :], residuals.own_precision[band * n :]
+        for c in range(n):
+            by_channel[c] += rest[c] * rest[c] * precision[c]
+    for c in range(n):
+        by_channel[c] /= len(means) * check.channel_limits[c]
+    return distance / check.distance_limit

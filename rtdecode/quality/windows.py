@@ -4,9 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array
-from rtdecode._core.jit import compiled
-from rtdecode.quality.wiring import CorrelationMeter, Correlations, mean_over_blocks
+from rtdecode._core.arrays import Array, aligned_zeros
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import copy_into
+from rtdecode.quality.correlations import (
+    CorrelationMeter,
+    Correlations,
+    mean_over_blocks,
+    measure_correlations,
+)
 
 
 class Window(NamedTuple):
@@ -21,47 +27,56 @@ class Window(NamedTuple):
     sound: Array
 
 
-class WindowMeter:
-    """Collects blocks into windows."""
+class WindowMeter(NamedTuple):
+    """Collects blocks, in rings with a slot for each. Each block overwrites the `window`."""
 
-    def __init__(self, n_channels: int, n_bands: int, n_blocks: int, n_spectra: int) -> None:
-        self._levels = np.zeros((n_blocks, n_channels))
-        self._unsound = np.ones((max(n_blocks, n_spectra), n_channels), bool)
-        self._spectra = np.zeros((n_spectra, n_bands, n_channels))
-        self._correlations = CorrelationMeter(n_channels, n_blocks)
-        self._blocks = 0
+    levels: Array
+    unsound: Array
+    spectra: Array
+    block_levels: Array
+    correlations: CorrelationMeter
+    window: Window
+
+    @classmethod
+    def of(
+        cls, n_channels: int, n_bands: int, n_blocks: int, n_spectra: int, longest: int
+    ) -> "WindowMeter":
+        """`longest` is the most samples that a block can have."""
+        correlations = CorrelationMeter.of(n_channels, n_blocks, longest)
+        return cls(
+            levels=np.zeros((n_blocks, n_channels)),
+            unsound=np.ones((max(n_blocks, n_spectra), n_channels), bool),
+            spectra=np.zeros((n_spectra, n_bands, n_channels)),
+            block_levels=aligned_zeros(n_channels),
+            correlations=correlations,
+            window=Window(
+                np.zeros(n_channels),
+                correlations.seen,
+                np.zeros((n_bands, n_channels)),
+                np.zeros(n_channels, bool),
+            ),
+        )
 
     def realign(self, change: Array) -> None:
         """Add `change` to the spectra that have been measured."""
-        self._spectra += change
-
-    def step(self, steps: Array, spectra: Array, unsound: Array) -> Window:
-        """`steps` are overwritten."""
-        levels, log_levels, sound = _add_block(
-            steps, unsound, self._blocks, self._levels, self._unsound
-        )
-        self._spectra[self._blocks % len(self._spectra)] = spectra
-        self._blocks += 1
-        correlations = self._correlations.step(steps, levels, unsound)
-        return Window(log_levels, correlations, mean_over_blocks(self._spectra), sound)
+        self.spectra[:] += change
 
 
-@compiled
-def _add_block(
-    steps: Array, unsound: Array, number: int, past_levels: Array, past_unsound: Array
-) -> tuple[Array, Array, Array]:
-    """The block's levels, and over the window their mean log and the channels that were sound."""
-    n_channels = len(unsound)
-    levels, share = np.zeros(n_channels, np.float32), np.float32(1 / max(len(steps), 1))
+@in_place
+def add_block(meter: WindowMeter, number: int, steps: Array, unsound: Array) -> None:
+    """The block's `steps` are overwritten. Its spectra must be in their slot already."""
+    levels, window, share = meter.block_levels, meter.window, np.float32(1 / max(len(steps), 1))
+    levels[:] = 0
     for i in range(len(steps)):
-        for c in range(n_channels):
+        for c in range(len(levels)):
             levels[c] += share * abs(steps[i, c])
-    mean, sound = np.zeros(n_channels), np.ones(n_channels, np.bool_)
-    for c in range(n_channels):
-        past_levels[number % len(past_levels), c] = np.log(levels[c] + 1e-20)
-        past_unsound[number % len(past_unsound), c] = unsound[c]
-        for block in range(len(past_levels)):
-            mean[c] += past_levels[block, c] / len(past_levels)
-        for block in range(len(past_unsound)):
-            sound[c] &= not past_unsound[block, c]
-    return levels, mean, sound
+    copy_into(meter.unsound[number % len(meter.unsound)], unsound)
+    for c in range(len(levels)):
+        meter.levels[number % len(meter.levels), c] = np.log(levels[c] + 1e-20)
+        window.levels[c], window.sound[c] = 0, True
+        for block in range(len(meter.levels)):
+            window.levels[c] += meter.levels[block, c] / len(meter.levels)
+        for block in range(len(meter.unsound)):
+            window.sound[c] &= not meter.unsound[block, c]
+    mean_over_blocks(meter.spectra, window.spectra)
+    measure_correlations(meter.correlations, steps, levels, unsound, number)

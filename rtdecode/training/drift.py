@@ -4,8 +4,15 @@ import numpy as np
 
 from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.scores import moves
+from rtdecode._core.state import doubles
 from rtdecode.model.mapping import ErrorModel
-from rtdecode.quality.drift import DriftModel, MovementDetector, believable_shift, least_movement
+from rtdecode.quality.drift import (
+    DriftModel,
+    MovementDetector,
+    believable_shift,
+    is_moving,
+    least_movement,
+)
 from rtdecode.quality.spectra import SpectraModel
 from rtdecode.training.examples import Examples
 from rtdecode.training.rig_model import fit_spectra_model
@@ -17,11 +24,12 @@ _MOST_WINDOWS = 1200
 def moving_rows(poses: Array, examples: Examples, weights: Array, least: float) -> Array:
     """Which rows alignment would learn from, if these were the decoded poses."""
     n_steps = max(2, round(DriftModel.movement_seconds / examples.settings.bin_seconds))
-    detector, moving = MovementDetector(poses.shape[1], n_steps), np.zeros(len(poses), bool)
+    detector, moving = MovementDetector.of(poses.shape[1], n_steps), np.zeros(len(poses), bool)
+    poses, weights = doubles(poses), doubles(weights)
     for row, follows_on in enumerate(np.append(False, examples.consecutive)):
         if not follows_on:
             detector.forget()
-        moving[row] = detector.step(poses[row], weights, least)
+        moving[row] = is_moving(detector, poses[row], weights, least)
     return moving
 
 

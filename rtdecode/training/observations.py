@@ -18,8 +18,8 @@ from rtdecode._core.state import singles
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
+from rtdecode.quality.correlations import GROUP_SIZE
 from rtdecode.quality.windows import Window
-from rtdecode.quality.wiring import GROUP_SIZE
 from rtdecode.recordings.fingerprints import fingerprints
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.samples import only_rows

@@ -8,10 +8,11 @@ import numpy as np
 from scipy import ndimage
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.state import doubles
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
-from rtdecode.quality.factor_model import FactorModel, Residuals
-from rtdecode.quality.gain import SPANS, LevelModel
-from rtdecode.quality.spectra import SpectraCheck, SpectraModel
+from rtdecode.quality.factor_model import FactorModel
+from rtdecode.quality.levels import SPANS, LevelModel
+from rtdecode.quality.spectra import SpectraCheck, SpectraModel, score_spectra
 from rtdecode.quality.wiring import WiringModel, row_mismatch
 from rtdecode.training.components import principal_loadings
 from rtdecode.training.observations import Windows
@@ -62,7 +63,7 @@ def alien_windows(spectra: Array) -> Array:
     limit = _ALIEN_DISTANCE + 100 / spectra.shape[1]  # with few features, distances scatter more
     for _ in range(4):
         model = fit_factor_model(spectra[ordinary], _SPECTRA_FACTORS)
-        distance = Residuals(model)(spectra - model.mean, np.ones(spectra.shape[1], bool))[2]
+        distance = model.split(spectra - model.mean, np.ones(spectra.shape[1], bool))[2]
         ordinary |= distance < limit * _caution(ordinary.sum())
     alien = ndimage.binary_opening(~ordinary, np.ones(_ALIEN_WINDOWS))
     return np.asarray(ndimage.binary_dilation(alien))
@@ -75,9 +76,7 @@ def fit_level_model(windows: Windows, usable: Array) -> LevelModel | None:
         return None
     texture = (texture * usable).reshape(len(texture), -1)
     texture_model = fit_factor_model(texture, _STATE_FACTORS)
-    state, _, texture_distance = Residuals(texture_model)(
-        texture - texture_model.mean, np.tile(usable, 2)
-    )
+    state, _, texture_distance = texture_model.split(texture - texture_model.mean, usable)
     state_effect = np.linalg.lstsq(state, (levels - levels.mean(axis=0)) * usable)[0]
     levels = levels - state @ state_effect
     model = fit_factor_model(levels * usable, _LEVEL_FACTORS)
@@ -86,7 +85,7 @@ def fit_level_model(windows: Windows, usable: Array) -> LevelModel | None:
         SPANS, _LEAST_GAIN_CHANGES, _LEAST_LEVEL_DISTANCES, strict=True
     ):
         means = ndimage.uniform_filter1d(levels * usable - model.mean, span, axis=0)
-        _, rest, distance = Residuals(model)(means, usable)
+        _, rest, distance = model.split(means, usable)
         channel_limits.append(_limit(np.abs(rest), 1.5, least_change, len(levels)))
         distance_limits.append(_limit(distance, 2.0, least_distance, len(levels)))
     texture_limit = float(_limit(texture_distance, 1.5, _LEAST_TEXTURE_DISTANCE, len(levels)))
@@ -107,9 +106,11 @@ def fit_spectra_model(spectra: Array, usable: Array, n_signed: int) -> SpectraMo
         return None
     spectra = spectra * usable
     features = fit_factor_model(spectra.reshape(len(spectra), -1), _SPECTRA_FACTORS)
-    by_channel, distance = SpectraCheck(
-        SpectraModel(features, np.ones(len(usable)), 1.0, n_signed)
-    ).distances(spectra, usable)
+    check = SpectraCheck.of(SpectraModel(features, np.ones(len(usable)), 1.0, n_signed))
+    by_channel, distance = np.zeros((len(spectra), len(usable))), np.zeros(len(spectra))
+    for row, window in enumerate(spectra):
+        distance[row] = score_spectra(check, doubles(window), usable)
+        by_channel[row] = check.by_channel
     return SpectraModel(
         features,
         _limit(by_channel, 1.5, _LEAST_CHANNEL_DISTANCE, len(spectra)),

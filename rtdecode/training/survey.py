@@ -16,7 +16,7 @@ from rtdecode.quality.channel_faults import FAULTS, FLAT, NOT_FINITE
 from rtdecode.quality.gain import GainTracker
 from rtdecode.quality.rig import RigModel
 from rtdecode.quality.settings import JUMP_MARGIN, LEAST_LEVEL_LIMIT, PLAUSIBLE_JUMP
-from rtdecode.quality.wiring import Correlations, judge_wiring
+from rtdecode.quality.wiring import WiringCheck, compare_wiring
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.observations import (
     Hops,
@@ -150,8 +150,9 @@ def _gains_against(
         return np.zeros(len(usable))
     wiring, local = fit_wiring_model(reference, usable), [r for r in other.local if r is not None]
     if wiring and local:
-        typical = Correlations(np.mean(local, axis=0), other.common.mean(axis=0), other.texture[0])
-        if rewiring := judge_wiring(wiring, typical, usable).rewiring:
+        check, typical = WiringCheck.of(wiring), np.mean(local, axis=0)
+        compare_wiring(check, typical, other.common.mean(axis=0), usable)
+        if rewiring := check.likeliest_rewiring(typical):
             raise RecordingError(
                 f"{name} is wired otherwise than the last recording. "
                 f"{rewiring.described(recipe.montage.channels)}. Train without one of them."

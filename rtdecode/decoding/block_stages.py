@@ -1,0 +1,54 @@
+"""The compiled end of a block of hops: what the slower checks measure."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import unpinned
+from rtdecode.decoding.front_stages import FrontStages
+from rtdecode.features.alignment import take_mean
+from rtdecode.features.mains import MainsTracker, follow_mains
+from rtdecode.quality.windows import WindowMeter, add_block
+
+
+class Block(NamedTuple):
+    """The newest block: its mean `features` before alignment, and masks of channels.
+
+    Those `broken` were masked for their samples, and those `off_level` for their level. The
+    `sound` ones were not masked at all.
+    """
+
+    features: Array
+    broken: Array
+    off_level: Array
+    sound: Array
+
+    @classmethod
+    def of(cls, n_features: int, n_channels: int) -> "Block":
+        return cls(np.zeros((n_features, n_channels)), *np.zeros((3, n_channels), bool))
+
+
+@in_place
+def measure_block(
+    kind: type[tuple[FrontStages, WindowMeter, MainsTracker, Block]],
+    memory: Array,
+    follows_mains: bool,
+) -> bool:
+    """Use up what the hops have collected, and return whether the notches have to move."""
+    front, windows, mains, block = unpinned(kind, memory)
+    cleaner, channels, hops = front.blocks.cleaner, front.channels, front.ring.now.hops
+    # No channel is sound while the filters ring from the start, a gap or a repeat.
+    is_ringing = hops - front.block_hops < front.found.spoiled_at + front.settle_hops
+    for c in range(len(block.sound)):
+        broken, off_level = channels.unsound[0, c], channels.unsound[1, c]
+        block.broken[c], block.off_level[c] = broken or is_ringing, off_level
+        block.sound[c] = not (broken or off_level or channels.masked[c])
+    channels.unsound[:] = False
+
+    number = hops // front.block_hops - 1
+    take_mean(front.aligner, block.features, windows.spectra[number % len(windows.spectra)])
+    n_samples, cleaner.now.n_tapped = cleaner.now.n_tapped, 0
+    add_block(windows, number, cleaner.taps[1, :n_samples], block.broken)
+    return follows_mains and follow_mains(mains, cleaner.taps[0, :n_samples])

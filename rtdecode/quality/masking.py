@@ -1,0 +1,68 @@
+"""From the scores of a window's wiring and spectra, through latches, to masked channels."""
+
+from typing import NamedTuple
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.jit import in_place
+from rtdecode._core.state import unpinned
+from rtdecode.quality.channel_faults import BRIDGED, UNLIKE_TRAINING, UNPLUGGED
+from rtdecode.quality.latch import Latch, set_latch
+from rtdecode.quality.spectra import SpectraCheck, score_spectra
+from rtdecode.quality.windows import Window
+from rtdecode.quality.wiring import WiringCheck, compare_wiring
+
+
+class Masks(NamedTuple):
+    """`fault` is each channel's index into `FAULTS`, and `judged` is room to work in.
+
+    The first three latches are for each channel, and the last two for the rig as a whole.
+    """
+
+    fault: Array
+    judged: Array
+    unplugged: Latch
+    bridged: Latch
+    odd: Latch
+    unlike: Latch
+    unfamiliar: Latch
+
+
+@in_place
+def mask_for_wiring(
+    kind: type[tuple[WiringCheck, Window, Masks]], memory: Array
+) -> tuple[int, bool]:
+    """Returns how many channels have an unusual mismatch, and if all together have too much."""
+    check, window, masks = unpinned(kind, memory)
+    seen = window.correlations
+    mismatch, n_unusual = compare_wiring(check, seen.local, seen.common, window.sound)
+    for c in range(len(masks.fault)):
+        if set_latch(masks.unplugged, 2.0 * check.unplugged[c], c):
+            masks.fault[c] = UNPLUGGED
+        if set_latch(masks.bridged, 2.0 * check.bridged[c], c):
+            masks.fault[c] = BRIDGED
+    return n_unusual, set_latch(masks.unlike, mismatch, 0)
+
+
+@in_place
+def mask_for_spectra(
+    kind: type[tuple[SpectraCheck, Window, Masks]], memory: Array, off_level: Array, most: float
+) -> tuple[float, bool]:
+    """Mask odd channels, if there are at `most` so many.
+
+    Returns the novelty of the others as a share of its limit, and whether the rig is unfamiliar.
+    """
+    check, window, masks = unpinned(kind, memory)
+    fault, judged, is_odd = masks.fault, masks.judged, masks.odd.is_set
+    for c in range(len(fault)):
+        judged[c] = window.sound[c] and not (off_level[c] or fault[c] or is_odd[c])
+    novelty, n_odd = score_spectra(check, window.spectra, judged), 0
+    for c in range(len(fault)):
+        is_judged = window.sound[c] and not (off_level[c] or fault[c])
+        n_odd += set_latch(masks.odd, check.by_channel[c] * is_judged, c)
+        judged[c] = is_judged and not is_odd[c]
+    if 0 < n_odd <= most:
+        for c in range(len(fault)):
+            if is_odd[c] and not fault[c]:
+                fault[c] = UNLIKE_TRAINING
+        novelty = score_spectra(check, window.spectra, judged)
+    return novelty, set_latch(masks.unfamiliar, novelty, 0) or n_odd > most

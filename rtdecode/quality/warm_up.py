@@ -1,0 +1,40 @@
+"""Compiling the checks on the rig before they are needed."""
+
+import numpy as np
+
+from rtdecode.quality.factor_model import FactorModel
+from rtdecode.quality.levels import SPANS, LevelModel
+from rtdecode.quality.rig import RigModel, RigMonitor
+from rtdecode.quality.settings import Hysteresis, RigChecks
+from rtdecode.quality.spectra import SpectraModel
+from rtdecode.quality.windows import WindowMeter
+from rtdecode.quality.wiring import WiringModel
+
+
+def compile_rig_checks() -> None:
+    """Run the code that only a faulty rig reaches, or only a later model with checks.
+
+    A tiny rig is sound for a window. Then its wiring and its gains go wrong.
+    """
+    n, checks = 4, RigChecks()
+    zeros, ones, sound = np.zeros(n), np.ones(n), np.ones(n, bool)
+    factors = FactorModel(zeros, ones[None], ones)
+    texture = FactorModel(np.zeros(2 * n), np.ones((1, 2 * n)), np.ones(2 * n))
+    limits = np.ones((len(SPANS), n)), np.ones(len(SPANS))
+    model = RigModel(
+        WiringModel(np.zeros((n, n)), zeros, 1.0, zeros, 2 * ones, 0.5),
+        LevelModel(texture, 1.0, zeros[None], factors, *limits, zeros),
+        SpectraModel(factors, ones, 1.0, 0),
+    )
+    window = WindowMeter.of(n, 1, 1, 1, 1).window
+    rig = RigMonitor(["ch"] * n, checks, Hysteresis(), checks.block_seconds)
+    rig.set_model(model, checks, Hysteresis(), zeros[None], window)
+    window.sound[:] = True
+    for _ in range(checks.window_blocks):
+        rig.step(~sound, sound)
+    window.correlations.local[:], window.levels[:] = 0.5, [9, 0, 0, 0]
+    for _ in range(checks.window_blocks + 1):
+        rig.step(~sound, sound)
+    window.levels[:] = [9, -9, 9, -9]
+    for _ in range(2):
+        rig.step(~sound, sound)
