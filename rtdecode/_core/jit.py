@@ -12,6 +12,7 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -88,10 +89,13 @@ class _PackageCache(FunctionCache):  # type: ignore[misc]
         self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, _digest())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        found = super().load_overload(signature, context)
-        if found is None:
-            _explain_the_wait()
-        return found
+        """numba would first import all that compiling needs, which takes a third of a second."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            if found := self._load_overload(signature, context):
+                return found
+        _explain_the_wait()
+        return None
 
 
 @cache

@@ -18,6 +18,7 @@ from rtdecode.quality.drift import (
 )
 
 _BLOCKS_BETWEEN_SHIFTS = 8
+_NEWS_BETWEEN_SHIFTS = 0.03  # of the evidence so far, if that is more: less would hardly move it
 _QUARANTINE_SECONDS = 2.0  # the checks may take this long to notice that a fault has begun
 _MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
 
@@ -123,8 +124,10 @@ class DriftFollower:
             now.n_entered = 0
             return False
         settings = drift.least_movement, self._block_seconds, drift.memory_seconds
-        if self._take_block(doubles(pose), features, sound, *settings) < _BLOCKS_BETWEEN_SHIFTS:
+        if self._take_block(doubles(pose), features, sound, *settings) < self._blocks_to_wait:
             return False
+        n_known = self._evidence.in_movement.seconds.max() / self._block_seconds
+        self._blocks_to_wait = max(_BLOCKS_BETWEEN_SHIFTS, int(_NEWS_BETWEEN_SHIFTS * n_known))
         now.n_cleared = 0
         self._estimate()
         return True
@@ -133,6 +136,7 @@ class DriftFollower:
         shape = model.alignment.centre.shape
         self._filters, self.shift = model.recipe.filters, np.zeros(shape)
         self._evidence = Evidence.of(shape, self._block_seconds)
+        self._blocks_to_wait = _BLOCKS_BETWEEN_SHIFTS
 
     def _estimate(self) -> None:
         drift, alignment = self._model.mapping.drift, self._model.alignment

@@ -24,6 +24,8 @@ _LEAST_COMMON_CHANGE = 0.06  # of all gains together; less does no harm, and is 
 _TREND_WINDOWS = (5, 14)  # the fewest and the most through which a line is fitted
 _LAG_STRICTNESS = 2.0  # a mean is given up well before its lag would raise an alarm
 _RACING_WINDOWS = 4.0  # gains that move by a whole limit within this many cannot be followed
+_STEP_FITS_BETTER = 2.0  # than a line, in squared error, before it is believed
+_LEAST_AFTER_STEP = 3  # windows; a briefer change may be an artefact
 _REWEIGHTINGS = 12
 _UNCHANGED_SIGMAS = 2.5
 _MOSTLY_UNCHANGED = 0.45  # of the channels
@@ -58,6 +60,19 @@ def estimate_gains(levels: FactorModel, deviation: Array, known: Array, n_window
 
 def _clear_or_zero(common_gain: float) -> float:
     return common_gain if abs(common_gain) > _LEAST_COMMON_CHANGE else 0.0
+
+
+def windows_since_step(values: Array) -> int:
+    """How many of these values, newest first, follow a step. 0 if a line describes them as well.
+
+    A line through a step would overshoot, and so would one through a brief artefact at its end.
+    """
+    n, centred = len(values), values - values.mean()
+    age, n_newer = np.arange(n) - (n - 1) / 2, np.arange(1, n)
+    left_by_line = centred @ centred - (age @ centred) ** 2 / (age @ age)
+    left_by_step = centred @ centred - np.cumsum(centred)[:-1] ** 2 * n / (n_newer * (n - n_newer))
+    best = int(left_by_step.argmin())
+    return int(n_newer[best]) if _STEP_FITS_BETTER * left_by_step[best] < left_by_line else 0
 
 
 class GainVerdict(NamedTuple):
@@ -183,10 +198,16 @@ class GainTracker:
         if n_windows < _TREND_WINDOWS[0]:
             return False
         age = np.arange(n_windows) - (n_windows - 1) / 2
-        slope = age @ np.nan_to_num(self._history[:n_windows] - mean) / (age @ age)
+        centred = np.nan_to_num(self._history[:n_windows] - mean)
+        slope = age @ centred / (age @ age)
         lag = slope * age[0]
         if self._fits(_LAG_STRICTNESS * lag, known, span=1):
             return False
+        if n_since := windows_since_step(centred @ (slope * known)):
+            if n_since >= _LEAST_AFTER_STEP:
+                self._history[n_since:], self._n_steady = np.nan, n_since
+                self._refine()
+            return True
         self._adopt(mean + lag, known, n_windows / 4)  # a line's end is as uncertain as that mean
         self._n_steady = SPANS[1]
         is_sure = n_windows >= _TREND_WINDOWS[1] / 2 + 1

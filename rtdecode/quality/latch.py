@@ -41,6 +41,10 @@ class Latch(NamedTuple):
             longest_wait=float(hysteresis.longest_wait_seconds),
         )
 
+    def clear_calm(self, seconds: float) -> None:
+        """End the wait of those that have been calm for so long."""
+        self.is_set[self.seconds[1] >= seconds] = False
+
 
 @in_place
 def set_latch(latch: Latch, score: float, i: int) -> bool:

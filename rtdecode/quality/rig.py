@@ -16,7 +16,13 @@ from rtdecode._core.frame import Status
 from rtdecode._core.state import Pinned
 from rtdecode._core.words import listed
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
-from rtdecode.quality.channel_faults import FAULTS, GAIN_CHANGED
+from rtdecode.quality.channel_faults import (
+    BRIDGED,
+    FAULTS,
+    GAIN_CHANGED,
+    UNLIKE_TRAINING,
+    UNPLUGGED,
+)
 from rtdecode.quality.gain import GainTracker
 from rtdecode.quality.latch import Latch, set_latch
 from rtdecode.quality.levels import LevelModel
@@ -27,6 +33,7 @@ from rtdecode.quality.windows import Window
 from rtdecode.quality.wiring import WiringCheck, WiringModel
 
 _USUAL_NOVELTY = 0.45  # of the limit; nine windows in ten stay below it on a sound rig
+_RECOVERED_SECONDS = 1.0
 
 _CHECK_THE_CONNECTOR = ". Check the connector."
 _UNLIKE_THE_ELECTRODES = (
@@ -145,9 +152,25 @@ class RigMonitor:
         wiring = self._check_wiring(n_sound)
         gain = self._check_gains(most_suspects, believable=wiring is None)
         spectra = self._check_spectra(most_suspects, off_level)
-        self.trouble = wiring or gain or spectra
+        had_trouble, self.trouble = self.trouble, wiring or gain or spectra
         if self.trouble:  # the channels are not to blame, and masks would hide their recovery
             self.fault.fill(0)
+        elif had_trouble:
+            self._unmask_recovered()
+
+    def _unmask_recovered(self) -> None:
+        """Channels that failed with the whole rig, and look sound again, need not wait longer.
+
+        Masking many of them would move the reference, and make the others look unfamiliar.
+        """
+        masks = self._masks
+        for latch, fault in (
+            (masks.unplugged, UNPLUGGED),
+            (masks.bridged, BRIDGED),
+            (masks.odd, UNLIKE_TRAINING),
+        ):
+            latch.clear_calm(_RECOVERED_SECONDS)
+            self.fault[(self.fault == fault) & ~latch.is_set] = 0
 
     def _check_wiring(self, n_sound: int) -> Trouble | None:
         window, rewiring, is_unlike = self._window, None, False

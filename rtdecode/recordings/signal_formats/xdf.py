@@ -50,8 +50,9 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         if n != number and found.n_samples and not found.description.is_brain
     }
     try:
-        on_disk = SamplesOnDisk(path, ecog)
-        loaded = _load(index, sorted([number, *others]), number, on_disk.timestamps)
+        wanted = sorted([number, *others])
+        unpacked = {n: SamplesOnDisk(path, numeric[n]) for n in wanted if n in numeric}
+        on_disk, loaded = unpacked[number], _load(index, wanted, unpacked, number)
     except Exception as error:  # pyxdf raises whatever its parsing meets
         raise RecordingError(
             f"{path} is damaged inside ({error}). Restore it from a copy."
@@ -98,7 +99,7 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         if found.description.name not in with_samples and not found.description.holds_events
     ]
     for n, stream_read in loaded.items():
-        if n_untimed := on_disk.n_untimed if n == number else stream_read["n_untimed"]:
+        if n_untimed := stream_read["n_untimed"]:
             notes.append(
                 f"In {path.name}, {n_untimed:,} of the samples of "
                 f"{index.streams[n].description.name} have no usable timestamp, and are read as a "
@@ -228,9 +229,9 @@ def _ecog_number(index: XdfIndex, numeric: dict[int, StreamIndex], name: str | N
 
 
 def _load(
-    index: XdfIndex, numbers: list[int], ecog: int, timestamps: Array
+    index: XdfIndex, numbers: list[int], unpacked: dict[int, SamplesOnDisk], ecog: int
 ) -> dict[int, dict[str, Any]]:
-    """pyxdf reads the other streams, and synchronises their clocks and the ECoG's `timestamps`.
+    """pyxdf reads the streams that are not `unpacked`, and synchronises the clocks of all.
 
     Samples with no usable timestamp are left out, and counted in each stream's "n_untimed".
     """
@@ -240,8 +241,10 @@ def _load(
     n_untimed = {n: -sum(c.follows_damage for c in index.streams[n].chunks) for n in numbers}
 
     def fill_in(values: Any, stamps: Array, header: Any, n: int) -> tuple[Any, Array, Any]:
-        if n == ecog:
-            return np.empty((len(timestamps), 0)), timestamps, header
+        if n in unpacked:
+            own, n_untimed[n] = unpacked[n], unpacked[n].n_untimed
+            values = own[:] if len(own) and n != ecog else np.empty((len(own), 0))
+            return values, own.timestamps, header
         timed = is_time(stamps)
         n_untimed[n] += int((~timed).sum())
         kept = list(compress(values, timed)) if isinstance(values, list) else values[timed]
@@ -249,12 +252,12 @@ def _load(
 
     with np.errstate(all="ignore"):  # removing jitter would also hide lost samples
         streams, _ = pyxdf.load_xdf(
-            index.excerpt(numbers, hollow=ecog), on_chunk=fill_in, dejitter_timestamps=False
+            index.excerpt(numbers, hollow=unpacked), on_chunk=fill_in, dejitter_timestamps=False
         )
     loaded = {stream["info"]["stream_id"]: stream for stream in streams}
     for n in numbers:
         loaded[n]["n_untimed"] = n_untimed[n]
-        expected = len(timestamps) if n == ecog else index.streams[n].n_samples - n_untimed[n]
+        expected = index.streams[n].n_samples - n_untimed[n]
         # pyxdf skips what it cannot parse, and may drop one last sample that it distrusts.
         if len(loaded[n]["time_stamps"]) < expected - 1:
             raise ValueError("some chunks do not hold what they declare")

@@ -8,6 +8,7 @@ import math
 import mmap
 import re
 import struct
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,8 +76,8 @@ class XdfIndex:
                         break
         return index
 
-    def excerpt(self, numbers: list[int], hollow: int) -> BinaryIO:
-        """An XDF file of these streams alone. Stream `hollow` has one chunk, with no samples.
+    def excerpt(self, numbers: list[int], hollow: Collection[int]) -> BinaryIO:
+        """An XDF file of these streams alone. Those `hollow` have one chunk, with no samples.
 
         A sample with no timestamp is timed from the one before it, which damage may have taken.
         So a sample stamped NaN stands where the damage was, and such samples become NaN too.
@@ -93,11 +94,12 @@ class XdfIndex:
                 stream = self.streams[number]
                 for span in stream.others:
                     copy(*span)
-                for chunk in stream.chunks if number != hollow else ():
+                for chunk in stream.chunks if number not in hollow else ():
                     if chunk.follows_damage:
                         writer.write_untimed_sample(number, stream.description)
                     copy(chunk.start, chunk.stop)
-        writer.write_no_samples(hollow)
+        for number in hollow:
+            writer.write_no_samples(number)
         excerpt.seek(0)
         return excerpt
 

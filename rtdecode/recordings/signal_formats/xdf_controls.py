@@ -16,7 +16,7 @@ def read_controls(index: XdfIndex, ecog: int, timestamps: Array) -> tuple[Contro
     if not numbers or ecog != min(index.streams):  # the stream that was decoded comes first
         return ()
     streams, _ = pyxdf.load_xdf(
-        index.excerpt([ecog, numbers[0]], hollow=ecog),
+        index.excerpt([ecog, numbers[0]], hollow=[ecog]),
         select_streams=numbers[0],
         synchronize_clocks=False,
         dejitter_timestamps=False,

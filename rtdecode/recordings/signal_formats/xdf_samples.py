@@ -1,4 +1,4 @@
-"""The ECoG's samples in an XDF file, read a block at a time.
+"""A numeric stream's samples in an XDF file, read a block at a time.
 
 pyxdf would hold them all, and takes a Python step for each, which costs as much as decoding it.
 A sample is a flag, an 8-byte timestamp unless the flag is 0, and then its values.
@@ -54,8 +54,9 @@ class SamplesOnDisk(SamplesInFile):
 
 
 def _deduced(stamps: Array, stamped: Array, rate: float) -> Array:
-    """A sample with no timestamp comes one period after the one before it."""
+    """A sample with no timestamp comes one period after the one before it, or with it."""
     rows = np.arange(len(stamped))
     since = rows - np.maximum.accumulate(np.where(stamped, rows, -1))
     with np.errstate(all="ignore"):
-        return np.asarray(np.append(0.0, stamps)[np.cumsum(stamped)] + since / rate)
+        elapsed = since / rate if rate > 0 else 0.0
+        return np.asarray(np.append(0.0, stamps)[np.cumsum(stamped)] + elapsed)
