@@ -91,7 +91,7 @@ class DriftFollower:
     """
 
     def __init__(self, model: Model, block_seconds: float) -> None:
-        self._block_seconds = block_seconds
+        self._block_seconds, self._blocks_to_wait = block_seconds, _BLOCKS_BETWEEN_SHIFTS
         seconds = model.mapping.drift.movement_seconds if model.mapping.drift else block_seconds
         self._movement = MovementDetector.of(
             len(model.coordinates), max(1, round(seconds / block_seconds))
@@ -136,7 +136,6 @@ class DriftFollower:
         shape = model.alignment.centre.shape
         self._filters, self.shift = model.recipe.filters, np.zeros(shape)
         self._evidence = Evidence.of(shape, self._block_seconds)
-        self._blocks_to_wait = _BLOCKS_BETWEEN_SHIFTS
 
     def _estimate(self) -> None:
         drift, alignment = self._model.mapping.drift, self._model.alignment

@@ -145,8 +145,12 @@ def compiled():
     kernels = [o for o in gc.get_objects() if isinstance(o, numba.core.dispatcher.Dispatcher)]
     return sum(len(kernel.signatures) for kernel in kernels)
 model = rtdecode.load_model({str(model_path)!r})
-samples, timestamps = next(rtdecode.read_recording({str(unseen_path)!r}).blocks())
+recording = rtdecode.read_recording({str(unseen_path)!r})
+samples, timestamps = recording.samples.copy(), recording.timestamps
 samples[3000:4000, 1] = 0
+samples[5000:15_000, 2] *= 1.5
+samples[20_000:30_000, ::2] *= 0.7
+samples[32_000:] = samples[32_000:, ::-1]
 compile_kernels(model)
 before = compiled()
 rtdecode.Decoder(model).push(samples, timestamps)

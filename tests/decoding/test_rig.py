@@ -177,6 +177,13 @@ def test_a_latch_waits_longer_after_a_longer_fault():
     assert wait_after(1) < 3 < wait_after(10) < 12 < wait_after(100) < 31
 
 
+def test_channels_that_recover_with_the_rig_are_not_masked_for_longer(model, later):
+    samples, times = with_fault("Stimulation at 130 Hz, pulses", model, later)
+    frames = Decoder(model).push(samples, times)[30 * 50 :]
+    first_ok = next(frame for frame in frames if frame.status == "ok")
+    assert first_ok.masked == ()
+
+
 def test_confidence_falls_with_a_fault_that_is_too_small_to_stop_for(model, later, clean):
     model = changed(model, "alignment.rig", levels=None)
     frames = decode(model, later.samples * np.tile([0.9, 1.1], N // 2), later.timestamps)

@@ -1,0 +1,102 @@
+"""The compiled checks on the rig, against slow and obvious NumPy."""
+
+import numpy as np
+import pytest
+
+from rtdecode.quality.correlations import groups
+from rtdecode.quality.drift import DriftTracker, MovementDetector, add_to_mean, is_moving
+from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
+from rtdecode.quality.gain import windows_since_step
+from rtdecode.quality.windows import WindowMeter, add_block
+from rtdecode.quality.wiring import row_mismatch
+
+
+def random_model(rng, n_factors, n_values):
+    scale = np.exp(rng.normal(0, 2, n_values))
+    loadings = rng.normal(size=(n_factors, n_values)) * scale
+    return FactorModel(np.zeros(n_values), loadings, rng.uniform(0.01, 1, n_values) * scale**2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_distance_is_the_gaussians_own_whichever_channels_are_left_out(seed):
+    rng = np.random.default_rng(seed)
+    n_channels, n_rows = rng.integers(3, 20), rng.integers(1, 4)
+    model = random_model(rng, rng.integers(1, 6), n_channels * n_rows)
+    covariance, residuals = (
+        model.loadings.T @ model.loadings + np.diag(model.noise),
+        Residuals.of(model),
+    )
+    for _ in range(4):
+        x, used = rng.normal(size=len(model.noise)) * model.noise**0.5, rng.random(n_channels) < 0.8
+        kept = np.tile(used, n_rows)
+        whitened = np.linalg.solve(covariance[np.ix_(kept, kept)], x[kept])
+        factors = model.loadings[:, kept] @ whitened
+        assert distance_of(residuals, x, used) == pytest.approx(x[kept] @ whitened / kept.sum())
+        np.testing.assert_allclose(residuals.factors, factors, atol=1e-7)
+        np.testing.assert_allclose(residuals.rest, x - factors @ model.loadings, atol=1e-6)
+        precision = kept / model.noise / 3
+        weighted = model.loadings * precision
+        factors = np.linalg.solve(np.eye(len(factors)) + weighted @ model.loadings.T, weighted @ x)
+        np.testing.assert_allclose(residuals.rest_given(x, precision), x - factors @ model.loadings)
+
+
+@pytest.mark.parametrize("n_channels", [1, 5, 64, 131])
+def test_a_window_has_the_levels_and_correlations_of_its_blocks(n_channels):
+    rng, meter = np.random.default_rng(n_channels), WindowMeter.of(n_channels, 1, 3, 1, 50)
+    mixing = np.eye(n_channels) + 0.2 * rng.normal(size=(n_channels, n_channels))
+    unsound, levels, products = np.arange(n_channels) == 3, [], []
+    for number, length in enumerate([50, 49, 50, 33]):
+        steps = (rng.normal(size=(length, n_channels)) @ mixing).astype(np.float32)
+        add_block(meter, number, steps.copy(), unsound)
+        levels.append(np.abs(steps).mean(axis=0))
+        z = steps / levels[-1]
+        local = (z - np.median(z[:, ~unsound], axis=1, keepdims=True)) * ~unsound
+        local /= np.linalg.norm(local, axis=1, keepdims=True) + 1e-10
+        products.append(local.T @ local)
+
+    product = np.mean(products[-3:], axis=0)
+    expected = product / np.outer(*[np.sqrt(np.diag(product) + 1e-12)] * 2)
+    np.testing.assert_allclose(meter.window.levels, np.log(levels[-3:]).mean(axis=0), atol=1e-5)
+    np.testing.assert_array_equal(meter.window.sound, ~unsound)
+    for group in groups(n_channels):
+        found = meter.window.correlations.local[group, : group.stop - group.start]
+        np.testing.assert_allclose(found, expected[group, group], atol=1e-4)
+
+
+def test_a_rows_mismatch_leaves_out_its_own_channel_and_those_not_judged():
+    rng = np.random.default_rng(0)
+    local, trained = rng.uniform(-1, 1, (2, 20, 20)).astype(np.float32)
+    judged = rng.random(20) < 0.7
+    mismatch, closest = row_mismatch(local, trained, judged)
+    for c in range(20):
+        others = judged & (np.arange(20) != c)
+        expected = np.square(local - trained)[c, others].mean(), local[c, others].max()
+        np.testing.assert_allclose(
+            (mismatch[c], closest[c]), np.multiply(expected, judged[c]), 1e-5
+        )
+
+
+def test_movement_is_the_weighted_variance_of_the_newest_poses():
+    rng, detector = np.random.default_rng(0), MovementDetector.of(3, 5)
+    poses, weights = rng.normal(size=(60, 3)), rng.random(3)
+    least = 0.7 * weights.sum()
+    found = [is_moving(detector, pose, weights, least) for pose in poses]
+    expected = [i >= 4 and poses[i - 4 : i + 1].var(axis=0) @ weights > least for i in range(60)]
+    assert found == expected
+    assert 10 < sum(found) < 50
+
+
+def test_todays_mean_is_over_the_blocks_in_which_each_channel_was_sound():
+    rng, tracker = np.random.default_rng(0), DriftTracker.of((2, 6))
+    features, sound = rng.normal(size=(30, 2, 6)), rng.random((30, 6)) < 0.7
+    for block in range(30):
+        add_to_mean(tracker, features[block], sound[block], 0.25, 300.0)
+    np.testing.assert_allclose(tracker.mean, (features * sound[:, None]).sum(0) / sound.sum(0))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_step_of_the_gains_is_told_from_a_steady_drift(seed):
+    noise, age = np.random.default_rng(seed).normal(0, 0.05, 14), np.arange(14)
+    assert windows_since_step(noise + age / 14) == 0
+    for n_since in (1, 3, 9):
+        assert windows_since_step(noise + (age < n_since)) == n_since
