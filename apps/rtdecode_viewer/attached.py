@@ -2,13 +2,14 @@
 
 import os
 
-from PyQt5.QtCore import QBuffer, QTimer
+from PyQt5.QtCore import QBuffer
 from PyQt5.QtGui import QCloseEvent
 
 from rtdecode._core.worker_main import Link
 from rtdecode_viewer import theme
 from rtdecode_viewer.processes.crashing import crash_on_error
 from rtdecode_viewer.processes.messages import Hold, Picture, Ready
+from rtdecode_viewer.processes.showing import keep_showing
 from rtdecode_viewer.shell import Shell
 
 
@@ -19,22 +20,12 @@ class AttachedWindow(Shell):
         super().__init__()
         self.picture = QBuffer()
         self.status.set_idle("Connecting")
-        self._link = link
         self.dashboard.reason.hold_asked.connect(lambda held: link.send(Hold(held)))
-        timer = QTimer(self)
-        timer.timeout.connect(self._take)
-        timer.start(10)
+        keep_showing(self, link, self.receive, 10)
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self.take_picture().save(self.picture, "PNG")
         super().closeEvent(event)
-
-    def _take(self) -> None:
-        stopping = self._link.stop.is_set()  # read first, so that the last messages are shown
-        while (message := self._link.receive(timeout=0)) is not None:
-            self.receive(message)
-        if stopping:
-            self.close()
 
 
 def _yield_to_decoding() -> None:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PyQt5.QtCore import QBuffer, Qt, QTimer
+from PyQt5.QtCore import QBuffer, Qt
 from PyQt5.QtGui import QGuiApplication
 
 from rtdecode._core.worker_main import Link
@@ -10,6 +10,7 @@ from rtdecode_viewer import theme
 from rtdecode_viewer.panels.room import Room
 from rtdecode_viewer.processes.crashing import crash_on_error
 from rtdecode_viewer.processes.messages import Hold, Picture, Ready
+from rtdecode_viewer.processes.showing import keep_showing
 from rtdecode_viewer.widgets import shortcut, toggle_full_screen
 
 
@@ -21,15 +22,11 @@ class ParticipantWindow(Room):
         self.setWindowTitle("Participant – rtdecode")
         self.setCursor(Qt.CursorShape.BlankCursor)
         self.resize(640, 640)
-        self._link = link
         for keys in ("H", "Space", "F12", "R"):
             shortcut(self, keys, partial(link.send, Hold(keys != "R")))
         shortcut(self, "Escape", self.showNormal)
         shortcut(self, "F11", partial(toggle_full_screen, self))
-        timer = QTimer(self)
-        timer.setTimerType(Qt.TimerType.PreciseTimer)
-        timer.timeout.connect(self._take)
-        timer.start(5)
+        keep_showing(self, link, self.show_scene, 5)
 
     def fill_a_screen(self) -> None:
         """One that is not the main screen, if there is such a one."""
@@ -37,13 +34,6 @@ class ParticipantWindow(Room):
         screen = min(QGuiApplication.screens(), key=lambda screen: screen is main)
         self.setGeometry(screen.geometry())
         self.showFullScreen()
-
-    def _take(self) -> None:
-        stopping = self._link.stop.is_set()  # read first, so that the last scene is shown
-        while (scene := self._link.receive(timeout=0)) is not None:
-            self.show_scene(scene)
-        if stopping:
-            self.close()
 
 
 def run(link: Link, full_screen: bool) -> None:

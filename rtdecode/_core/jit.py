@@ -100,7 +100,7 @@ class _PackageCache(FunctionCache):  # type: ignore[misc]
 
 @cache
 def _explain_the_wait() -> None:
-    logging.getLogger("rtdecode").info(
+    logging.getLogger(__name__).info(
         "Compiling for this computer, which can take a minute. The result is kept for next time."
     )
 

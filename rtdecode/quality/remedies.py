@@ -16,6 +16,7 @@ REMEDIES = {
     "bridged": "Two inputs carry one signal. Dry and reseat the connector.",
     "gain changed": "Wait while the new gain is measured.",
     "unlike training": "Look for interference. If it stays, update the model.",
+    "marked bad by hand": "To read them again, stop, and unmark them under Signal.",
     "noisy": "Check the contacts, and keep the leads away from other equipment.",
     "faint": "Check the gain, and look for a short to the reference.",
     "mains": "The impedance is probably high. Check the contacts and the leads.",

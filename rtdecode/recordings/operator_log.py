@@ -1,6 +1,7 @@
 """How the operator's event log is stored in a recording, and the marks that it carries."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
@@ -31,6 +32,10 @@ def kind_and_text(event: Event) -> tuple[Kind | None, str]:
     if event.source == LOG_STREAM and kind in tuple(Kind):
         return Kind(kind), text
     return None, event.label
+
+
+def marks_as_text(marked: Iterable[str]) -> str:
+    return json.dumps(sorted(marked), ensure_ascii=False)
 
 
 def with_marks(recording: Recording) -> Recording:

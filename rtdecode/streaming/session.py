@@ -1,7 +1,7 @@
 """A decoding session put together: its source, its loop, and everything that the frames go to."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +17,7 @@ from rtdecode.decoding.offline import inputs_of
 from rtdecode.decoding.schedule import Schedule
 from rtdecode.model.file import save_model
 from rtdecode.model.model import Model
+from rtdecode.recordings.operator_log import MARKED_BY_HAND, Kind, marks_as_text
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming.background import FrameLog
 from rtdecode.streaming.controls import Controls
@@ -88,6 +89,7 @@ class Session(ExitStack):
         self._log = log
         self._learning: Learning | None = None
         self._followers: list[Follower] = []
+        self._masked_by_hand: set[str] = set()
         compile_kernels(model)
 
     @property
@@ -106,10 +108,12 @@ class Session(ExitStack):
         motion: str | Sequence[str] | None = None,
         learn: LearningSettings | None = None,
         extra: Sequence[str] = (),
+        marked: Collection[str] = (),
     ) -> Self:
         """`motion` names any streams to show and record beside the ECoG, and to `learn` from.
 
-        `extra` names streams of numbers or text that are only recorded.
+        `extra` names streams of numbers or text that are only recorded. Channels that are `marked`
+        bad are masked throughout. The `log` stores those marks in each recording.
         """
         model, outputs = self._model, self._outputs
         if extra and not outputs.record:
@@ -128,7 +132,8 @@ class Session(ExitStack):
         motion_inlets = [self.enter_context(closing(Inlet(other))) for other in others]
         pose = RecordedPose(motion_inlets, model.target_spec) if motion_inlets else None
         inlet = self.enter_context(closing(Inlet(found)))
-        source = LslSource(inlet, model)
+        source = LslSource(inlet, model, marked)
+        self._marks, self._masked_by_hand = marked, source.marked
         self.notes += source.notes
         self.loop = LiveLoop(source, self._live_decoder())
         scene = Scene.of(model, inlet.description.name, inlet.description.simulated)
@@ -233,6 +238,8 @@ class Session(ExitStack):
         except BaseException:
             recording.close()
             raise
+        if self._log and self._marks:
+            self._log.add(Kind.MARKED, marks_as_text(self._marks))
         self.recording = recording
         return recording
 
@@ -272,8 +279,10 @@ class Session(ExitStack):
         recording = self.recording
         followers = [*self._followers, *(recording.followers if recording else ())]
         troubles = [*map(str, self.alarms[-1:]), *(f.trouble for f in followers if f.trouble)]
+        marked = self._masked_by_hand.intersection(update.faults)
         return replace(
             update,
+            faults=update.faults | dict.fromkeys(marked, MARKED_BY_HAND),
             recording_seconds=recording.seconds if recording else None,
             alarm=" ".join(troubles),
         )

@@ -1,6 +1,7 @@
 """Where the live loop gets its samples: what a source offers, and the one for LSL."""
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
 from rtdecode._core.arrays import Array
@@ -54,11 +55,14 @@ class Source(Protocol):
 
 
 class LslSource:
-    """A model's channels from an inlet, matched by name and converted to microvolts."""
+    """A model's channels from an inlet, matched by name and converted to microvolts.
+
+    Those `marked` bad are read as NaN, as they are from a recording that holds the marks.
+    """
 
     finished = False
 
-    def __init__(self, inlet: Inlet, model: Model) -> None:
+    def __init__(self, inlet: Inlet, model: Model, marked: Collection[str] = ()) -> None:
         description = inlet.description
         source = f"The stream {description.name}"
         if not description.is_numeric:
@@ -74,6 +78,10 @@ class LslSource:
         self.notes = inputs.notes + left_out_notes(read, inputs.left_out)
         self._inlet = inlet
         self._columns, self._scale = inputs.columns[places], inputs.scale[places]
+        self._scale[[name in marked for name in read]] = math.nan
+        self.marked = {
+            own for own, name in zip(model.channels, read, strict=True) if name in marked
+        }
         in_order = self._columns.tolist() == list(range(len(description.channels)))
         self._as_it_comes = (
             in_order and description.format == "float32" and (self._scale == 1).all()

@@ -33,7 +33,7 @@ _FAREWELL_SECONDS = 2.0  # for which the person sees that the task is over
 class TaskSettings:
     """The arguments of `ReachTask` that a stream does not give, and the inputs to use.
 
-    Channels that are `bad` are left out of a new model.
+    Channels that are `bad` are left out of a new model, and masked for an earlier one.
     """
 
     stream: str
@@ -100,7 +100,7 @@ class TaskSession(Session):
         self._streams = self.enter_context(TaskStreams(self.task.rules))
         if (name := self._task_outputs.publish) is not None:
             self._streams.publish(name)
-        self.live(settings.stream, extra=settings.extra)
+        self.live(settings.stream, extra=settings.extra, marked=settings.bad)
         self.scene = replace(self.scene, shows_target=True)
         self._recorded = lambda: self.task.scene.target
         self._noted = self.task.model

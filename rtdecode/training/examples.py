@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rtdecode._core.ahead import one_ahead
 from rtdecode._core.arrays import Array
@@ -143,13 +142,12 @@ def collect_bins(
     for done, recording in enumerate(recordings):
         stream, rows = FrontEnd(recipe, alignment), []
         blocks = one_ahead(recording.blocks(part(progress, done, len(recordings))))
-        with threadpool_limits(1):  # the matrices are small, and idle BLAS threads spin
-            for hop in (hop for block in blocks for hop in stream.push(*block, every=hops_per_bin)):
-                bins[n_bins] = hop.newest
-                if hop.status is Status.OK:
-                    sound.append(n_bins)
-                    rows.append(hop.n_samples - 1)
-                n_bins += 1
+        for hop in (hop for block in blocks for hop in stream.push(*block, every=hops_per_bin)):
+            bins[n_bins] = hop.newest
+            if hop.status is Status.OK:
+                sound.append(n_bins)
+                rows.append(hop.n_samples - 1)
+            n_bins += 1
         newest_samples.append(np.array(rows, int))
     return bins, np.array(sound, int), newest_samples
 

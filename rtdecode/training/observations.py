@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
@@ -125,7 +124,7 @@ def observe(
             blocks(slice(*edges[i : i + 2])), recipe, usable, n_hops, per_window, firsts[i]
         )
 
-    with threadpool_limits(1), ThreadPoolExecutor(min(n_stretches, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(n_stretches, os.cpu_count() or 1)) as pool:
         parts = list(pool.map(watch, range(n_stretches)))
     if not (len(parts[0].hops.jump) and len(parts[0].windows.number)):
         raise RecordingError(f"{recording.name} is too short to judge. Record for longer.")

@@ -11,6 +11,7 @@ import pyqtgraph as pg
 import pytest
 from PyQt5 import sip
 from PyQt5.QtCore import Qt, QTimer
+from PyQt5.QtWidgets import QProgressBar
 
 import rtdecode
 from pixels import blue
@@ -29,6 +30,15 @@ def test_a_first_start_offers_the_simulator(app, until, click, monkeypatch):
     until(lambda: "OK" in state(app) and blue(app.dashboard.traces).sum() > 100)
     assert app.dashboard.history.scene.simulated
     assert np.isfinite(app.dashboard.history.recorded[-1]).all()
+
+
+def test_the_wait_for_compiling_is_explained(
+    app, until, model_path, unseen_path, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty"))
+    app.open([model_path, unseen_path])
+    until(lambda: "Compiling for this computer" in app.waiting.findChild(QProgressBar).text())
+    app.waiting.cancel_button.click()
 
 
 def test_a_bad_file_is_explained_in_the_window(app, until, model_path, tmp_path):

@@ -154,6 +154,28 @@ def test_learning_is_frozen_resumed_rolled_back_and_kept(
     assert rtdecode.load_model(tmp_path / "saved.rtd").training.history[-1].kind == "learned live"
 
 
+def test_a_channel_that_is_marked_bad_is_masked_live_and_in_the_replay(
+    app, until, click, amplifier, model, model_path, tmp_path
+):
+    amplifier(name := unique("amp"))
+    channel = model.channels[model.mapping.importance.channels.argmin()]
+    app.monitor.marked_in(name).add(channel)
+    app.open([model_path])
+    click(app.live.record)
+    click(app.live.start_button)
+    until(lambda: "OK" in state(app) and logged(app.live.log, f"Marked bad by hand: {channel}"))
+    click(app.live.start_button)
+    until(lambda: not app.busy)
+
+    (path,) = tmp_path.glob("session-*.xdf")
+    (sent,) = [s for s in pyxdf.load_xdf(path)[0] if s["info"]["name"] == ["rtdecode"]]
+    recording = rtdecode.read_recording(path)
+    assert recording.left_out == {channel: "marked bad by hand"}
+    decoded = rtdecode.decode(model, recording)
+    first_ok = sent["time_series"][sent["time_series"][:, 12] == 0][0, :12]
+    np.testing.assert_array_equal(decoded.position[decoded.status == "ok"][0], first_ok)
+
+
 def test_a_model_at_chance_is_published_only_if_its_box_is_ticked(
     app, until, click, amplifier, model, tmp_path
 ):

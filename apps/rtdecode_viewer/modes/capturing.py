@@ -1,12 +1,11 @@
 """Recording the streams that the monitor shows, with a log of their faults and of any notes."""
 
-import json
 import time
 from pathlib import Path
 
 from PyQt5.QtCore import QObject, pyqtSignal
 
-from rtdecode.recordings.operator_log import Kind
+from rtdecode.recordings.operator_log import Kind, marks_as_text
 from rtdecode.streaming.event_log import Entry, LastingFaults
 from rtdecode_viewer.modes.monitor import Monitor
 from rtdecode_viewer.modes.streams import StreamControls
@@ -63,8 +62,7 @@ class Capturing(QObject):
 
     def _log_marks(self) -> None:
         if self.job.running:
-            marked = sorted(self._monitor.marked_in(self._ecog))
-            self._add(Kind.MARKED, json.dumps(marked, ensure_ascii=False))
+            self._add(Kind.MARKED, marks_as_text(self._monitor.marked_in(self._ecog)))
 
     def _log_faults(self) -> None:
         if self.job.running and self._monitor.view.quality:

@@ -8,7 +8,6 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QCheckBox, QLineEdit
 
 from rtdecode.decoding.display import Frozen, Scene, Update
-from rtdecode.quality.remedies import in_runs
 from rtdecode.streaming.console import ConsoleState
 from rtdecode.streaming.event_log import Entry
 from rtdecode_viewer.modes.monitor import Monitor
@@ -16,7 +15,7 @@ from rtdecode_viewer.modes.session_mode import SessionMode
 from rtdecode_viewer.modes.streams import StreamControls
 from rtdecode_viewer.modes.workspace import MadeModel, Workspace
 from rtdecode_viewer.panels.steering import LearningPanel, LimitsPanel
-from rtdecode_viewer.processes.messages import Notice, Trained
+from rtdecode_viewer.processes.messages import Notice, Step, Trained
 from rtdecode_viewer.widgets import button
 from rtdecode_viewer.wording import ALLOW_CHANCE
 
@@ -123,6 +122,7 @@ class LiveMode(SessionMode):
             model=workspace.model,
             stream=self.ecog.key,
             motion=self.motion.key or None,
+            marked=set(Monitor.of(workspace).marked_in(self.ecog.key)),
             extra=self.streams.extra if record else [],
             publish=self.publish_name.text() if self.publish.isChecked() else None,
             allow_chance=self.allow_chance.isChecked(),
@@ -132,12 +132,6 @@ class LiveMode(SessionMode):
             settings=self._settings,
             lan=workspace.lan,
         )
-        marked = Monitor.of(workspace).marked_in(self.ecog.key)
-        if read := [name for name in described.channels if name in marked]:
-            workspace.report(
-                f"This model still reads {in_runs(read)}, which you marked bad. To decode without "
-                "them, align it under New day."
-            )
         workspace.changed.emit()
 
     def _switch_recording(self, wanted: bool) -> None:
@@ -155,7 +149,7 @@ class LiveMode(SessionMode):
         self._ask("change_output", **{name: value})
 
     def _receive(
-        self, message: Scene | Update | Frozen | ConsoleState | Entry | Notice | Trained
+        self, message: Scene | Update | Frozen | ConsoleState | Entry | Notice | Step | Trained
     ) -> None:
         if isinstance(message, ConsoleState):
             self._show_state(message)
@@ -163,6 +157,8 @@ class LiveMode(SessionMode):
             self._workspace.logged.emit(message)
         elif isinstance(message, Notice):
             self._workspace.report(message.text)
+        elif isinstance(message, Step):
+            self._shell.waiting.show_step(message)
         elif isinstance(message, Trained):
             assert self._learned
             self._learned.described = message

@@ -277,7 +277,7 @@ class NewDayMode(MonitoredMode):
         marked = self.monitor.marked_in(self.ecog.key)
         read = [name for name in described.channels if name in marked] if described else []
         self._going.tell(
-            details=f"Until it is aligned, the model reads {in_runs(read, 4)}, marked bad."
+            details=f"Marked bad, and masked until the model is aligned: {in_runs(read, 4)}."
             if read
             else ""
         )

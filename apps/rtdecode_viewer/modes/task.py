@@ -13,7 +13,7 @@ from rtdecode_viewer.modes.session_mode import SessionMode
 from rtdecode_viewer.modes.streams import StreamControls
 from rtdecode_viewer.modes.workspace import MadeModel, Workspace
 from rtdecode_viewer.panels.task import TaskPanel
-from rtdecode_viewer.processes.messages import Notice, Scored, Trained
+from rtdecode_viewer.processes.messages import Notice, Scored, Step, Trained
 from rtdecode_viewer.widgets import button, stamped
 
 MARKER_STREAM = "rtdecode-task"
@@ -114,6 +114,8 @@ class TaskMode(SessionMode):
                 self._workspace.logged.emit(message)
             case Notice():
                 self._workspace.report(message.text)
+            case Step():
+                self._shell.waiting.show_step(message)
             case Scored():
                 self._score = message
             case Trained():

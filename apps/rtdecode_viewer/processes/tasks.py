@@ -75,7 +75,20 @@ class Task:
             self.send(Step(title, fraction))
 
         progress(0)
+        self.tell_of_compiling()
         return progress
+
+    def tell_of_compiling(self) -> None:
+        """From now on, the library's news that it has to compile is sent as a `Step`."""
+        send = self.send
+
+        class Sending(logging.Handler):
+            def emit(self, record: logging.LogRecord) -> None:
+                send(Step("Compiling for this computer, once. It can take a minute", 0))
+
+        logger = logging.getLogger("rtdecode._core.jit")
+        logger.handlers = [Sending()]
+        logger.setLevel(logging.INFO)
 
 
 def run(link: Link, name: str, arguments: dict[str, Any]) -> None:
@@ -148,6 +161,7 @@ def live(
     model: Path,
     stream: str,
     motion: str | None,
+    marked: set[str],
     extra: list[str],
     publish: str | None,
     allow_chance: bool,
@@ -164,10 +178,12 @@ def live(
     from rtdecode.training.learner import LearningSettings
 
     lsl.library(lan)
+    task.tell_of_compiling()
     log, alarm = _log_and_alarm(task)
     outputs = Outputs(publish, record=record, allow_chance=allow_chance, save=learned)
     with Session(rtdecode.load_model(model), outputs, alarm, log) as session:
-        session.live(stream, motion, LearningSettings(**learning) if learned else None, extra)
+        learn = LearningSettings(**learning) if learned else None
+        session.live(stream, motion, learn, extra, marked)
         session.controls.change_output(**settings)
         task.send(session.scene)
         for note in session.notes:
@@ -209,6 +225,7 @@ def reach(
         task.stop.set()
 
     lsl.library(lan)
+    task.tell_of_compiling()
     log, alarm = _log_and_alarm(task)
     course = TaskProtocol.read(protocol) if protocol else None if stream else SHORT_PROTOCOL
     earlier = rtdecode.load_model(model) if model else None
