@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.scores import moves
@@ -69,7 +70,9 @@ class Chooser:
                 values[:, i] = ((poses - mean) * gain).T
             return values @ values.mT
 
-        self._sums = np.array([products(*block) for block in zip(trials, recorded, strict=True)])
+        with threadpool_limits(1):  # the products are many and small
+            sums = [products(*block) for block in zip(trials, recorded, strict=True)]
+        self._sums = np.array(sums)
 
     def choose(self, blocks: Array, n_members: int) -> dict[Choice, float]:
         """Give each setting its best number of components, then greedily build the best average."""
