@@ -103,6 +103,8 @@ def compare(
             channels=names(channels),
             relative_to=relative_to,
         )
+    for note in dict.fromkeys(n for each in evaluations.values() for n in each.decoded.notes):
+        warn(note)
     if reporting.json:
         print_json(evaluations.as_dict())
     else:

@@ -1,6 +1,6 @@
 """Recordings, models and scores in words."""
 
-from collections import Counter
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from rtdecode.model.model import Model
     from rtdecode.tasks.scores import TaskScores
 
-_REASONS_SHOWN = 3
 _LABELS_SHOWN, _LABEL_LENGTH = 5, 40
 _CONDITIONS_SHOWN = 30
 
@@ -62,12 +61,19 @@ def _event_rows(summary: dict[str, Any]) -> list[list[str]]:
     lines = []
     for source, found in summary["events"].items():
         # A label is the file's text: it may be long, or hold what a terminal would act on.
-        labels = [f"{label[:_LABEL_LENGTH]!r} ({n:,})" for label, n in found["labels"].items()]
+        labels = [f"{_shortened(label)!r} ({n:,})" for label, n in found["labels"].items()]
         more = ", ..." if len(labels) > _LABELS_SHOWN else ""
         lines.append(f"{found['count']:,} in {source}: {listed(labels[:_LABELS_SHOWN])}{more}")
     if seconds := summary["bad_seconds"]:
         lines.append(f"{seconds:.1f} s are marked bad, and are left out of training")
     return [["" if i else "Events", line] for i, line in enumerate(lines or ["none"])]
+
+
+def _shortened(label: str) -> str:
+    """A short word is not cut in two, since the start of "ch28" names another channel."""
+    if len(label) <= _LABEL_LENGTH:
+        return label
+    return re.sub(r"(?<=\s)\S{1,15}$", "", label[:_LABEL_LENGTH]) + "..."
 
 
 def print_model(model: "Model") -> None:
@@ -119,20 +125,17 @@ def print_conditions(evaluations: Mapping[str, "Evaluation"]) -> None:
 
 
 def print_reasons(reasons: Mapping[str, int]) -> None:
-    """The commonest reasons for which frames were not ok. Warming up needs no explaining."""
-    from rtdecode._core.frame import USUAL_REASONS, Status
+    from rtdecode.decoding.notes import reason_notes
 
-    counts = Counter(reasons)
-    del counts[USUAL_REASONS[Status.WARMING_UP]]
-    for reason, count in counts.most_common(_REASONS_SHOWN):
-        print_note(f"  {count:,} not ok: {reason}")
+    for note in reason_notes(reasons):
+        print_note(f"  {note}")
 
 
 def print_drift(drift: float) -> None:
-    from rtdecode.quality.drift import update_advice
+    from rtdecode.decoding.notes import drift_notes
 
-    if drift:  # it is 0 until some movement has been decoded
-        print_note(update_advice(drift) or f"Drift since training: {drift:.2f}.")
+    for note in drift_notes(drift):
+        print_note(note)
 
 
 def counted(statuses: Mapping[str, int]) -> str:

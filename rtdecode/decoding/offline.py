@@ -1,7 +1,8 @@
 """Decoding a whole recording, through the same `Decoder` as a live stream."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
@@ -9,15 +10,15 @@ from threadpoolctl import threadpool_limits
 
 from rtdecode._core.ahead import one_ahead
 from rtdecode._core.arrays import Array
-from rtdecode._core.channels import left_out_notes
+from rtdecode._core.channels import BAD, left_out_notes
 from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.frame import Frame, Status
 from rtdecode._core.progress import Progress, no_progress
-from rtdecode._core.words import listed
 from rtdecode.decoding.back_stages import CONFIDENCE, HAS_OWN_REASON, POSITION, ROW, STATUS, TIME
 from rtdecode.decoding.batch import REASONS, Batch
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.front_stages import OK, STATUSES
+from rtdecode.decoding.notes import masked_listed
 from rtdecode.decoding.schedule import Schedule
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
@@ -45,7 +46,10 @@ class Decoded:
     trained_on : float
         The share of the recording that was in the model's training data.
     notes : tuple of str
-        Whether the holds and output settings of a live session were applied.
+        Whether the holds and output settings of a live session were applied, and what was masked.
+    often_masked : dict of str to str
+        The channels that the recording marks bad, each with how, and those that were masked in
+        over a tenth of the frames, with "".
     """
 
     time: Array
@@ -58,6 +62,7 @@ class Decoded:
     trained_on: float
     drift: float
     notes: tuple[str, ...] = ()
+    often_masked: dict[str, str] = field(default_factory=dict)
 
     @property
     def status_counts(self) -> dict[str, int]:
@@ -134,11 +139,10 @@ def decode(
     table = np.concatenate([batch.table for batch in batches])
     position, velocity = (part.copy() for part in np.hsplit(table[:, POSITION:], 2))
     notes = [*schedule.notes, *left_out_notes(model.channels, recording.left_out)]
-    masked = Counter(
-        name for b in batches if b.masked and b.table[0, STATUS] == OK for name in b.masked
-    )
-    if often := [name for name, n in masked.most_common() if n > _OFTEN_MASKED * len(table)]:
-        notes.append(f"Often masked, and filled in from the other channels: {listed(often, 12)}.")
+    if masked := _often_masked(model, inputs, batches):
+        notes.append(
+            f"Often masked, and filled in from the other channels: {masked_listed(masked)}."
+        )
     return Decoded(
         time=table[:, TIME].copy(),
         status=np.array([status.value for status in STATUSES])[table[:, STATUS].astype(int)],
@@ -150,7 +154,21 @@ def decode(
         trained_on=seen_share(np.concatenate(hashes), model.training.fingerprints),
         drift=decoder.drift,
         notes=tuple(notes),
+        often_masked=masked,
     )
+
+
+def _often_masked(model: Model, inputs: Recording, batches: list[Batch]) -> dict[str, str]:
+    """A channel that is marked bad reads as NaN, so it is masked even if no frame is ok."""
+    marked = compress(model.channels, np.isnan(inputs.scale) & model.alignment.usable)
+    masked = {name: inputs.left_out.get(name, BAD) for name in marked}
+    counts = Counter(
+        name for b in batches if b.masked and b.table[0, STATUS] == OK for name in b.masked
+    )
+    least = _OFTEN_MASKED * sum(len(batch.table) for batch in batches)
+    return masked | {
+        name: "" for name, n in counts.most_common() if n > least and name not in masked
+    }
 
 
 def _commonest_reasons(batches: list[Batch], table: Array) -> dict[str, int]:

@@ -4,15 +4,17 @@ Panels are placed by hand, in inches: a layout engine would take most of a repor
 come from users, so no text is ever parsed as mathtext.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from os.path import commonprefix
 from string import digits
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Patch, Polygon, Rectangle
 from matplotlib.ticker import MaxNLocator
 
@@ -51,7 +53,7 @@ _LONGEST_LABEL = 24  # characters
 _BAR_SHARE = 0.8  # of the space between two groups' centres
 _MOST_SPACED_GROUPS = 128  # beyond this, the gaps between groups would be under a pixel wide
 _MOST_POINTS = 3000  # in a line: a few for each pixel of the page
-_LEGEND_KEY_WIDTH = 0.4  # inches, for an entry's colour and the space around it
+_LEGEND_KEY_WIDTH = 0.5  # inches, for an entry's colour and the space around it
 
 
 def colour(series: int) -> str:
@@ -59,8 +61,15 @@ def colour(series: int) -> str:
     return COLOURS[series % len(COLOURS)]
 
 
+def methods_legend(methods: Collection[str]) -> list[tuple[str, str]]:
+    """Each method and its colour. A single one needs no legend."""
+    return [(method, colour(i)) for i, method in enumerate(methods)] if len(methods) > 1 else []
+
+
 def new_figure(
-    rows: Sequence[tuple[float, int]], legend: Sequence[tuple[str, str]] = ()
+    rows: Sequence[tuple[float, int]],
+    legend: Sequence[tuple[str, str]] = (),
+    line_styles: Sequence[tuple[str, str]] = (),
 ) -> tuple[Figure, list[Axes]]:
     """Make a page-wide figure of empty panels.
 
@@ -70,6 +79,8 @@ def new_figure(
         For each row, its height in inches and its number of panels.
     legend : sequence of (str, str), optional
         Names and their colours, shown above the panels.
+    line_styles : sequence of (str, str), optional
+        Names and matplotlib's styles of their lines, shown after those.
 
     Returns
     -------
@@ -78,16 +89,20 @@ def new_figure(
         In reading order.
     """
     top = sum(height for height, _ in rows)
-    n_columns = _legend_columns([name for name, _ in legend])
-    figure = Figure(figsize=(_WIDTH, top + _LEGEND_HEIGHT * -(-len(legend) // n_columns)))
+    keys: list[tuple[str, Artist]] = [
+        *((name, Patch(color=fill)) for name, fill in legend),
+        *((name, Line2D([], [], color=RECORDED_COLOUR, ls=style)) for name, style in line_styles),
+    ]
+    n_columns = _legend_columns([name for name, _ in keys])
+    figure = Figure(figsize=(_WIDTH, top + _LEGEND_HEIGHT * -(-len(keys) // n_columns)))
     size, panels = np.tile(figure.get_size_inches(), 2), []
     for height, n_panels in rows:
         top, width = top - height, _WIDTH / n_panels
         for i in range(n_panels):
             box = i * width + _LEFT, top + _BOTTOM, width - _LEFT - _RIGHT, height - _TOP - _BOTTOM
             panels.append(_styled(figure.add_axes(tuple(box / size))))
-    if legend:
-        _add_legend(figure, legend, n_columns)
+    if keys:
+        _add_legend(figure, keys, n_columns)
     return figure, panels
 
 
@@ -274,15 +289,16 @@ def _legend_columns(names: Sequence[str]) -> int:
     return max(1, len(names) if sum(widths) < _WIDTH else int(_WIDTH / max(widths)))
 
 
-def _add_legend(figure: Figure, entries: Sequence[tuple[str, str]], n_columns: int) -> None:
+def _add_legend(figure: Figure, entries: Sequence[tuple[str, Artist]], n_columns: int) -> None:
     # matplotlib drops a label that starts with an underscore, so the names are set afterwards.
     legend = figure.legend(
-        handles=[Patch(color=fill, label="name") for _, fill in entries],
+        handles=[key for _, key in entries],
+        labels=["name"] * len(entries),
         loc="upper right",
         ncols=n_columns,
         frameon=False,
         fontsize=_FONT_POINTS,
-        handlelength=0.8,
+        handlelength=1.6,
         columnspacing=1.2,
     )
     for text, (name, _) in zip(legend.get_texts(), entries, strict=True):

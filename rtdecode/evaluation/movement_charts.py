@@ -53,7 +53,7 @@ def scores_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
     targets = moving_targets(next(iter(evaluations.values())))
     names, n_panels = [target.name for target in targets], len(_SCORES_DRAWN)
     side_by_side = charts.labels_fit(names, n_panels) and len(names) * len(evaluations) <= 16
-    legend = [(method, charts.colour(i)) for i, method in enumerate(evaluations)]
+    legend = charts.methods_legend(evaluations)
     rows = [(2.4, n_panels)] if side_by_side else [(2.2, 1)] * n_panels
     figure, panels = charts.new_figure(rows, legend)
     for panel, score in zip(panels, _SCORES_DRAWN, strict=True):
@@ -63,6 +63,9 @@ def scores_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
         ]
         charts.draw_estimates(panel, names, np.array(estimates))
         charts.label(panel, SCORES[score].label, "target", "mean of coordinates")
+    lowest = min(panel.get_ylim()[0] for panel in panels)
+    for panel in panels:  # on one scale, up to the best that these scores can be
+        panel.set_ylim(lowest, 1.05)
     return figure
 
 
@@ -91,7 +94,7 @@ def time_course_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
     parts = np.split(np.arange(len(first.seconds)), np.searchsorted(first.seconds, edges[1:-1]))
     is_scored = first.is_scored
     scored = [rows[is_scored[rows]] for rows in parts]
-    legend = [(method, charts.colour(i)) for i, method in enumerate(evaluations)]
+    legend = charts.methods_legend(evaluations)
     figure, (r_panel, ok_panel) = charts.new_figure([(2.2, 1), (1.6, 1)], legend)
     for i, evaluation in reversed(list(enumerate(evaluations.values()))):
         position, is_ok = evaluation.decoded.position, evaluation.decoded.status == "ok"
@@ -126,7 +129,8 @@ def trajectory_figure(evaluations: Mapping[str, Evaluation], target: Target) -> 
     -------
     Figure
     """
-    names, results = list(evaluations), list(evaluations.values())
+    names = list(evaluations) if len(evaluations) > 1 else ["decoded"]
+    results = list(evaluations.values())
     first, hop = results[0], results[0].model.features.hop_seconds
     drawn = [0, *sorted(range(1, len(results)), key=lambda i: -results[i].r)[:1]]
     columns = columns_of(first.model.target_spec.targets)[target]

@@ -73,13 +73,13 @@ def trials_table(evaluation: Evaluation) -> Table:
     rows: list[list[Cell]] = [
         [
             trial.condition,
-            number,
+            trial.number,
             trial.seconds,
             trial.duration,
             trial.ok_share,
             *(trial.scores[name] for name in _TRIAL_SCORES),
         ]
-        for number, trial in enumerate(evaluation.trials, start=1)
+        for trial in evaluation.trials
     ]
     columns = [
         *(Column("condition"), Column("trial", "d"), Column("onset, s", ".2f")),

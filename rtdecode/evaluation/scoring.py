@@ -78,6 +78,8 @@ class Evaluation:
         By label, the scores and average paths of its trials.
     trials_left_out : dict of str to int
         How many trials could not be scored, for each reason.
+    recording_notes : tuple of str
+        What was doubtful about the file, from `Recording.notes`.
     """
 
     model: Model
@@ -95,6 +97,7 @@ class Evaluation:
     trials: tuple[Trial, ...]
     conditions: dict[str, Condition]
     trials_left_out: dict[str, int]
+    recording_notes: tuple[str, ...]
 
     @property
     def is_scored(self) -> Array:
@@ -275,6 +278,7 @@ def score_decoded(
         (start, start + recording.seconds),
         seconds,
         *score_trials(spans, recording.events, frames),
+        recording.notes,
     )
 
 

@@ -2,13 +2,14 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 
 from rtdecode._core.words import listed
+from rtdecode.decoding.notes import drift_notes, masked_listed, reason_notes
 from rtdecode.evaluation import model_charts, movement_charts, score_tables, trial_charts
 from rtdecode.evaluation.document import Caveat, Chart, Facts, Heading, Part, Section
 from rtdecode.evaluation.layout import placed_channels
@@ -26,10 +27,9 @@ def sections(
     evaluations: Evaluations, model_name: str, reword: Callable[[str], str]
 ) -> list[Section]:
     name, first = next(iter(evaluations.items()))
-    caveats = first.data_caveats if len(evaluations) > 1 else first.caveats
     opening: list[Part] = [
-        _facts(evaluations, model_name),
-        *(Caveat(reword(caveat)) for caveat in caveats),
+        _facts(evaluations, model_name, reword),
+        *(Caveat(reword(caveat)) for caveat in _caveats(evaluations)),
     ]
     contents: list[tuple[str, Iterable[Part]]] = [
         ("", opening),
@@ -39,14 +39,39 @@ def sections(
         ("Trials", _trials(evaluations)),
         ("Through the recording", _time_course(evaluations)),
         ("Decoded against recorded", _trajectories(evaluations)),
-        (f"What {name} relies on", importance_parts(first.model)),
-        *((f"The factors of {m}", _factors(m, e.model)) for m, e in evaluations.items()),
-        (f"The {name} model", [Facts("model", model_rows(first.model))]),
+        (
+            _titled("What the model relies on", name, evaluations),
+            importance_parts(first.model, first.decoded.often_masked),
+        ),
+        *(
+            (_titled("The model's factors", method, evaluations), _factors(method, each.model))
+            for method, each in evaluations.items()
+        ),
+        (_titled("The model", name, evaluations), [_model_facts(first)]),
     ]
     return [Section(title, list(parts)) for title, parts in contents]
 
 
-def _facts(evaluations: Evaluations, model_name: str) -> Facts:
+def _titled(title: str, method: str, evaluations: Evaluations) -> str:
+    """A method is named only where there are several."""
+    return f"{title} (method {method})" if len(evaluations) > 1 else title
+
+
+def _caveats(evaluations: Evaluations) -> list[str]:
+    first = next(iter(evaluations.values()))
+    notes = [*first.recording_notes]
+    notes += dict.fromkeys(note for each in evaluations.values() for note in each.decoded.notes)
+    if len(evaluations) == 1:
+        return [*notes, *first.caveats]
+    at_chance = [method for method, each in evaluations.items() if not each.r > each.chance_r]
+    return [
+        *notes,
+        *(f"The method {method} is no better than chance." for method in at_chance),
+        *first.data_caveats,
+    ]
+
+
+def _facts(evaluations: Evaluations, model_name: str, reword: Callable[[str], str]) -> Facts:
     first = next(iter(evaluations.values()))
     by_training = defaultdict(list)
     for method, evaluation in evaluations.items():
@@ -57,7 +82,10 @@ def _facts(evaluations: Evaluations, model_name: str) -> Facts:
     )
     start, stop = first.span
     rows = [
-        *((label, f"{named}{', '.join(methods)}, {how}") for how, methods in by_training.items()),
+        *(
+            (label, f"{named}{'methods' if len(own) > 1 else 'method'} {', '.join(own)}, {how}")
+            for how, own in by_training.items()
+        ),
         ("Recording", first.recording + (" (simulated)" if first.simulated else "")),
         ("Span", f"{start:.1f} to {stop:.1f} s, of which {first.scored_seconds:.1f} s were scored"),
     ]
@@ -66,12 +94,27 @@ def _facts(evaluations: Evaluations, model_name: str) -> Facts:
     }
     if all(own == first.decoded.status_counts for own in counts.values()):
         counts = {"": first.decoded.status_counts}
-    for method, own in counts.items():
+    explanations = [*reason_notes(first.decoded.reasons), *drift_notes(first.decoded.drift)]
+    for i, (method, own) in enumerate(counts.items()):
         counted = ", ".join(f"{count:,} {status}" for status, count in own.items())
         rows.append((f"Frames of {method}" if method else "Frames", counted))
+        if i == 0:
+            rows += [("", reword(explanation)) for explanation in explanations]
     today = datetime.datetime.now().astimezone()
     rows.append(("Report made", f"{today:%Y-%m-%d %H:%M %Z}, by rtdecode {version('rtdecode')}"))
     return Facts("about", rows)
+
+
+def _model_facts(evaluation: Evaluation) -> Facts:
+    """The model's own bad channels are told apart from those of this recording."""
+    rows = []
+    for label, text in model_rows(evaluation.model):
+        if label == "Bad channels":
+            rows.append(("Bad channels in training", text))
+            rows.append(("Often masked here", masked_listed(evaluation.decoded.often_masked)))
+        else:
+            rows.append((label, text))
+    return Facts("model", rows)
 
 
 def _training(model: Model) -> str:
@@ -114,7 +157,7 @@ def _targets(evaluations: Evaluations) -> Iterator[Part]:
     draw = partial(movement_charts.scores_figure, evaluations)
     yield Chart("scores", "r, R² and Q² for each target, with 95% intervals", draw)
     yield "Means over each target's coordinates, with 95% intervals."
-    yield Heading(f"Each coordinate: {name}")
+    yield Heading(_titled("Each coordinate", name, evaluations))
     yield score_tables.coordinates_table(first)
 
 
@@ -132,7 +175,7 @@ def _trials(evaluations: Evaluations) -> Iterator[Part]:
     if drawn := trial_charts.conditions_drawn(first):
         draw = partial(trial_charts.conditions_figure, evaluations)
         yield Chart("conditions", "r and RMSE for each condition, with 95% intervals", draw)
-        yield Heading(f"Average paths: {name}")
+        yield Heading(_titled("Average paths", name, evaluations))
         key = "Each condition's mean over its trials, aligned on their events."
         if len(drawn) <= trial_charts.MOST_BANDS:
             key += " The band is one standard deviation of the decoded trials."
@@ -143,8 +186,10 @@ def _trials(evaluations: Evaluations) -> Iterator[Part]:
             draw = partial(trial_charts.average_paths_figure, first, target)
             yield Chart(f"average-paths-{target.name}", f"Average paths of {target.name}", draw)
     yield score_tables.average_paths_table(first)
-    yield Heading(f"Each trial: {name}")
+    yield Heading(_titled("Each trial", name, evaluations))
     yield Chart("trials", "Each trial's r and RMSE", partial(trial_charts.trials_figure, first))
+    if first.trials_left_out:
+        yield "The trials that were left out keep their numbers, which are missing here."
     yield score_tables.trials_table(first)
 
 
@@ -166,17 +211,24 @@ def _trajectories(evaluations: Evaluations) -> Iterator[Part]:
         yield f"Not drawn: {listed(more, 24)}."
 
 
-def importance_parts(model: Model) -> Iterator[Part]:
+def importance_parts(model: Model, masked: Collection[str] = ()) -> Iterator[Part]:
     shares = model_charts.importance_shares(model)[0]
     order = np.argsort(-shares)[:MOST_CHANNELS_NAMED]
-    leading = ", ".join(f"{model.channels[c]} ({shares[c]:.0%})" for c in order)
+    marks = [", masked here" if name in masked else "" for name in model.channels]
+    leading = ", ".join(f"{model.channels[c]} ({shares[c]:.0%}{marks[c]})" for c in order)
     placed = placed_channels(model.channels, model.electrodes)
     where = "The electrodes' positions are projected on a plane."
     if not placed.any():
         where = "The electrodes' positions are unknown, so the channels stand in reading order."
     elif not placed.all():
         where += " Channels without a place of their own stand in rows beneath."
-    yield "How much the predictions change when each part of the tensor is taken away."
+    yield "How much the predictions changed in training when each part of the tensor was removed."
+    if masked:
+        share = shares[np.isin(model.channels, list(masked))].sum()
+        yield Caveat(
+            f"In this recording, {share:.0%} of that importance lay on channels that were often "
+            f"masked: {listed(list(masked), 12)}. The figures show the model as it was trained."
+        )
     draw = partial(model_charts.electrodes_figure, model)
     yield Chart("importance-electrodes", "The importance of each electrode, on their layout", draw)
     if not model.alignment.usable.all():

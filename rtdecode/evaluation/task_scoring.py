@@ -26,12 +26,15 @@ class TaskEvaluation:
     scores : TaskScores
         With the `test`, the unassisted trials while `learning`, and a `verdict`.
     caveats : tuple of str
+    recording_notes : tuple of str
+        What was doubtful about the file, from `Recording.notes`.
     """
 
     model: Model
     recording: str
     scores: TaskScores
     caveats: tuple[str, ...]
+    recording_notes: tuple[str, ...]
 
     def as_dict(self) -> dict[str, Any]:
         """Give the results as plain values, ready for JSON.
@@ -59,7 +62,7 @@ def evaluate_task(model: Model, recording: Recording) -> TaskEvaluation:
         caveats.append("This is a simulated participant, who says nothing about a real person.")
     scores = score_task(read_task_log(recording))
     caveats += [text for text in model_warnings(model) if text != scores.verdict]
-    return TaskEvaluation(model, recording.name, scores, tuple(caveats))
+    return TaskEvaluation(model, recording.name, scores, tuple(caveats), recording.notes)
 
 
 def performance_table(scores: TaskScores) -> Table:

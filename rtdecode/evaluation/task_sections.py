@@ -49,8 +49,9 @@ def task_sections(
         "Each trial's time, the assistance, and the model's score, through the task",
         partial(_learning_curve, scores),
     )
+    caveats = [*evaluation.recording_notes, *evaluation.caveats]
     return [
-        Section("", [Facts("about", about), *(Caveat(reword(c)) for c in evaluation.caveats)]),
+        Section("", [Facts("about", about), *(Caveat(reword(c)) for c in caveats)]),
         Section("Scores", [scores.verdict, performance_table(scores), _METHOD]),
         Section("Learning curve", [curve, updates_table(scores)] if scores.trials else []),
         Section("Each trial", [trials_table(scores)] if scores.trials else []),

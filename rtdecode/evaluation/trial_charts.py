@@ -14,7 +14,7 @@ from rtdecode.evaluation.scoring import Evaluation
 MOST_BANDS = 3  # more would hide each other
 
 _SCORES_DRAWN = ("r", "rmse")
-_KEY = "Solid: decoded. Dashed: recorded"
+_LINE_STYLES = (("decoded", "-"), ("recorded", "--"))
 _OTHER_COLOUR = "#999999"
 
 
@@ -30,7 +30,7 @@ def conditions_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
     first = next(iter(evaluations.values()))
     labels = conditions_drawn(first)
     side_by_side = charts.labels_fit(labels, n_panels=2) and len(labels) * len(evaluations) <= 24
-    legend = [(method, charts.colour(i)) for i, method in enumerate(evaluations)]
+    legend = charts.methods_legend(evaluations)
     figure, panels = charts.new_figure([(2.4, 2)] if side_by_side else [(2.4, 1)] * 2, legend)
     for panel, score in zip(panels, _SCORES_DRAWN, strict=True):
         estimates = [
@@ -47,7 +47,7 @@ def average_paths_figure(evaluation: Evaluation, target: Target) -> Figure:
     columns = columns_of(evaluation.model.target_spec.targets)[target]
     legend = [(label, charts.colour(i)) for i, label in enumerate(conditions_drawn(evaluation))]
     rows = [(2.6, 3), (3.0, len(PLANES))] if target.is_marker else [(2.8, 1)]
-    figure, panels = charts.new_figure(rows, legend)
+    figure, panels = charts.new_figure(rows, legend, _LINE_STYLES)
     against_time, planes = panels[: len(target.coordinates)], panels[len(target.coordinates) :]
     for label, colour in legend:
         condition = evaluation.conditions[label]
@@ -62,12 +62,10 @@ def average_paths_figure(evaluation: Evaluation, target: Target) -> Figure:
             panel.plot(decoded[:, a], decoded[:, b], color=colour, linewidth=1.4)
             panel.plot(recorded[:, a], recorded[:, b], "--", color=colour, linewidth=1)
     for panel, name in zip(against_time, target.coordinates, strict=True):
-        charts.label(
-            panel, name if planes else f"{name}. {_KEY}", "seconds from the event", target.unit
-        )
+        charts.label(panel, name, "seconds from the event", target.unit)
         panel.margins(x=0)
     for panel, plane in zip(planes, PLANES, strict=False):
-        charts.label(panel, _KEY if panel is planes[0] else "", *plane_labels(target, plane))
+        charts.label(panel, "", *plane_labels(target, plane))
         panel.set_aspect("equal", adjustable="datalim")
     return figure
 

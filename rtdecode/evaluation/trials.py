@@ -61,6 +61,8 @@ class Trial:
 
     Attributes
     ----------
+    number : int
+        Its place among the trials that were found, from 1. Those that were left out count too.
     condition : str
         Its event's label.
     onset : float
@@ -77,6 +79,7 @@ class Trial:
         RMSE also counts those that rest in it, and move elsewhere.
     """
 
+    number: int
     condition: str
     onset: float
     seconds: float
@@ -170,7 +173,8 @@ def score_trials(spans: Sequence[Span], events: Sequence[Event], frames: Frames)
     is_bad = overlap_bad_spans(events, starts, stops)
     times, stretches = _never_falling(frames.times)
     trials, left_out = [], Counter[str]()
-    for span, start, stop, bad in zip(spans, starts, stops, is_bad, strict=True):
+    edges = zip(spans, starts, stops, is_bad, strict=True)
+    for number, (span, start, stop, bad) in enumerate(edges, start=1):
         found = _rows_between(times, stretches, start, stop, frames.hop_seconds)
         least = max(_LEAST_FRAMES, _LEAST_SCORED_SHARE * (stop - start) / frames.hop_seconds)
         if not found:
@@ -182,7 +186,7 @@ def score_trials(spans: Sequence[Span], events: Sequence[Event], frames: Frames)
         elif is_known[found[0]].sum() < least:
             left_out["with too little signal or movement"] += 1
         else:
-            trials.append(_trial(span, found[0], is_known, frames))
+            trials.append(_trial(number, span, found[0], is_known, frames))
 
     by_label = defaultdict(list)
     for trial in trials:
@@ -204,7 +208,7 @@ def overlap_bad_spans(events: Sequence[Event], starts: Array, stops: Array) -> A
 def plain_trial(trial: Trial) -> dict[str, Any]:
     """As values that JSON can hold."""
     scores = {name: None if math.isnan(value) else value for name, value in trial.scores.items()}
-    named = ("condition", "onset", "seconds", "duration", "ok_share")
+    named = ("number", "condition", "onset", "seconds", "duration", "ok_share")
     return {name: getattr(trial, name) for name in named} | scores
 
 
@@ -250,9 +254,10 @@ def _rows_between(
     ]
 
 
-def _trial(span: Span, rows: slice, is_known: Array, frames: Frames) -> Trial:
+def _trial(number: int, span: Span, rows: slice, is_known: Array, frames: Frames) -> Trial:
     pair = frames.decoded[rows][is_known[rows]], frames.recorded[rows][is_known[rows]]
     return Trial(
+        number,
         span.condition,
         span.onset,
         round(float(frames.seconds[rows.start] + span.onset - frames.times[rows.start]), 6),

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -19,6 +20,8 @@ from rtdecode.evaluation.movement_charts import scores_figure, trajectory_figure
 from rtdecode.evaluation.rendering import inline_svg
 from rtdecode.evaluation.report import write_report
 from rtdecode.evaluation.tables import Column, Table
+from rtdecode.evaluation.trial_charts import average_paths_figure
+from rtdecode.recordings.operator_log import LOG_STREAM, with_marks
 from support import changed
 
 
@@ -90,11 +93,56 @@ def test_the_figures_show_the_evaluation(evaluation):
 def test_the_report_says_what_it_is_about(model, unseen):
     evaluation = rtdecode.evaluate(model, unseen.crop(start=5).crop(5, 25))
     facts = dict(rtdecode.make_report(evaluation, "arm.rtd").sections[0].parts[0].rows)
-    assert facts["Model"].startswith("arm.rtd: auto, trained on")
+    assert facts["Model"].startswith("arm.rtd: method auto, trained on")
     assert facts["Recording"] == "simulation 4 (simulated)"
     assert facts["Span"].startswith("10.0 to 30.0 s")
     assert f"{evaluation.decoded.status_counts['warming_up']} warming_up" in facts["Frames"]
     assert facts["Report made"].startswith(str(datetime.date.today().year))
+
+
+def with_a_mark(recording, channel):
+    mark = rtdecode.Event(0.0, 0.0, f'marked bad: ["{channel}"]', LOG_STREAM)
+    return with_marks(replace(recording, events=(mark,)))
+
+
+def test_the_report_has_every_note_of_the_terminal(cli, model, model_path, unseen, monkeypatch):
+    leading = model.channels[model.mapping.importance.channels.argmax()]
+    samples = unseen.samples.copy()
+    samples[round(15 * unseen.rate) : round(17 * unseen.rate)] = np.nan
+    damaged = replace(unseen, samples=samples, notes=("The file is cut short.",)).crop(stop=20)
+    recording = with_a_mark(damaged, leading)
+    monkeypatch.setattr("rtdecode.recordings.reading.read_recording", lambda *_, **__: recording)
+    monkeypatch.setattr("rtdecode.evaluation.page.inline_svg", lambda *_: "")
+    _, output, errors = cli("evaluate", model_path, "a.xdf", "--report", "a.html")
+
+    notes = re.findall("Warning: (.*)", errors)
+    notes += [line.strip() for line in output.partition("Frames:")[2].splitlines()[1:]]
+    for expected in ("cut short", f"{leading} (marked bad by hand)", "not ok: ", "simulated"):
+        assert any(expected in note for note in notes)
+    texts = parsed(Path("a.html").read_text(encoding="utf-8"))[2]
+    assert set(notes) <= set(texts)
+    assert re.search(rf"Leading channels: {leading} \(\d+%, masked here\)", "".join(texts))
+    assert texts[texts.index("Often masked here") + 1] == f"{leading} (marked bad by hand)"
+
+
+def test_a_marked_channel_is_named_even_if_no_frame_is_ok(model, unseen):
+    decoded = rtdecode.decode(model, with_a_mark(unseen, "ch2").crop(stop=0.5))
+    assert "ok" not in decoded.status_counts
+    assert decoded.often_masked == {"ch2": "marked bad by hand"}
+
+
+def test_one_model_is_not_called_by_its_method_and_its_scores_share_a_scale(model, unseen):
+    events = tuple(rtdecode.Event(3.0 + 2 * i, 1, "reach", "cues") for i in range(4))
+    evaluation = rtdecode.evaluate(model, replace(unseen, events=events).crop(stop=12))
+    wrist = model.target_spec.targets[2]
+
+    def legend(figure):
+        return [text.get_text() for text in figure.legends[0].get_texts()]
+
+    assert not any("auto" in section.title for section in rtdecode.make_report(evaluation).sections)
+    assert legend(trajectory_figure({"auto": evaluation}, wrist)) == ["recorded", "decoded"]
+    assert legend(average_paths_figure(evaluation, wrist)) == ["reach", "decoded", "recorded"]
+    assert len({panel.get_ylim() for panel in scores_figure({"auto": evaluation}).axes}) == 1
 
 
 def test_importance_is_drawn_where_the_electrodes_are(model):

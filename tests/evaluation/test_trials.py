@@ -102,6 +102,7 @@ def test_trials_that_cannot_be_scored_are_counted(unseen):
     )
     scored = score_trials(find_trials(replace(unseen, events=CUES)), (), ramp(times))
     assert [trial.onset for trial in scored.trials] == [5, 8, 11, 17, 20, 23, 29]
+    assert [trial.number for trial in scored.trials] == [2, 3, 4, 6, 7, 8, 10]
     assert scored.left_out == {
         "not wholly within the decoded span": 3,
         "with too little signal or movement": 1,
