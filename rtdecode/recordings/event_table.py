@@ -16,6 +16,7 @@ from rtdecode.recordings.units import seconds_per
 _LABELS = ("trial_type", "label", "description", "event", "name", "value")
 _END = r"(?:offset|end|stop)(?:[_ ]?time)?"
 _UNIT = r"(?: ?[(\[]([^)\]]+)[)\]]|[_ ](m?s|m?secs?|(?:milli)?seconds|mins?|minutes|samples?))?"
+_EXAMPLES = "'onset,duration,label' for seconds, or 'onset (ms),duration (ms),label'"
 _UNKNOWN_DURATION = -1
 _SURELY_MILLISECONDS = 100  # a duration with no unit. A smaller one could well be seconds.
 
@@ -29,7 +30,7 @@ def read_events(path: Path, is_bids: bool = False) -> list[Event]:
         raise RecordingError(f"There is no table of events at {path}. Check the path.")
     is_bids = is_bids or path.match("sub-*_events.tsv")
     errors = "replace" if is_bids else "strict"  # a label's accent must not shut the recording
-    rows, delimiter = records_and_delimiter(path, "onset" + _UNIT, errors=errors)
+    rows, delimiter = records_and_delimiter(path, "onset" + _UNIT, errors=errors, example=_EXAMPLES)
     headings = dict.fromkeys(heading for row in rows for heading in row)
     onset, onset_unit = _column(headings, "onset")
     length, length_unit = _column(headings, "duration")

@@ -12,8 +12,8 @@ from rtdecode._core.arrays import Array
 TASK_EVENTS = "rtdecode-task"  # the source of those that a reaching task records
 
 # MNE's "BAD_...", which it exports to BrainVision as a comment, BrainVision's "Bad Interval/...",
-# and BIDS's "artefact". Not "badge".
-_BAD = re.compile(r"(comment/)?(bad|art[ei]facts?)(?![a-z])", re.IGNORECASE)
+# and BIDS's "artefact", also as "artifact" or "Artefakt". Not "badge".
+_BAD = re.compile(r"(comment/)?(bad|art[ei]fa[ck]t[se]?)(?![a-z])", re.IGNORECASE)
 _EDGE = re.compile(r"(.*?)[\W_]+(?:(start|begin|onset|on)|end|stop|offset|off)", re.IGNORECASE)
 _LONGEST_INSTANT_SECONDS = 0.0101  # BrainVision gives an instant the length of one sample
 _AROUND_BAD_INSTANT_SECONDS = 0.5  # a mark by hand is about this near to what it means

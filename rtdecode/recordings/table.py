@@ -14,6 +14,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
+from rtdecode._core.words import listed
 from rtdecode.recordings.thousands import ThousandsCheck, without_separators
 
 DELIMITERS = "\t;,"
@@ -23,6 +24,7 @@ _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _WINDOWS_NAN = re.compile(r"-?(1[.,]#(ind|qnan)0*|nan\(ind\))", re.IGNORECASE)  # from C programs
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 _AXIS = re.compile(r"(^|[\W_])[xyz]$", re.IGNORECASE)
+AXIS_FIRST = re.compile(r"([wxyz])(?:(\d+)|[\W_]+(.+))", re.IGNORECASE)  # X1, or x_wrist
 _EMPTY = ("", "n/a")
 _UNITS = "s|sec|seconds|ms|mm|cm|m|[uµμm]?v"
 _OTHER_UNITS = r"-|n|deg|°|rad|%|px|([cm]?m|deg|rad)/s\S*"
@@ -63,8 +65,9 @@ def read_records(file: Traversable, *required: str, errors: str = "strict") -> l
 
 
 def records_and_delimiter(
-    file: Traversable, *required: str, errors: str = "strict"
+    file: Traversable, *required: str, errors: str = "strict", example: str = ""
 ) -> tuple[list[dict[str, str]], str]:
+    """`example` is a header to suggest, if the table's own will not do."""
     with as_text(file):
         for delimiter in DELIMITERS + " ":
             rows = [[c.strip() for c in cells] for _, cells in rows_of(file, delimiter, errors)]
@@ -76,10 +79,27 @@ def records_and_delimiter(
                         for row in rows[i + 1 :]
                         if any(row) and row != cells
                     ], delimiter
-    names = [re.split(r"\W", pattern)[0] for pattern in required]
+        found = _likely_header(file, errors)
+    missing = [
+        re.split(r"\W", wanted)[0]
+        for wanted in required
+        if not any(re.fullmatch(wanted, _tidied(cell).lower()) for cell in found)
+    ]
+    such_as = f", such as {example}" if example else ""
     raise RecordingError(
-        f"{file.name} lacks the columns {', '.join(names)}. Name them in a header above the rows."
+        f"{file.name} has no column named {' or '.join(missing)}; it has "
+        f"{listed([repr(cell) for cell in found])}. Name the columns in a header above the "
+        f"rows{such_as}."
     )
+
+
+def _likely_header(file: Traversable, errors: str) -> list[str]:
+    """The first of the fullest rows, by the first delimiter that splits any."""
+    for delimiter in DELIMITERS:
+        rows = (list(filter(None, cells)) for _, cells in first_rows(file, delimiter, errors))
+        if len(fullest := max(rows, key=len, default=[])) > 1:
+            break
+    return fullest
 
 
 def number_in(cell: str) -> float:
@@ -256,7 +276,7 @@ def numbers_in(
                 f"In line {line} of {file.name}, {names[column] or f'column {column + 1}'} is "
                 f"{cell!r}, which is not a plain number. Mend it, or leave the cell empty."
             )
-    axes = [c for c, name in enumerate(names) if _AXIS.search(name)]
+    axes = [c for c, name in enumerate(names) if _AXIS.search(name) or AXIS_FIRST.fullmatch(name)]
     for columns in (*([c] for c in range(width)), axes):
         thousands.refuse_beside_whole_numbers(table, columns)
     thousands.refuse_unusual_mark(table)

@@ -15,6 +15,7 @@ _DOUBTFUL = re.compile(_LEADING + r"[.,]\d{3}")
 _DECIMAL = re.compile(r"[-+−]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 # Not 1.234.567, which is what a spreadsheet with a decimal comma makes of 1.234567.
 _SEPARATED = re.compile(_LEADING + r"((\.\d{3})+,\d+|(,\d{3})+\.\d+|([\s'\u2019]\d{3})+([.,]\d+)?)")
+_SURELY_DECIMAL = 100  # 123.456 is how trackers write millimetres, and nobody moves 123 m
 
 
 def without_separators(cell: str) -> str:
@@ -46,12 +47,12 @@ class ThousandsCheck:
     def restore_thousands(self, values: Array) -> bool:
         """Where just one mark is proved decimal, the other separates thousands: mend `values`.
 
-        Returns whether it did. It does not for 123.456, which is how trackers write millimetres.
+        Returns whether it did. It does not if one of the numbers is surely a decimal.
         """
         if len(self._doubtful) != 1:
             return False
         ((mark, places),) = self._doubtful.items()
-        if not places or self._largest(mark, values) >= 100:
+        if not places or self._largest(mark, values) >= _SURELY_DECIMAL:
             return False
         for column, rows in places.items():
             values[rows, column] = np.round(1000 * values[rows, column])
@@ -75,11 +76,11 @@ class ThousandsCheck:
     def refuse_unusual_mark(self, values: Array) -> None:
         """Between semicolons the decimal mark is usually a comma, and between commas a point.
 
-        If the other mark is only ever in numbers such as 1.100, those could be m or mm.
+        If the other mark is only ever in numbers such as 1.100 or 28.100, it could be either.
         """
         mark = {";": ".", ",": ","}.get(self._delimiter, "")
         columns = list(self._doubtful.get(mark, ()))
-        if columns and self._largest(mark, values) < 10:
+        if columns and self._largest(mark, values) < _SURELY_DECIMAL:
             self._refuse(mark, columns)
 
     def _possible_separators(self) -> list[str]:

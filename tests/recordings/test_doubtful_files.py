@@ -42,6 +42,8 @@ def edf(tmp_path):
         "frame;grip;force\n0;1.100;200\n1;1.101;201\n",
         "frame;a_x;a_y\n0;1.100;1.200\n1;1.101;1.201\n",
         'frame,a\n0,"1,100"\n1,"1,125"\n',
+        "time (ms);a_x;a_y\n0;28.100;26.250\n10;28.103;26.250\n",
+        "frame\tX1\tY1\n0\t1.100\t200\n1\t1.101\t201\n",
     ],
 )
 def test_what_may_be_thousands_is_refused(write, text):
@@ -60,6 +62,7 @@ def test_what_may_be_thousands_is_refused(write, text):
         "frame;a\n0;1,100\n1;1,125\n",
         "frame;a\n0;250.100\n1;1.125\n",
         "time;a\n0.000;1.100\n0.010;1.125\n",
+        "time;a\n0.00;28.100\n0.01;1.125\n",
     ],
 )
 def test_three_decimals_are_still_decimals(write, text):
@@ -146,6 +149,11 @@ def test_times_of_events(write, edf, text, expected):
         ("onset,duration,label\n3,-2,go", "duration -2"),
         ("onset,offset,label\n3,2,go", "offset 2"),
         ("onset (samples),duration\n10,2", "is in samples"),
+        (
+            "Sitzung 3, links\nBeginn (ms);Dauer (ms);Ereignis\n5000,5;1500,5;reach",
+            r"named onset; it has 'Beginn \(ms\)', 'Dauer \(ms\)', 'Ereignis'\. .*duration \(ms\)",
+        ),
+        ("", "named onset; it has none"),
     ],
 )
 def test_doubtful_events_are_refused(write, edf, text, cause):
@@ -161,6 +169,7 @@ def test_doubtful_events_are_refused(write, edf, text, cause):
         ("3,0.001,Comment/BAD_cough", (2.5, 3.51)),
         ("3,0,bad_start\n4,0,go\n7,0,bad_end", (3, 7.5)),
         ("3,2,bad_start", (3, 5)),
+        ("3,1,Artefakt\n4,1,artifacts\n5,1,Artefakte\n6,1,artefaktfrei\n7,1,badge", (3, 6)),
     ],
 )
 def test_a_bad_event_leaves_something_out_even_with_no_duration(write, edf, rows, left_out):
@@ -172,6 +181,12 @@ def test_a_bad_event_leaves_something_out_even_with_no_duration(write, edf, rows
 def test_some_events_outside_the_recording_are_noted(write, edf):
     (note,) = read_recording(edf, events=write("onset,label\n1,go\n99,go")).notes
     assert "1 of the 2 events" in note
+
+
+def test_info_shows_where_it_cuts_a_label(cli, write, edf):
+    label = "marked: " + " ".join(f"ch{n}" for n in range(21, 31))
+    output = cli("info", edf, "--events", write(f"onset,label\n1,{label}\n2,{'a' * 50}\n3,go"))[1]
+    assert f"ch25 ch26 ...' (1), '{'a' * 40}...' (1), 'go' (1)" in output
 
 
 def test_bids_events_keep_their_decimal_point_and_their_own_columns(write, edf):

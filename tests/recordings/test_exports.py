@@ -342,6 +342,21 @@ def test_trc_names_as_other_programs_write_them(names, tmp_path):
     np.testing.assert_allclose(wrist.values, WRIST, atol=1e-3)
 
 
+@pytest.mark.parametrize("n_rows", [3, 300])
+@pytest.mark.parametrize("in_header", ["\t", " "])
+def test_trc_rows_with_spaces(n_rows, in_header, tmp_path):
+    path, _ = exports.trc(tmp_path, MARKERS)
+    header = path.read_text().split("\n\n")[0].replace("\t", in_header)
+    rows = "".join(f" {n + 1}  {n / 100} 1 2 3 4 5 {n} \n" for n in range(n_rows))
+    path.write_text(f"{header}\n\n{rows}")
+    elbow, wrist = read_motion(path).tracks
+    assert elbow.values[0].tolist() == [1000, 2000, 3000]
+    assert wrist.values[:, 2].tolist() == [1000 * n for n in range(n_rows)]
+    path.write_text(f"{header}\n\n{rows.replace(' 1 2 3 4', ' 4', 1)}")
+    with pytest.raises(RtdecodeError, match=r"Line 7 .* 5 of its 8 values"):
+        read_motion(path)
+
+
 def test_trc_rows_that_are_out_of_line_with_their_names_are_refused(tmp_path):
     path, _ = exports.trc(tmp_path, MARKERS)
     header, body = path.read_text().split("\n\n")

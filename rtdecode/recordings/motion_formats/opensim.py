@@ -1,9 +1,11 @@
 """OpenSim's files: markers in TRC, and joint angles in .mot and .sto."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
+from rtdecode._core.errors import RecordingError
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.motion_formats.export import Export
 from rtdecode.recordings.motion_formats.tracks import (
@@ -16,7 +18,7 @@ from rtdecode.recordings.motion_formats.tracks import (
     tracks_of,
 )
 from rtdecode.recordings.outputs import VALUE
-from rtdecode.recordings.table import number_in
+from rtdecode.recordings.table import Row, number_in
 
 
 def read_trc(export: Export, given: Given) -> Motion | None:
@@ -31,7 +33,7 @@ def read_trc(export: Export, given: Given) -> Motion | None:
     unit = settings.get("units", "")
     channels = [channel for name in names for channel in marker_channels(name, unit)]
     table = export.numbers(
-        export.rows_after(first + (3 if has_axes else 2)),
+        _split_at_spaces(export, first + (3 if has_axes else 2), 2 + len(channels)),
         range(1, 2 + len(channels)),
         ["Time", *(channel.label for channel in channels)],
     )
@@ -49,6 +51,24 @@ def read_trc(export: Export, given: Given) -> Motion | None:
         ),
         up="y",
     )
+
+
+def _split_at_spaces(export: Export, last_of_header: int, width: int) -> Iterator[Row]:
+    """The rows, which may have spaces beneath a header that has tabs.
+
+    Spaces cannot show an empty cell, so such a row needs all of its markers, or none.
+    """
+    for line, cells in export.rows_after(last_of_header):
+        filled = [cell for cell in cells if cell.strip()]
+        if export.delimiter == " " or (len(filled) == 1 and filled[0].strip()[0].isdigit()):
+            cells = " ".join(filled).split()
+            if 2 < len(cells) < width:
+                raise RecordingError(
+                    f"Line {line} of {export.name} has {len(cells)} of its {width} values, and "
+                    "spaces do not show which are missing. Export it with tabs, or write NaN for "
+                    "an unseen value."
+                )
+        yield line, cells
 
 
 def _marker_names(cells: list[str]) -> list[str]:

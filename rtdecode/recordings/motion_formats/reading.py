@@ -1,6 +1,7 @@
 """Movement in a file of its own. A table's layout is recognised by its header."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +92,10 @@ def _read(path: Path, given: Given, ecog_rate: float | None) -> Motion:
         return read_bids_motion(path, given)
     with as_text(path):
         exports = (Export(path, each, first_rows(path, each, ERRORS)) for each in DELIMITERS + " ")
-        if export := next(filter(_is_delimited, exports), None):
+        # A TRC's header may have tabs while its rows have spaces.
+        if motion := read_trc(tabbed := next(exports), given):
+            return motion
+        if export := next(filter(_is_delimited, chain([tabbed], exports)), None):
             for read in _LAYOUTS:
                 if (motion := read(export, given)) is not None:
                     return motion
