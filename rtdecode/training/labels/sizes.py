@@ -70,5 +70,7 @@ def _note(tracks: list[Track], finding: str) -> str:
     return (
         f"The size of {listed([track.target.name for track in tracks])} is implausible: {finding}. "
         "The declared unit is probably wrong, and decoded poses would be wrong by the same "
-        "factor. Mend it in the file or stream, or give `motion_unit` for a file that names none."
+        "factor. Mend it in the file or stream, or give `motion_unit` for a file that names none. "
+        "In a table, the cause may also be points or commas, as in 28.100, which can mark decimals "
+        "or thousands: save it without thousands separators."
     )
