@@ -69,7 +69,7 @@ class Update:
 
     `recorded` is NaN where the real movement is unknown. `ecog` is (samples, channels).
     `reason` is the newest frame's, and `held` says whether the operator holds the output.
-    `drift` is `Decoder.drift`.
+    `drift` is `Decoder.drift`. `has_model` is false until a task from nothing has made its first.
     """
 
     time: Array
@@ -87,6 +87,7 @@ class Update:
     reason: str = ""
     held: bool = False
     drift: float = 0.0
+    has_model: bool = True
 
 
 @dataclass(frozen=True)

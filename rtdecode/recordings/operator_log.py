@@ -1,6 +1,7 @@
 """How the operator's event log is stored in a recording, and the marks that it carries."""
 
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -8,6 +9,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from rtdecode._core.words import listed
 from rtdecode.recordings.events import Event
 from rtdecode.recordings.recording import Recording
 
@@ -35,23 +37,36 @@ def kind_and_text(event: Event) -> tuple[Kind | None, str]:
 
 
 def marks_as_text(marked: Iterable[str]) -> str:
-    return json.dumps(sorted(marked), ensure_ascii=False)
+    """With ch4 before ch10."""
+    in_order = sorted(marked, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
+    return json.dumps(in_order, ensure_ascii=False)
 
 
-def with_marks(recording: Recording) -> Recording:
-    """Treat the channels that were marked bad as the recording ended like any that a file marks.
+def with_marks(recording: Recording, marked: Iterable[str] | None = None) -> Recording:
+    """Treat the channels that are `marked` bad like any that a file marks.
 
-    They are not inputs by default, and they read as NaN.
+    They are not inputs by default, and they read as NaN. By default they are those that were
+    marked as the recording ended.
     """
+    names = set(_last_marks(recording) if marked is None else marked)
+    if not names:
+        return recording
+    known = [name for name in recording.channels if name in names]
+    notes = recording.notes
+    if unknown := sorted(names.difference(known)):
+        notes += (f"Marked bad, but not among the inputs of {recording.name}: {listed(unknown)}.",)
+    return replace(
+        recording,
+        scale=np.where(np.isin(recording.channels, known), np.float32("nan"), recording.scale),
+        left_out={**recording.left_out, **dict.fromkeys(known, MARKED_BY_HAND)},
+        notes=notes,
+    )
+
+
+def _last_marks(recording: Recording) -> list[str]:
     marked: list[str] = []
     for kind, text in map(kind_and_text, recording.events):
         if kind is Kind.MARKED:
             with suppress(ValueError, TypeError):  # another program wrote the line
                 marked = [name for name in json.loads(text) if name in recording.channels]
-    if not marked:
-        return recording
-    return replace(
-        recording,
-        scale=np.where(np.isin(recording.channels, marked), np.float32("nan"), recording.scale),
-        left_out={**recording.left_out, **dict.fromkeys(marked, MARKED_BY_HAND)},
-    )
+    return marked

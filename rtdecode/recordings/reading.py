@@ -18,6 +18,7 @@ from rtdecode.recordings.event_table import read_events
 from rtdecode.recordings.events import Event, in_order
 from rtdecode.recordings.motion_formats.matlab import ecog_variable_for
 from rtdecode.recordings.motion_formats.reading import read_motion
+from rtdecode.recordings.operator_log import with_marks
 from rtdecode.recordings.recording import UP_AXES, Recording, Track
 from rtdecode.recordings.signal_formats import bci2000, mne_raw, neo_raw, neurotycho
 from rtdecode.recordings.signal_formats.edf import read_edf
@@ -50,6 +51,7 @@ def read_recording(
     up: str | None = None,
     events: PathLike | None = None,
     electrodes: PathLike | None = None,
+    marked_bad: Sequence[str] | None = None,
 ) -> Recording:
     """Open a recording of any supported kind.
 
@@ -86,6 +88,9 @@ def read_recording(
         count from the first ECoG sample. Training leaves out spans whose label begins with "bad".
     electrodes : str or path, optional
         A table with the columns name, x, y and z, which replaces the recording's own positions.
+    marked_bad : sequence of str, optional
+        Channels to read as NaN and leave out of training, in place of any marks that the desktop
+        app stored in the file.
 
     Returns
     -------
@@ -125,6 +130,7 @@ def read_recording(
         )
     elif motion_offset:
         recording = _with_own_motion_offset(recording, motion_offset)
+    recording = with_marks(recording, [marked_bad] if isinstance(marked_bad, str) else marked_bad)
     recording = with_strays_set_aside(without_zeroed_markers(recording))
     if markers is not None:
         recording = _renamed(recording, markers)

@@ -24,7 +24,6 @@ from rtdecode.recordings.assembly import assembled, signals_in, tracks_and_trigg
 from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.description import Description
 from rtdecode.recordings.events import Event, code_events, in_order
-from rtdecode.recordings.operator_log import with_marks
 from rtdecode.recordings.recording import Recording, told_apart
 from rtdecode.recordings.samples import Samples, only_rows, whole_columns
 from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, XdfIndex
@@ -112,7 +111,7 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
             f"{path.name} is cut short or damaged: {recording.seconds:.1f} s were read, and the "
             f"last {index.size - index.end:,} of its {index.size:,} bytes were not."
         )
-    return with_marks(replace(recording, notes=tuple(notes)))
+    return replace(recording, notes=tuple(notes))
 
 
 def read_gzipped_xdf(path: Path, stream: str | None) -> Recording:
