@@ -143,7 +143,7 @@ def real_recordings(model):
 
 def main(folder):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", default="7,8,9")
+    parser.add_argument("--seeds", default="10,11,12")
     hybrids = [Hybrid(folder, int(seed)) for seed in parser.parse_args().seeds.split(",")]
     runs = {(name, hybrid.seed): hybrid.with_fault(name) for hybrid in hybrids for name in FAULTS}
     fault_table(hybrids, runs)

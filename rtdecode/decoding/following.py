@@ -20,6 +20,7 @@ from rtdecode.quality.drift import (
 _BLOCKS_BETWEEN_SHIFTS = 8
 _NEWS_BETWEEN_SHIFTS = 0.03  # of the evidence so far, if that is more: less would hardly move it
 _QUARANTINE_SECONDS = 2.0  # the checks may take this long to notice that a fault has begun
+_OWN_SHARE = 2 / 3  # of an importance; the rest is the imputer's error
 _MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
 
 
@@ -110,8 +111,8 @@ class DriftFollower:
         state = self._evidence, self._movement, weights
         block = weights, self.shift, np.zeros(1, bool)
         self._take_block = Pinned.of(_take_block, state, *block, 0.0, 0.0, 0.0)
-        # A channel's importance is the error that comes of replacing its own noise.
-        self._matters = np.outer(
+        # A channel's importance is mostly the error that comes of replacing its own noise.
+        self._matters = _OWN_SHARE * np.outer(
             importance.bands / (importance.bands.sum() or 1), importance.channels
         )
         self._estimate()

@@ -37,7 +37,7 @@ class ChannelChecks:
     common_jump_allowance: float = 3.0
     least_channels_to_compare: int = 4
     most_masked: float = 0.25
-    most_lost_importance: float = 0.08
+    most_lost_importance: float = 0.12
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rtdecode._core.arrays import Array
+from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.progress import Progress
-from rtdecode._core.rows import by_lag
+from rtdecode._core.rows import Rows, by_lag
 from rtdecode._core.scores import moves
 from rtdecode.model.mapping import Importance
 from rtdecode.predictors.base import Predictor, Sum
@@ -15,10 +15,25 @@ from rtdecode.predictors.projection import ProjectedExpansion
 from rtdecode.predictors.scaling import Scaled
 from rtdecode.quality.imputation import Imputer
 from rtdecode.training.examples import Examples
-from rtdecode.training.imputer import each_from_the_others
+from rtdecode.training.imputer import each_from_the_others, imputer_for
 
 _VALUES_TO_SPEND = 4e8  # tensor values predicted from, in all
 _ROWS_RANGE = (16, 300)
+_N_STRETCHES, _HELD_OUT_EVERY = 20, 5
+
+
+def held_out_importance(
+    predictor: Predictor, examples: Examples, progress: Progress, effort: float = 1.0
+) -> Importance:
+    """For examples to which the model's imputer is fitted too.
+
+    It knows their noise, so there it fills a channel in several times better than it will on new
+    data. Here another imputer is fitted, without the stretches that are measured.
+    """
+    stretch = np.arange(len(examples.X)) * _N_STRETCHES // len(examples.X)
+    is_held_out = stretch % _HELD_OUT_EVERY == _HELD_OUT_EVERY // 2
+    imputer = imputer_for(examples.X[~is_held_out])
+    return measure_importance(predictor, examples, imputer, progress, effort, is_held_out)
 
 
 def measure_importance(
@@ -27,14 +42,22 @@ def measure_importance(
     imputer: Imputer,
     progress: Progress,
     effort: float = 1.0,
+    measured: Array | slice = slice(None),
 ) -> Importance:
-    """A channel is replaced as a masked one is, and a band or a bin by its mean."""
+    """A channel is replaced as a masked one is, and a band or a bin by its mean.
+
+    The change is taken in the `measured` rows, as a share of the predictions' variance in all.
+    """
     shape = examples.X.shape
     n_rows = int(np.clip(effort * _VALUES_TO_SPEND / sum(shape) / math.prod(shape), *_ROWS_RANGE))
-    X = examples.X.fetch(examples.X.index[np.linspace(0, len(examples.X) - 1, n_rows).astype(int)])
+
+    def sample(rows: Rows) -> Array:
+        return rows.fetch(rows.index[evenly_spaced(len(rows), n_rows)])
+
     deviation = np.where(moves(examples.Y), examples.Y.std(axis=0), np.inf)
+    variance = (predictor.predict(sample(examples.X)) / deviation).var(axis=0).mean() + 1e-12
+    X = sample(examples.X[measured])
     intact, mean = predictor.predict(X), np.broadcast_to(X.mean(axis=0), X.shape)
-    variance = (intact / deviation).var(axis=0).mean() + 1e-12
     imputed = each_from_the_others(imputer, X.transpose(0, 3, 2, 1)).transpose(0, 3, 2, 1)
 
     changes: list[float] = []

@@ -38,7 +38,7 @@ from rtdecode.training.feature_choice import (
     candidate_features,
     choose_features,
 )
-from rtdecode.training.importance import measure_importance
+from rtdecode.training.importance import held_out_importance
 from rtdecode.training.imputer import imputer_for
 from rtdecode.training.inputs import as_names, settle_inputs, settle_targets, without_bad_spans
 from rtdecode.training.intent.blank import TASK_FEATURES, blank_model
@@ -278,9 +278,7 @@ class Trainer:
             novelty=NoveltyDetector.fit(self._summaries),
             error_model=error_model,
             drift=fit_drift_model(examples, tuned.held_out, error_model),
-            importance=measure_importance(
-                tuned.predictor, examples, self._imputer, progress, effort
-            ),
+            importance=held_out_importance(tuned.predictor, examples, progress, effort),
             mean_pose=examples.Y.mean(axis=0),
             pose_range=np.quantile(examples.Y, [0, 1], axis=0),
             movement=measure_movement(examples, self.target_spec),

@@ -8,7 +8,7 @@ from rtdecode._core.errors import MismatchError
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.quality.clock import NO_BREAK, ClockMonitor, check_clock
 from rtdecode.quality.settings import ClockChecks
-from support import RATE, changed, columns, decode, statuses_between
+from support import RATE, changed, columns, decode, statuses_between, unlimited
 
 
 def distance(a, b, rows=slice(None)):
@@ -146,14 +146,16 @@ def test_losing_what_the_model_relies_on_shows(model, signal):
     clean, (samples, timestamps) = decode(model, *signal), signal
     order = np.argsort(-model.mapping.importance.channels)
     importance = (
-        model.mapping.importance.channels * 0.1 / model.mapping.importance.channels[order[:4]].sum()
+        model.mapping.importance.channels
+        * 0.15
+        / model.mapping.importance.channels[order[:4]].sum()
     )
     model, minor = changed(model, "mapping.importance", channels=importance), order[3]
     samples[3000:, minor] = 0
     samples[6000:, order[:3]] = np.nan
     decoder = Decoder(model)
     frames = columns(decoder.push(samples, timestamps))
-    intact = 1 - model.mapping.importance.channels[minor] / 0.08
+    intact = 1 - model.mapping.importance.channels[minor] / 0.12
     expected = 0.135 + (1 + intact) / 2 * (clean.confidence[151:300].mean() - 0.135)
     assert frames.confidence[151:300].mean() == pytest.approx(expected, abs=0.02)
     assert expected < clean.confidence[151:300].mean() - 0.02
@@ -175,3 +177,20 @@ def test_a_signal_that_all_but_vanishes_is_flagged_within_a_hop(model, signal):
     samples, timestamps = signal
     samples[5000:] *= 1e-6
     assert statuses_between(decode(model, samples, timestamps), 5, 12) == {"artefact"}
+
+
+def test_a_channels_importance_is_what_its_loss_costs_on_new_data(model, unseen):
+    model = unlimited(changed(model, "recipe.channel_checks", most_lost_importance=9.0))
+    importance, intact = (
+        model.mapping.importance.channels,
+        decode(model, unseen.samples, unseen.timestamps),
+    )
+    leading, costs = np.argsort(-importance)[:4], []
+    for channel in leading:
+        samples = unseen.samples.copy()
+        samples[:, channel] = np.nan
+        masked = decode(model, samples, unseen.timestamps)
+        ok = (masked.status == "ok") & (intact.status == "ok")
+        change = np.square(masked.position - intact.position)[ok].mean(axis=0)
+        costs.append(change.sum() / intact.position[ok].var(axis=0).sum())
+    assert 0.6 < sum(costs) / importance[leading].sum() < 1.7

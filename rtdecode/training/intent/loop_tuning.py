@@ -42,8 +42,8 @@ _TRIALS_BETWEEN_RESTS = 2
 _REST_SECONDS = 10.0
 # A drift of this much in every rest is as bad as these seconds more for every trial. Half of that
 # cost grows with its square, because one long drift does more harm than many short ones.
-_TOLERATED_DRIFT, _SECONDS_A_DRIFT = 0.15, 2.0
-_SECONDS_A_MISS = 20.0  # beyond its timeout, so that stillness is never bought with misses
+_TOLERATED_DRIFT, _SECONDS_A_DRIFT = 0.15, 7.0
+_SECONDS_A_MISS = 80.0  # beyond its timeout, so that stillness is never bought with misses
 
 
 class Response(NamedTuple):
