@@ -85,7 +85,8 @@ def read_recording(
         The axis that points upwards, for drawing. By default the tracker's, if that is known.
     events : str or path, optional
         A table of more events, with the columns onset, duration (or end) and label. Its onsets
-        count from the first ECoG sample. Training leaves out spans whose label begins with "bad".
+        count from the first ECoG sample. Training leaves out spans whose label begins with the
+        word "bad", "artefact", "artifact" or "Artefakt".
     electrodes : str or path, optional
         A table with the columns name, x, y and z, which replaces the recording's own positions.
     marked_bad : sequence of str, optional
