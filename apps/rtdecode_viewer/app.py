@@ -334,9 +334,8 @@ class App(Shell):
             mode.setVisible(name == self.mode)
         workspace.watch_streams(self.current.uses_streams and not self.busy)
         described = workspace.described
-        self.model_label.setText(
-            f"{workspace.model_name}   ·   {described.headline}" if described else "none"
-        )
+        chosen = f"{workspace.model_name}   ·   {described.headline}" if described else "none"
+        self.model_label.setText(self.current.own_model() or chosen)
         if not self._opening.running:
             self.welcome.hint.setText(self.current.hint())
             page = self.current.page() or self.welcome

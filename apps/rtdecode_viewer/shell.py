@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from PyQt5 import sip
-from PyQt5.QtCore import QSettings, Qt, pyqtSignal
+from PyQt5.QtCore import QSettings, QSize, Qt, pyqtSignal
 from PyQt5.QtGui import QCloseEvent, QKeySequence, QPixmap
 from PyQt5.QtWidgets import (
     QAction,
@@ -34,6 +34,13 @@ from rtdecode_viewer.widgets import column, shortcut, toggle_full_screen
 RECENT_FILES = 10
 
 
+class _Pages(QStackedWidget):
+    def minimumSizeHint(self) -> QSize:
+        """The page on show decides, so a taller one takes no room from the strips below."""
+        page = self.currentWidget()
+        return page.minimumSizeHint() if page else super().minimumSizeHint()
+
+
 class Shell(QMainWindow):
     """`pages` holds the dashboard, and whatever else a subclass shows in its place.
 
@@ -49,13 +56,19 @@ class Shell(QMainWindow):
         self.settings = QSettings()
         self.banner, self.status = Banner(), StatusBar()
         self.dashboard = Dashboard(self.status)
-        self.pages = QStackedWidget()
+        self.pages = _Pages()
         self.waiting = WaitingPage()
         for page in (self.dashboard, self.waiting):
             self.pages.addWidget(page)
-        self.body = column(self.banner, self.pages, self.status)
+        # The banner lies below the page's buttons and above Hold, so that it moves none of them.
+        reason = QWidget()
+        reason.setLayout(column(self.dashboard.reason))
+        self.pages.currentChanged.connect(
+            lambda: reason.setVisible(self.pages.currentWidget() is self.dashboard)
+        )
+        self.body = column(self.pages, self.banner, reason, self.status)
         self.body.setSpacing(0)
-        self.body.setStretch(1, 1)
+        self.body.setStretch(0, 1)
         centre = QWidget()
         centre.setLayout(self.body)
         self.setCentralWidget(centre)

@@ -27,7 +27,6 @@ QPushButton {{ padding: 5px 12px; }}
 QPushButton:checked {{ background: {DECODED}; color: {BACKGROUND}; border: 0; }}
 QProgressBar {{ border: 1px solid {GRID}; background: {PANEL}; color: {TEXT}; text-align: center; }}
 QProgressBar::chunk {{ background: #1f6c96; }}
-QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; width: 12px; height: 12px; }}
 QLabel[role="heading"] {{ color: {MUTED}; font-weight: 600; }}
 """
 
@@ -56,6 +55,8 @@ def application() -> QApplication:
     palette.setColor(role.Highlight, QColor(DECODED))
     palette.setColor(role.HighlightedText, QColor(BACKGROUND))
     app.setPalette(palette)
+    palette.setColor(role.Window, QColor(RECORDED))  # Fusion outlines a box in a shade of this
+    app.setPalette(palette, "QCheckBox")
     app.setStyleSheet(_STYLE)
     return app
 

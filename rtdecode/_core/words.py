@@ -10,6 +10,8 @@ from collections.abc import Mapping, Sequence
 
 def listed(names: Sequence[str], most: int = 8) -> str:
     """The first `most` names with commas between them, and how many more there are."""
+    if len(names) == most + 1:  # the last name is as short as "and 1 more"
+        most += 1
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return (", ".join(names[:most]) or "none") + more
 

@@ -13,6 +13,7 @@ from rtdecode.decoding.display import Review, Scene, Thinning
 from rtdecode.decoding.offline import Decoded, decode
 from rtdecode.decoding.true_time import Slots, event_marks, fault_marks
 from rtdecode.model.model import Model
+from rtdecode.recordings.operator_log import MARKED_BY_HAND
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, point_targets
 
@@ -38,6 +39,11 @@ def review_and_decode(
     if scene.is_steered and holds_task(recording):
         scene = replace(scene, shows_target=True)
         shown = TargetSpec(point_targets("target", len(model.coordinates)))
+    by_hand = {name: why for name, why in recording.left_out.items() if why == MARKED_BY_HAND}
+    faults = {
+        frame: {name: by_hand.get(name, why) for name, why in found.items()}
+        for frame, found in keeper.faults.items()
+    }
     reviewed = Review(
         scene,
         decoded.time,
@@ -49,7 +55,7 @@ def review_and_decode(
         decoded.rows // keeper.thinned.stride + 1,
         np.array(keeper.bins),
         model.features.hops_per_bin,
-        keeper.faults,
+        faults,
         keeper.reasons,
         np.array(keeper.drift),
         decoded.notes,

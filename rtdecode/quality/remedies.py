@@ -16,7 +16,7 @@ REMEDIES = {
     "bridged": "Two inputs carry one signal. Dry and reseat the connector.",
     "gain changed": "Wait while the new gain is measured.",
     "unlike training": "Look for interference. If it stays, update the model.",
-    "marked bad by hand": "To read them again, stop, and unmark them under Signal.",
+    "marked bad by hand": "To undo a mark, stop, and press Unmark under Signal.",
     "noisy": "Check the contacts, and keep the leads away from other equipment.",
     "faint": "Check the gain, and look for a short to the reference.",
     "mains": "The impedance is probably high. Check the contacts and the leads.",
@@ -61,6 +61,8 @@ def in_runs(names: Sequence[str], most: int = 12) -> str:
     for run in runs:
         is_range = len(run) >= _LEAST_RUN
         items += [(f"{run[0]}–{run[-1]}", len(run))] if is_range else [(name, 1) for name in run]
+    if sum(n for _, n in items[most:]) == 1:  # its name is as short as "and 1 more"
+        most += 1
     n_more = sum(n for _, n in items[most:])
     return listed([text for text, _ in items[:most]], most) + (
         f" and {n_more} more" if n_more else ""

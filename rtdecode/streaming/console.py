@@ -1,5 +1,6 @@
 """A live session as an operator runs it: with switches, an event log, and its state in words."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -69,6 +70,11 @@ class Console:
             else None,
         )
 
+    def run(self, stop: threading.Event) -> None:
+        """Run the session until `stop` is set."""
+        self._session.run(stop)
+        self._log_the_end()
+
     def tell_again(self) -> None:
         """Deliver the state with the next update, as after a change that was refused."""
         self._told = None
@@ -117,6 +123,9 @@ class Console:
         number = self._controls.learning and self._controls.learning.number
         model = f"update {number}" if number else "the first model"
         self._log.add(Kind.UPDATE, f"Rolled back to {model}. Learning is frozen.")
+
+    def _log_the_end(self) -> None:
+        self._log.add(Kind.CONTROL, "Stopped.")
 
     def _see(self, update: Update | Frozen) -> None:
         if isinstance(update, Update):

@@ -10,7 +10,7 @@ from rtdecode._core.frame import Status
 from rtdecode.decoding.display import Update
 from rtdecode.quality.drift import update_advice
 from rtdecode.quality.remedies import by_cause
-from rtdecode.recordings.operator_log import Kind
+from rtdecode.recordings.operator_log import MARKED_BY_HAND, Kind
 from rtdecode.streaming import lsl
 
 _MOST_WAITING = 10_000  # entries that no recording has taken yet
@@ -88,7 +88,8 @@ class Journal:
             self._status = status
             self._see_change(status, update.reason)
         if status in (Status.OK, Status.HELD, Status.BAD_CHANNELS):  # else no channel is to blame
-            self._faults.see(update.faults, now)
+            found = {name: why for name, why in update.faults.items() if why != MARKED_BY_HAND}
+            self._faults.see(found, now)
         if not self._has_advised and (advice := update_advice(update.drift)):
             self._has_advised = True
             self._add(Kind.UPDATE, advice)

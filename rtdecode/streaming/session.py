@@ -145,6 +145,8 @@ class Session(ExitStack):
         self.callback(self._finish_recording)
         if outputs.record:
             self._open_recording(outputs.record, outputs.force, extras).begin()
+        else:
+            self._log_marks()
         if pose:
             if learning := self._learning:
                 self.controls.learning, learning.hand_over = learning, self.controls.hand_over
@@ -238,10 +240,13 @@ class Session(ExitStack):
         except BaseException:
             recording.close()
             raise
-        if self._log and self._marks:
-            self._log.add(Kind.MARKED, marks_as_text(self._marks))
+        self._log_marks()
         self.recording = recording
         return recording
+
+    def _log_marks(self) -> None:
+        if self._log and self._marks:
+            self._log.add(Kind.MARKED, marks_as_text(self._marks))
 
     def _finish_recording(self) -> None:
         """The samples that were still waiting go into the file too."""

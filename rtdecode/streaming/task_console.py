@@ -41,6 +41,10 @@ class TaskConsole(Console):
         how = "fades by itself" if assistance is None else f"is fixed at {assistance:.0%}"
         self._log.add(Kind.CONTROL, f"Assistance {how}.")
 
+    def _log_the_end(self) -> None:
+        if self._task.scene.phase != "finished":
+            self._log.add(Kind.CONTROL, "Stopped before the end of the protocol.")
+
     def _see(self, update: display.Update | display.Frozen) -> None:
         super()._see(update)
         self._deliver_scene(self._task.scene)

@@ -11,6 +11,7 @@ from rtdecode._core.errors import InputError, MismatchError
 from rtdecode._core.files import require_writable
 from rtdecode._core.frame import Frame, Status
 from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.display import Update
 from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage
 from rtdecode.model.summary import model_warnings
@@ -129,7 +130,15 @@ class TaskSession(Session):
 
     def _close_learner(self, learner: TaskLearning) -> None:
         scores = self.task.scores if self.has_saved else None
-        learner.close((scores.verdict,) if scores and scores.test else ())
+        is_worth_noting = scores and (scores.test or not scores.is_complete)
+        learner.close((scores.verdict,) if scores and is_worth_noting else ())
+
+    def _annotate(self, update: Update) -> Update:
+        """Before the first model there is no level of training to draw the tensor against."""
+        update = super()._annotate(update)
+        if self.task.model.training.seconds:
+            return update
+        return replace(update, has_model=False, tensor=None)
 
     def _live_decoder(self) -> Decoder:
         return self.task.decoder

@@ -37,7 +37,7 @@ class Course:
         self.has_control = self.is_awaiting_model = False
         self._protocol, self._rules, self._log = protocol, rules, log
         self._targets = centre_out_targets(rules, seed)
-        self._block_number = self._block_trials = self._n_trials = self._n_hits = 0
+        self._block_number = self._block_trials = self._n_trials = self._n_hits = self._n_skips = 0
         self._block_seconds = 0.0
         self._lengths = [
             b.seconds or _USUAL_TRIAL_SECONDS * (b.trials or 0) for b in protocol.blocks
@@ -94,6 +94,7 @@ class Course:
             n_trials=self._n_trials,
             pause=pause,
             progress=elapsed / sum(lengths),
+            n_skips=self._n_skips,
         )
 
     def step(self, cursor: Array) -> None:
@@ -139,6 +140,7 @@ class Course:
         self._log(outcome)
         self._n_trials += 1
         self._n_hits += outcome.result == "hit"
+        self._n_skips += outcome.result == "skip"
         self._block_trials += outcome.result != "skip"
         self._trials_since_rest += 1
         if self.block.kind == "shared" and self._operators is None:

@@ -31,6 +31,8 @@ class TaskScene:
         Why the task stands still, or "" while it runs.
     progress : float
         The share of the protocol that is done.
+    n_skips : int
+        How many of the `n_trials` were skipped.
     """
 
     cursor: Array
@@ -44,6 +46,7 @@ class TaskScene:
     n_trials: int
     pause: str
     progress: float
+    n_skips: int = 0
 
     @property
     def stage(self) -> str:

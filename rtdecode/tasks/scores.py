@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from rtdecode._core.arrays import Array
-from rtdecode.recordings.task_log import Outcome, Reach, Rules, TaskLog, Update
+from rtdecode.recordings.task_log import End, Outcome, Reach, Rules, TaskLog, Update
 
 _CHANCE_REACHES = 2000
 _SIGNIFICANCE = 0.01
@@ -76,18 +76,26 @@ class TaskScores:
         Every trial, assisted or not, with the seconds from the start at which it ended.
     updates : tuple of (float, Update)
         Every new model, likewise.
+    is_complete : bool
+        Whether the protocol ran to its end.
     """
 
     test: Performance | None
     learning: Performance | None
     trials: tuple[tuple[float, Outcome], ...]
     updates: tuple[tuple[float, Update], ...]
+    is_complete: bool
 
     @property
     def verdict(self) -> str:
-        """The result in one sentence."""
+        """The result in a sentence, after one that says so if the task was cut short."""
+        return self._result if self.is_complete else f"The task was cut short. {self._result}"
+
+    @property
+    def _result(self) -> str:
         if self.test:
-            return f"In the frozen test, {self.test.described}."
+            extent = "" if self.is_complete else " as far as it went"
+            return f"In the frozen test{extent}, {self.test.described}."
         if self.updates and not self.updates[-1][1].r > self.updates[-1][1].chance_r:
             return "Control is at chance: the model cannot tell where the person wants to go."
         if self.learning:
@@ -102,6 +110,7 @@ class TaskScores:
         return {
             "kind": "task",
             "verdict": self.verdict,
+            "is_complete": self.is_complete,
             **{
                 name: part and asdict(part) | {"beats_chance": part.beats_chance}
                 for name, part in parts.items()
@@ -149,6 +158,7 @@ def score_task(log: TaskLog) -> TaskScores:
             for time, entry in log.entries
             if isinstance(entry, Update) and first <= time <= last + slack
         ),
+        is_complete=any(isinstance(entry, End) for _, entry in log.entries),
     )
 
 

@@ -125,6 +125,7 @@ def test_every_fault_has_a_remedy_and_many_channels_are_named_briefly():
     names = ["G1", "G2", "G3", "H4", "H5", "ref", "G9", "G10", "G11"]
     assert in_runs(names) == "G1–G3, H4, H5, ref, G9–G11"
     assert in_runs(names, 2) == "G1–G3, H4 and 5 more"
+    assert in_runs(["A1", "A3", "A5"], 2) == "A1, A3, A5"
 
 
 def test_a_flickering_channel_does_not_flood_the_log():

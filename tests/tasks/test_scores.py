@@ -3,14 +3,14 @@ import pytest
 
 import rtdecode
 from rtdecode.estimators.structured_ridge import structured_ridge
-from rtdecode.recordings.task_log import Reach, Rules, TaskLog
+from rtdecode.recordings.task_log import End, Reach, Rules, TaskLog
 from rtdecode.tasks.scores import score_task
 from rtdecode.tasks.trial import Trial, centre_out_targets
 
 RULES = Rules(2, radius=0.15, distance=0.8, dwell_seconds=0.5, timeout_seconds=10, hop_seconds=0.02)
 
 
-def scored(move, n_trials, assistance=0.0):
+def scored(move, n_trials, assistance=0.0, is_complete=True):
     """Of trials from the centre, in which `move(cursor, target)` gives each step."""
     entries, path, targets = [], [], centre_out_targets(RULES, 0)
     for number in range(n_trials):
@@ -23,6 +23,8 @@ def scored(move, n_trials, assistance=0.0):
             path.append(cursor := np.clip(cursor + move(cursor, target), -1, 1))
             outcome = trial.step(cursor)
         entries.append((0.02 * (len(path) - 1), outcome))
+    if is_complete:
+        entries.append((0.02 * (len(path) - 1), End()))
     return score_task(TaskLog(RULES, entries, 0.02 * np.arange(len(path)), np.array(path)))
 
 
@@ -38,6 +40,13 @@ def test_straight_reaches_at_a_known_speed():
     assert test.settle_seconds == pytest.approx(0.48)
     assert test.path_efficiency == pytest.approx(1)
     assert test.throughput == pytest.approx(np.log2(1.1 / 0.3) / test.seconds)
+
+
+@pytest.mark.parametrize("is_complete", [True, False])
+def test_a_task_that_was_cut_short_says_so(is_complete):
+    scores = scored(straight, 2, is_complete=is_complete)
+    assert "2 of 2 targets hit" in scores.verdict
+    assert ("cut short" not in scores.verdict) == scores.as_dict()["is_complete"] == is_complete
 
 
 def test_assisted_trials_are_not_scored():

@@ -150,3 +150,15 @@ def test_the_log_follows_its_newest_line_unless_it_was_scrolled_back(qapp, qtbot
     bar.triggerAction(bar.SliderToMinimum)
     add_notes()
     assert bar.value() == 0
+
+
+def test_a_banner_moves_no_button(window, reviewed):
+    show(window, replace(reviewed.scene, can_hold=True), reviewed.update(0, 299))
+    buttons = window.dashboard.reason.hold_button, window.dashboard.arm.cameras[0]
+    before = [each.mapTo(window, each.rect().center()) for each in buttons]
+    window.banner.tell("Saved.", trouble=False)
+    QApplication.processEvents()
+    assert window.banner.isVisible()
+    assert [each.mapTo(window, each.rect().center()) for each in buttons] == before
+    window.pages.setCurrentWidget(window.waiting)
+    assert not buttons[0].isVisible()

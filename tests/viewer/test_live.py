@@ -8,6 +8,7 @@ import pyxdf
 from PyQt5.QtCore import Qt
 
 import rtdecode
+from rtdecode.decoding.review import review
 from rtdecode.recordings.description import Channel, Description
 from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import find_stream, find_streams
@@ -163,15 +164,19 @@ def test_a_channel_that_is_marked_bad_is_masked_live_and_in_the_replay(
     app.open([model_path])
     click(app.live.record)
     click(app.live.start_button)
-    until(lambda: "OK" in state(app) and logged(app.live.log, f"Marked bad by hand: {channel}"))
+    until(lambda: "OK" in state(app) and channel in app.dashboard.reason.masked.text())
+    assert app.dashboard.reason.masked.text().startswith("⊘ 1 masked")
     click(app.live.start_button)
     until(lambda: not app.busy)
+    assert sum("Marked bad" in line for line in app.live.log.list.lines) == 1
 
     (path,) = tmp_path.glob("session-*.xdf")
     (sent,) = [s for s in pyxdf.load_xdf(path)[0] if s["info"]["name"] == ["rtdecode"]]
     recording = rtdecode.read_recording(path)
     assert recording.left_out == {channel: "marked bad by hand"}
+    assert "control: Stopped." in [event.label for event in recording.events]
     decoded = rtdecode.decode(model, recording)
+    assert list(review(model, recording).faults.values())[-1] == recording.left_out
     first_ok = sent["time_series"][sent["time_series"][:, 12] == 0][0, :12]
     np.testing.assert_array_equal(decoded.position[decoded.status == "ok"][0], first_ok)
 

@@ -59,9 +59,14 @@ def test_check_align_update_and_go_live(
     assert "An update is due" in mode.updating.verdict.text()
     assert "r has fallen" in mode.updating.details.text()
 
+    least = model.mapping.importance.channels.argmin()
+    app.monitor.view.select(least)
+    click(app.monitor.view.mark_button)  # after the recording has ended
     click(mode.update_button)
     click(mode.save_button)
-    (revision,) = rtdecode.load_model(tmp_path / "saved.rtd").training.history
+    saved = rtdecode.load_model(tmp_path / "saved.rtd")
+    assert (model.alignment.usable[least], saved.alignment.usable[least]) == (True, False)
+    (revision,) = saved.training.history
     assert revision.r2_after > revision.r2_before + 1
     assert f"is now {revision.r2_after:.2f}" in mode.updating.details.text()
 

@@ -105,6 +105,9 @@ def test_calibrate(app, qtbot, until, click, rig, model_path, tmp_path):
     assert "note: sneezed" in [event.label for event in recorded.events]
     assert recorded.left_out == {"ch8": "marked bad by hand"}
 
+    for channel in (7, 0):  # after the recording, one is unmarked and another marked
+        view.select(channel)
+        click(view.mark_button)
     click(mode.train_button)
     until(mode.trained.progress.value)
     click(mode.train_button)
@@ -115,6 +118,10 @@ def test_calibrate(app, qtbot, until, click, rig, model_path, tmp_path):
     click(mode.train_button)
     until(mode.live_button.isEnabled)
     assert sum(ticks) > 20  # the window went on handling events
+    assert "Marked bad, and left out: ch1\n" in mode.trained.details.text()
+    assert not mode.marks_note.isVisible()
+    click(view.mark_button)
+    assert "Train again" in mode.marks_note.text()
 
     # Opening another model neither takes this one's place here, nor loses it.
     app.open([model_path])
@@ -127,7 +134,7 @@ def test_calibrate(app, qtbot, until, click, rig, model_path, tmp_path):
     until(lambda: app.live.state)
     again.play()
     until(lambda: "OK" in state(app) and arm(app).sum() > 1500)
-    assert app.dashboard.history.scene.channels == session.channels[:7]
+    assert app.dashboard.history.scene.channels == session.channels[1:]
     assert np.isfinite(app.dashboard.history.recorded[-1]).all()
 
     app.answers = ["Cancel", "Save…"]

@@ -13,7 +13,9 @@ from rtdecode.streaming.stand_in import StandIn
 from rtdecode.tasks.scene import TaskScene
 from rtdecode_viewer.panels.room import Room, caption
 from rtdecode_viewer.panels.skeleton import ReachingSkeleton
+from rtdecode_viewer.panels.task import TaskPanel
 from support import unique
+from window import logged, state
 
 SCENE = TaskScene(np.zeros(3), np.array([0.6, 0, 0]), 0.15, "reach", "test", 0, 0, 0, 0, "", 0.5)
 
@@ -68,7 +70,7 @@ def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path):
         click(app.mode_buttons["Task"])
         mode.streams.ecog.want(name)
         click(mode.start_button)
-        until(lambda: mode.panel.hits.text().startswith("1 of 1"))
+        until(lambda: mode.panel.hits.text().startswith("1 hit, 0 missed"))
         assert not app.dashboard.arm.isHidden()
         click(mode.panel.pause_button)
         until(lambda: "paused" in mode.panel.stage.text())
@@ -78,12 +80,17 @@ def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path):
         until(lambda: "95%" in mode.panel.share.text())
         app.answers.append("Keep going")
         assert not app.may_close()
-        until(lambda: any("Update 1" in line for line in mode.log.list.lines))
+        until(lambda: logged(mode.log, "Update 1") and "OK" in state(app))
+        until(lambda: "the task's newest" in app.model_label.text())
         click(mode.start_button)
         until(lambda: not app.busy)
+    assert "The task was cut short" in app.banner.message.text()
+    assert logged(mode.log, "Stopped before the end")
     assert mode.origin.currentText() == "From the model in use"
     click(app.save_button)
-    assert rtdecode.load_model(tmp_path / "saved.rtd").mapping.steering
+    saved = rtdecode.load_model(tmp_path / "saved.rtd")
+    assert saved.mapping.steering
+    assert "cut short" in saved.training.notes[-1]
 
     (recording,) = tmp_path.glob("task-*.xdf")
     entries = [entry for _, entry in read_task_log(rtdecode.read_recording(recording)).entries]
@@ -93,3 +100,28 @@ def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path):
     app.open([recording])
     until(app.replay.score.report_button.isEnabled)
     assert app.replay.score.headline.text() == "No unassisted trial"
+    assert "cut short" in app.replay.score.figures.text()
+
+
+def test_the_panel_counts_skips_apart_and_shows_the_assistance_in_force(qapp, qtbot):
+    qtbot.addWidget(panel := TaskPanel())
+    panel.slider.setValue(6)
+    panel.show_scene(replace(SCENE, n_hits=6, n_trials=9, n_skips=1))
+    assert panel.hits.text().startswith("6 hit, 2 missed and 1 skipped")
+    assert (panel.share.text(), panel.slider.value()) == ("Assistance 0%", 0)
+    panel.show_scene(replace(SCENE, block="shared", assistance=0.3))
+    assert (panel.slider.value(), panel.fades.isChecked()) == (6, False)
+
+
+def test_the_simulated_task_shows_the_settings_in_force(app, click, until, tmp_path):
+    mode = app.modes["Task"]
+    mode.protocol = tmp_path / "protocol.toml"  # which makes no model, however slow the machine
+    mode.protocol.write_text("update_seconds = 600")
+    app.simulate("Task")
+    until(lambda: state(app) == "No model yet")
+    assert (app.model_label.text(), app.status.values["confidence"].text()) == ("none yet", "–")
+    assert mode.participant.isVisible()
+    assert (mode.record.isChecked(), mode.streams.isVisible()) == (False, False)
+    click(mode.start_button)
+    until(lambda: not app.busy)
+    assert (mode.record.isChecked(), mode.streams.isVisible()) == (True, True)

@@ -27,6 +27,9 @@ _SILENT_MOTION = (
     "motion capture, or choose another stream under Motion."
 )
 
+_OTHER_MARKS = "▲ The marks have changed. Train again to follow them."
+_OWN_MARKS = "▲ This file was not recorded in this window, so it keeps its own marks."
+
 
 def colour_of(trained: Trained) -> str:
     if not trained.beats_chance:
@@ -55,6 +58,9 @@ class CalibrateMode(MonitoredMode):
         self._options_button.setToolTip("Reading options")
         self._options: dict[str, Any] = {}
         self._result: MadeModel | None = None
+        self._trained_with: list[str] | None = None  # the marks of that model
+        self.marks_note = label(wrap=True)
+        self.marks_note.setStyleSheet(f"color: {theme.CAUTION};")
 
         self.recorded = StepCard(
             "1  Record",
@@ -62,7 +68,7 @@ class CalibrateMode(MonitoredMode):
             row(self.record_button, self._open_button, self._options_button),
         )
         self.trained = StepCard(
-            "2  Train", "", row(label("Targets"), self.targets, self.train_button)
+            "2  Train", "", row(label("Targets"), self.targets, self.train_button), self.marks_note
         )
         self._decoding = StepCard("3  Decode", "", row(self.save_button, self.live_button))
         self.steps = Steps(self.recorded, self.trained, self._decoding, self.capture.log)
@@ -71,6 +77,7 @@ class CalibrateMode(MonitoredMode):
         self.capture.ended.connect(self._captured)
         workspace.changed.connect(self._refresh)
         self.streams.changed.connect(self._refresh)
+        self.monitor.view.marks_changed.connect(self._refresh)
         self._refresh()
 
     @property
@@ -118,17 +125,29 @@ class CalibrateMode(MonitoredMode):
         options = self._options | {
             k: v for k, v in chosen.items() if v and not self._options.get(k)
         }
+        marks = self._marks()
         self.trained.progress.show_step(Step("Starting", 0))
         self.training.start(
             "train",
-            partial(self._receive_training, model),
+            partial(self._receive_training, model, marks),
             self._training_ended,
             recording=self.recording,
-            options=options,
+            options=options | {"marked_bad": marks},
             targets=[name.strip() for name in self.targets.text().split(",") if name.strip()],
             model=model,
         )
         self._workspace.changed.emit()
+
+    def _marks(self) -> list[str] | None:
+        """`None` leaves a file its own."""
+        return self.monitor.marks_for(self.recording) if self.recording else None
+
+    def _note_on_marks(self) -> str:
+        if not self.recording or self.busy:
+            return ""
+        if (marks := self._marks()) is None:
+            return _OWN_MARKS if self.monitor.marked_in(self.ecog.key) else ""
+        return _OTHER_MARKS if self._trained_with not in (None, marks) else ""
 
     def _may_record(self) -> bool:
         if self.motion.key and not self.monitor.lacks_motion:
@@ -153,11 +172,14 @@ class CalibrateMode(MonitoredMode):
         else:
             self.recorded.tell()
 
-    def _receive_training(self, model: Path, message: Notice | Step | Trained) -> None:
+    def _receive_training(
+        self, model: Path, marks: list[str] | None, message: Notice | Step | Trained
+    ) -> None:
         if isinstance(message, Trained):
             assert self.recording
             sources = [Path(each) for each in (self.recording, self._options.get("motion")) if each]
             name = f"{self.recording.stem}.rtd"
+            self._trained_with = marks
             self._result = MadeModel("trained", model, message, name, sources)
             self._workspace.use_made(self._result)
         elif isinstance(message, Step):
@@ -187,6 +209,8 @@ class CalibrateMode(MonitoredMode):
         self.train_button.setEnabled(self.recording is not None)
         self._options_button.setEnabled(self.recording is not None and not self.busy)
         self.trained.progress.setVisible(training)
+        self.marks_note.setText(self._note_on_marks())
+        self.marks_note.setVisible(bool(self.marks_note.text()))
         for widget in (self.save_button, self.live_button):
             widget.setEnabled(self._result is not None and not self.busy)
         if self._result and not training:

@@ -88,5 +88,6 @@ class Capturing(QObject):
         is_written = self.newest is not None and not failure
         if is_written:
             self._shell.remember(self._path)
+            self._monitor.note_recording(self._path, self._ecog)
         self.ended.emit(self._path if is_written else None)
         self._workspace.changed.emit()

@@ -105,7 +105,8 @@ class LiveMode(SessionMode):
     def _start(self, record: Path | None) -> None:
         workspace, described = self._workspace, self._workspace.described
         assert described
-        self._show_connecting(self.ecog.key)
+        self._stream = self.ecog.key
+        self._show_connecting(self._stream)
         self.state, self._learned = None, None
         if self.learn.isChecked():
             file = workspace.model_file
@@ -184,6 +185,7 @@ class LiveMode(SessionMode):
     def _tell_recorded(self, path: Path | None) -> None:
         if path and path.exists():
             self._shell.remember(path)
+            Monitor.of(self._workspace).note_recording(path, self._stream)
             if not self._shell.banner.isVisible():
                 self._shell.banner.tell(f"Recorded {path}.", trouble=False)
 

@@ -52,6 +52,10 @@ class Mode(QWidget):
     def hint(self) -> str:
         return ""
 
+    def own_model(self) -> str:
+        """What to call the model, while the mode runs another one than the workspace's."""
+        return ""
+
     def enter(self) -> None:
         """Its tab has been chosen."""
 

@@ -1,6 +1,7 @@
 """The page that shows the signal without a model, and the process behind it."""
 
 import time
+from pathlib import Path
 
 from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QWidget
@@ -35,6 +36,7 @@ class Monitor(QWidget):
         self._workspace, self._shell = workspace, workspace.shell
         self._streams = ("", "")
         self._marked: dict[str, set[str]] = {}  # by the stream's key
+        self._recorded_from: dict[Path, str] = {}  # the ECoG stream of each file that we recorded
         self._glimpse: Glimpse | None = None
         self._begun_at = 0.0
         layout = row(self.aside, self.view)
@@ -62,6 +64,14 @@ class Monitor(QWidget):
 
     def marked_in(self, ecog: str) -> set[str]:
         return self._marked.setdefault(ecog, set())
+
+    def note_recording(self, path: Path, ecog: str) -> None:
+        self._recorded_from[path.resolve()] = ecog
+
+    def marks_for(self, recording: Path) -> list[str] | None:
+        """The present marks of its stream, or `None` if it was not recorded in this window."""
+        ecog = self._recorded_from.get(recording.resolve())
+        return None if ecog is None else sorted(self.marked_in(ecog))
 
     def watch(self, ecog: str, motion: str) -> None:
         """A stream that has merely gone is still watched, so that its return is seen."""

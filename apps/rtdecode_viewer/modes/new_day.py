@@ -116,6 +116,7 @@ class NewDayMode(MonitoredMode):
         self._recording: Path | None = None
         self._aligned: Aligned | None = None
         self._is_updated = False
+        self._updated_with: list[str] | None = None  # the marks of that update
         for each in self._cards[self._cards.index(card) + 1 if card else 0 :]:
             each.tell()
         self._refresh()
@@ -194,9 +195,11 @@ class NewDayMode(MonitoredMode):
             self.aligning.tell(f"▲ {captured.seconds:.0f} s are too few.", theme.CAUTION, advice)
             return
         self._recording, new = recording, self._workspace.new_model_path()
-        self._work(
-            self.aligning, "align", partial(self._show_aligned, new), recording=recording, new=new
-        )
+        show, marks = partial(self._show_aligned, new), self._marks()
+        self._work(self.aligning, "align", show, recording=recording, marks=marks, new=new)
+
+    def _marks(self) -> list[str] | None:
+        return self.monitor.marks_for(self._recording) if self._recording else None
 
     def _show_aligned(self, new: Path, aligned: Aligned) -> None:
         self._aligned = aligned
@@ -224,13 +227,12 @@ class NewDayMode(MonitoredMode):
         if self.job.running:
             self._cancel()
             return
-        new = self._workspace.new_model_path()
-        self._work(
-            self.updating, "update", partial(self._updated, new), recording=self._recording, new=new
-        )
+        new, marks = self._workspace.new_model_path(), self._marks()
+        show = partial(self._updated, new, marks)
+        self._work(self.updating, "update", show, recording=self._recording, marks=marks, new=new)
 
-    def _updated(self, new: Path, described: Trained) -> None:
-        self._is_updated = True
+    def _updated(self, new: Path, marks: list[str] | None, described: Trained) -> None:
+        self._is_updated, self._updated_with = True, marks
         sign = "✔" if described.beats_chance else "✕"
         self.updating.tell(f"{sign} {described.headline}", colour_of(described), described.news)
         self._adopt(new, described)
@@ -258,7 +260,8 @@ class NewDayMode(MonitoredMode):
     def _refresh(self) -> None:
         working, next_step = self._working if self.busy else None, self._next_step()
         has_signal, aligned = bool(self._start and self.ecog.key), self._aligned
-        can_learn = bool(aligned and aligned.r is not None and not self._is_updated)
+        is_done = self._is_updated and self._updated_with == self._marks()
+        can_learn = bool(aligned and aligned.r is not None and not is_done)
         for card, each, text, is_ready in (
             (self.checking, self.check_button, "Check", has_signal),
             (self.aligning, self.align_button, "● Record and align", has_signal),
@@ -277,7 +280,7 @@ class NewDayMode(MonitoredMode):
         marked = self.monitor.marked_in(self.ecog.key)
         read = [name for name in described.channels if name in marked] if described else []
         self._going.tell(
-            details=f"Marked bad, and masked until the model is aligned: {in_runs(read, 4)}."
+            details=f"Marked bad, and masked until you align or update: {in_runs(read, 4)}."
             if read
             else ""
         )

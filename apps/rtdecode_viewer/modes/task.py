@@ -14,7 +14,7 @@ from rtdecode_viewer.modes.streams import StreamControls
 from rtdecode_viewer.modes.workspace import MadeModel, Workspace
 from rtdecode_viewer.panels.task import TaskPanel
 from rtdecode_viewer.processes.messages import Notice, Scored, Step, Trained
-from rtdecode_viewer.widgets import button, stamped
+from rtdecode_viewer.widgets import button, label, stamped
 
 MARKER_STREAM = "rtdecode-task"
 
@@ -46,7 +46,10 @@ class TaskMode(SessionMode):
         self.start_button = button("", self.toggle, "Ctrl+Return")
         self.start_button.setMinimumWidth(100)
         self._settings = self.streams, self.origin, self.protocol_button, self.record, self.publish
-        self.lay_out(*self._settings, self.start_button, stretching=(self.streams,))
+        self.participant = label("ECoG   A simulated participant")
+        self._is_simulated = self._would_record = False
+        sources = self.participant, self.streams
+        self.lay_out(self.participant, *self._settings, self.start_button, stretching=sources)
 
         self.panel.hold_asked.connect(self._hold)
         self.panel.skip_asked.connect(lambda: self._ask("skip"))
@@ -68,7 +71,15 @@ class TaskMode(SessionMode):
             "another screen, if there is one."
         )
 
+    def own_model(self) -> str:
+        if made := self._workspace.being_learned:
+            return f"the task's newest   ·   {made.described.headline}"
+        return "none yet" if self.job.running and self.origin.currentData() else ""
+
     def use_simulator(self, recording: Path) -> None:
+        """It is not recorded. The box gets its tick back afterwards, for a real participant."""
+        self._is_simulated, self._would_record = True, self.record.isChecked()
+        self.record.setChecked(False)
         self._start(None, None)
 
     def toggle(self) -> None:
@@ -140,8 +151,13 @@ class TaskMode(SessionMode):
             workspace.use_made(made)
         shell.dashboard.history = last_view
         self._show_stopped()
+        if self._is_simulated:
+            self._is_simulated = False
+            self.record.setChecked(self._would_record)
         news = [failure] if failure else []
         if self._score:
+            if not self._score.is_complete:
+                self.panel.stage.setText("Cut short")
             self.panel.hits.setText(self._score.figures)
             news += filter(None, [self._score.figures, self._score.caveats])
             news.append("Save the model to keep it." if made else "No model was made.")
@@ -149,8 +165,11 @@ class TaskMode(SessionMode):
             shell.remember(self._recorded)
             news.append(f"Recorded {self._recorded}.")
         if news:
-            went_well = not failure and self._score and self._score.beats_chance
-            shell.banner.tell(" ".join(news), trouble=not went_well)
+            score = None if failure else self._score
+            if score and not score.is_complete:
+                shell.banner.note(" ".join(news))
+            else:
+                shell.banner.tell(" ".join(news), trouble=not (score and score.beats_chance))
         workspace.changed.emit()
 
     def _choose_protocol(self) -> None:
@@ -172,7 +191,10 @@ class TaskMode(SessionMode):
         is_under_way = running and self._shell.dashboard.history is not None
         self.panel.setEnabled(is_under_way)
         self.log.take_notes(is_under_way)
-        name = self.protocol.name.replace("&", "&&") if self.protocol else "usual"
+        self.participant.setVisible(self._is_simulated)
+        self.streams.setVisible(not self._is_simulated)
+        default = "short" if self._is_simulated else "usual"
+        name = self.protocol.name.replace("&", "&&") if self.protocol else default
         self.protocol_button.setText(f"Protocol: {name}…")
         self.start_button.setText("■ Stop" if running else "▶ Start")
         self.start_button.setEnabled(running or bool(self.streams.ecog.key))

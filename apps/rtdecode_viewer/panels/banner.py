@@ -1,4 +1,4 @@
-"""A message across the top of the window. Unlike a dialog, it never stands in the way."""
+"""A message below the page. Unlike a dialog, it never stands in the way."""
 
 from PyQt5.QtWidgets import QFrame
 

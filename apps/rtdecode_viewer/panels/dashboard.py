@@ -14,7 +14,7 @@ from rtdecode_viewer.panels.signals import EcogPanel, TensorPanel
 from rtdecode_viewer.panels.skeleton import Skeleton
 from rtdecode_viewer.panels.status import StatusBar
 from rtdecode_viewer.panels.traces import Traces
-from rtdecode_viewer.widgets import Aside, column, row
+from rtdecode_viewer.widgets import Aside, row
 
 MOST_DRAWS_PER_SECOND = 25
 _SIDE_PANEL_SECONDS = 0.1
@@ -24,6 +24,7 @@ class Dashboard(QWidget):
     """Updates only add to the history. However many came, the next draw shows the newest.
 
     `stage` holds the arm or the cursor, and `aside` any column of controls beside the panels.
+    The window places `reason`, as it does the `status`.
     """
 
     def __init__(self, status: StatusBar) -> None:
@@ -43,10 +44,9 @@ class Dashboard(QWidget):
         self.aside = Aside()
         panels = row(whole, self.aside)
         panels.setStretch(0, 1)
-        layout = column(panels, self.reason)
-        layout.setStretch(0, 1)
-        layout.setSpacing(0)
-        self.setLayout(layout)
+        panels.setContentsMargins(0, 0, 0, 0)
+        panels.setSpacing(0)
+        self.setLayout(panels)
 
         self._arm_is_stale = self._side_is_stale = False
         self._side_drawn_at = 0.0

@@ -39,9 +39,13 @@ class QualityMap(QWidget):
     def set_layout(self, names: Sequence[str], layout: Array) -> None:
         self._numbers = [re.sub(r".*?(\d{1,4})$", r"\1", name)[-4:] for name in names]
         self._layout = layout * (1, -1)
-        self.show_values(None, np.full(len(names), SOUND), None)
+        self.show_values(None, np.full(len(names), SOUND), None, is_measured=False)
 
-    def show_values(self, values: Array | None, styles: Array, selected: int | None) -> None:
+    def show_values(
+        self, values: Array | None, styles: Array, selected: int | None, is_measured: bool
+    ) -> None:
+        """Until the signal `is_measured`, no channel is shown as sound."""
+        self._is_measured = is_measured
         self._values, self._styles, self._selected = values, styles, selected
         self.update()
 
@@ -103,7 +107,8 @@ class QualityMap(QWidget):
         return float(np.median(sound if len(sound) else values)) or 1.0
 
     def _colours(self) -> list[QColor]:
-        colours = [theme.dimmed(theme.GOOD, 0.45)] * len(self._layout)
+        plain = theme.dimmed(theme.GOOD, 0.45) if self._is_measured else QColor(theme.CONTROL)
+        colours = [plain] * len(self._layout)
         if (values := self._values) is not None:
             ratio = np.clip(values / self._middle(values), 1 / _RANGE, _RANGE)
             share = (np.log(ratio) / np.log(_RANGE) + 1) / 2
@@ -115,6 +120,9 @@ class QualityMap(QWidget):
         top, width = self.height() - _LEGEND_HEIGHT + 5, self.width()
         painter.setPen(QColor(theme.MUTED))
         words, align = QRectF(0, top + 9, width, 15), Qt.AlignmentFlag
+        if not self._is_measured:
+            painter.drawText(words, align.AlignHCenter, "not measured yet")
+            return
         if self._values is None:
             painter.drawText(words, align.AlignHCenter, "green: sound    ✕ faulty    ⊘ marked bad")
             return

@@ -234,7 +234,7 @@ class SignalView(QWidget):
         values = None
         if self.quality and self.measure.currentData() != "faults":
             values = getattr(self.quality, self.measure.currentData())
-        self.map.show_values(values, styles, selected)
+        self.map.show_values(values, styles, selected, self.quality is not None)
 
         traces = self.traces
         traces.rows = range(self.scroll_bar.value(), self.scroll_bar.value() + n_rows)

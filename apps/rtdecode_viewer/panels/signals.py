@@ -6,6 +6,7 @@ from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtWidgets import QComboBox, QScrollBar, QWidget
 
 from rtdecode.decoding.display import Scene
+from rtdecode.recordings.operator_log import MARKED_BY_HAND
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.history import ECOG_SECONDS, History
 from rtdecode_viewer.widgets import Squeezable, canvas, column, label, quiet_plot, row
@@ -15,7 +16,7 @@ TENSOR_RANGE_DB = 10.0
 
 
 class EcogPanel(QWidget):
-    """A few channels at a time. Masked channels are drawn in red with a cross."""
+    """A few channels at a time. Faulty channels are drawn in red with a cross."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,9 +46,11 @@ class EcogPanel(QWidget):
 
     def redraw(self, history: History) -> None:
         scene, first = history.scene, self.scroll_bar.value()
-        faults = {*(history.newest.faults if history.newest else ()), *scene.unusable}
+        found = history.newest.faults if history.newest else {}
+        signs = dict.fromkeys(scene.unusable, "✕ ")
+        signs |= {name: "⊘ " if why == MARKED_BY_HAND else "✕ " for name, why in found.items()}
         names = scene.channels[first : first + CHANNELS_SHOWN]
-        ticks = [(-i, ("✕ " if name in faults else "") + name[-8:]) for i, name in enumerate(names)]
+        ticks = [(-i, signs.get(name, "") + name[-8:]) for i, name in enumerate(names)]
         if ticks != self._ticks:
             self._ticks = ticks
             self._plot.getAxis("left").setTicks([ticks])
@@ -61,7 +64,7 @@ class EcogPanel(QWidget):
         self._scale.setText(f"{spacing:g} µV a row")
         seconds = (np.arange(len(traces)) - len(traces)) / scene.ecog_rate
         for i, name in enumerate(names):
-            pen = theme.BAD if name in faults else theme.MUTED
+            pen = theme.BAD if signs.get(name) == "✕ " else theme.MUTED
             self._curves[i].setData(seconds, heights[:, i] - i, pen=pen, connect="finite")
 
 

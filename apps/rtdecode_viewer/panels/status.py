@@ -9,7 +9,7 @@ from rtdecode_viewer.panels.history import History
 from rtdecode_viewer.widgets import Squeezable
 
 # Each has a word and a sign, so that colour is never the only signal.
-_STATES = {
+STATES = {
     Status.OK: ("✔ OK", theme.GOOD),
     Status.WARMING_UP: ("… Warming up", theme.CAUTION),
     Status.GAP: ("▲ Gap", theme.CAUTION),
@@ -22,13 +22,14 @@ _STATES = {
     Status.REPEATING: ("✕ Repeating", theme.BAD),
     Status.HELD: ("❚❚ Held", theme.CAUTION),
 }
+_NO_MODEL = ("No model yet", theme.TEXT)
 _WIDTHS = {
-    "source": 11,
+    "source": 10,
     "state": 12,
     "confidence": 6,
     "drift": 4,
     "latency": 7,
-    "skipped": 5,
+    "skipped": 6,
     "publishing": 8,
     "recording": 6,
 }
@@ -41,6 +42,8 @@ class StatusBar(QFrame):
         self.setStyleSheet(f"background: {theme.PANEL};")
         self.values = {name: Squeezable(_NOTHING) for name in _WIDTHS}
         self._captions = {name: Squeezable(name.upper(), "heading") for name in _WIDTHS}
+        self._captions["skipped"].setText("LATE FRAMES")
+        self._captions["skipped"].setToolTip("Frames that came too late to be sent out")
         self._colours: dict[str, str] = {}
         grid = QGridLayout(self)
         grid.setContentsMargins(14, 6, 14, 6)
@@ -74,7 +77,7 @@ class StatusBar(QFrame):
         """For when nothing is being decoded."""
         for name in ("confidence", "drift", "latency", "skipped"):
             self._show(name, _NOTHING)
-        self._show("state", *(_STATES[Status.STALLED] if stalled else (state, colour)))
+        self._show("state", *(STATES[Status.STALLED] if stalled else (state, colour)))
         self._show_recording(recording_seconds)
 
     def redraw(self, history: History) -> None:
@@ -83,8 +86,11 @@ class StatusBar(QFrame):
             known = (
                 latency is not None and abs(latency) < 60 and history.status[-1] != Status.STALLED
             )
-            self._show("state", *_STATES[Status(history.status[-1])])
-            self._show("confidence", f"{history.confidence[-1]:.0%}")
+            status = Status(history.status[-1])
+            is_waiting = status is Status.OK and not update.has_model
+            self._show("state", *(_NO_MODEL if is_waiting else STATES[status]))
+            confidence = f"{history.confidence[-1]:.0%}" if update.has_model else _NOTHING
+            self._show("confidence", confidence)
             is_due = update.drift > UPDATE_DUE_ABOVE
             self._show("drift", f"{update.drift:.2f}", theme.CAUTION if is_due else theme.TEXT)
             self._show("latency", f"{1000 * (latency or 0):.1f} ms" if known else _NOTHING)

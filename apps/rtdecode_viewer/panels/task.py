@@ -50,13 +50,15 @@ class TaskPanel(QWidget):
     def show_scene(self, scene: TaskScene) -> None:
         self.stage.setText(scene.stage.capitalize() + (", paused" if scene.pause else ""))
         self.progress.setValue(round(100 * scene.progress))
+        n_misses = scene.n_trials - scene.n_hits - scene.n_skips
         self.hits.setText(
-            f"{scene.n_hits} of {scene.n_trials} targets hit, counting help and skips"
+            f"{scene.n_hits} hit, {n_misses} missed and {scene.n_skips} skipped so far, with or "
+            "without assistance"
         )
         self.share.setText(f"Assistance {scene.assistance:.0%}")
         for widget in (self.fades, self.slider):
             widget.setEnabled(scene.block != "test")
-        if self.fades.isChecked() and not self.slider.isSliderDown():
+        if not self.slider.isSliderDown():
             self.slider.blockSignals(True)
             self.slider.setValue(round(_STEPS * scene.assistance))
             self.slider.blockSignals(False)

@@ -12,7 +12,7 @@ from rtdecode._core.targets import columns_of
 from rtdecode.decoding.display import Scene
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.history import FRAME_SECONDS, History
-from rtdecode_viewer.widgets import canvas, column, key, label, quiet_plot, row
+from rtdecode_viewer.widgets import canvas, column, label, quiet_plot, row
 
 _SINGLES_PER_PAGE = 5
 _LEAST_SECONDS_FOR_R = 3.0
@@ -32,7 +32,7 @@ class Traces(QWidget):
         self._pages: list[list[tuple[int, str]]] = []
         self._curves: list[tuple[int, pg.PlotCurveItem, pg.PlotCurveItem, pg.BarGraphItem]] = []
         self._range = np.zeros((2, 0))
-        self._shading_key = key("▒ not ok", theme.CAUTION)
+        self._shading_key = label("shaded where not ok  ", "muted")
         header = row(
             label("MOVEMENT", "heading"), self.chooser, None, self._shading_key, self.running_r
         )
@@ -90,6 +90,7 @@ class Traces(QWidget):
             )
             plot.setLabel("left", escape(name))
             plot.getAxis("left").setWidth(56)
+            plot.getAxis("left").setStyle(hideOverlappingLabels=True)  # with the next plot's
             plot.getAxis("bottom").setTicks([[(-s, f"−{s} s") for s in (5, 10)]])
             plot.showAxis("bottom", i == len(coordinates) - 1)
             shading = pg.BarGraphItem(

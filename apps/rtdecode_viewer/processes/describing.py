@@ -1,8 +1,10 @@
 """Models and scores, as the window shows them."""
 
 import itertools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from rtdecode.quality.remedies import in_runs
 from rtdecode_viewer.processes.messages import Scored, Trained
 
 if TYPE_CHECKING:
@@ -13,10 +15,14 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = ("Bad channels", "Targets")
 
 
-def described(model: "Model") -> Trained:
+def described(model: "Model", marked: Sequence[str] = ()) -> Trained:
+    """`marked` are the channels that were marked bad, and so left out of its training."""
     from rtdecode.model.summary import model_headline, model_rows, model_warnings
 
     rows = [f"{label}: {text}" for label, text in model_rows(model) if label in _ROWS_SHOWN]
+    if marked:
+        rows = [row.replace("Bad channels:", "Other bad channels:", 1) for row in rows]
+        rows.insert(0, f"Marked bad, and left out: {in_runs(marked)}")
     details, training = "\n".join([*rows, *model_warnings(model)]), model.training
     news = []
     if training.history:
@@ -47,4 +53,5 @@ def scored(evaluation: "Evaluation", ok: str) -> Scored:
 def scored_task(scores: "TaskScores", caveats: tuple[str, ...]) -> Scored:
     best = scores.test or scores.learning
     headline = f"{best.n_hits} of {best.n_trials} hit" if best else "No unassisted trial"
-    return Scored(headline, bool(best and best.beats_chance), scores.verdict, " ".join(caveats))
+    beats_chance = bool(best and best.beats_chance)
+    return Scored(headline, beats_chance, scores.verdict, " ".join(caveats), scores.is_complete)

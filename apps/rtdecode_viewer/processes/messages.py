@@ -97,12 +97,16 @@ class Aligned(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """A whole recording's score. If there is no `headline`, the `caveats` say why."""
+    """A whole recording's score. If there is no `headline`, the `caveats` say why.
+
+    `is_complete` is false for a task that was stopped early.
+    """
 
     headline: str
     beats_chance: bool
     figures: str
     caveats: str
+    is_complete: bool = True
 
 
 class WriteReport(NamedTuple):

@@ -22,7 +22,7 @@ from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.files import require_separate
 from rtdecode._core.progress import Progress
 from rtdecode._core.worker_main import Link
-from rtdecode.recordings.operator_log import Kind
+from rtdecode.recordings.operator_log import MARKED_BY_HAND, Kind
 from rtdecode.streaming.event_log import EventLog
 from rtdecode_viewer.processes.describing import described, scored, scored_task
 from rtdecode_viewer.processes.messages import (
@@ -192,7 +192,7 @@ def live(
         with ThreadPoolExecutor(1) as slow_commands:
             listening = (task, console, slow_commands)
             threading.Thread(target=_steer, args=listening, daemon=True).start()
-            session.run(task.stop)
+            console.run(task.stop)
         task.send(console.state)
     if learned:
         task.send(described(rtdecode.load_model(learned)))
@@ -248,7 +248,7 @@ def reach(
         window.on_hold = console.hold
         slow_commands = stack.enter_context(ThreadPoolExecutor(1))
         threading.Thread(target=_steer, args=(task, console, slow_commands), daemon=True).start()
-        session.run(task.stop)
+        console.run(task.stop)
     simulated = ("The participant was simulated.",) if session.scene.simulated else ()
     task.send(scored_task(session.task.scores, (*simulated, *session.warnings)))
     if session.has_saved:
@@ -314,20 +314,22 @@ def capture(
             while entry := task.receive(0):
                 log.add(*entry)
             task.send(Captured(session.seconds, session.summary))
+        log.add(Kind.CONTROL, "Recording stopped.")
 
 
-def align(task: Task, model: Path, recording: Path, new: Path) -> None:
+def align(task: Task, model: Path, recording: Path, marks: list[str] | None, new: Path) -> None:
     from rtdecode.training import new_day
 
-    morning = new_day.align(rtdecode.load_model(model), _read(task, recording, {}), task.stage)
+    read = _read(task, recording, {"marked_bad": marks})
+    morning = new_day.align(rtdecode.load_model(model), read, task.stage)
     if morning.aligned:
         rtdecode.save_model(morning.aligned, new)
     aligned = described(morning.aligned) if morning.aligned else None
     task.send(Aligned(aligned, morning.drift, morning.r, morning.why_due))
 
 
-def update(task: Task, model: Path, recording: Path, new: Path) -> None:
-    read = _read(task, recording, {})
+def update(task: Task, model: Path, recording: Path, marks: list[str] | None, new: Path) -> None:
+    read = _read(task, recording, {"marked_bad": marks})
     updated = rtdecode.update(rtdecode.load_model(model), read, stages=task.stage)
     rtdecode.save_model(updated, new)
     task.send(described(updated))
@@ -336,9 +338,11 @@ def update(task: Task, model: Path, recording: Path, new: Path) -> None:
 def train(
     task: Task, recording: Path, options: dict[str, Any], targets: list[str], model: Path
 ) -> None:
-    trained = rtdecode.train(_read(task, recording, options), targets=targets, stages=task.stage)
+    read = _read(task, recording, options)
+    trained = rtdecode.train(read, targets=targets, stages=task.stage)
     rtdecode.save_model(trained, model, force=True)
-    task.send(described(trained))
+    marked = [name for name, why in read.left_out.items() if why == MARKED_BY_HAND]
+    task.send(described(trained, marked))
 
 
 def prepare_simulator(
