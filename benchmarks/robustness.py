@@ -143,7 +143,7 @@ def real_recordings(model):
 
 def main(folder):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", default="10,11,12")
+    parser.add_argument("--seeds", default="13,14,15")
     hybrids = [Hybrid(folder, int(seed)) for seed in parser.parse_args().seeds.split(",")]
     runs = {(name, hybrid.seed): hybrid.with_fault(name) for hybrid in hybrids for name in FAULTS}
     fault_table(hybrids, runs)

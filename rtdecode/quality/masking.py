@@ -8,6 +8,7 @@ from rtdecode._core.state import unpinned
 from rtdecode.quality.channel_faults import BRIDGED, UNLIKE_TRAINING, UNPLUGGED
 from rtdecode.quality.latch import Latch, set_latch
 from rtdecode.quality.spectra import SpectraCheck, score_spectra
+from rtdecode.quality.swaps import SwapCheck, swapped_pair
 from rtdecode.quality.windows import Window
 from rtdecode.quality.wiring import WiringCheck, compare_wiring
 
@@ -29,10 +30,14 @@ class Masks(NamedTuple):
 
 @in_place
 def mask_for_wiring(
-    kind: type[tuple[WiringCheck, Window, Masks]], memory: Array
-) -> tuple[int, bool]:
-    """Returns how many channels have an unusual mismatch, and if all together have too much."""
-    check, window, masks = unpinned(kind, memory)
+    kind: type[tuple[WiringCheck, SwapCheck, Window, Masks]], memory: Array
+) -> tuple[int, int, bool]:
+    """Mask unplugged and bridged channels.
+
+    Returns how many channels have an unusual mismatch, any `swapped_pair`, and whether all
+    channels together have too much mismatch.
+    """
+    check, swaps, window, masks = unpinned(kind, memory)
     seen = window.correlations
     mismatch, n_unusual = compare_wiring(check, seen.local, seen.common, window.sound)
     for c in range(len(masks.fault)):
@@ -40,7 +45,8 @@ def mask_for_wiring(
             masks.fault[c] = UNPLUGGED
         if set_latch(masks.bridged, 2.0 * check.bridged[c], c):
             masks.fault[c] = BRIDGED
-    return n_unusual, set_latch(masks.unlike, mismatch, 0)
+    pair = swapped_pair(swaps, seen.local, check.correlations, check.used)
+    return n_unusual, pair, set_latch(masks.unlike, mismatch, 0)
 
 
 @in_place

@@ -27,8 +27,10 @@ from rtdecode.quality.gain import GainTracker
 from rtdecode.quality.latch import Latch, set_latch
 from rtdecode.quality.levels import LevelModel
 from rtdecode.quality.masking import Masks, mask_for_spectra, mask_for_wiring
+from rtdecode.quality.rewirings import swap
 from rtdecode.quality.settings import Hysteresis, RigChecks
 from rtdecode.quality.spectra import SpectraCheck, SpectraModel
+from rtdecode.quality.swaps import NO_PAIR, SwapCheck
 from rtdecode.quality.windows import Window
 from rtdecode.quality.wiring import WiringCheck, WiringModel
 
@@ -100,6 +102,7 @@ class RigMonitor:
         self.correction = np.ones(n, np.float32)
         self.health = 1.0
         self._names = names
+        self._wiring: WiringCheck | None = None
         self._gains: GainTracker | None = None
         self._miswired = Latch.of(hysteresis, block_seconds)
         latches = (Latch.of(hysteresis, block_seconds, count) for count in (n, n, n, 1, 1))
@@ -124,9 +127,12 @@ class RigMonitor:
         fault, judged, *latches = self._masks
         self._masks = Masks(fault, judged, *(latch.using(hysteresis) for latch in latches))
         self._miswired = self._miswired.using(hysteresis)
-        self._wiring = WiringCheck.of(model.wiring) if model.wiring else None
+        before, self._wiring = self._wiring, WiringCheck.of(model.wiring) if model.wiring else None
         if self._wiring:
-            self._mask_for_wiring = Pinned.of(mask_for_wiring, (self._wiring, window, self._masks))
+            if not (before and np.array_equal(before.correlations, self._wiring.correlations)):
+                self._swaps = SwapCheck.of(self._wiring.correlations)
+            wiring = self._wiring, self._swaps, window, self._masks
+            self._mask_for_wiring = Pinned.of(mask_for_wiring, wiring)
         self._spectra = SpectraCheck.of(model.spectra) if model.spectra else None
         if self._spectra:
             state = self._spectra, window, self._masks
@@ -175,9 +181,11 @@ class RigMonitor:
     def _check_wiring(self, n_sound: int) -> Trouble | None:
         window, rewiring, is_unlike = self._window, None, False
         if self._wiring:
-            n_unusual, is_unlike = self._mask_for_wiring()
+            n_unusual, pair, is_unlike = self._mask_for_wiring()
             if n_unusual >= 2:
                 rewiring = self._wiring.likeliest_rewiring(window.correlations.local)
+            if not rewiring and pair != NO_PAIR:
+                rewiring = swap(len(self.fault), *self._swaps.pairs[pair])
         if not rewiring and self._spectra and self.trouble and len(window.sound) >= 4:
             rewiring = self._spectra.likeliest_rewiring(window.spectra, self._centre, window.sound)
         if rewiring:

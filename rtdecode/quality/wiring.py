@@ -48,7 +48,10 @@ class WiringModel:
 
 
 class WiringCheck(NamedTuple):
-    """A `WiringModel`, ready to run. `compare_wiring` fills the rest, a value for each channel."""
+    """A `WiringModel`, ready to run. `compare_wiring` fills the rest, a value for each channel.
+
+    `used` is `judged` as numbers, with zeros after it.
+    """
 
     correlations: Array
     usual_mismatch: Array
@@ -61,7 +64,7 @@ class WiringCheck(NamedTuple):
     judged: Array
     mismatch: Array
     closest: Array
-    scratch: Array
+    used: Array
 
     @classmethod
     def of(cls, model: WiringModel) -> "WiringCheck":
@@ -78,7 +81,7 @@ class WiringCheck(NamedTuple):
             judged=np.zeros(n, bool),
             mismatch=np.zeros(n),
             closest=np.zeros(n),
-            scratch=aligned_zeros(n + GROUP_SIZE),
+            used=aligned_zeros(n + GROUP_SIZE),
         )
 
     def likeliest_rewiring(self, local: Array) -> Rewiring | None:
@@ -113,16 +116,14 @@ def compare_wiring(
         unplugged[c] = sound[c] and common[c] < check.least_common[c]
         # Unplugged channels all differ from the common signal in the same way, and so look bridged.
         judged[c] = sound[c] and not unplugged[c]
-    _compare_rows(local, check.correlations, judged, check.scratch, check.mismatch, check.closest)
+    _compare_rows(local, check.correlations, judged, check.used, check.mismatch, check.closest)
     is_any_bridged = False
     for c in range(len(sound)):
         bridged[c] = check.closest[c] > check.bridged_above[c]
         judged[c] &= not bridged[c]
         is_any_bridged |= bridged[c]
     if is_any_bridged:
-        _compare_rows(
-            local, check.correlations, judged, check.scratch, check.mismatch, check.closest
-        )
+        _compare_rows(local, check.correlations, judged, check.used, check.mismatch, check.closest)
     total, n_judged, n_unusual = 0.0, 0, 0
     for c in range(len(sound)):
         total += check.mismatch[c]

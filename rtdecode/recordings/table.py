@@ -24,7 +24,7 @@ _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _WINDOWS_NAN = re.compile(r"-?(1[.,]#(ind|qnan)0*|nan\(ind\))", re.IGNORECASE)  # from C programs
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 _AXIS = re.compile(r"(^|[\W_])[xyz]$", re.IGNORECASE)
-AXIS_FIRST = re.compile(r"([wxyz])(?:(\d+)|[\W_]+(.+))", re.IGNORECASE)  # X1, or x_wrist
+_AXIS_FIRST = re.compile(r"[xyz](\d+|[\W_].+)", re.IGNORECASE)  # X1, or x_wrist
 _EMPTY = ("", "n/a")
 _UNITS = "s|sec|seconds|ms|mm|cm|m|[uµμm]?v"
 _OTHER_UNITS = r"-|n|deg|°|rad|%|px|([cm]?m|deg|rad)/s\S*"
@@ -276,7 +276,7 @@ def numbers_in(
                 f"In line {line} of {file.name}, {names[column] or f'column {column + 1}'} is "
                 f"{cell!r}, which is not a plain number. Mend it, or leave the cell empty."
             )
-    axes = [c for c, name in enumerate(names) if _AXIS.search(name) or AXIS_FIRST.fullmatch(name)]
+    axes = [c for c, name in enumerate(names) if _AXIS.search(name) or _AXIS_FIRST.fullmatch(name)]
     for columns in (*([c] for c in range(width)), axes):
         thousands.refuse_beside_whole_numbers(table, columns)
     thousands.refuse_unusual_mark(table)

@@ -13,6 +13,7 @@ from rtdecode._core.errors import RecordingError
 from rtdecode._core.scores import mean_r
 from rtdecode.quality.latch import Latch, set_latch
 from rtdecode.quality.settings import Hysteresis
+from rtdecode.quality.swaps import SwapCheck
 from support import changed, columns, decode, statuses_between
 
 N, RATE = 32, 1000
@@ -107,6 +108,19 @@ def test_wrong_wiring_is_named_within_two_seconds(model, later, name, reason, ga
     frames = Decoder(model).push(samples[: 12 * RATE] * gains, times[: 12 * RATE])[7 * 50 :]
     assert {frame.status for frame in frames} == {"miswired"}
     assert all(reason in frame.reason for frame in frames)
+
+
+def test_two_swapped_channels_are_named_although_their_rows_are_hardly_unusual(model, later):
+    usual = 100 * model.alignment.rig.wiring.usual_mismatch
+    model = changed(
+        changed(model, "alignment.rig", spectra=None), "alignment.rig.wiring", usual_mismatch=usual
+    )
+    a, b = SwapCheck.of(model.alignment.rig.wiring.correlations).pairs[N]
+    samples = later.samples[:15_000].copy()
+    samples[5000:, [a, b]] = samples[5000:, [b, a]]
+    frames = Decoder(model).push(samples, later.timestamps[:15_000])
+    assert {frame.status for frame in frames[100:250]} == {"ok"}
+    assert all(f"{a + 1} and {b + 1} look swapped" in frame.reason for frame in frames[8 * 50 :])
 
 
 def test_the_spectra_alone_name_wrong_wiring_for_a_model_that_has_no_correlations(model, later):

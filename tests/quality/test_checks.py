@@ -7,6 +7,7 @@ from rtdecode.quality.correlations import groups
 from rtdecode.quality.drift import DriftTracker, MovementDetector, add_to_mean, is_moving
 from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
 from rtdecode.quality.gain import windows_since_step
+from rtdecode.quality.swaps import NO_PAIR, SwapCheck, swapped_pair
 from rtdecode.quality.windows import WindowMeter, add_block
 from rtdecode.quality.wiring import row_mismatch
 
@@ -74,6 +75,22 @@ def test_a_rows_mismatch_leaves_out_its_own_channel_and_those_not_judged():
         np.testing.assert_allclose(
             (mismatch[c], closest[c]), np.multiply(expected, judged[c]), 1e-5
         )
+
+
+def test_a_swaps_share_is_what_it_removes_of_the_two_rows_mismatch():
+    rng = np.random.default_rng(0)
+    trained = np.corrcoef(rng.normal(size=(60, 12))).astype(np.float32)
+    check, used = SwapCheck.of(trained), np.ones(60 + 128, np.float32)
+    a, b = check.pairs[5]
+    order, others = np.arange(60), ~np.isin(np.arange(60), [a, b])
+    order[[a, b]] = b, a
+    local = (trained[np.ix_(order, order)] + rng.normal(0, 0.1, (60, 60))).astype(np.float32)
+    found = [swapped_pair(check, local, trained, used) for _ in range(100)]
+    before, after = (
+        np.square(local[rows] - trained[[a, b]])[:, others].sum() for rows in ([a, b], [b, a])
+    )
+    assert check.explained[5] == pytest.approx(1 - after / before, 1e-4)
+    assert (found[0], found[-1]) == (NO_PAIR, 5)
 
 
 def test_movement_is_the_weighted_variance_of_the_newest_poses():

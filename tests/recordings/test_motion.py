@@ -31,7 +31,6 @@ VARIANTS = {
     "a row of units": "time,wrist_x,wrist_y,wrist_z\ns,mm,mm,mm\n" + BODY,
     "axes beneath the name": ",wrist,,\ntime,X,Y,Z\n" + BODY,
     "one name for three": "time,wrist,wrist,wrist\n" + BODY,
-    "axes before the name": "time,x_wrist,Y wrist,z.wrist\n" + BODY,
     "thousands commas": CLEAN.replace("1300", '"1,300"'),
     "thousands points": CLEAN.replace(",", ";").replace(".", ",").replace("1300", "1.300"),
     "thousands and decimals": CLEAN.replace(",", ";").replace(".", ",").replace("1300", "1.300,0"),
@@ -71,22 +70,6 @@ def test_tables_as_people_save_them(tmp_path, variant):
 def test_what_is_ambiguous_or_wrong_is_named(tmp_path, text, message):
     with pytest.raises(RtdecodeError, match=message):
         read(tmp_path, text)
-
-
-@pytest.mark.parametrize(
-    ("header", "targets"),
-    [
-        ("X1,Y1,Z1,X2,Y2,Z2", {"marker1": [0, 1, 2], "marker2": [3, 4, 5]}),
-        ("x1,x2,y1,y2,z1", {"marker1": [0, 2, 4], "x2": [1], "y2": [3]}),
-        ("x_grip (N),y_grip (N),z_grip (N)", {"x_grip": [0], "y_grip": [1], "z_grip": [2]}),
-        ("w_q,x_q,y_q,z_q", {"w_q": [0], "x_q": [1], "y_q": [2], "z_q": [3]}),
-        ("X_x,X_y,X_z,Y_x,Y_y,Y_z,Z_x,Z_y,Z_z", {"X": [0, 1, 2], "Y": [3, 4, 5], "Z": [6, 7, 8]}),
-    ],
-)
-def test_columns_that_begin_with_their_axis(tmp_path, header, targets):
-    row = ",".join(map(str, range(header.count(",") + 1)))
-    tracks = read(tmp_path, f"time,{header}\n0,{row}\n0.01,{row}\n")
-    assert {track.target.name: track.values[0].tolist() for track in tracks} == targets
 
 
 def test_frame_numbers_and_a_given_unit(tmp_path):

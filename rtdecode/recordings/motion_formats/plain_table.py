@@ -11,8 +11,8 @@ from rtdecode._core.errors import RecordingError
 from rtdecode._core.words import listed
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.motion_formats.tracks import Given, Motion, time_column, tracks_of
-from rtdecode.recordings.outputs import LEAST_RATINGS, outputs_among
-from rtdecode.recordings.table import AXIS_FIRST, Table, read_table
+from rtdecode.recordings.outputs import LEAST_RATINGS
+from rtdecode.recordings.table import Table, read_table
 
 _TIME = re.compile(r"t|secs?|seconds|(\w*[_ ]|motion|ecog)?time[_ ]?(stamps?)?", re.IGNORECASE)
 _COUNTER = re.compile(
@@ -37,7 +37,7 @@ def read_plain_table(file: Traversable, given: Given) -> Motion:
     if clocks := times or _frame_columns(table):
         _refuse_a_row_for_each_marker(table, clocks[0], file)
     timestamps = time_column(table, times[0], file) if times else _counted_time(table, given, file)
-    names = _with_axes_last(_with_axes(table.names), table.units)
+    names = _with_axes(table.names)
     columns = [c for c, name in enumerate(names) if c not in times and not _COUNTER.fullmatch(name)]
     # A rating with no name of its own, such as "likelihood", belongs to the coordinates before it.
     for c in columns:
@@ -108,19 +108,3 @@ def _with_axes(names: list[str]) -> list[str]:
         if (name := names[c]) and names[c + 1] == names[c + 2] in (name, ""):
             names[c : c + 3] = [f"{name}_{axis}" for axis in "xyz"]
     return names
-
-
-def _with_axes_last(names: list[str], units: list[str]) -> list[str]:
-    """Turn x_wrist into wrist_x, and X1 into marker1_X, where that makes a marker."""
-
-    def turned(name: str) -> str:
-        found = AXIS_FIRST.fullmatch(name)
-        if not found or re.search(r"[\W_][xyz]$", name, re.IGNORECASE):
-            return name
-        axis, number, marker = found.groups()
-        return f"{marker or 'marker' + number}_{axis}"
-
-    channels = [Channel(turned(name), unit=unit) for name, unit in zip(names, units, strict=True)]
-    outputs = outputs_among(channels, range(len(channels)), "marker")
-    in_markers = {c for output in outputs if output.target.is_marker for c in output.columns}
-    return [channels[c].label if c in in_markers else name for c, name in enumerate(names)]
