@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
@@ -134,7 +135,7 @@ class Session(ExitStack):
         inlet = self.enter_context(closing(Inlet(found)))
         source = LslSource(inlet, model, marked)
         self._marks, self._masked_by_hand = marked, source.marked
-        self.notes += source.notes
+        self.notes += source.notes + _notes_on_marks(model, source.marked)
         self.loop = LiveLoop(source, self._live_decoder())
         scene = Scene.of(model, inlet.description.name, inlet.description.simulated)
         self.scene = replace(scene, can_hold=True)
@@ -291,6 +292,18 @@ class Session(ExitStack):
             recording_seconds=recording.seconds if recording else None,
             alarm=" ".join(troubles),
         )
+
+
+def _notes_on_marks(model: Model, marked: set[str]) -> list[str]:
+    """The decoder cannot tell a mark from a fault, so it would blame the amplifier for many."""
+    read = set(compress(model.channels, model.alignment.usable))
+    n_marked = len(read & marked)
+    if n_marked <= model.recipe.channel_checks.most_masked * len(read):
+        return []
+    return [
+        f"{n_marked} of the model's {len(read)} channels are marked bad. That is too many to mask, "
+        "and will look like an artefact or wrong wiring. Unmark some, or train without them."
+    ]
 
 
 def _require_named_once(ecog: Found, motion: list[Found], extra: list[Found]) -> None:

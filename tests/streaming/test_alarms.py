@@ -48,6 +48,14 @@ def test_a_failure_of_the_feed_is_told_to_the_user_and_the_window(model, unseen,
     assert [type(message) for message in shown] == [Frozen]
 
 
+@pytest.mark.parametrize(("n_marked", "is_too_many"), [(6, False), (7, True)])
+def test_too_many_marks_are_named_as_the_cause(model, amplifier, n_marked, is_too_many):
+    amplifier(name := unique("amp"))
+    with Session(model, Outputs(), print) as session:
+        notes = session.live(name, marked=model.channels[:n_marked]).notes
+    assert ("of the model's 24 channels are marked bad" in " ".join(notes)) == is_too_many
+
+
 def test_a_file_that_is_being_recorded_cannot_be_taken_or_replaced(model, tmp_path):
     path, link = tmp_path / "a.xdf", tmp_path / "link.xdf"
     path.write_text("older, and longer than a header" * 100)

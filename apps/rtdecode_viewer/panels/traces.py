@@ -16,6 +16,7 @@ from rtdecode_viewer.widgets import canvas, column, label, quiet_plot, row
 
 _SINGLES_PER_PAGE = 5
 _LEAST_SECONDS_FOR_R = 3.0
+_LABEL_OVERHANG = 3  # pixels; a tick's label that reaches further would touch the next plot's
 
 
 class Traces(QWidget):
@@ -90,7 +91,7 @@ class Traces(QWidget):
             )
             plot.setLabel("left", escape(name))
             plot.getAxis("left").setWidth(56)
-            plot.getAxis("left").setStyle(hideOverlappingLabels=True)  # with the next plot's
+            plot.getAxis("left").setStyle(hideOverlappingLabels=_LABEL_OVERHANG)
             plot.getAxis("bottom").setTicks([[(-s, f"−{s} s") for s in (5, 10)]])
             plot.showAxis("bottom", i == len(coordinates) - 1)
             shading = pg.BarGraphItem(
