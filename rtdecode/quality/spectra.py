@@ -18,6 +18,7 @@ from rtdecode.quality.rewirings import Rewiring, likely_rewirings, swap
 
 _ROOM_FOR_SIGNED = 3.0
 _EXPLAINED_SHARE = 0.5  # of the distance, for a rewiring to be named as its cause
+_LEAST_COMPARED = 0.75  # of the sound channels
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +80,11 @@ class SpectraCheck(NamedTuple):
         candidates = [*likely_rewirings(n), swap(n, *np.argsort(-self.by_channel * sound)[:2])]
         unaligned, scores = means + centre, []
         for order, _, _ in candidates:
-            undone = (unaligned.take(order, axis=1) - centre) * sound[order]
-            scores.append(score_spectra(self, undone, sound))
+            used = sound & sound[order]
+            if np.count_nonzero(used) < _LEAST_COMPARED * np.count_nonzero(sound):
+                scores.append(np.inf)  # it would seem to fit by leaving the evidence out
+            else:
+                scores.append(score_spectra(self, unaligned.take(order, axis=1) - centre, used))
         if min(scores) < min(1, _EXPLAINED_SHARE * score):
             return candidates[np.argmin(scores)]
         return None

@@ -129,6 +129,14 @@ def test_the_spectra_alone_name_wrong_wiring_for_a_model_that_has_no_correlation
     assert "1 to 32 look reversed" in Decoder(model).push(samples[:9000], times[:9000])[-1].reason
 
 
+def test_a_dead_bank_is_not_taken_for_wrong_wiring():
+    model = rtdecode.train(rtdecode.Simulation(14).recording(), "pls", try_baseline=False)
+    later = rtdecode.Simulation(15, seed=4).recording()
+    later.samples[3000:, :30] = np.nan
+    frames = decode(model, later.samples, later.timestamps)
+    assert not {"ok", "miswired"} & statuses_between(frames, 3, 15)
+
+
 @pytest.mark.parametrize("n_channels", [1, 3, 5, 9, 24])
 def test_few_or_uncorrelated_channels_raise_no_alarm(n_channels):
     rng, force = np.random.default_rng(n_channels), np.abs(np.sin(np.arange(60_000) / 170))
