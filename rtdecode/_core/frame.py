@@ -67,7 +67,7 @@ USUAL_REASONS = {
 }
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # making a frozen one would take a tenth of a hop
 class Frame:
     """One decoded pose.
 

@@ -47,6 +47,8 @@ class Decoder:
     def __init__(self, model: Model) -> None:
         require_type(model, Model, "load_model")
         self._model, self._n_channels = model, len(model.channels)
+        single, double = _SINGLE.itemsize, _DOUBLE.itemsize
+        self._usual_strides = (self._n_channels * single, single), (double,)  # with no gaps
         self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping.imputer)
         self._follower = DriftFollower(model, self._front_end.block_seconds)
         self.guidance = Guidance()
@@ -55,6 +57,7 @@ class Decoder:
         self._is_block_due = self._needs_help = False
         self._n_taken = self._n_hops = 0
         self._set_stages(None)
+        compile_rig_checks()
 
     @property
     def operator_hold(self) -> bool:
@@ -310,9 +313,8 @@ class Decoder:
             type(samples) is type(timestamps) is np.ndarray
             and samples.dtype is _SINGLE
             and timestamps.dtype is _DOUBLE
-            and samples.shape == (timestamps.size, self._n_channels)
-            and timestamps.strides == (_DOUBLE.itemsize,)
-            and samples.flags.c_contiguous
+            and (samples.strides, timestamps.strides) == self._usual_strides
+            and samples.shape == (len(timestamps), self._n_channels)
         ):  # as nearly always
             return samples, timestamps
         samples, timestamps = as_input(samples, timestamps)
@@ -353,7 +355,6 @@ def compile_kernels(model: Model) -> None:
     n = round(model.rate * (2 * checks.block_seconds + model.features.hop_seconds)) + 1
     decoder.push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
     assert decoder.samples_wanted
-    compile_rig_checks()
     for predictor, readout in zip(tensor_predictors(model), decoder._back.readouts, strict=True):
         if predictor and not len(readout.heads):
             predictor.predict_one(decoder.tensor)

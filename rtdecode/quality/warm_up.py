@@ -1,7 +1,10 @@
 """Compiling the checks on the rig before they are needed."""
 
+from functools import cache
+
 import numpy as np
 
+from rtdecode.quality.drift import DriftModel, believable_shift
 from rtdecode.quality.factor_model import FactorModel
 from rtdecode.quality.levels import SPANS, LevelModel
 from rtdecode.quality.rig import RigModel, RigMonitor
@@ -11,8 +14,9 @@ from rtdecode.quality.windows import WindowMeter
 from rtdecode.quality.wiring import WiringModel
 
 
+@cache
 def compile_rig_checks() -> None:
-    """Run the code that only a faulty rig reaches, or only a later model with checks.
+    """Run the code that is first reached in the middle of a run, where loading it would be late.
 
     A tiny rig is sound for a window. Then its wiring and its gains go wrong.
     """
@@ -21,11 +25,13 @@ def compile_rig_checks() -> None:
     factors = FactorModel(zeros, ones[None], ones)
     texture = FactorModel(np.zeros(2 * n), np.ones((1, 2 * n)), np.ones(2 * n))
     limits = np.ones((len(SPANS), n)), np.ones(len(SPANS))
+    spectra = SpectraModel(factors, ones, 1.0, 0)
     model = RigModel(
         WiringModel(np.zeros((n, n)), zeros, 1.0, zeros, 2 * ones, 0.5),
         LevelModel(texture, 1.0, zeros[None], factors, *limits, zeros),
-        SpectraModel(factors, ones, 1.0, 0),
+        spectra,
     )
+    believable_shift(DriftModel(zeros[None], 0.0), spectra, ones[None], 60 * ones)
     window = WindowMeter.of(n, 1, 1, 1, 1).window
     rig = RigMonitor(["ch"] * n, checks, Hysteresis(), checks.block_seconds)
     rig.set_model(model, checks, Hysteresis(), zeros[None], window)
