@@ -119,8 +119,9 @@ def confidence_table(hybrids, runs):
             [d.position[rows] - h.clean.recorded[rows] for d, h, rows in members]
         )
         bins = np.digitize(confidence, edges, right=True)
+        squares = [errors[bins == b] ** 2 for b in range(1, 6)]
         rows.append(
-            [label, *(f"{np.sqrt(np.nanmean(errors[bins == b] ** 2)):.0f}" for b in range(1, 6))]
+            [label, *(f"{np.nanmean(s) ** 0.5:.0f}" if len(s) else "none" for s in squares)]
         )
     print_table(["RMSE in mm, at a confidence up to", *map(str, edges[1:])], rows)
 

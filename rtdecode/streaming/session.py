@@ -302,7 +302,7 @@ def _notes_on_marks(model: Model, marked: set[str]) -> list[str]:
         return []
     return [
         f"{n_marked} of the model's {len(read)} channels are marked bad. That is too many to mask, "
-        "and will look like an artefact or wrong wiring. Unmark some, or train without them."
+        "and will look like an artefact. Unmark some, or train without them."
     ]
 
 
