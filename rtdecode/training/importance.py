@@ -42,11 +42,11 @@ def measure_importance(
     imputer: Imputer,
     progress: Progress,
     effort: float = 1.0,
-    measured: Array | slice = slice(None),
+    measured: Array | None = None,
 ) -> Importance:
     """A channel is replaced as a masked one is, and a band or a bin by its mean.
 
-    The change is taken in the `measured` rows, as a share of the predictions' variance in all.
+    Only some rows may be `measured`. The change is a share of the predictions' variance in all.
     """
     shape = examples.X.shape
     n_rows = int(np.clip(effort * _VALUES_TO_SPEND / sum(shape) / math.prod(shape), *_ROWS_RANGE))
@@ -55,9 +55,10 @@ def measure_importance(
         return rows.fetch(rows.index[evenly_spaced(len(rows), n_rows)])
 
     deviation = np.where(moves(examples.Y), examples.Y.std(axis=0), np.inf)
-    variance = (predictor.predict(sample(examples.X)) / deviation).var(axis=0).mean() + 1e-12
-    X = sample(examples.X[measured])
+    X = sample(examples.X if measured is None else examples.X[measured])
     intact, mean = predictor.predict(X), np.broadcast_to(X.mean(axis=0), X.shape)
+    overall = intact if measured is None else predictor.predict(sample(examples.X))
+    variance = (overall / deviation).var(axis=0).mean() + 1e-12
     imputed = each_from_the_others(imputer, X.transpose(0, 3, 2, 1)).transpose(0, 3, 2, 1)
 
     changes: list[float] = []
