@@ -1,5 +1,9 @@
-"""Files that a release wrote open, and decode as they did then. See released/write_format1.py."""
+"""Files that a release wrote open, and decode as they did then.
 
+The scripts in released/ say how each was written.
+"""
+
+import json
 from functools import cache
 from pathlib import Path
 
@@ -10,10 +14,14 @@ import pyxdf
 import released_input
 import rtdecode
 from rtdecode._core.scores import mean_r
+from rtdecode.model.file import model_id
 from rtdecode.model.summary import model_warnings
+from rtdecode.recordings.task_log import read_task_log
+from rtdecode.tasks.scores import score_task
 from support import changed, decode, unlimited
 
-FORMAT_1 = Path(__file__).parent / "released" / "format1"
+RELEASED = Path(__file__).parent / "released"
+FORMAT_1, FORMAT_2 = RELEASED / "format1", RELEASED / "format2"
 with_faults = cache(released_input.with_faults)
 
 
@@ -27,19 +35,36 @@ def as_released(model):
     return changed(model, "mapping.error_model", is_relative=False)
 
 
-def stored(pattern):
-    paths = sorted(FORMAT_1.glob(pattern))
+def stored(pattern, folder=FORMAT_1):
+    paths = sorted(folder.glob(pattern))
     assert paths
     return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.stem}")
 
 
+@pytest.fixture(params=["as it is", "saved again"])
+def load(request, tmp_path):
+    def load(path):
+        if request.param == "saved again":
+            rtdecode.save_model(
+                rtdecode.load_model(path), path := tmp_path / "again.rtd", force=True
+            )
+        return rtdecode.load_model(path)
+
+    return load
+
+
+def emitted_in(path):
+    """The statuses, positions and confidences of the frames that a live session made of samples."""
+    streams = pyxdf.load_xdf(path, dejitter_timestamps=False)[0]
+    frames = next(s for s in streams if s["info"]["name"] == ["rtdecode"])["time_series"]
+    status = np.array(list(rtdecode.Status))[frames[:, -2].astype(int)]
+    frames, status = frames[status != "stalled"], status[status != "stalled"]
+    return status, frames[:, :-2], frames[:, -1]
+
+
 @stored("*khz/*.rtd")
-@pytest.mark.parametrize("saved_again", [False, True], ids=["as it is", "saved again"])
-def test_positions_status_and_confidence_on_input_with_faults(path, saved_again, tmp_path):
-    model = rtdecode.load_model(path)
-    if saved_again:
-        rtdecode.save_model(model, tmp_path / "again.rtd")
-        model = rtdecode.load_model(tmp_path / "again.rtd")
+def test_positions_status_and_confidence_on_input_with_faults(path, load):
+    model = load(path)
     frames = decode(as_released(model), *with_faults(model.rate))
     # The release let its running baseline adapt to unfamiliar input, which begins at 15 s.
     rows = frames.time < (15 if model.features.baseline_seconds else np.inf)
@@ -85,13 +110,67 @@ def test_a_live_recording_opens_whole_and_gives_the_frames_that_were_emitted():
     assert (len(recording.timestamps), recording.targets) == (4800, ("wrist",))
     assert (recording.simulated, recording.notes) == (True, ())
 
-    streams = pyxdf.load_xdf(FORMAT_1 / "live.xdf", dejitter_timestamps=False)[0]
-    emitted = next(s for s in streams if s["info"]["name"] == ["rtdecode"])["time_series"]
-    status = np.array(list(rtdecode.Status))[emitted[:, -2].astype(int)]
-    emitted, status = emitted[status != "stalled"], status[status != "stalled"]
+    status, position, confidence = emitted_in(FORMAT_1 / "live.xdf")
     frames = rtdecode.decode(
         as_released(rtdecode.load_model(FORMAT_1 / "1khz" / "default.rtd")), recording
     )
     np.testing.assert_array_equal(frames.status, status)
-    np.testing.assert_allclose(frames.position, emitted[:, :-2], atol=0.02, rtol=0)
-    np.testing.assert_allclose(frames.confidence, emitted[:, -1], atol=0.001, rtol=0)
+    np.testing.assert_allclose(frames.position, position, atol=0.02, rtol=0)
+    np.testing.assert_allclose(frames.confidence, confidence, atol=0.001, rtol=0)
+
+
+@cache
+def pinned_signal(name):
+    samples, timestamps = getattr(released_input, name)(1000)
+    return rtdecode.recording_from_arrays(samples, 1000, timestamps=timestamps)
+
+
+@stored("*.npz", FORMAT_2)
+def test_the_frames_of_format_2(path, load):
+    """To a ten-thousandth of the movement's range."""
+    name, signal = path.stem.split("-")
+    model = load(FORMAT_2 / f"{name}.rtd")
+    frames, tolerance = rtdecode.decode(model, pinned_signal(signal)), 1e-4
+    size = np.ptp(model.mapping.pose_range, axis=0).max()
+    with np.load(path) as then:
+        assert (then["status"] == "ok").mean() > 0.4
+        np.testing.assert_array_equal(frames.status, then["status"])
+        for column, atol in [("position", size), ("velocity", 50 * size), ("confidence", 10)]:
+            np.testing.assert_allclose(getattr(frames, column), then[column], 0, tolerance * atol)
+
+
+@pytest.mark.parametrize("name", ["learning", "task"])
+def test_a_session_of_format_2_replays_with_its_updates_and_holds(name, load):
+    recording = rtdecode.read_recording(FORMAT_2 / f"{name}.xdf")
+    assert (recording.simulated, recording.notes) == (True, ())
+    assert sum(bool(each.update or each.task_model) for each in recording.controls) >= 2
+    status, position, confidence = emitted_in(FORMAT_2 / f"{name}.xdf")
+    assert ("held" in status) == (name == "learning")
+
+    frames, n = rtdecode.decode(load(FORMAT_2 / f"{name}.rtd"), recording), len(status)
+    np.testing.assert_array_equal(frames.status[:n], status)
+    np.testing.assert_allclose(frames.position[:n], position, 0, 1e-4 * np.ptp(position))
+    np.testing.assert_allclose(frames.confidence[:n], confidence, 0, 0.001)
+
+
+def test_a_task_of_format_2_is_scored_as_it_was_and_can_be_learned_from():
+    recording = rtdecode.read_recording(FORMAT_2 / "task.xdf")
+    model = rtdecode.load_model(FORMAT_2 / "task.rtd")
+    assert score_task(read_task_log(recording)).verdict in model.training.notes
+    assert rtdecode.update(model, recording).training.beats_chance
+
+
+def test_an_updated_model_of_format_2_keeps_its_history_and_can_be_updated_again():
+    model = rtdecode.load_model(FORMAT_2 / "updated.rtd")
+    assert [revision.kind for revision in model.training.history] == ["learned"]
+    assert model.training.bad_channels == ("ch11 (found by an update)",)
+    samples, times = released_input.clean(1000, 30, seed=11)
+    wrist = released_input.wrist(times)
+    targets = {"wrist": wrist, "elbow": wrist + np.array([0, 250, 0])}
+    again = rtdecode.update(model, rtdecode.recording_from_arrays(samples, 1000, targets))
+    assert again.training.history[-1].r2_after > 0.7
+
+
+def test_a_recording_of_format_2_recognises_its_model_in_either_format(load):
+    for name, identity in json.loads((FORMAT_2 / "identities.json").read_text()).items():
+        assert model_id(load(RELEASED / name)) == identity, name
