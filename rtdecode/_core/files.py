@@ -52,16 +52,31 @@ def atomic_file(path: PathLike, force: bool) -> Iterator[BinaryIO]:
     final = Path(path).resolve()
     partial = final.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("xb") as file:
+        with _named_when_whole(partial) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        require_writable(path, force)
+            require_writable(path, force)
         partial.replace(final)
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _named_when_whole(path: Path) -> Iterator[BinaryIO]:
+    """On Linux it has no name while it is written, so a process that is killed leaves nothing."""
+    try:
+        descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    except (AttributeError, OSError):  # other systems, and some file systems, cannot do that
+        with path.open("xb") as file:
+            yield file
+    else:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            # Only with `src_dir_fd` does Python follow this link. An absolute path ignores it.
+            os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
 
 
 def growing_file(path: PathLike, force: bool) -> BinaryIO:
