@@ -17,9 +17,11 @@ from numba.extending import intrinsic
 from numpy.typing import ArrayLike
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.jit import in_place, inlined
+from rtdecode._core.jit import IS_DISABLED, in_place
 
 State = TypeVar("State")
+
+_MOST_BYTES = 2**15  # of a pinned state, in which an array takes about 64
 
 
 class Scalars:
@@ -54,26 +56,29 @@ def doubles(values: ArrayLike) -> Array:
 
 
 class Pinned(partial[Any]):
-    """`function(kind, memory, *arguments)`, with its first two arguments filled in.
+    """`function(kind, address, *arguments)`, with its first two arguments filled in.
 
-    Handing a hundred arrays to compiled code takes longer than a hop's arithmetic. So their
-    addresses are laid out in `memory` once, and the function gets them back with `unpinned`.
+    Handing a hundred arrays to compiled code takes longer than a hop's arithmetic. So they are laid
+    out in memory once, and the function gets them back with `unpinned`. numba's `structref` does
+    the same, but counts references to every array in each call. That made a paced hop 13 to 18%
+    slower, and compiling a third longer.
 
     The other arguments are not checked. They must have the types of `examples`, and arrays among
     them must be contiguous.
     """
 
-    state: object  # keeps the arrays alive
+    kept_alive: object
 
     @classmethod
     def of(cls, function: Callable[..., Any], state: object, *examples: object) -> Self:
-        kind, dispatcher = numba.typeof(state), cast(Any, function)
-        context = dispatcher.targetctx
-        memory = np.zeros(context.get_abi_sizeof(context.get_value_type(kind)) // 8 + 1, np.uint64)
-        _pin(memory, state)
-        signature = tuple(map(numba.typeof, (kind, memory, *examples)))
-        pinned = cls(dispatcher.compile(signature), kind, memory)
-        pinned.state = state
+        if IS_DISABLED:
+            return cls(function, type(state), state)
+        memory = np.zeros(_MOST_BYTES // 8, np.uint64)
+        address, kind = memory.ctypes.data, numba.typeof(state)
+        _pin(address, state)
+        signature = tuple(map(numba.typeof, (kind, address, *examples)))
+        pinned = cls(cast(Any, function).compile(signature), kind, address)
+        pinned.kept_alive = state, memory
         return pinned
 
     def __reduce__(self) -> NoReturn:
@@ -81,37 +86,46 @@ class Pinned(partial[Any]):
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _store(typing_context: Any, memory: Any, state: Any) -> Any:
+def _size_of(typing_context: Any, state: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[1], _pointer(context, builder, memory, arguments[0], state))
-        return context.get_dummy_value()
+        return context.get_constant(types.intp, context.get_abi_sizeof(arguments[0].type))
 
-    return types.none(memory, state), emit
+    return types.intp(state), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _load(typing_context: Any, kind: Any, memory: Any) -> Any:
+def _store(typing_context: Any, address: Any, state: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, memory, arguments[1], kind.instance_type))
+        builder.store(arguments[1], builder.inttoptr(arguments[0], arguments[1].type.as_pointer()))
+        return arguments[0]
 
-    return kind.instance_type(kind, memory), emit
+    return address(address, state), emit
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, kind: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(data, context.get_value_type(kind).as_pointer())
+@intrinsic  # type: ignore[untyped-decorator]
+def _load(typing_context: Any, kind: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = context.get_value_type(signature.return_type).as_pointer()
+        return builder.load(builder.inttoptr(arguments[1], pointer))
+
+    return kind.instance_type(kind, address), emit
 
 
 @in_place
-def _pin(memory: Array, state: object) -> None:
-    _store(memory, state)
+def _pin(address: int, state: object) -> None:
+    assert _size_of(state) <= _MOST_BYTES
+    _store(address, state)
 
 
-@inlined
-def unpinned(kind: type[State], memory: Array) -> State:
-    """For a function that is `Pinned`, and compiled `in_place`."""
-    state: State = _load(kind, memory)
-    return state
+def _as_given(kind: type[State], address: Any) -> State:
+    """Plain Python is given the state in the place of its address."""
+    return cast(State, address)
+
+
+# For a function that is `Pinned`, and compiled `in_place`.
+unpinned = _as_given
+if not IS_DISABLED:
+    unpinned = _load
 
 
 @in_place

@@ -118,7 +118,7 @@ def _take_all_bins(readout: Readout, bins: Array) -> None:
 @in_place
 def run_hops(
     kind: type[tuple[FrontStages, BackStages]],
-    memory: Array,
+    address: int,
     samples: Array,
     timestamps: Array,
     taken: int,
@@ -128,7 +128,7 @@ def run_hops(
 
     Returns the first row that is left, how many rows of `frames` were filled, and why it stopped.
     """
-    front, back = unpinned(kind, memory)
+    front, back = unpinned(kind, address)
     for i in range(0 if taken else len(timestamps)):
         if not math.isfinite(timestamps[i]):
             return 0, 0, BAD_TIMESTAMPS

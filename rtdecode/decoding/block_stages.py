@@ -33,11 +33,11 @@ class Block(NamedTuple):
 @in_place
 def measure_block(
     kind: type[tuple[FrontStages, WindowMeter, MainsTracker, Block]],
-    memory: Array,
+    address: int,
     follows_mains: bool,
 ) -> bool:
     """Use up what the hops have collected, and return whether the notches have to move."""
-    front, windows, mains, block = unpinned(kind, memory)
+    front, windows, mains, block = unpinned(kind, address)
     cleaner, channels, hops = front.blocks.cleaner, front.channels, front.ring.now.hops
     # No channel is sound while the filters ring from the start, a gap or a repeat.
     is_ringing = hops - front.block_hops < front.found.spoiled_at + front.settle_hops

@@ -57,7 +57,7 @@ class Evidence(NamedTuple):
 @in_place
 def _take_block(
     kind: type[tuple[Evidence, MovementDetector, Array]],
-    memory: Array,
+    address: int,
     pose: Array,
     newest: Array,
     is_sound: Array,
@@ -66,7 +66,7 @@ def _take_block(
     memory_seconds: float,
 ) -> int:
     """Returns how many blocks have been cleared."""
-    evidence, movement, weights = unpinned(kind, memory)
+    evidence, movement, weights = unpinned(kind, address)
     features, sound, moving, in_movement, throughout, now = evidence
     slot = now.n_entered % len(moving)
     copy_into(features[slot].reshape(newest.size), newest.reshape(newest.size))

@@ -97,7 +97,7 @@ def _spoil(found: Findings, trouble: int, hop: int, window_hops: int, ringing_ho
 @in_place
 def run_front(
     kind: type[FrontStages],
-    memory: Array,
+    address: int,
     samples: Array,
     timestamps: Array,
     taken: int,
@@ -108,7 +108,7 @@ def run_front(
     Returns the first row that is left, and that hop's number (or 0 if the rows ran out), the count
     of samples, its status, and whether it needs more than the checks at the end of a block.
     """
-    front = unpinned(kind, memory)
+    front = unpinned(kind, address)
     now, found = front.ring.now, front.found
     while True:
         taken, length = fill(front.ring, samples, timestamps, taken)

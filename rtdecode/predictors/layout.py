@@ -72,7 +72,7 @@ def readout_of(predictor: Predictor | None, n_slots: int) -> Readout:
                 "temporal_at": numbers.add(term.temporal),
                 "traces_at": n_traces,
                 "projected_at": n_projected,
-                "clip": clip,
+                "largest_z": clip,
             }
             n_traces, n_projected = n_traces + len(term.spatial), n_projected + n_values
         heads.append(
@@ -155,7 +155,9 @@ def _scales(term: _Term) -> tuple[Array, float]:
 
 
 def _table(rows: list[dict[str, float]], dtype: np.dtype[np.void]) -> Array:
-    return np.array([tuple(row[name] for name in dtype.names or ()) for row in rows], dtype)
+    return np.array(
+        [tuple(row[name] for name in dtype.names or ()) for row in rows], (np.record, dtype)
+    )
 
 
 class _Pool:

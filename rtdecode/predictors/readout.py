@@ -25,7 +25,7 @@ PROJECTION = np.dtype(
         *((name, np.int64) for name in ("n_features", "n_traces", "n_rows", "is_diagonal")),
         *((f"{name}_at", np.int64) for name in ("features", "scales", "spatial", "temporal")),
         *((f"{name}_at", np.int64) for name in ("traces", "projected")),
-        ("clip", np.float64),
+        ("largest_z", np.float64),
     ]
 )
 HEAD = np.dtype(
@@ -60,7 +60,7 @@ def take_bin(readout: Readout, values: Array, slot: int) -> None:
     """Project a bin's flat `values` into that slot."""
     numbers = readout.numbers
     for each in readout.projections:
-        n, clip = each.n_features, np.float32(each.clip)
+        n, clip = each.n_features, np.float32(each.largest_z)
         features, z = readout.features[each.features_at :], readout.scratch[:n]
         mean, gain = numbers[each.scales_at :], numbers[each.scales_at + n :]
         curvature = numbers[each.scales_at + 2 * n :]

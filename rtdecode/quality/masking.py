@@ -30,14 +30,14 @@ class Masks(NamedTuple):
 
 @in_place
 def mask_for_wiring(
-    kind: type[tuple[WiringCheck, SwapCheck, Window, Masks]], memory: Array
+    kind: type[tuple[WiringCheck, SwapCheck, Window, Masks]], address: int
 ) -> tuple[int, int, bool]:
     """Mask unplugged and bridged channels.
 
     Returns how many channels have an unusual mismatch, any `swapped_pair`, and whether all
     channels together have too much mismatch.
     """
-    check, swaps, window, masks = unpinned(kind, memory)
+    check, swaps, window, masks = unpinned(kind, address)
     seen = window.correlations
     mismatch, n_unusual = compare_wiring(check, seen.local, seen.common, window.sound)
     for c in range(len(masks.fault)):
@@ -51,13 +51,13 @@ def mask_for_wiring(
 
 @in_place
 def mask_for_spectra(
-    kind: type[tuple[SpectraCheck, Window, Masks]], memory: Array, off_level: Array, most: float
+    kind: type[tuple[SpectraCheck, Window, Masks]], address: int, off_level: Array, most: float
 ) -> tuple[float, bool]:
     """Mask odd channels, if there are at `most` so many.
 
     Returns the novelty of the others as a share of its limit, and whether the rig is unfamiliar.
     """
-    check, window, masks = unpinned(kind, memory)
+    check, window, masks = unpinned(kind, address)
     fault, judged, is_odd = masks.fault, masks.judged, masks.odd.is_set
     for c in range(len(fault)):
         judged[c] = window.sound[c] and not (off_level[c] or fault[c] or is_odd[c])

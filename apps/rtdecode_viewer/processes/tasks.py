@@ -86,7 +86,7 @@ class Task:
             def emit(self, record: logging.LogRecord) -> None:
                 send(Step("Compiling for this computer, once. It can take a minute", 0))
 
-        logger = logging.getLogger("rtdecode._core.jit")
+        logger = logging.getLogger("rtdecode._core.machine_code")
         logger.handlers = [Sending()]
         logger.setLevel(logging.INFO)
 
