@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from rtdecode._core.errors import InputError
 
@@ -22,6 +22,31 @@ def require_array(name: str, value: Array, shape: tuple[int | None, ...], kind: 
         raise InputError(f"{name} has the wrong type, {value.dtype}")
     if not np.isfinite(value).all():
         raise InputError(f"{name} holds NaN or infinite values")
+
+
+def require_shape(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> None:
+    """Compiled code checks no index, so call this before it. In `shape`, `None` is any length."""
+    found = np.shape(value)
+    if len(found) != len(shape) or any(
+        n not in (None, m) for n, m in zip(shape, found, strict=True)
+    ):
+        wanted = str(shape).replace("None", "n")
+        raise InputError(f"The shape of {name} is {found}. Pass an array of shape {wanted}.")
+
+
+def as_numbers(name: str, values: ArrayLike, dtype: type[np.floating]) -> Array:
+    """Contiguous, as compiled code takes them. A value too large for `dtype` becomes infinite."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"their type is {array.dtype}")
+        with np.errstate(over="ignore"):
+            return np.ascontiguousarray(array, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"The {name} are not an array of real numbers ({str(error).rstrip('.')}). Pass "
+            "numbers, with the same count in every row."
+        ) from error
 
 
 def aligned_zeros(*shape: int) -> Array:

@@ -1,5 +1,7 @@
 """Sizes beyond which input is refused, all well above real use. `docs/limits.md` lists them."""
 
+from numbers import Real
+
 from rtdecode._core.errors import InputError
 
 MAX_CHANNELS = 8192
@@ -16,6 +18,8 @@ def require_signal(n_channels: int, rate: float) -> None:
             f"The signal has {n_channels} channels, and 1 to {MAX_CHANNELS} can be decoded. "
             "Pick the channels to use with `channels`."
         )
+    if not isinstance(rate, Real):
+        raise InputError(f"The sampling rate is {rate!r}. Give it as a number, in Hz.")
     if not MIN_RATE_HZ <= rate <= MAX_RATE_HZ:
         raise InputError(
             f"The sampling rate is {rate:g} Hz, and {MIN_RATE_HZ:g} to {MAX_RATE_HZ:g} Hz can be "

@@ -29,15 +29,16 @@ UNFAMILIAR = STATUSES.index(Status.UNFAMILIAR)
 HELD = STATUSES.index(Status.HELD)
 
 # A row of `frames` begins with these. The position and the velocity follow.
-TIME, ROW, STATUS, CONFIDENCE, HAS_OWN_REASON, POSITION = range(6)
+TIME, ROW, STATUS, CONFIDENCE, HAS_OWN_REASON, HAS_MASKED, POSITION = range(7)
 
 # Why `run_hops` has returned.
 OUT_OF_SAMPLES, ENOUGH_FRAMES, NEEDS_HELP, END_OF_BLOCK, BAD_TIMESTAMPS = range(5)
 
 
 class Course(Scalars):
-    """Where decoding stands."""
+    """Where decoding stands. It is kept here, so that a Ctrl-C in Python cannot lose any of it."""
 
+    waits_for: int  # `NEEDS_HELP` or `END_OF_BLOCK` until Python has done that work, and else 0
     is_midway: bool  # the newest hop has its bin, and not yet its frame
     has_pose: bool  # its first stage has decoded a pose, from input that passed the checks
     has_moved: bool  # some frame has been ok
@@ -132,18 +133,21 @@ def run_hops(
     for i in range(0 if taken else len(timestamps)):
         if not math.isfinite(timestamps[i]):
             return 0, 0, BAD_TIMESTAMPS
-    for n_frames in range(most):
+    if back.now.waits_for:
+        return taken, 0, back.now.waits_for
+    for n_frames in range(min(most, len(back.frames))):
         if not back.now.is_midway:
             taken, length = fill(front.ring, samples, timestamps, taken)
             if not length:
                 return taken, n_frames, OUT_OF_SAMPLES
             make_bin(front, front.ring.now.hops, length)
             if front.found.n_failed or front.clock.now.has_wrong_rate or back.needs_python:
-                back.now.is_midway = True
+                back.now.is_midway, back.now.waits_for = True, NEEDS_HELP
                 return taken, n_frames, NEEDS_HELP
         back.now.is_midway = False
         _make_frame(front, back, back.frames[n_frames])
         if front.ring.now.hops % front.block_hops == 0:
+            back.now.waits_for = END_OF_BLOCK
             return taken, n_frames + 1, END_OF_BLOCK
     return taken, most, ENOUGH_FRAMES if taken < len(samples) else OUT_OF_SAMPLES
 
@@ -199,4 +203,5 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
     frame[TIME], frame[ROW] = time, front.ring.now.n_samples - 1
     frame[STATUS], frame[CONFIDENCE] = status, confidence
     frame[HAS_OWN_REASON] = found.status != OK and found.status == found.rig_status
+    frame[HAS_MASKED] = found.n_failed > 0
     copy_into(frame[POSITION:], output.position)

@@ -34,7 +34,7 @@ def parts_of(row: Array) -> tuple[Array, Array, Array]:
 
 def as_frame(parts: tuple[Array, Array, Array], masked: tuple[str, ...], reason: str) -> Frame:
     leading, position, velocity = parts
-    time, _, number, confidence, has_own_reason = leading.tolist()
+    time, _, number, confidence, has_own_reason, has_masked = leading.tolist()
     code = int(number)
-    reason = reason if has_own_reason else REASONS[code]
+    reason, masked = reason if has_own_reason else REASONS[code], masked if has_masked else ()
     return Frame(time, position.copy(), STATUSES[code], confidence, masked, velocity.copy(), reason)

@@ -1,20 +1,23 @@
 """The one path from samples to frames."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rtdecode._core.arrays import Array
+from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import USUAL_REASONS, Frame, Status
 from rtdecode._core.state import Pinned
 from rtdecode.decoding.back_stages import (
     BAD_TIMESTAMPS,
     END_OF_BLOCK,
+    HAS_MASKED,
     NEEDS_HELP,
     OUT_OF_SAMPLES,
+    ROW,
     BackStages,
     run_hops,
     tensor_predictors,
@@ -23,7 +26,6 @@ from rtdecode.decoding.batch import Batch, as_frame, parts_of
 from rtdecode.decoding.following import DriftFollower
 from rtdecode.decoding.front_end import EXAMPLE_INPUT, FrontEnd, Measurements, as_input
 from rtdecode.decoding.front_stages import OK
-from rtdecode.features.ring import hop_end
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.quality.channel_faults import FAULTS
@@ -52,10 +54,8 @@ class Decoder:
         self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping.imputer)
         self._follower = DriftFollower(model, self._front_end.block_seconds)
         self.guidance = Guidance()
-        self._masked: tuple[str, ...] = ()  # in the newest frame
+        self._masked: tuple[str, ...] = ()  # in the newest frame that had any
         self._reason = ""  # for any trouble with the rig
-        self._is_block_due = self._needs_help = False
-        self._n_taken = self._n_hops = 0
         self._set_stages(None)
         compile_rig_checks()
 
@@ -92,7 +92,7 @@ class Decoder:
         """
         require_type(model, Model, "load_model")
         require_interchangeable(self._model, model)
-        self.catch_up()
+        self._begin_change()
         self._model = model
         self._follower.set_model(model)
         today = replace(model.alignment, centre=model.alignment.centre + self._follower.shift)
@@ -108,8 +108,9 @@ class Decoder:
             To change one setting, pass `dataclasses.replace(decoder.model.output, ...)`.
         """
         require_type(policy, OutputPolicy, "OutputPolicy(...)")
-        self.catch_up()
-        self._model = replace(self._model, output=policy)
+        model = replace(self._model, output=policy)
+        self._begin_change()
+        self._model = model
         self._set_stages(self._back)
 
     def guide(self, guidance: Guidance) -> None:
@@ -120,6 +121,8 @@ class Decoder:
         guidance : Guidance
         """
         if guidance != self.guidance:
+            if guidance.target is not None:
+                require_shape("the target", guidance.target, (len(self._model.coordinates),))
             self._back.cursor.guide(guidance.target, guidance.assistance)
             self.guidance = guidance
 
@@ -148,16 +151,16 @@ class Decoder:
             One for each hop, oldest first.
         """
         samples, timestamps = self._checked(samples, timestamps)
-        frames, taken = [], 0
+        frames = []
+        taken, n_frames, stopped_for = self._run(samples, timestamps, 0, self._most_frames)
         while True:
+            for i in range(n_frames):
+                frames.append(as_frame(self._parts[i], self._masked, self._reason))
+            if stopped_for == OUT_OF_SAMPLES:
+                return frames
             taken, n_frames, stopped_for = self._advance(
                 samples, timestamps, taken, self._most_frames
             )
-            for i in range(n_frames):
-                frames.append(as_frame(self._parts[i], self._masked, self._reason))
-                self._masked = self._masked if i + 1 == n_frames else ()
-            if stopped_for == OUT_OF_SAMPLES:
-                return frames
 
     def steps(self, samples: ArrayLike, timestamps: ArrayLike) -> Iterator[tuple[int, Frame]]:
         """Like `push`, but a frame at a time. Samples are lost unless it is run to its end.
@@ -178,8 +181,10 @@ class Decoder:
         while taken < len(samples) or stopped_for == NEEDS_HELP:
             taken, n_frames, stopped_for = self._advance(samples, timestamps, taken, 1)
             if n_frames:
-                frame = as_frame(self._parts[0], self._masked, self._reason)
-                yield self._n_taken - 1, frame
+                yield (
+                    int(self._frames[0, ROW]),
+                    as_frame(self._parts[0], self._masked, self._reason),
+                )
 
     def batches(
         self, samples: ArrayLike, timestamps: ArrayLike, one_by_one: bool = False
@@ -201,7 +206,7 @@ class Decoder:
         while stopped_for != OUT_OF_SAMPLES:
             taken, n_frames, stopped_for = self._advance(samples, timestamps, taken, most)
             if n_frames:
-                masked, self._masked = self._masked, self._masked if n_frames == 1 else ()
+                masked = self._masked if self._frames[0, HAS_MASKED] else ()
                 yield Batch(self._frames[:n_frames].copy(), masked, self._reason)
 
     def catch_up(self) -> None:
@@ -209,9 +214,10 @@ class Decoder:
 
         `steps` leaves them until its last frame has been sent on. Calling this changes no frame.
         """
-        if not self._is_block_due:
+        front_end, back = self._front_end, self._back
+        if back.now.waits_for != END_OF_BLOCK:
             return
-        self._is_block_due, front_end, back = False, self._front_end, self._back
+        back.now.waits_for = 0  # first, because a block must not be checked twice
         # Nothing is learned of drift from input that has failed a check.
         pose = back.readouts[0].outputs if back.now.has_pose else None
         front_end.check_block()
@@ -238,7 +244,8 @@ class Decoder:
             self._back.output.position.copy(),
             reason or USUAL_REASONS.get(status, ""),
         )
-        return Frame(time, position, status, 0.0, self._masked, np.zeros(len(position)), reason)
+        masked = self._masked if self._front_end.stages.found.n_failed else ()
+        return Frame(time, position, status, 0.0, masked, np.zeros(len(position)), reason)
 
     @property
     def n_samples(self) -> int:
@@ -248,7 +255,7 @@ class Decoder:
     @property
     def samples_wanted(self) -> int:
         """How many more samples the next frame needs."""
-        return hop_end(self._n_hops + 1, self._front_end.stages.ring.samples_a_hop) - self._n_taken
+        return self._front_end.stages.ring.n_wanted
 
     @property
     def drift(self) -> float:
@@ -280,33 +287,34 @@ class Decoder:
         failed = np.flatnonzero((fault > 0) & self._model.alignment.usable)
         return {self._model.channels[c]: FAULTS[fault[c]] for c in failed}
 
+    def _begin_change(self) -> None:
+        """Until `_set_stages`, the stages may not fit each other, and so they must not run."""
+        if self._run is _refuse_to_run:
+            _refuse_to_run()
+        self.catch_up()
+        self._run = _refuse_to_run
+
     def _set_stages(self, earlier: BackStages | None) -> None:
         front = self._front_end.stages
         self._back: BackStages = BackStages.of(self._model, front, earlier)
         self._back.now.added_error = self._follower.added_error
         self._frames, self._most_frames = self._back.frames, len(self._back.frames)
         self._parts = [parts_of(row) for row in self._frames]
-        self._run = Pinned.of(run_hops, (front, self._back), *EXAMPLE_INPUT, 0, 1)
+        self._run: Callable[..., tuple[int, int, int]] = Pinned.of(
+            run_hops, (front, self._back), *EXAMPLE_INPUT, 0, 1
+        )
 
     def _advance(
         self, samples: Array, timestamps: Array, first: int, most: int
     ) -> tuple[int, int, int]:
-        """One call of `run_hops`. `_masked` is then that of the first frame that it has made."""
-        if self._is_block_due:
-            self.catch_up()
-        masked = self._help_hop() if self._needs_help else ()
-        taken, n_frames, stopped_for = result = self._run(samples, timestamps, first, most)
-        if stopped_for == BAD_TIMESTAMPS:
+        """Do any work that `run_hops` waits for, and then call it once."""
+        if self._back.now.waits_for == NEEDS_HELP:
+            self._help_hop()
+        self.catch_up()
+        result = self._run(samples, timestamps, first, most)
+        if result[2] == BAD_TIMESTAMPS:
             raise _bad_timestamps(samples, timestamps)
-        if n_frames:
-            self._masked = masked
-        self._n_taken += taken - first
-        self._n_hops += n_frames
-        self._is_block_due, self._needs_help = (
-            stopped_for == END_OF_BLOCK,
-            stopped_for == NEEDS_HELP,
-        )
-        return result  # type: ignore[no-any-return]
+        return result
 
     def _checked(self, samples: ArrayLike, timestamps: ArrayLike) -> tuple[Array, Array]:
         if (
@@ -329,8 +337,8 @@ class Decoder:
             raise _bad_timestamps(samples, timestamps)
         return samples, timestamps
 
-    def _help_hop(self) -> tuple[str, ...]:
-        """Between a hop's bin and its frame. Returns the names of the masked channels."""
+    def _help_hop(self) -> None:
+        """Between a hop's bin and its frame. It may be repeated."""
         front_end, back, found = self._front_end, self._back, self._front_end.stages.found
         front_end.help_hop()
         if back.needs_python and found.status == OK:
@@ -339,7 +347,13 @@ class Decoder:
             ):
                 if predictor and not len(readout.heads):
                     readout.outputs[:] = predictor.predict_one(self.tensor)
-        return tuple(self.faults) if found.n_failed else ()
+        if found.n_failed:
+            self._masked = tuple(self.faults)
+        back.now.waits_for = 0
+
+
+def _refuse_to_run(*arguments: object) -> NoReturn:
+    raise InputError("This decoder was interrupted while its model changed. Make a new Decoder.")
 
 
 def _bad_timestamps(samples: Array, timestamps: Array) -> InputError:

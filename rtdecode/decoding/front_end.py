@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rtdecode._core.arrays import Array
+from rtdecode._core.arrays import Array, as_numbers, require_shape
 from rtdecode._core.frame import Status
 from rtdecode._core.state import Pinned
 from rtdecode.decoding.block_stages import Block, measure_block
@@ -175,7 +175,8 @@ class FrontEnd:
     def push(self, samples: Array, timestamps: Array, every: int = 1) -> Iterator[Hop]:
         """Take (n, channels) µV and (n,) seconds. Yield the hops numbered a multiple of `every`."""
         samples, timestamps = as_input(samples, timestamps)
-        assert samples.shape == (len(timestamps), len(self._usable))
+        require_shape("the timestamps", timestamps, (None,))
+        require_shape("the samples", samples, (len(timestamps), len(self._usable)))
         self._run = self._run or Pinned.of(run_front, self.stages, *EXAMPLE_INPUT, 0, 1)
         taken, number = 0, 1
         while number:
@@ -254,5 +255,6 @@ EXAMPLE_INPUT = np.zeros((2, 2), np.float32), np.zeros(2)
 
 def as_input(samples: ArrayLike, timestamps: ArrayLike) -> tuple[Array, Array]:
     """As compiled code takes them. A sample beyond float32 becomes infinite, and so invalid."""
-    with np.errstate(over="ignore"):
-        return np.ascontiguousarray(samples, np.float32), np.ascontiguousarray(timestamps, float)
+    return as_numbers("samples", samples, np.float32), as_numbers(
+        "timestamps", timestamps, np.float64
+    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array
+from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import Scalars, copy_into, doubles
 from rtdecode.decoding.limits import PoseLimits, limited_move, make_possible, pose_limits
@@ -83,6 +83,7 @@ class OutputStage(NamedTuple):
 
     def follow(self, poses: Array) -> Array:
         """The positions for consecutive decoded poses, (n, coordinates), with no gate."""
+        require_shape("the poses", poses, (None, len(self.position)))
         positions = np.empty(poses.shape)
         _follow(self, doubles(poses), positions)
         return positions

@@ -147,7 +147,7 @@ class _Scores(LinearReadout):
     def n_outputs(self) -> int:
         return self.expansion.n_outputs
 
-    def predict(self, X: Array) -> Array:
+    def _predict(self, X: Array) -> Array:
         kernel = self.expansion.kernel
         assert isinstance(kernel, DistanceKernel)
         k_star = kernel.from_distances(self.distances(X))

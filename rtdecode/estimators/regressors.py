@@ -36,7 +36,7 @@ class FittedRegressor(LinearReadout):
     def n_outputs(self) -> int:
         return len(self.offset)
 
-    def predict(self, X: Array) -> Array:
+    def _predict(self, X: Array) -> Array:
         predicted = self.regressor.predict(X if self.takes_tensors else X.reshape(len(X), -1))
         return np.asarray(np.reshape(predicted, (len(X), -1)) @ self.matrix + self.offset)
 

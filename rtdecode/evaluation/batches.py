@@ -51,10 +51,10 @@ class _Remembering(Predictor):
     def n_outputs(self) -> int:
         return self._inner.n_outputs
 
-    def predict(self, X: Array) -> Array:
+    def _predict(self, X: Array) -> Array:
         return self._inner.predict(X)
 
-    def predict_one(self, x: Array) -> Array:
+    def _predict_one(self, x: Array) -> Array:
         if (key := _hash(x)) not in self.poses:
             self.poses[key] = self._inner.predict_one(x)
         return self.poses[key].copy()
@@ -75,9 +75,9 @@ class _FirstPass(_Remembering):
     def see_frame(self, decoder: Decoder, frame: Frame) -> None:
         self._hop += 1
 
-    def predict_one(self, x: Array) -> Array:
+    def _predict_one(self, x: Array) -> Array:
         if self._hop % self._block_hops == 0:
-            self._pose = super().predict_one(x)
+            self._pose = super()._predict_one(x)
         else:
             self._waiting.append(x.copy(order="K"))
             if len(self._waiting) * x.size >= _VALUES_IN_A_BATCH:

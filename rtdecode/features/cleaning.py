@@ -130,6 +130,8 @@ def clean_hop(cleaner: Cleaner, hop: Array, faulty: Array, masked: Array, correc
             for c in range(x.shape[1]):
                 x[i, c] = x[row, c]
         x, now.next_kept = x[: len(kept)], (now.next_kept - len(hop)) % cleaner.decimation
+    if now.n_tapped + len(x) > cleaner.taps.shape[1]:  # nothing has used the last block up
+        now.n_tapped = 0
     before, after = cleaner.taps[0, now.n_tapped :], cleaner.taps[1, now.n_tapped :]
     now.n_tapped += len(x)
     for i in range(len(x)):

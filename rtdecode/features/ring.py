@@ -29,6 +29,12 @@ class RingBuffer(NamedTuple):
         slots = aligned_zeros(n_slots, math.ceil(samples_a_hop), n_channels)
         return cls(slots, float(samples_a_hop), Filling.zeros())
 
+    @property
+    def n_wanted(self) -> int:
+        """As `samples_wanted`, which would take long to call from Python."""
+        now = self.now
+        return int(hop_end(now.hops + 1, self.samples_a_hop) - now.n_samples - now.waiting)
+
     def hop(self, number: int) -> Array:
         """The samples of a recent hop. The first has the number 1."""
         n = hop_end(number, self.samples_a_hop) - hop_end(number - 1, self.samples_a_hop)

@@ -76,7 +76,7 @@ class FeatureSettings:
                 "A baseline shorter than the window would erase the signal. Give "
                 f"`baseline_seconds` at least {self.window_seconds:g} s, or 0 for none."
             )
-        if self.reference not in REFERENCES:
+        if not isinstance(self.reference, str) or self.reference not in REFERENCES:
             raise InputError(
                 f"There is no reference {self.reference!r}. Use one of {', '.join(REFERENCES)}."
             )

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.arrays import Array, require_array, require_shape
 from rtdecode._core.errors import InputError
 
 _POINTS_FOR_WIDTH = 300  # enough pairs for a stable median
@@ -37,15 +37,25 @@ class Kernel(ABC):
 
     def embed(self, X: Array) -> Array:
         """(samples, *shape) to (samples, size)."""
-        return X.reshape(len(X), -1)
+        require_shape("X", X, (None, *self.shape))
+        return self._embed(X)
 
     @abstractmethod
     def matrix(self, a: Array, b: Array) -> Array:
         """The kernel between each row of `a` and each row of `b`, both embedded."""
 
-    @abstractmethod
     def vector(self, points: Array, query: Array) -> Array:
         """The same as `matrix(points, query[None])[:, 0]`, in one pass over the points."""
+        require_shape("the points", points, (None, self.size))
+        require_shape("the query", query, (self.size,))
+        return self._vector(points, query)
+
+    def _embed(self, X: Array) -> Array:
+        return X.reshape(len(X), -1)
+
+    @abstractmethod
+    def _vector(self, points: Array, query: Array) -> Array:
+        """`vector`, once the shapes have been checked."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ class BlockKernel(Kernel):
     def size(self) -> int:
         return sum(part.size for part in self.parts)
 
-    def embed(self, X: Array) -> Array:
+    def _embed(self, X: Array) -> Array:
         edges = np.cumsum([math.prod(part.shape) for part in self.parts])[:-1]
         pairs = zip(self.parts, np.split(X, edges, axis=1), strict=True)
         return np.hstack([part.embed(x.reshape(len(X), *part.shape)) for part, x in pairs])
@@ -37,5 +37,5 @@ class BlockKernel(Kernel):
         matrices = [part.matrix(ours, theirs) for part, ours, theirs in triples]
         return np.asarray((np.prod if self.multiply else np.mean)(matrices, axis=0))
 
-    def vector(self, points: Array, query: Array) -> Array:
+    def _vector(self, points: Array, query: Array) -> Array:
         return self.matrix(points, query[None])[:, 0]

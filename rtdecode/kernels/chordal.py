@@ -42,7 +42,7 @@ class ChordalKernel(DistanceKernel):
     def size(self) -> int:
         return int(self._layout[:, 1] @ self._layout[:, 2])
 
-    def embed(self, X: Array) -> Array:
+    def _embed(self, X: Array) -> Array:
         bases = [
             _right_singular_vectors(unfold(X, mode).astype(np.float64), rank).reshape(len(X), -1)
             for mode, rank in enumerate(self._layout[:, 1])
@@ -58,7 +58,7 @@ class ChordalKernel(DistanceKernel):
                     total -= 2 * np.square(a[:, v] @ b[:, v_other].T)
         return np.maximum(total, 0, out=total)[None]
 
-    def vector(self, points: Array, query: Array) -> Array:
+    def _vector(self, points: Array, query: Array) -> Array:
         k = np.empty(len(points))
         _exponents(points, query, self._layout, self.rates[0], k)
         return np.exp(k, out=k)

@@ -20,7 +20,7 @@ class LinearKernel(Kernel):
         products: Array = a @ b.T
         return products
 
-    def vector(self, points: Array, query: Array) -> Array:
+    def _vector(self, points: Array, query: Array) -> Array:
         k = np.empty(len(points))
         _inner_products(points, query, k)
         return k
@@ -40,7 +40,7 @@ class _EuclideanKernel(DistanceKernel):
         squares += np.einsum("ij,ij->i", b, b)
         return np.maximum(squares, 0, out=squares)[None]
 
-    def _vector(self, points: Array, query: Array, root: bool) -> Array:
+    def _k_star(self, points: Array, query: Array, root: bool) -> Array:
         k = np.empty(len(points), points.dtype)
         exponents(np.ascontiguousarray(points.T), query, self.rates.item(), root, k)
         return np.exp(k, out=k)
@@ -50,8 +50,8 @@ class _EuclideanKernel(DistanceKernel):
 class GaussianKernel(_EuclideanKernel):
     """k = exp(−‖X − X′‖² / 2σ²)."""
 
-    def vector(self, points: Array, query: Array) -> Array:
-        return self._vector(points, query, root=False)
+    def _vector(self, points: Array, query: Array) -> Array:
+        return self._k_star(points, query, root=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,8 @@ class ExponentialKernel(_EuclideanKernel):
         k *= -math.sqrt(self.rates[0])
         return np.exp(k, out=k)
 
-    def vector(self, points: Array, query: Array) -> Array:
-        return self._vector(points, query, root=True)
+    def _vector(self, points: Array, query: Array) -> Array:
+        return self._k_star(points, query, root=True)
 
 
 @in_place

@@ -57,7 +57,7 @@ class SklKernel(DistanceKernel):
     def size(self) -> int:
         return int(self._bounds[-1])
 
-    def embed(self, X: Array) -> Array:
+    def _embed(self, X: Array) -> Array:
         embedded = np.empty((len(X), self.size))
         for mode, (start, stop) in enumerate(pairwise(self._bounds)):
             observations = unfold(X, mode).astype(np.float64)
@@ -79,7 +79,7 @@ class SklKernel(DistanceKernel):
         divergences *= -0.5
         return np.maximum(divergences, 0, out=divergences)
 
-    def vector(self, points: Array, query: Array) -> Array:
+    def _vector(self, points: Array, query: Array) -> Array:
         k = np.empty(len(points))
         _exponents(points, query, self._bounds, self.rates, k)
         return np.exp(k, out=k)

@@ -121,6 +121,8 @@ def require_interchangeable(present: Model, new: Model) -> None:
             "sampling rate": model.rate,
             **{f"`{name}`": value for name, value in features.items()},
             "filters": model.recipe.filters.with_only(()),
+            "`block_seconds`": model.recipe.rig_checks.block_seconds,
+            "`window_blocks`": model.recipe.rig_checks.window_blocks,
             "targets": tuple(f"{t.name} ({t.unit})" for t in model.target_spec.targets),
             "`relative_to`": model.target_spec.relative_to,
             "coordinates": model.coordinates,

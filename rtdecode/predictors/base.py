@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from rtdecode._core.arrays import Array
+from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.errors import InputError
 
 
@@ -28,13 +28,22 @@ class Predictor(ABC):
     def n_outputs(self) -> int:
         """The length of one prediction."""
 
-    @abstractmethod
     def predict(self, X: Array) -> Array:
         """(samples, *shape) to (samples, n_outputs)."""
+        require_shape("X", X, (None, *self.shape))
+        return self._predict(X) if len(X) else np.zeros((0, self.n_outputs))
 
     def predict_one(self, x: Array) -> Array:
         """One tensor of `shape` to (n_outputs,). It is fast for kernels on whole tensors."""
-        y: Array = self.predict(x[None])[0]
+        require_shape("the tensor", x, self.shape)
+        return self._predict_one(x)
+
+    @abstractmethod
+    def _predict(self, X: Array) -> Array:
+        """`predict`, once the shape has been checked."""
+
+    def _predict_one(self, x: Array) -> Array:
+        y: Array = self._predict(x[None])[0]
         return y
 
 
@@ -64,8 +73,8 @@ class Sum(Predictor):
     def n_outputs(self) -> int:
         return self.members[0].n_outputs
 
-    def predict(self, X: Array) -> Array:
+    def _predict(self, X: Array) -> Array:
         return reduce(np.add, [member.predict(X) for member in self.members])
 
-    def predict_one(self, x: Array) -> Array:
+    def _predict_one(self, x: Array) -> Array:
         return reduce(np.add, [member.predict_one(x) for member in self.members])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.arrays import Array, require_array, require_shape
 from rtdecode._core.errors import InputError, ModelError
 from rtdecode._core.jit import compiled, in_place
 from rtdecode._core.state import copy_into, doubles
@@ -109,6 +109,7 @@ def running_means(
     poses: Array, afresh: Array, delays_seconds: Array, mean: Array, step_seconds: float
 ) -> Array:
     """What a `Memory` holds after each pose, (n, coordinates, delays). It forgets at `afresh`."""
+    require_shape("the poses", poses, (len(afresh), len(mean)))
     means = np.zeros((len(poses), len(delays_seconds), len(mean)))
     _remember_all(
         np.ascontiguousarray(poses, float), afresh, delays_seconds, mean, step_seconds, means

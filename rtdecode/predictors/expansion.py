@@ -39,11 +39,11 @@ class KernelExpansion(LinearReadout):
         """The kernel between each tensor and each stored point."""
         return self.kernel.matrix(embed(self.kernel, X, self.points.dtype), self.points)
 
-    def predict(self, X: Array) -> Array:
+    def _predict(self, X: Array) -> Array:
         blocks = row_blocks(len(X), max(self.kernel.size, len(self.points)))
         return np.vstack([self.k_star(X[rows]) @ self.alpha + self.intercept for rows in blocks])
 
-    def predict_one(self, x: Array) -> Array:
+    def _predict_one(self, x: Array) -> Array:
         query = np.ascontiguousarray(self.kernel.embed(x[None])[0], self.points.dtype)
         y = np.empty(len(self.intercept))
         _weighted_sum(self.kernel.vector(self._points, query), self._alpha_t, self.intercept, y)

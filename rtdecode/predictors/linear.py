@@ -26,7 +26,7 @@ class LinearMap(LinearReadout):
     def n_outputs(self) -> int:
         return len(self.intercept)
 
-    def predict(self, X: Array) -> Array:
+    def _predict(self, X: Array) -> Array:
         y: Array = X.reshape(len(X), -1) @ self.weights.reshape(-1, self.n_outputs)
         return y + self.intercept
 

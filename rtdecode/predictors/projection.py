@@ -62,7 +62,7 @@ class ProjectedExpansion(LinearReadout):
     def n_outputs(self) -> int:
         return self.expansion.n_outputs
 
-    def predict(self, X: Array) -> Array:
+    def _predict(self, X: Array) -> Array:
         return self.expansion.predict(self.projection(X))
 
     def followed_by(self, matrix: Array, offset: Array) -> Self:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array, row_blocks
+from rtdecode._core.arrays import Array, require_array, require_shape, row_blocks
 from rtdecode._core.errors import InputError
 from rtdecode._core.jit import compiled, inlined
 from rtdecode._core.rows import Rows, by_lag, from_lags
@@ -52,23 +52,10 @@ class Scaler:
 
     def __call__(self, X: Array) -> Array:
         flat = _flat(X)
+        require_shape("the features", flat, (None, len(self.mean)))
         z = np.empty(flat.shape, np.float32)
         _scale(flat, self.mean, self.gain, self.clip, self.curvature, z)
         return from_lags(z.reshape(len(X), -1), X.shape[1:])
-
-    def one(self, x: Array) -> Array:
-        """Scale a single tensor."""
-        by_lags = np.ascontiguousarray(x.T)
-        z = np.empty(by_lags.shape, np.float32)
-        _scale(
-            by_lags.reshape(len(z), -1),
-            self.mean,
-            self.gain,
-            self.clip,
-            self.curvature,
-            z.reshape(len(z), -1),
-        )
-        return z.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,12 +77,12 @@ class Scaled(Predictor):
     def n_outputs(self) -> int:
         return self.inner.n_outputs
 
-    def predict(self, X: Array) -> Array:
+    def _predict(self, X: Array) -> Array:
         blocks = row_blocks(len(X), X[0].size)
         return np.vstack([self.inner.predict(self.scaler(X[rows])) for rows in blocks])
 
-    def predict_one(self, x: Array) -> Array:
-        return self.inner.predict_one(self.scaler.one(x))
+    def _predict_one(self, x: Array) -> Array:
+        return self.inner.predict_one(self.scaler(x[None])[0])
 
 
 def _flat(X: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.arrays import Array, require_array, require_shape
 from rtdecode._core.errors import InputError
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import copy_into, doubles
@@ -40,6 +40,8 @@ class FactorModel:
 
     def split(self, deviations: Array, used: Array) -> tuple[Array, Array, Array]:
         """For each row of x − mean: the factors, their rest, and the distance, as `distance_of`."""
+        require_shape("the deviations", deviations, (None, len(self.mean)))
+        assert len(self.mean) % len(used) == 0
         residuals, deviations = Residuals.of(self), doubles(deviations)
         factors = np.zeros((len(deviations), len(self.loadings)))
         distances, used = np.zeros(len(deviations)), used.copy()
@@ -77,6 +79,7 @@ class Residuals(NamedTuple):
 
     def rest_given(self, deviation: Array, precision: Array) -> Array:
         """A copy of the rest, with other precisions than the model's own."""
+        assert deviation.size == len(self.rest)
         self.precision[:] = precision.ravel()
         _factorise(self)
         _split(self, doubles(deviation).ravel())

@@ -30,7 +30,7 @@ class Imputer:
         if (
             self.noise.min() < 1e-12
             or len(self.loadings) > 1024
-            or np.abs(self.loadings).max() > 1e3
+            or np.abs(self.loadings).max() > 1e15
         ):
             raise InputError("the imputer's factors are out of range")
 

@@ -78,7 +78,8 @@ class NoveltyCheck(NamedTuple):
 
 def summaries_of(bins: Array, newest: Array, n_bins: int, bands: slice) -> Array:
     """`summarise` of the tensors that end with the `newest` of consecutive `bins`."""
-    n_bands = bands.stop - bands.start
+    assert n_bins - 1 <= newest.min(initial=n_bins) and newest.max(initial=-1) < len(bins)  # noqa: PT018
+    n_bands = len(range(bins.shape[1])[bands])
     summaries, scratch = np.zeros((len(newest), n_bands + 1)), aligned_zeros(n_bands, bins.shape[2])
     _summarise_all(
         np.ascontiguousarray(bins, np.float32), newest, n_bins, bands.start, scratch, summaries

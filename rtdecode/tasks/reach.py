@@ -2,7 +2,7 @@
 
 from array import array
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Protocol
@@ -10,9 +10,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rtdecode._core.arrays import as_numbers
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import Frame, Status
+from rtdecode._core.limits import require_signal
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage
@@ -106,12 +108,7 @@ class ReachTask:
     ) -> None:
         self._protocol = protocol = protocol or TaskProtocol()
         require_type(protocol, TaskProtocol, "TaskProtocol.read")
-        is_count = isinstance(channels, Integral)
-        names = (
-            default_names(channels)
-            if isinstance(channels, int | Integral)
-            else tuple(map(str, channels))
-        )
+        is_count, names = isinstance(channels, Integral), _names_of(channels, rate)
         self.model = first_model(
             Montage(names, float(rate), len(names) * is_count), dimensions, model
         )
@@ -153,7 +150,7 @@ class ReachTask:
         TaskScene
             With `cursor`, and `target` or `None`, in a cube from −1 to 1.
         """
-        samples = np.asarray(samples)
+        samples = as_numbers("samples", samples, np.float32)
         if samples.size:
             if samples.shape[1:] != (self._n_columns,):
                 raise MismatchError(
@@ -258,6 +255,19 @@ class ReachTask:
                 steering.smoothing_seconds,
             )
         )
+
+
+def _names_of(channels: Sequence[str] | int, rate: float) -> tuple[str, ...]:
+    if isinstance(channels, int | Integral):
+        require_signal(channels, rate)
+        return default_names(channels)
+    if isinstance(channels, str) or not isinstance(channels, Iterable):
+        raise InputError(
+            f"`channels` is {channels!r}. Give a list of names, or how many there are."
+        )
+    names = tuple(map(str, channels))
+    require_signal(len(names), rate)
+    return names
 
 
 def first_model(montage: Montage, dimensions: int | None, earlier: Model | None) -> Model:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array
+from rtdecode._core.arrays import Array, as_numbers, require_shape
 from rtdecode._core.errors import InputError
 from rtdecode._core.progress import no_progress
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score
@@ -148,6 +148,10 @@ class Learner:
         list of Verdict
         """
         verdicts, features = [], self.model.features
+        bins, poses = as_numbers("bins", bins, np.float32), as_numbers("poses", poses, np.float64)
+        if len(bins) or len(poses):
+            require_shape("the bins", bins, (None, *self.model.alignment.centre.shape))
+            require_shape("the poses", poses, (len(bins), len(self.model.coordinates)))
         for values, pose in zip(bins, poses, strict=True):
             self._window.append(np.array(values, np.float32))
             self._n_unstored = min(self._n_unstored + 1, features.n_bins)

@@ -97,7 +97,7 @@ def test_batches_give_the_same_frames_with_few_single_predictions(drifted):
     class Counting(Predictor):
         shape, n_outputs = model.tensor_shape, len(model.coordinates)
 
-        def predict(self, X):
+        def _predict(self, X):
             """Rounded as single predictions are, so that any difference is one of tensors."""
             return np.array([predictor.predict_one(x) for x in X])
 

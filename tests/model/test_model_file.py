@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 import zipfile
 from dataclasses import fields
 
@@ -177,3 +178,17 @@ def test_a_kernel_for_each_block_can_be_stored():
     stored = msgspec.json.decode(text, type=schema.Predictor, dec_hook=lambda _, name: arrays[name])
     joined = rng.normal(size=(4, 17))
     np.testing.assert_array_equal(to_running(stored).predict(joined), fitted.predict(joined))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files with no name")
+def test_a_process_that_is_killed_while_it_saves_leaves_nothing_behind(spawn, tmp_path):
+    (tmp_path / "model.rtd").write_text("old")
+    code = (
+        "from rtdecode._core.files import atomic_file\n"
+        "with atomic_file('model.rtd', True) as file:\n"
+        "    file.write(bytes(10**5)); print(flush=True); input()"
+    )
+    (saving := spawn("-c", code)).stdout.readline()
+    saving.kill()
+    saving.wait()
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("model.rtd", "old")]
