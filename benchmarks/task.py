@@ -86,7 +86,7 @@ def main():
             started = time.process_time()
             tests = run(participant, seed, depth, delay, lengths)
             for seconds, model, result, drifts, further in tests:
-                training, steering = model.training, model.mapping.steering
+                training, steering = model.training, model.mapping.heads[0]
                 scores = result["success"], result["seconds_a_trial"], training.beats_chance
                 rests = drifts[0], np.mean(drifts[1:]), sum(further >= TOLERATED_DRIFT)
                 results.setdefault(seconds, []).append((*scores, *rests, further.max()))

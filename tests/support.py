@@ -97,7 +97,12 @@ def write_neurotycho(folder, samples, timestamps, paths, motion_times):
 
 
 def changed(whole, path, **changes):
-    """A copy with other values in the part at `path`, such as "mapping.importance"."""
+    """A copy with other values in the part at `path`, such as "mapping.importance".
+
+    "mapping.head" is the first head.
+    """
+    if path == "head":
+        return whole.with_head(replace(whole.heads[0], **changes))
     name, _, rest = path.partition(".")
     part = getattr(whole, name)
     part = changed(part, rest, **changes) if rest else replace(part, **changes)
@@ -128,4 +133,4 @@ def clueless(model):
     """It always predicts the mean pose, but remembers its examples, so it soon learns better."""
     mean = model.mapping.mean_pose
     constant = LinearMap(np.zeros((*model.tensor_shape, len(mean)), np.float32), mean)
-    return changed(model, "mapping", predictor=constant, dynamics=None)
+    return changed(model, "mapping.head", predictor=constant, dynamics=None)

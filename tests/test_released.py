@@ -14,7 +14,7 @@ import pyxdf
 import released_input
 import rtdecode
 from rtdecode._core.scores import mean_r
-from rtdecode.model.file import model_id
+from rtdecode.model.file import model_ids
 from rtdecode.model.summary import model_warnings
 from rtdecode.recordings.task_log import read_task_log
 from rtdecode.tasks.scores import score_task
@@ -173,4 +173,6 @@ def test_an_updated_model_of_format_2_keeps_its_history_and_can_be_updated_again
 
 def test_a_recording_of_format_2_recognises_its_model_in_either_format(load):
     for name, identity in json.loads((FORMAT_2 / "identities.json").read_text()).items():
-        assert model_id(load(RELEASED / name)) == identity, name
+        model = load(RELEASED / name)
+        assert identity in model_ids(model), name
+    assert identity not in model_ids(changed(model, "mapping.head", steady_within=0.123))

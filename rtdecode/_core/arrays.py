@@ -11,19 +11,6 @@ from rtdecode._core.errors import InputError
 Array = NDArray[Any]
 
 
-def require_array(name: str, value: Array, shape: tuple[int | None, ...], kind: str = "f") -> None:
-    """Insist on finite values of one dtype kind and a shape, in which `None` is any length."""
-    fits = value.ndim == len(shape) and all(
-        wanted in (None, found) for wanted, found in zip(shape, value.shape, strict=True)
-    )
-    if not fits or value.size == 0:
-        raise InputError(f"{name} has shape {value.shape}, where {shape} is needed")
-    if value.dtype.kind != kind or value.dtype not in (np.float32, np.float64, np.int64, np.bool_):
-        raise InputError(f"{name} has the wrong type, {value.dtype}")
-    if not np.isfinite(value).all():
-        raise InputError(f"{name} holds NaN or infinite values")
-
-
 def require_shape(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> None:
     """Compiled code checks no index, so call this before it. In `shape`, `None` is any length."""
     found = np.shape(value)

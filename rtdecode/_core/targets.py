@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Annotated
 
 from rtdecode._core.errors import InputError
+from rtdecode._core.parts import Part, Range, Sizes
 
 MAX_LEAD_SECONDS = 2.0
 
+_LEAD_ADVICE = f"Give it in seconds, from 0 to {MAX_LEAD_SECONDS:g}."
+
 
 @dataclass(frozen=True)
-class Target:
+class Target(Part):
     """Something to decode: a 3-D marker, or a single channel such as a grip force.
 
     Attributes
@@ -32,7 +36,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class TargetSpec:
+class TargetSpec(Part):
     """The targets, measured from the marker `relative_to` if that is set.
 
     A frame predicts where they will be `lead_seconds` after its time.
@@ -40,16 +44,15 @@ class TargetSpec:
 
     targets: tuple[Target, ...]
     relative_to: str = ""
-    lead_seconds: float = 0.0
+    lead_seconds: Annotated[float, Range(0, MAX_LEAD_SECONDS, _LEAD_ADVICE)] = 0.0
 
     def __post_init__(self) -> None:
-        if not 0 <= self.lead_seconds <= MAX_LEAD_SECONDS:
-            raise InputError(
-                f"`lead_seconds` is {self.lead_seconds:g}. Give it in seconds, from 0 to "
-                f"{MAX_LEAD_SECONDS:g}."
-            )
+        super().__post_init__()
         if not self.targets or len(set(self.coordinates)) < len(self.coordinates):
             raise InputError("Name at least one target, and each of them once.")
+
+    def given_sizes(self) -> Sizes:
+        return {"targets": len(self.targets), "coordinates": len(self.coordinates)}
 
     @property
     def coordinates(self) -> tuple[str, ...]:

@@ -12,12 +12,14 @@ from rtdecode._core.state import Scalars, copy_into, unpinned
 from rtdecode.decoding.confidence import Confidence, confidence_in
 from rtdecode.decoding.cursor import CursorStage, move_cursor
 from rtdecode.decoding.front_stages import GAP, OK, STATUSES, FrontStages, make_bin
+from rtdecode.decoding.gate import GateStage, follow_gate
 from rtdecode.decoding.output import OutputStage, move_pose
 from rtdecode.features.ring import fill
+from rtdecode.model.heads import PoseHead
 from rtdecode.model.model import Model
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.dynamics import Memory, recall
-from rtdecode.predictors.layout import readout_of
+from rtdecode.predictors.layout import is_flat, readout_of
 from rtdecode.predictors.readout import Readout, read_out, take_bin
 from rtdecode.quality.clock import forward_time
 from rtdecode.quality.latch import Latch
@@ -47,16 +49,23 @@ class Course(Scalars):
 
 
 class BackStages(NamedTuple):
-    """`readouts` are those of `tensor_predictors`. `frames` has a row for each hop of a block."""
+    """The `readout` runs the predictors of all heads. Each kind of head then has its output stage.
+
+    Every model has all those stages, whether it uses them or not, so that all models run in the
+    same compiled code. `movement` is the first head's part of the readout's outputs. `frames` has a
+    row for each hop of a block.
+    """
 
     lost: LostImportance
     novelty: NoveltyCheck
-    readouts: tuple[Readout, Readout, Readout]
+    readout: Readout
     needs_python: bool
+    movement: Array
     memory: Memory
     confidence: Confidence
     output: OutputStage
     cursor: CursorStage
+    gate: GateStage
     frames: Array
     now: Course
 
@@ -64,10 +73,10 @@ class BackStages(NamedTuple):
     def of(cls, model: Model, front: FrontStages, earlier: "BackStages | None") -> "BackStages":
         """It goes on from the state of any `earlier` one, and from the bins of `front`."""
         recipe, mapping, hop = model.recipe, model.mapping, model.features.hop_seconds
-        predictors, bins = tensor_predictors(model), front.sliding.bins
-        first, activity, gate = readouts = [readout_of(each, len(bins)) for each in predictors]
-        for readout in readouts:
-            _take_all_bins(readout, bins.reshape(len(bins), -1))
+        predictors, bins = predictors_in_use(model), front.sliding.bins
+        readout, pose = readout_of(predictors, len(bins)), mapping.find(PoseHead)
+        _take_all_bins(readout, bins.reshape(len(bins), -1))
+        n_first = sum(predictor.n_outputs for predictor in mapping.heads[0].predictors)
         lost = LostImportance.of(mapping.importance.channels, recipe.channel_checks, model.features)
         confidence = Confidence.of(mapping.error_model, mapping.mean_pose, hop)
         latch = Latch.of(recipe.hysteresis, hop)
@@ -84,30 +93,29 @@ class BackStages(NamedTuple):
             novelty=NoveltyCheck.of(
                 mapping.novelty, recipe.filters.rows["power"], len(model.channels), latch
             ),
-            readouts=(first, activity, gate),
-            needs_python=any(
-                p and not len(r.heads) for p, r in zip(predictors, readouts, strict=True)
+            readout=readout,
+            needs_python=not all(map(is_flat, predictors)),
+            movement=readout.outputs[:n_first],
+            memory=Memory.of(
+                pose.dynamics if pose else None, hop, earlier.memory if earlier else None
             ),
-            memory=Memory.of(mapping.dynamics, hop, earlier.memory if earlier else None),
             confidence=confidence,
             output=OutputStage.of(
                 mapping, model.output, hop, earlier.output if earlier and has_moved else None
             ),
             cursor=CursorStage.of(mapping, model.output, hop, earlier.cursor if earlier else None),
+            gate=GateStage.of(
+                readout.outputs[n_first:], model.output, earlier.gate if earlier else None
+            ),
             frames=np.zeros((front.block_hops, POSITION + 2 * len(model.coordinates))),
             now=earlier.now if earlier else Course.zeros(),
         )
 
 
-def tensor_predictors(model: Model) -> tuple[Predictor, Predictor | None, Predictor | None]:
-    """Those that take the tensor: for the pose, the activity, and the gate or the effort."""
-    mapping = model.mapping
-    gate = mapping.gate.log_odds if mapping.gate and model.output.gate else None
-    return (
-        mapping.predictor,
-        mapping.dynamics.activity if mapping.dynamics else None,
-        mapping.steering.effort if mapping.steering else gate,
-    )
+def predictors_in_use(model: Model) -> list[Predictor]:
+    """Those of all its heads, except for a gate that is switched off."""
+    heads = [each for each in model.mapping.heads if model.output.gate or each.kind != "gate"]
+    return [predictor for head in heads for predictor in head.predictors]
 
 
 @in_place
@@ -157,10 +165,9 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
     """The stages after the front end, in order. Each may find that the frame is not ok."""
     found, sliding, output, now = front.found, front.sliding, back.output, back.now
     slot, n = front.ring.now.hops % len(sliding.bins), len(output.position)
-    for readout in back.readouts:
-        take_bin(readout, sliding.bins[slot].reshape(sliding.bins[slot].size), slot)
+    take_bin(back.readout, sliding.bins[slot].reshape(sliding.bins[slot].size), slot)
     status, time, confidence = found.status, front.ring.now.time, 0.0
-    velocity, pose, gate = frame[POSITION + n :], back.readouts[0].outputs, back.readouts[2].outputs
+    velocity, pose = frame[POSITION + n :], back.movement[:n]
 
     health = intact_share(back.lost, front.channels.masked, found.n_failed)
     if status == OK and health <= 0:
@@ -170,17 +177,17 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
         status = OK if health > 0 else UNFAMILIAR
     now.has_pose = status == OK
     if status == OK:
-        for readout in back.readouts:
-            read_out(readout, slot, sliding.hops_per_bin)
+        read_out(back.readout, slot, sliding.hops_per_bin)
         if len(back.memory.delays):
-            recall(back.memory, pose, back.readouts[1].outputs)
+            recall(back.memory, back.movement)
             pose = back.memory.readout.outputs
         health *= found.rig_health
         confidence = confidence_in(
             back.confidence, back.novelty.summary, pose, health, now.added_error
         )
-        is_finite = len(gate) == 0 or math.isfinite(gate[0])
-        status = OK if confidence > 0 and is_finite else UNFAMILIAR
+        for value in back.readout.outputs:
+            confidence = confidence if math.isfinite(value) else 0.0
+        status = OK if confidence > 0 else UNFAMILIAR
     if status == OK:
         time = forward_time(front.clock, time)
         status = GAP if math.isnan(time) else OK
@@ -195,9 +202,9 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
         velocity[:] = 0
         back.cursor.intent.smoothed[:] = 0
     elif back.cursor.is_used:
-        move_cursor(back.cursor, pose, gate[0], health, output.position, velocity)
+        move_cursor(back.cursor, back.movement, health, output.position, velocity)
     else:
-        move_pose(output, pose, gate[0] if len(gate) else 0.0, velocity)
+        move_pose(output, pose, follow_gate(back.gate), velocity)
     now.has_moved |= status == OK
 
     frame[TIME], frame[ROW] = time, front.ring.now.n_samples - 1

@@ -1,4 +1,4 @@
-"""The output stage of a task's model: from each decoded intent to a cursor's velocity and place.
+"""The output stage of a cursor head: from each decoded intent to a cursor's velocity and place.
 
 In order: the bias is removed, the intent is smoothed, rest is told from movement, and the gain is
 applied. Doubtful input slows the cursor. Any assistance is then mixed in, and the speed and the
@@ -12,26 +12,17 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
-from rtdecode._core.state import Scalars, copy_into, doubles
+from rtdecode._core.state import Scalars, doubles
+from rtdecode.model.heads import CursorHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 
-ASSISTED_SPEED = 0.5  # units a second: slow enough to follow with an imagined movement
-SLOWING_DISTANCE = 0.3  # within this of a target, a person eases off
-LONGEST_INTENT = 1.3  # anything longer is noise, and moves the cursor no faster
-
-_WAKES_ABOVE = 0.4  # of full alertness, so that a brief excess in the evidence moves nothing
 _ALWAYS_AWAKE = 1e6
-_SLOWS_BELOW_HEALTH = 0.8  # so that a minor fault which lasts does not change the tuned gain
 _ALERTNESS, _RESTED = range(2)
-_SETTLING_SECONDS = 1.0
-_LARGEST_OFFSET = 0.45
-_FAST_INTENT = 1.0
-_FAST_WEIGHT = 0.25  # fast movements show a bias less exactly than rest does
 
 
 class Loop(NamedTuple):
-    """The settings that shape the closed loop. `Steering` describes each."""
+    """The settings of a `CursorHead` that calibration tunes."""
 
     gain: float
     exponent: float
@@ -39,6 +30,25 @@ class Loop(NamedTuple):
     effort_share: float
     rest_below: float
     waking_seconds: float
+
+
+class Untuned(NamedTuple):
+    """Its other settings."""
+
+    bias_seconds: float
+    wakes_above: float
+    longest_intent: float
+    slows_below_health: float
+    settling_seconds: float
+    largest_offset: float
+    fast_intent: float
+    fast_weight: float
+    assisted_speed: float
+    slowing_distance: float
+
+    @classmethod
+    def of(cls, head: CursorHead | None) -> "Untuned":
+        return cls(*(float(getattr(head, name, 0)) for name in cls._fields))
 
 
 class Intent(NamedTuple):
@@ -71,13 +81,12 @@ class CursorStage(NamedTuple):
     is_used: bool
     step_seconds: float
     loop: Loop
+    untuned: Untuned
     resting: Array
-    bias_seconds: float
     top_speed: float
     intent: Intent
     target: Array
     help: Help
-    decoded: Array
     ideal: Array
 
     @classmethod
@@ -89,23 +98,22 @@ class CursorStage(NamedTuple):
         earlier: "CursorStage | None" = None,
     ) -> "CursorStage":
         """It keeps the intent and the guidance of any `earlier` one."""
-        n, steering = len(mapping.mean_pose), mapping.steering
-        loop = Loop(*(float(getattr(steering, name, 0)) for name in Loop._fields))
+        n, head = len(mapping.mean_pose), mapping.find(CursorHead)
+        loop = Loop(*(float(getattr(head, name, 0)) for name in Loop._fields))
         own_top = (policy.speed_factor or math.inf) * mapping.movement.top_speeds.max(initial=1e-9)
         return cls(
-            is_used=steering is not None,
+            is_used=head is not None,
             step_seconds=float(step_seconds),
             loop=loop._replace(
                 smoothing_seconds=float(loop.smoothing_seconds + policy.smoothing_seconds),
                 rest_below=loop.rest_below if policy.steadiness else -_ALWAYS_AWAKE,
             ),
-            resting=doubles(steering.resting if steering else []),
-            bias_seconds=float(steering.bias_seconds if steering else 0),
+            untuned=Untuned.of(head),
+            resting=doubles(head.resting if head else []),
             top_speed=float(min(own_top, policy.max_speed or math.inf)),
             intent=earlier.intent if earlier else fresh_intent(n),
             target=earlier.target if earlier else np.zeros(n),
             help=earlier.help if earlier else Help.zeros(),
-            decoded=np.zeros(n + 1),
             ideal=np.zeros(n),
         )
 
@@ -117,25 +125,23 @@ class CursorStage(NamedTuple):
 @in_place
 def move_cursor(
     stage: CursorStage,
-    direction: Array,
-    effort: float,
+    decoded: Array,
     health: float,
     cursor: Array,
     velocity: Array,
 ) -> None:
     """Move `cursor`. `velocity` becomes the one that was asked for, even against a wall.
 
-    `health` is 1 for input like calibration's, and falls to 0 where a check would fail.
+    `decoded` is the direction and then the effort. `health` is 1 for input like calibration's, and
+    falls to 0 where a check would fail.
     """
-    decoded, ideal, step = stage.decoded, stage.ideal, stage.step_seconds
-    copy_into(decoded, direction)
-    decoded[-1] = effort
-    steer(stage.loop, stage.intent, decoded, step, velocity)
-    follow_bias(stage.intent, decoded, stage.resting, step, stage.bias_seconds)
-    aim(cursor, stage.target if stage.help.has_target else cursor, ideal)
+    untuned, ideal, step = stage.untuned, stage.ideal, stage.step_seconds
+    steer(stage.loop, untuned, stage.intent, decoded, step, velocity)
+    follow_bias(untuned, stage.intent, decoded, stage.resting, step)
+    aim(cursor, stage.target if stage.help.has_target else cursor, untuned.slowing_distance, ideal)
     for j in range(len(cursor)):
-        velocity[j] *= min(health / _SLOWS_BELOW_HEALTH, 1.0)
-        velocity[j] += stage.help.assistance * (ASSISTED_SPEED * ideal[j] - velocity[j])
+        velocity[j] *= min(health / untuned.slows_below_health, 1.0)
+        velocity[j] += stage.help.assistance * (untuned.assisted_speed * ideal[j] - velocity[j])
     allowed = min(1.0, stage.top_speed / (length_of(velocity) + 1e-12))
     for j in range(len(cursor)):
         velocity[j] *= allowed
@@ -143,17 +149,19 @@ def move_cursor(
 
 
 @in_place
-def aim(cursor: Array, target: Array, intent: Array) -> None:
+def aim(cursor: Array, target: Array, slowing_distance: float, intent: Array) -> None:
     """The intent of someone who wants the target: straight at it, and less when it is near."""
     square = 0.0
     for j in range(len(cursor)):
         square += (target[j] - cursor[j]) ** 2
     for j in range(len(cursor)):
-        intent[j] = (target[j] - cursor[j]) / max(math.sqrt(square), SLOWING_DISTANCE)
+        intent[j] = (target[j] - cursor[j]) / max(math.sqrt(square), slowing_distance)
 
 
 @in_place
-def steer(loop: Loop, intent: Intent, decoded: Array, step: float, velocity: Array) -> None:
+def steer(
+    loop: Loop, untuned: Untuned, intent: Intent, decoded: Array, step: float, velocity: Array
+) -> None:
     """Fill `velocity`, from the `decoded` direction and effort.
 
     Alertness is a cumulative sum of the evidence of movement, as in Page's test for a change.
@@ -169,17 +177,17 @@ def steer(loop: Loop, intent: Intent, decoded: Array, step: float, velocity: Arr
     evidence = loop.effort_share * (decoded[n] - bias[n]) + (1 - loop.effort_share) * length
     alertness = intent.vigil[_ALERTNESS] + (evidence - loop.rest_below) * step / loop.waking_seconds
     intent.vigil[_ALERTNESS] = alertness = min(max(alertness, 0.0), 1.0)
-    awake = max(alertness - _WAKES_ABOVE, 0.0) / (1 - _WAKES_ABOVE)
+    awake = max(alertness - untuned.wakes_above, 0.0) / (1 - untuned.wakes_above)
 
     strength = loop.effort_share * smoothed[n] + (1 - loop.effort_share) * length
-    speed = awake * loop.gain * min(max(strength, 0.0), LONGEST_INTENT) ** loop.exponent
+    speed = awake * loop.gain * min(max(strength, 0.0), untuned.longest_intent) ** loop.exponent
     for j in range(n):
         velocity[j] = speed * smoothed[j] / length
 
 
 @in_place
 def follow_bias(
-    intent: Intent, decoded: Array, resting: Array, step: float, seconds: float
+    untuned: Untuned, intent: Intent, decoded: Array, resting: Array, step: float
 ) -> None:
     """At rest the intent should be as it was in calibration, and fast movements should cancel.
 
@@ -187,20 +195,21 @@ def follow_bias(
     offset at rest is left alone: it is more likely an attempt that has failed to wake the cursor.
     """
     smoothed, bias, offset, vigil = intent
-    is_resting = vigil[_ALERTNESS] <= _WAKES_ABOVE
+    seconds, settling = untuned.bias_seconds, untuned.settling_seconds
+    is_resting = vigil[_ALERTNESS] <= untuned.wakes_above
     vigil[_RESTED] = vigil[_RESTED] + step if is_resting else 0.0
-    if vigil[_RESTED] > _SETTLING_SECONDS:
+    if vigil[_RESTED] > settling:
         for j in range(len(bias)):
-            offset[j] += step / _SETTLING_SECONDS * (decoded[j] - resting[j] - bias[j] - offset[j])
-        if length_of(offset) < _LARGEST_OFFSET:
+            offset[j] += step / settling * (decoded[j] - resting[j] - bias[j] - offset[j])
+        if length_of(offset) < untuned.largest_offset:
             for j in range(len(bias)):
                 bias[j] += step / seconds * offset[j]
         return
     offset[:] = 0
     direction = smoothed[:-1]
-    if length_of(direction) > _FAST_INTENT:
+    if length_of(direction) > untuned.fast_intent:
         for j in range(len(direction)):
-            bias[j] += _FAST_WEIGHT * step / seconds * direction[j]
+            bias[j] += untuned.fast_weight * step / seconds * direction[j]
 
 
 @in_place

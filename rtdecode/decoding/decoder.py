@@ -19,8 +19,8 @@ from rtdecode.decoding.back_stages import (
     OUT_OF_SAMPLES,
     ROW,
     BackStages,
+    predictors_in_use,
     run_hops,
-    tensor_predictors,
 )
 from rtdecode.decoding.batch import Batch, as_frame, parts_of
 from rtdecode.decoding.following import DriftFollower
@@ -28,6 +28,7 @@ from rtdecode.decoding.front_end import EXAMPLE_INPUT, FrontEnd, Measurements, a
 from rtdecode.decoding.front_stages import OK
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
+from rtdecode.predictors.layout import is_flat, output_slices
 from rtdecode.quality.channel_faults import FAULTS
 from rtdecode.quality.warm_up import compile_rig_checks
 from rtdecode.recordings.controls import Guidance
@@ -45,6 +46,8 @@ class Decoder:
     ----------
     model : Model
     """
+
+    _run: Callable[..., tuple[int, int, int]]  # `run_hops`, with the stages filled in
 
     def __init__(self, model: Model) -> None:
         require_type(model, Model, "load_model")
@@ -219,7 +222,7 @@ class Decoder:
             return
         back.now.waits_for = 0  # first, because a block must not be checked twice
         # Nothing is learned of drift from input that has failed a check.
-        pose = back.readouts[0].outputs if back.now.has_pose else None
+        pose = back.movement[: len(back.output.position)] if back.now.has_pose else None
         front_end.check_block()
         if self._follower.step(pose, front_end.block.features, front_end.block.sound):
             front_end.recentre(self._model.alignment.centre + self._follower.shift)
@@ -298,11 +301,12 @@ class Decoder:
         front = self._front_end.stages
         self._back: BackStages = BackStages.of(self._model, front, earlier)
         self._back.now.added_error = self._follower.added_error
+        predictors = predictors_in_use(self._model)
+        pairs = zip(predictors, output_slices(predictors), strict=True)
+        self._left_to_python = [(each, outputs) for each, outputs in pairs if not is_flat(each)]
         self._frames, self._most_frames = self._back.frames, len(self._back.frames)
         self._parts = [parts_of(row) for row in self._frames]
-        self._run: Callable[..., tuple[int, int, int]] = Pinned.of(
-            run_hops, (front, self._back), *EXAMPLE_INPUT, 0, 1
-        )
+        self._run = Pinned.of(run_hops, (front, self._back), *EXAMPLE_INPUT, 0, 1)
 
     def _advance(
         self, samples: Array, timestamps: Array, first: int, most: int
@@ -341,12 +345,9 @@ class Decoder:
         """Between a hop's bin and its frame. It may be repeated."""
         front_end, back, found = self._front_end, self._back, self._front_end.stages.found
         front_end.help_hop()
-        if back.needs_python and found.status == OK:
-            for predictor, readout in zip(
-                tensor_predictors(self._model), back.readouts, strict=True
-            ):
-                if predictor and not len(readout.heads):
-                    readout.outputs[:] = predictor.predict_one(self.tensor)
+        if found.status == OK:
+            for predictor, outputs in self._left_to_python:
+                back.readout.intercept[outputs] = predictor.predict_one(self.tensor)
         if found.n_failed:
             self._masked = tuple(self.faults)
         back.now.waits_for = 0
@@ -369,6 +370,5 @@ def compile_kernels(model: Model) -> None:
     n = round(model.rate * (2 * checks.block_seconds + model.features.hop_seconds)) + 1
     decoder.push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
     assert decoder.samples_wanted
-    for predictor, readout in zip(tensor_predictors(model), decoder._back.readouts, strict=True):
-        if predictor and not len(readout.heads):
-            predictor.predict_one(decoder.tensor)
+    for predictor, _ in decoder._left_to_python:
+        predictor.predict_one(decoder.tensor)

@@ -59,7 +59,7 @@ class Scene:
             model.features.window_seconds,
             model.features.hop_seconds,
             up=up or model.up,
-            is_steered=model.mapping.steering is not None,
+            is_steered=model.steers_cursor,
         )
 
 

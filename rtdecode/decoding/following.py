@@ -10,17 +10,12 @@ from rtdecode._core.jit import in_place
 from rtdecode._core.state import Pinned, Scalars, copy_into, doubles, unpinned
 from rtdecode.model.model import Model
 from rtdecode.quality.drift import (
-    UPDATE_DUE_ABOVE,
     DriftTracker,
     MovementDetector,
     add_to_mean,
     is_moving,
 )
 
-_BLOCKS_BETWEEN_SHIFTS = 8
-_NEWS_BETWEEN_SHIFTS = 0.03  # of the evidence so far, if that is more: less would hardly move it
-_QUARANTINE_SECONDS = 2.0  # the checks may take this long to notice that a fault has begun
-_OWN_SHARE = 2 / 3  # of an importance; the rest is the imputer's error
 _MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
 
 
@@ -42,8 +37,7 @@ class Evidence(NamedTuple):
     now: Intake
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], block_seconds: float) -> "Evidence":
-        n_blocks = math.ceil(_QUARANTINE_SECONDS / block_seconds)
+    def of(cls, shape: tuple[int, ...], n_blocks: int) -> "Evidence":
         return cls(
             np.zeros((n_blocks, *shape)),
             np.zeros((n_blocks, shape[-1]), bool),
@@ -92,7 +86,7 @@ class DriftFollower:
     """
 
     def __init__(self, model: Model, block_seconds: float) -> None:
-        self._block_seconds, self._blocks_to_wait = block_seconds, _BLOCKS_BETWEEN_SHIFTS
+        self._block_seconds, self._blocks_of_news = block_seconds, 0
         seconds = model.mapping.drift.movement_seconds if model.mapping.drift else block_seconds
         self._movement = MovementDetector.of(
             len(model.coordinates), max(1, round(seconds / block_seconds))
@@ -101,8 +95,9 @@ class DriftFollower:
         self.set_model(model)
 
     def set_model(self, model: Model) -> None:
-        """What is known of today is kept, unless the features are others."""
-        if model.recipe.filters != self._filters:
+        """What is known of today is kept, unless the features or the quarantine are others."""
+        has_other_quarantine = self._quarantine_blocks(model) != len(self._evidence.moving)
+        if model.recipe.filters != self._filters or (model.mapping.drift and has_other_quarantine):
             self._start_afresh(model)
         is_learning = model.mapping.drift is not None and model.mapping.drift.learned_live
         self._learned_shift = self.shift * is_learning
@@ -111,8 +106,7 @@ class DriftFollower:
         state = self._evidence, self._movement, weights
         block = weights, self.shift, np.zeros(1, bool)
         self._take_block = Pinned.of(_take_block, state, *block, 0.0, 0.0, 0.0)
-        # A channel's importance is mostly the error that comes of replacing its own noise.
-        self._matters = _OWN_SHARE * np.outer(
+        self._matters = np.outer(
             importance.bands / (importance.bands.sum() or 1), importance.channels
         )
         self._estimate()
@@ -125,10 +119,11 @@ class DriftFollower:
             now.n_entered = 0
             return False
         settings = drift.least_movement, self._block_seconds, drift.memory_seconds
-        if self._take_block(doubles(pose), features, sound, *settings) < self._blocks_to_wait:
+        n_cleared = self._take_block(doubles(pose), features, sound, *settings)
+        if n_cleared < max(drift.blocks_between_shifts, self._blocks_of_news):
             return False
         n_known = self._evidence.in_movement.seconds.max() / self._block_seconds
-        self._blocks_to_wait = max(_BLOCKS_BETWEEN_SHIFTS, int(_NEWS_BETWEEN_SHIFTS * n_known))
+        self._blocks_of_news = int(drift.news_between_shifts * n_known)
         now.n_cleared = 0
         self._estimate()
         return True
@@ -136,7 +131,11 @@ class DriftFollower:
     def _start_afresh(self, model: Model) -> None:
         shape = model.alignment.centre.shape
         self._filters, self.shift = model.recipe.filters, np.zeros(shape)
-        self._evidence = Evidence.of(shape, self._block_seconds)
+        self._evidence = Evidence.of(shape, self._quarantine_blocks(model))
+
+    def _quarantine_blocks(self, model: Model) -> int:
+        drift = model.mapping.drift
+        return math.ceil(drift.quarantine_seconds / self._block_seconds) if drift else 1
 
     def _estimate(self) -> None:
         drift, alignment = self._model.mapping.drift, self._model.alignment
@@ -146,14 +145,16 @@ class DriftFollower:
         noise = spectra.features.noise.reshape(self.shift.shape)
 
         def size(shift: Array) -> float:
-            return math.sqrt(max(float((self._matters * np.square(shift) / noise).sum()), 0))
+            return math.sqrt(
+                max(float((drift.own_share * self._matters * np.square(shift) / noise).sum()), 0)
+            )
 
-        if self._evidence.in_movement.has_enough:
+        if self._evidence.in_movement.seconds.max() >= drift.least_seconds:
             self.shift = self._evidence.in_movement.shift(drift, spectra, alignment.centre)
         else:
             # Large drift can flatten the decoded pose, so that no movement would ever be seen.
             # A rest or a posture does not shift the channels in general by this much.
             overall = self._evidence.throughout.shift(drift, spectra, alignment.centre)
-            self.shift = overall if size(overall) > UPDATE_DUE_ABOVE else self.shift
+            self.shift = overall if size(overall) > drift.flattening_drift else self.shift
         self.drift = math.hypot(size(self.shift - self._learned_shift), drift.earlier_drift)
         self.added_error = min(drift.error_per_drift * self.drift**2, _MOST_ADDED_ERROR)

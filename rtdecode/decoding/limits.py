@@ -12,7 +12,6 @@ from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 
 _BONE_ROUNDS = 30
-_BONE_TOLERANCE = 1e-3  # of its length
 _SPEED_ATTEMPTS = 8
 
 
@@ -30,11 +29,14 @@ class PoseLimits(NamedTuple):
     longest_steps: Array
     bones: Array
     bone_sizes: Array
+    bone_tolerance: float
     apart: Array
     goal: Array
 
 
-def pose_limits(mapping: Mapping, policy: OutputPolicy, step_seconds: float) -> PoseLimits:
+def pose_limits(
+    mapping: Mapping, policy: OutputPolicy, step_seconds: float, bone_tolerance: float
+) -> PoseLimits:
     targets, movement = mapping.target_spec.targets, mapping.movement
     edges = np.cumsum([0, *(len(target.coordinates) for target in targets)])
     low, high = mapping.pose_range.astype(np.float64)
@@ -59,6 +61,7 @@ def pose_limits(mapping: Mapping, policy: OutputPolicy, step_seconds: float) -> 
         speeds * step_seconds,
         np.array(places, np.int64).reshape(-1, 2),
         np.array(sizes, np.float64).reshape(-1, 2),
+        float(bone_tolerance),
         np.zeros(3),
         np.zeros(len(low)),
     )
@@ -67,7 +70,7 @@ def pose_limits(mapping: Mapping, policy: OutputPolicy, step_seconds: float) -> 
 @in_place
 def make_possible(limits: PoseLimits, pose: Array) -> None:
     """Move `pose` a short way into the workspace, with each bone at its length."""
-    lowest, highest, _, _, bones, bone_sizes, apart, _ = limits
+    lowest, highest, _, _, bones, bone_sizes, tolerance, apart, _ = limits
     for _ in range(_BONE_ROUNDS):
         worst = 0.0
         for j in range(len(pose)):
@@ -84,7 +87,7 @@ def make_possible(limits: PoseLimits, pose: Array) -> None:
                     pose[b + axis] if b >= 0 else 0.0
                 )
             distance = math.sqrt(apart[0] ** 2 + apart[1] ** 2 + apart[2] ** 2)
-            if abs(distance / length - 1) <= _BONE_TOLERANCE or distance == 0:
+            if abs(distance / length - 1) <= tolerance or distance == 0:
                 continue
             worst = max(worst, abs(distance / length - 1))
             for axis in range(3):

@@ -1,6 +1,6 @@
-"""The output stage: from each decoded pose to the one that goes out.
+"""The output stage of a pose head: from each decoded pose to the one that goes out.
 
-In order: the gate, steadying, smoothing, and the limits.
+In order: adaptive smoothing, plain smoothing, and the limits.
 """
 
 import math
@@ -12,17 +12,14 @@ from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import Scalars, copy_into, doubles
 from rtdecode.decoding.limits import PoseLimits, limited_move, make_possible, pose_limits
+from rtdecode.model.heads import PoseHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
-
-_CLOSING_SECONDS = 0.11  # how fast the steadying returns, so that a movement's end is not delayed
-_SLOWEST_SECONDS = 2.0  # the steadying's longest time constant, so that it always arrives
 
 
 class Motion(Scalars):
     """`share` is that of a change which the steadying last let through."""
 
-    is_gate_open: bool
     was_held: bool
     share: float
 
@@ -34,12 +31,10 @@ class OutputStage(NamedTuple):
     """
 
     step_seconds: float
-    has_gate: bool
-    opens_above: float
-    shuts_below: float
     weights: Array
     steady_square: float
     closing: float
+    least_share: float
     kept: float
     limits: PoseLimits
     filtered: Array
@@ -55,24 +50,25 @@ class OutputStage(NamedTuple):
         earlier: "OutputStage | None" = None,
     ) -> "OutputStage":
         """It starts at the mean pose, or goes on from where an `earlier` one is."""
-        limits = pose_limits(mapping, policy, step_seconds)
+        head = mapping.find(PoseHead) or PoseHead(
+            mapping.predictor
+        )  # a cursor uses `position` alone
+        limits = pose_limits(mapping, policy, step_seconds, head.bone_tolerance)
         if earlier is None:
             position, now = doubles(mapping.mean_pose), Motion.zeros()
             make_possible(limits, position)
-            now.is_gate_open, now.was_held, now.share = True, True, 1.0
+            now.was_held, now.share = True, 1.0
             filtered = np.tile(position, (3, 1))
         else:
             filtered, position, now = earlier.filtered, earlier.position, earlier.now
         # The gate would freeze a steadied pose before it has arrived.
-        steady_within = 0.0 if policy.gate else float(mapping.steady_within * policy.steadiness)
+        steady_within = 0.0 if policy.gate else float(head.steady_within * policy.steadiness)
         return cls(
             step_seconds=float(step_seconds),
-            has_gate=bool(policy.gate),
-            opens_above=float(policy.gate_opens_above),
-            shuts_below=float(policy.gate_shuts_below),
             weights=mapping.error_model.square_weights,
             steady_square=steady_within**2,
-            closing=math.exp(-step_seconds / _CLOSING_SECONDS),
+            closing=math.exp(-step_seconds / head.closing_seconds),
+            least_share=float(step_seconds / head.slowest_seconds),
             # With this weight the filter's mean delay is exactly `smoothing_seconds`.
             kept=float(policy.smoothing_seconds / (policy.smoothing_seconds + step_seconds)),
             limits=limits,
@@ -90,21 +86,10 @@ class OutputStage(NamedTuple):
 
 
 @in_place
-def gate_is_open(was_open: bool, log_odds: float, opens_above: float, shuts_below: float) -> bool:
-    """Whether the subject moves, from the log-odds of that."""
-    return log_odds > (shuts_below if was_open else opens_above)
-
-
-@in_place
-def move_pose(stage: OutputStage, decoded: Array, log_odds: float, velocity: Array) -> None:
-    """Move `position`, and fill `velocity`. Without the gate, `log_odds` are ignored."""
+def move_pose(stage: OutputStage, decoded: Array, is_gate_open: bool, velocity: Array) -> None:
+    """Move `position`, and fill `velocity`."""
     now, position, moved = stage.now, stage.position, stage.filtered[2]
-    if stage.has_gate:
-        now.is_gate_open = gate_is_open(
-            now.is_gate_open, log_odds, stage.opens_above, stage.shuts_below
-        )
-    # After a hold the pose is out of date, even at rest.
-    if now.was_held or now.is_gate_open or not stage.has_gate:
+    if is_gate_open or now.was_held:  # after a hold the pose is out of date, even at rest
         _filter(stage, decoded)
     now.was_held = False
     limited_move(stage.limits, position, stage.filtered[1], moved)
@@ -115,7 +100,7 @@ def move_pose(stage: OutputStage, decoded: Array, log_odds: float, velocity: Arr
 @in_place
 def _follow(stage: OutputStage, poses: Array, positions: Array) -> None:
     for i in range(len(poses)):
-        move_pose(stage, poses[i], math.inf, positions[i])
+        move_pose(stage, poses[i], True, positions[i])
         copy_into(positions[i], stage.position)
 
 
@@ -126,7 +111,7 @@ def _filter(stage: OutputStage, decoded: Array) -> None:
     for j in range(len(decoded)):
         square += stage.weights[j] * (decoded[j] - state[0, j]) ** 2
     if square < stage.steady_square:
-        least = max(stage.closing * stage.now.share, stage.step_seconds / _SLOWEST_SECONDS)
+        least = max(stage.closing * stage.now.share, stage.least_share)
         share = max((square / stage.steady_square) ** 3, least)
     for j in range(len(decoded)):
         state[0, j] = (1 - share) * state[0, j] + share * decoded[j]

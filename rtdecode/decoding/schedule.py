@@ -15,7 +15,7 @@ from rtdecode.decoding.batch import Batch
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.front_stages import STATUSES
 from rtdecode.model.changes import changed_mapping, changed_model
-from rtdecode.model.file import model_id
+from rtdecode.model.file import model_ids
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.output_policy import OutputPolicy
@@ -50,7 +50,7 @@ class Schedule:
         controls, name = recording.controls, recording.name
         if not controls:
             return
-        if model_id(model) not in {control.model_id for control in controls}:
+        if model_ids(model).isdisjoint(control.model_id for control in controls):
             self.notes.append(
                 f"{name} was decoded live with another model, so its recorded holds and output "
                 "settings are not applied. Use that model to get the frames that went out."

@@ -28,7 +28,8 @@ def decode_in_batches(model: Model, recording: Recording, progress: Progress) ->
     """As `decode` with `ignore_controls`."""
 
     def using(predictor: Predictor) -> Model:
-        return replace(model, mapping=replace(model.mapping, predictor=predictor), experience=None)
+        head = replace(model.mapping.heads[0], predictor=predictor)
+        return replace(model, mapping=model.mapping.with_head(head), experience=None)
 
     first_pass = _FirstPass(model)
     decode(using(first_pass), recording, part(progress, 0, 2), first_pass, ignore_controls=True)

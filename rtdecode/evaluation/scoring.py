@@ -23,7 +23,7 @@ from rtdecode.evaluation.trials import (
     plain_trial,
     score_trials,
 )
-from rtdecode.model.gate import GateEffect
+from rtdecode.model.heads import GateEffect, GateHead
 from rtdecode.model.model import Model
 from rtdecode.recordings import clock
 from rtdecode.recordings.recording import Recording
@@ -230,7 +230,7 @@ def evaluate(
     """
     require_type(model, Model, "load_model")
     require_type(recording, Recording, "read_recording")
-    if model.mapping.steering:
+    if model.steers_cursor:
         return evaluate_task(model, recording)
     spans = find_trials(recording, conditions, window)
     return score_decoded(model, recording, decode(model, recording, progress), spans)
@@ -253,10 +253,10 @@ def score_decoded(
         )
     pair = decoded.position[known], recorded[known]
     effect = None
-    if model.output.gate and model.mapping.gate:
+    if model.output.gate:
         ungated = replace(model, output=replace(model.output, gate=False))
         without_gate = decode(ungated, recording).position[known]
-        moving = recorded_speed(pair[1], hop) > model.mapping.gate.least_speed
+        moving = recorded_speed(pair[1], hop) > model.mapping.head(GateHead).least_speed
         effect = measure_effect(without_gate, pair[0], moving, hop)
     start = recording.start_seconds
     seconds = start + np.maximum.accumulate(clock.elapsed(recording.timestamps)[decoded.rows])

@@ -8,12 +8,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from rtdecode._core.errors import InputError
-from rtdecode.features.settings import BLOCKS, FeatureSettings
+from rtdecode._core.parts import Count, Longest, Part, Positive, Range, Seconds, Share
+from rtdecode.features.settings import BLOCKS, FeatureSettings, Reference
 
 NOTCH_WIDTH_HZ = 2.0
 SETTLE_SECONDS = 0.24
@@ -33,14 +34,16 @@ _EXTRA_HALF_WIDTH = 0.16  # of the centre
 _POTENTIAL_DELAYS_SECONDS = (0.0, 0.5, 2.5)
 _DRIFT_SECONDS = 20.0
 
+_Frequencies = Annotated[tuple[Positive, ...], Longest(256)]
+
 
 @dataclass(frozen=True)
-class Bands:
+class Bands(Part):
     """A block of band power, with the further notches that it alone needs."""
 
-    centres_hz: tuple[float, ...] = ()
-    half_widths_hz: tuple[float, ...] = ()
-    notches_hz: tuple[float, ...] = ()
+    centres_hz: _Frequencies = ()
+    half_widths_hz: _Frequencies = ()
+    notches_hz: _Frequencies = ()
 
     @classmethod
     def at(cls, centres_hz: Sequence[float], notches_hz: Sequence[float] = ()) -> Self:
@@ -49,7 +52,32 @@ class Bands:
 
 
 @dataclass(frozen=True)
-class FilterDesign:
+class MainsFollowing(Part):
+    """When the notches move to the real frequency of a hum.
+
+    Attributes
+    ----------
+    harmonics : tuple of int
+        Those that are listened to. One of them is the strongest in nearly any hum.
+    least_share : float
+        Of the signal's power. A weaker hum is well enough removed as it is.
+    least_coherence : float
+        Between blocks. A hum keeps its pattern across channels, unlike noise.
+    memory_seconds : float
+        The time constant with which its frequency is measured.
+    patience_seconds : float
+        With no hum for this long, the notches go back to where they were.
+    """
+
+    harmonics: Annotated[tuple[Count, ...], Longest(16)] = (1, 3)
+    least_share: Share = 0.1
+    least_coherence: Share = 0.9
+    memory_seconds: Seconds = 1.0
+    patience_seconds: Seconds = 5.0
+
+
+@dataclass(frozen=True)
+class FilterDesign(Part):
     """The filters, in the order in which a sample meets them.
 
     Attributes
@@ -72,21 +100,26 @@ class FilterDesign:
         The time constant of each running mean of the slow potential; 0 is the plain mean of a bin.
     drift_seconds : float
         That of the high-pass that takes the electrodes' drift out of the slow signal.
+    restarting_gain_change : float
+        A larger change of gain has left an offset in the slow signal, so that high-pass restarts.
+    mains : MainsFollowing
     """
 
-    decimation: int
-    anti_alias_order: int
-    anti_alias_cutoff: float
-    notches_hz: tuple[float, ...]
-    notch_width_hz: float
-    reference: str
-    centres_hz: tuple[float, ...]
-    half_widths_hz: tuple[float, ...]
-    settle_seconds: float
+    decimation: Count
+    anti_alias_order: Annotated[int, Range(2, 32)]
+    anti_alias_cutoff: Annotated[float, Range(0.001, 0.499)]
+    notches_hz: _Frequencies
+    notch_width_hz: Positive
+    reference: Reference
+    centres_hz: _Frequencies
+    half_widths_hz: _Frequencies
+    settle_seconds: Annotated[float, Range(0.001, 10)]
     low_power: Bands
     high_power: Bands
-    potential_delays_seconds: tuple[float, ...]
-    drift_seconds: float
+    potential_delays_seconds: Annotated[tuple[Annotated[float, Range(0)], ...], Longest(16)]
+    drift_seconds: Annotated[float, Range(1)]
+    restarting_gain_change: Positive = 0.1
+    mains: MainsFollowing = MainsFollowing()
 
     @classmethod
     def of(cls, settings: FeatureSettings, n_channels: int, rate: float) -> Self:
@@ -177,6 +210,8 @@ class FilterDesign:
     def require_fit(self, settings: FeatureSettings, rate: float) -> None:
         """Check a design that was read from a file."""
         nyquist = rate / self.decimation / 2
+        if self.anti_alias_order % 2:
+            raise InputError("the order of the anti-alias filter is odd")
         if not len(self.centres_hz) == len(self.half_widths_hz) == settings.n_bands:
             raise InputError("the filters do not fit the number of bands")
         if any(

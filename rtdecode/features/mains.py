@@ -15,12 +15,6 @@ from rtdecode._core.jit import in_place
 from rtdecode._core.state import Scalars, singles
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS, FilterDesign
 
-_HARMONICS = (1, 3)  # one of these is the strongest in nearly any hum
-_LEAST_SHARE = 0.1  # of the signal's power; a weaker hum is well enough removed as it is
-_LEAST_COHERENCE = 0.9  # between blocks: a hum keeps its pattern across channels, unlike noise
-_MEMORY_SECONDS = 1.0
-_PATIENCE_SECONDS = 5.0  # with no hum for this long, the notches go back to where they were
-
 
 class Lock(Scalars):
     """The hum's nominal frequency, and its real one over that."""
@@ -42,6 +36,10 @@ class MainsTracker(NamedTuple):
     line_hz: Array
     rate: float
     removes_common_mode: bool
+    least_share: float
+    least_coherence: float
+    memory_seconds: float
+    patience_seconds: float
     waves: Array
     amplitudes: Array
     advance: Array
@@ -58,7 +56,10 @@ class MainsTracker(NamedTuple):
         length: int,
     ) -> "MainsTracker":
         """`rate` is the decimated rate, and every block has at least `length` samples."""
-        lines = [(hz, k * hz) for hz in mains_hz for k in _HARMONICS if k * hz in design.notches_hz]
+        own = design.mains
+        lines = [
+            (hz, k * hz) for hz in mains_hz for k in own.harmonics if k * hz in design.notches_hz
+        ]
         family_hz, line_hz = np.array(lines, float).reshape(-1, 2).T.copy()
         taper = np.hanning(length + 2)[1:-1]
         phases = -2 * np.pi * np.outer(line_hz, np.arange(length)) / rate
@@ -69,6 +70,10 @@ class MainsTracker(NamedTuple):
             line_hz,
             float(rate),
             n_channels >= MIN_REFERENCE_CHANNELS,
+            float(own.least_share),
+            float(own.least_coherence),
+            float(own.memory_seconds),
+            float(own.patience_seconds),
             singles(np.stack([np.cos(phases), np.sin(phases)], axis=1) * taper / taper.sum()),
             aligned_zeros(2, len(lines), 2, n_channels),
             np.zeros(len(lines), complex),
@@ -97,14 +102,14 @@ def follow_mains(mains: MainsTracker, block: Array) -> bool:
         return False
 
     line, power = _follow_lines(mains, now, before, seconds)
-    advance, is_strong = mains.advance[line], 2 * power > _LEAST_SHARE * signal_power
-    if is_strong and abs(advance) > _LEAST_COHERENCE * mains.power[line]:
+    advance, is_strong = mains.advance[line], 2 * power > mains.least_share * signal_power
+    if is_strong and abs(advance) > mains.least_coherence * mains.power[line]:
         turns = math.atan2(advance.imag, advance.real) / math.tau
         lock.nominal_hz, lock.seconds_without_hum = mains.family_hz[line], 0.0
         lock.stretch = 1 + turns / (seconds * mains.line_hz[line])
         return True
     lock.seconds_without_hum += seconds
-    if lock.seconds_without_hum > _PATIENCE_SECONDS and lock.stretch != 1:
+    if lock.seconds_without_hum > mains.patience_seconds and lock.stretch != 1:
         lock.stretch = 1.0
         return True
     return False
@@ -143,7 +148,7 @@ def _follow_lines(
     mains: MainsTracker, now: Array, before: Array, seconds: float
 ) -> tuple[int, float]:
     """The line whose phase advances most steadily, and its power now."""
-    kept, best, best_power, most = math.exp(-seconds / _MEMORY_SECONDS), 0, 0.0, -1.0
+    kept, best, best_power, most = math.exp(-seconds / mains.memory_seconds), 0, 0.0, -1.0
     for line in range(len(now)):
         advance, power, power_before = 0j, 0.0, 0.0
         for c in range(now.shape[2]):

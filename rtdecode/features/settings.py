@@ -2,17 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from rtdecode._core.errors import InputError
+from rtdecode._core.parts import OneOf, Part, Range
 
 REFERENCES = ("median", "mean", "none")
+Reference = Annotated[str, OneOf(*REFERENCES)]
 BLOCKS = ("low_power", "power", "high_power", "slow_potential")  # in the tensor's order
 
 
 @dataclass(frozen=True)
-class FeatureSettings:
+class FeatureSettings(Part):
     """The time-frequency tensor: (channels, features, `n_bins`), renewed at every hop.
 
     Parameters
@@ -39,15 +42,15 @@ class FeatureSettings:
         cross-validation, unless the bands above were changed.
     """
 
-    n_bands: int = 10
-    low_hz: float = 10.0
+    n_bands: Annotated[int, Range(1, 64)] = 10
+    low_hz: Annotated[float, Range(1, 1000)] = 10.0
     high_hz: float = 150.0
-    n_bins: int = 10
-    window_seconds: float = 1.0
-    hop_seconds: float = 0.02
-    reference: str = "median"
+    n_bins: Annotated[int, Range(1, 100)] = 10
+    window_seconds: Annotated[float, Range(0.05, 10)] = 1.0
+    hop_seconds: Annotated[float, Range(0.005, 1)] = 0.02
+    reference: Reference = "median"
     mains_hz: tuple[float, ...] = (50.0, 60.0)
-    baseline_seconds: float = 0.0
+    baseline_seconds: Annotated[float, Range(0, 86400)] = 0.0
     blocks: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
@@ -60,25 +63,12 @@ class FeatureSettings:
                     f"any of {', '.join(BLOCKS)}."
                 )
             object.__setattr__(self, "blocks", tuple(name for name in BLOCKS if name in given))
-        for name, lowest, highest in [
-            ("n_bands", 1, 64),
-            ("low_hz", 1, 1000),
-            ("high_hz", self.low_hz, 1000),
-            ("n_bins", 1, 100),
-            ("window_seconds", 0.05, 10),
-            ("hop_seconds", 0.005, 1),
-            ("baseline_seconds", 0, 86400),
-        ]:
-            if not lowest <= (value := getattr(self, name)) <= highest:
-                raise InputError(f"{name} is {value:g}. Use a value from {lowest} to {highest}.")
+        super().__post_init__()
+        Range(self.low_hz, 1000).require("high_hz", self.high_hz)
         if 0 < self.baseline_seconds < self.window_seconds:
             raise InputError(
                 "A baseline shorter than the window would erase the signal. Give "
                 f"`baseline_seconds` at least {self.window_seconds:g} s, or 0 for none."
-            )
-        if not isinstance(self.reference, str) or self.reference not in REFERENCES:
-            raise InputError(
-                f"There is no reference {self.reference!r}. Use one of {', '.join(REFERENCES)}."
             )
         if len(self.mains_hz) > 2 or not set(self.mains_hz) <= {50, 60}:
             raise InputError(f"Mains of {self.mains_hz} Hz is unknown. Use 50, 60, both or none.")

@@ -19,7 +19,6 @@ from rtdecode.features.settings import REFERENCES, FeatureSettings
 
 _MEDIAN, _NONE = REFERENCES.index("median"), REFERENCES.index("none")
 _POTENTIAL, _DRIFT, _HOPS, _LAST, _CORRECTION, _SOUND = range(6)  # rows of the state
-_GAIN_JUMP = 0.1  # such a change of gain has left an offset, from before it was corrected
 
 
 class SlowSignal(NamedTuple):
@@ -31,6 +30,7 @@ class SlowSignal(NamedTuple):
     decimation: int
     reference: int
     least_share: float
+    restarting_gain_change: float
 
     @classmethod
     def of(cls, design: FilterDesign, n_channels: int, hop_seconds: float) -> "SlowSignal":
@@ -41,6 +41,7 @@ class SlowSignal(NamedTuple):
             design.decimation,
             REFERENCES.index(design.reference),
             hop_seconds / design.drift_seconds,
+            float(design.restarting_gain_change),
         )
 
 
@@ -78,7 +79,7 @@ def follow_slow_signal(
     n_sound = 0
     for c in range(len(value)):
         # The drift starts as the plain mean, so that a new or recovered channel's offset goes fast.
-        has_jumped = abs(state[_CORRECTION, c] / correction[c] - 1) > _GAIN_JUMP
+        has_jumped = abs(state[_CORRECTION, c] / correction[c] - 1) > slow.restarting_gain_change
         hops[c] = 1 if faulty[c] or has_jumped else hops[c] + 1
         state[_CORRECTION, c] = correction[c]
         drift[c] += max(1 / hops[c], slow.least_share) * (value[c] - drift[c])

@@ -4,18 +4,25 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array, require_shape
+from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.errors import InputError
+from rtdecode._core.parts import (
+    Part,
+    Range,
+    Shape,
+    Sizes,
+    TensorShape,
+)
 
 _POINTS_FOR_WIDTH = 300  # enough pairs for a stable median
 
 
 @dataclass(frozen=True, eq=False)
-class Kernel(ABC):
+class Kernel(Part, ABC):
     """A similarity between two tensors of one `shape`.
 
     `embed` does all the work that needs only one tensor, so a stored training point is embedded
@@ -23,12 +30,13 @@ class Kernel(ABC):
     with the stored points: the paper's k*.
     """
 
-    shape: tuple[int, ...]
+    shape: TensorShape
     points_order: ClassVar[Literal["C", "F"]] = "C"  # the layout in which `vector` copies nothing
 
     def __post_init__(self) -> None:
-        if not self.shape or min(self.shape) < 1:
-            raise InputError(f"A tensor cannot have the shape {self.shape}.")
+        super().__post_init__()
+        if not self.shape:
+            raise InputError("A tensor needs at least one mode.")
 
     @property
     def size(self) -> int:
@@ -62,13 +70,12 @@ class Kernel(ABC):
 class DistanceKernel(Kernel):
     """k = Π_m exp(−D_m / 2σ_m²), for one or more distances D_m and their `widths` σ_m."""
 
-    widths: Array
+    widths: Annotated[
+        Array, Shape("distances"), Range(1e-15, advice="Kernel widths must be positive.")
+    ]
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_array("widths", self.widths, (self.n_distances,))
-        if self.widths.min() < 1e-15:
-            raise InputError(f"Kernel widths must be positive, and they are {self.widths}.")
+    def given_sizes(self) -> Sizes:
+        return {"distances": self.n_distances}
 
     @property
     def n_distances(self) -> int:

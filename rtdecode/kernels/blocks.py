@@ -11,7 +11,7 @@ from rtdecode.kernels.base import Kernel
 
 
 @dataclass(frozen=True, eq=False)
-class BlockKernel(Kernel):
+class BlockKernel(Kernel, kind="block kernel"):
     """The product or the mean of the `parts`. A sample is its blocks, flattened and joined."""
 
     parts: tuple[Kernel, ...]

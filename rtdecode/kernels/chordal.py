@@ -7,25 +7,21 @@ unsquared; squared, it matches the 2σ² beneath it and is a Gaussian kernel on 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import InputError
 from rtdecode._core.jit import compiled
+from rtdecode._core.parts import Range
 from rtdecode.kernels.base import DistanceKernel, unfold
 
 
 @dataclass(frozen=True, eq=False)
-class ChordalKernel(DistanceKernel):
+class ChordalKernel(DistanceKernel, kind="chordal kernel"):
     """One width for all modes. At most `rank` singular vectors are kept for each."""
 
-    rank: int
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.rank < 1:
-            raise InputError(f"rank is {self.rank}. Use 1 or more.")
+    rank: Annotated[int, Range(1, 2**24, advice="Use 1 or more.")]
 
     @cached_property
     def _layout(self) -> Array:

@@ -13,7 +13,7 @@ _PASS = 8  # squares added in one pass over the points, which saves loads and st
 
 
 @dataclass(frozen=True, eq=False)
-class LinearKernel(Kernel):
+class LinearKernel(Kernel, kind="linear kernel"):
     """k = ⟨vec X, vec X′⟩."""
 
     def matrix(self, a: Array, b: Array) -> Array:
@@ -47,7 +47,7 @@ class _EuclideanKernel(DistanceKernel):
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianKernel(_EuclideanKernel):
+class GaussianKernel(_EuclideanKernel, kind="gaussian kernel"):
     """k = exp(−‖X − X′‖² / 2σ²)."""
 
     def _vector(self, points: Array, query: Array) -> Array:
@@ -55,7 +55,7 @@ class GaussianKernel(_EuclideanKernel):
 
 
 @dataclass(frozen=True, eq=False)
-class ExponentialKernel(_EuclideanKernel):
+class ExponentialKernel(_EuclideanKernel, kind="exponential kernel"):
     """k = exp(−‖X − X′‖ / √2σ). It is not in the paper. Its sharp peak suits sudden movements."""
 
     def from_distances(self, distances: Array) -> Array:

@@ -18,13 +18,14 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.jit import compiled
+from rtdecode._core.parts import Share
 from rtdecode.kernels.base import DistanceKernel, difference_products, unfold
 
 _VARIANCE_FLOOR = 1e-30  # a constant tensor still gets an inverse
 
 
 @dataclass(frozen=True, eq=False)
-class SklKernel(DistanceKernel):
+class SklKernel(DistanceKernel, kind="skl kernel"):
     """One width for each mode.
 
     Σ is moved the fraction `shrinkage` of the way to a multiple of the identity: the channels'
@@ -32,12 +33,10 @@ class SklKernel(DistanceKernel):
     The kernel is not always positive definite.
     """
 
-    shrinkage: float
+    shrinkage: Share
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 <= self.shrinkage <= 1:
-            raise InputError(f"shrinkage is {self.shrinkage}. Use a value from 0 to 1.")
         if self.shrinkage == 0 and max(self.shape) ** 2 >= super().size:
             raise InputError(
                 f"A tensor of shape {self.shape} has too few observations for the covariance of "

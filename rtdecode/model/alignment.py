@@ -1,17 +1,18 @@
 """The part of a model that says what the channels normally look like on one day."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.arrays import Array
+from rtdecode._core.parts import Part, Shape
 from rtdecode.quality.channel_faults import NO_LIMIT
 from rtdecode.quality.rig import RigModel
 
 
 @dataclass(frozen=True, eq=False)
-class Alignment:
+class Alignment(Part):
     """One value for each channel, and for `centre` each band and channel.
 
     Attributes
@@ -28,18 +29,11 @@ class Alignment:
         The usual gains, correlations and spectra.
     """
 
-    usable: Array
-    jump_limit: Array
-    centre: Array
-    level_limit: Array
+    usable: Annotated[Array, Shape("channels", dtypes=(np.bool_,))]
+    jump_limit: Annotated[Array, Shape("channels")]
+    centre: Annotated[Array, Shape("features", "channels")]
+    level_limit: Annotated[Array, Shape("channels")]
     rig: RigModel
-
-    def __post_init__(self) -> None:
-        require_array("usable", self.usable, (None,), kind="b")
-        require_array("jump_limit", self.jump_limit, self.usable.shape)
-        require_array("centre", self.centre, (None, len(self.usable)))
-        require_array("level_limit", self.level_limit, self.usable.shape)
-        self.rig.require_fit(*self.centre.shape)
 
     @classmethod
     def neutral(cls, n_channels: int, n_bands: int) -> Self:

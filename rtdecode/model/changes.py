@@ -13,11 +13,11 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import ModelError
 from rtdecode._core.limits import MAX_MODEL_BYTES
-from rtdecode.model import schema
-from rtdecode.model.conversion import to_running, to_stored
 from rtdecode.model.file import read_array, write_arrays
 from rtdecode.model.mapping import Mapping
+from rtdecode.model.migrations import FORMAT_VERSION, changes_from_format_2
 from rtdecode.model.model import Model
+from rtdecode.model.plain import from_plain, to_plain
 
 _HEADER = "changes.json"
 
@@ -30,37 +30,40 @@ def changes_between(base: Mapping | Model | None, new: Mapping | Model) -> bytes
 
     known = {content(array): name for name, array in _arrays_of(base).items()}
     arrays: dict[str, Array] = {}
-    stored = to_stored(new, "part", arrays)
+    stored = to_plain(new, "part", arrays)
     same = {name: known[key] for name, array in arrays.items() if (key := content(array)) in known}
+    header = {"version": FORMAT_VERSION, "part": stored, "same": same}
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr(_HEADER, msgspec.json.encode({"part": stored, "same": same}))
+        archive.writestr(_HEADER, msgspec.json.encode(header))
         write_arrays(archive, {name: a for name, a in arrays.items() if name not in same})
     return buffer.getvalue()
 
 
 def changed_mapping(base: Mapping, changes: bytes) -> Mapping:
     """The inverse of `changes_between`, for two mappings."""
-    mapping: Mapping = _changed(base, changes, schema.Mapping)
+    mapping: Mapping = _changed(base, changes, Mapping)
     return mapping
 
 
 def changed_model(base: Model | None, changes: bytes) -> Model:
     """The inverse of `changes_between`, for a model and any that came before it."""
-    model: Model = _changed(base, changes, schema.Model)
+    model: Model = _changed(base, changes, Model)
     return model
 
 
-def _changed(base: Mapping | Model | None, changes: bytes, form: type[schema.Part]) -> Any:
+def _changed(base: Mapping | Model | None, changes: bytes, form: type[Mapping | Model]) -> Any:
     try:
         with zipfile.ZipFile(io.BytesIO(changes)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
                 raise ValueError("it unpacks to a size beyond the limit")
             header, known = msgspec.json.decode(archive.read(_HEADER)), _arrays_of(base)
             arrays = {n: read_array(archive, n) for n in archive.namelist() if n != _HEADER}
+        if header.setdefault("version", 2) == 2:  # the first format that recorded any
+            header = changes_from_format_2(header, is_whole_model=form is Model)
+        elif header["version"] != FORMAT_VERSION:
+            raise ValueError(f"it has format {header['version']}, and needs a newer rtdecode")
         arrays |= {name: np.ascontiguousarray(known[old]) for name, old in header["same"].items()}
-        return to_running(
-            msgspec.convert(header["part"], form, dec_hook=lambda _, name: arrays.pop(name))
-        )
+        return from_plain(header["part"], form, arrays)
     except Exception as error:  # zipfile, msgspec and numpy each fail in many ways
         raise ModelError(
             f"A recorded update of the model is damaged ({error}). To decode without the updates, "
@@ -70,5 +73,5 @@ def _changed(base: Mapping | Model | None, changes: bytes, form: type[schema.Par
 
 def _arrays_of(part: Mapping | Model | None) -> dict[str, Array]:
     arrays: dict[str, Array] = {}
-    to_stored(part, "part", arrays)
+    to_plain(part, "part", arrays)
     return arrays

@@ -1,26 +1,23 @@
 """A model on disk: a zip archive of plain .npy arrays, with JSON that says how they fit together.
 
-A file is untrusted. Only the classes of `schema` are built from it, and each checks its values.
+A file is untrusted. Only the parts of a model are built from it, and each checks its values.
 """
 
-import hashlib
 import json
 import math
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import ModelError, require_type
 from rtdecode._core.files import PathLike, atomic_file
 from rtdecode._core.limits import MAX_MODEL_BYTES
-from rtdecode.model import schema
-from rtdecode.model.conversion import to_running, to_stored
-from rtdecode.model.migrations import migrated
+from rtdecode.model.migrations import FORMAT_VERSION, migrated
 from rtdecode.model.model import Model
-from rtdecode.model.schema import FORMAT_VERSION
+from rtdecode.model.plain import from_plain, identity_of, to_plain
 
 _HEADER = "rtdecode.json"
 _MAX_HEADER_BYTES = 2**24
@@ -39,10 +36,7 @@ def save_model(model: Model, path: PathLike, force: bool = False) -> None:
     """
     require_type(model, Model, "train")
     arrays: dict[str, Array] = {}
-    header = {
-        "version": FORMAT_VERSION,
-        "model": msgspec.to_builtins(to_stored(model, "model", arrays)),
-    }
+    header = {"version": FORMAT_VERSION, "model": to_plain(model, "model", arrays)}
     with atomic_file(path, force) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_HEADER, json.dumps(header, indent=1, allow_nan=False))
         write_arrays(archive, arrays)
@@ -101,11 +95,11 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
     arrays = {
         name: read_array(archive, name) for name in archive.namelist() if name.endswith(".npy")
     }
-    present = migrated(header["model"], header["version"], arrays)
-    # Each array serves once, so that a model cannot be much larger than its file.
-    stored = msgspec.convert(present, schema.Model, dec_hook=lambda _, name: arrays.pop(name))
-    model: Model = to_running(stored)
-    return model
+    present, former_id = migrated(header["model"], header["version"], arrays)
+    model: Model = from_plain(present, Model, arrays)
+    if not former_id:
+        return model
+    return replace(model, training=replace(model.training, identities=(former_id, model_id(model))))
 
 
 def read_array(archive: zipfile.ZipFile, name: str) -> Array:
@@ -125,13 +119,12 @@ def _finite(text: str) -> float:
 def model_id(model: Model) -> str:
     """A hash of all that a model decodes with but its output policy, which a run may change."""
     arrays: dict[str, Array] = {}
-    parts = to_stored((model.recipe, model.alignment, model.mapping), "model", arrays)
-    digest = hashlib.sha256(msgspec.json.encode(_as_floats(msgspec.to_builtins(parts))))
-    for array in arrays.values():
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:16]
+    return identity_of(
+        to_plain((model.recipe, model.alignment, model.mapping), "model", arrays), arrays
+    )
 
 
-def _as_floats(plain: object) -> object:
-    """A setting that was typed as 20 is read back from a file as 20.0."""
-    return json.loads(json.dumps(plain), parse_int=float)
+def model_ids(model: Model) -> set[str]:
+    """Its `model_id`, and any that earlier releases gave to the same model."""
+    present, recorded = model_id(model), model.training.identities
+    return set(recorded) if present in recorded else {present}

@@ -1,36 +1,38 @@
 """The part of a model that is learned from movement: from a tensor to a pose, and its error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated, Self, TypeVar
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
+from rtdecode._core.parts import Part, Range, Seconds, Shape
 from rtdecode._core.targets import TargetSpec
-from rtdecode.model.gate import Gate
+from rtdecode.model.heads import Head
 from rtdecode.model.movement import Movement
-from rtdecode.model.steering import Steering
 from rtdecode.predictors.base import Predictor
-from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.quality.drift import DriftModel
 from rtdecode.quality.imputation import Imputer
 from rtdecode.quality.novelty import NoveltyDetector
 
+SomeHead = TypeVar("SomeHead", bound=Head)
+
 
 @dataclass(frozen=True, eq=False)
-class Importance:
+class Importance(Part):
     """How much the model relies on each channel, band and time bin.
 
     Each value is the mean squared change in the predictions without it, over their variance.
     """
 
-    channels: Array
-    bands: Array
-    bins: Array
+    channels: Annotated[Array, Shape("channels")]
+    bands: Annotated[Array, Shape("features")]
+    bins: Annotated[Array, Shape("bins")]
 
 
 @dataclass(frozen=True, eq=False)
-class ErrorModel:
+class ErrorModel(Part):
     """A frame's expected error: log e² = weights · cues + intercept, kept within `bounds`.
 
     e² is the mean over coordinates of the squared error, each multiplied by its `gain`: one over
@@ -44,12 +46,12 @@ class ErrorModel:
     moment, which is far more than 1 during a large movement.
     """
 
-    gain: Array
-    weights: Array
+    gain: Annotated[Array, Shape("coordinates")]
+    weights: Annotated[Array, Shape("bands + coordinates + 1")]
     intercept: float
-    bounds: Array
-    recent_seconds: float
-    floor: float
+    bounds: Annotated[Array, Shape(2)]
+    recent_seconds: Seconds
+    floor: Annotated[float, Range(1e-09, 1)]
     is_relative: bool
 
     @property
@@ -59,21 +61,17 @@ class ErrorModel:
 
 
 @dataclass(frozen=True, eq=False)
-class Mapping:
+class Mapping(Part):
     """Everything that takes aligned features as its input.
 
     Attributes
     ----------
     target_spec : TargetSpec
         What is decoded.
-    predictor : Predictor
-        From a tensor to a pose.
-    dynamics : Dynamics or None
-        From that pose and its past to a better one.
+    heads : tuple of Head
+        The first decodes the movement, as a pose or a cursor. A pose may have a gate beside it.
     drift : DriftModel or None
         What alignment to another day needs. With `None` there is no alignment.
-    gate : Gate or None
-        From a tensor to whether the subject moves.
     imputer : Imputer
         Fills in the features of masked channels.
     novelty : NoveltyDetector
@@ -83,59 +81,44 @@ class Mapping:
     mean_pose : array of shape (n_coordinates,)
     pose_range : array of shape (2, n_coordinates)
         Each coordinate's lowest and highest value in training.
-    steady_within : float
-        The output stage smooths away changes up to this, in standard deviations of the pose.
     movement : Movement
         The top speeds and bone lengths of training.
-    steering : Steering or None
-        In a task's model, where the predictor gives an intent and the pose is a cursor.
     """
 
     target_spec: TargetSpec
-    predictor: Predictor
-    dynamics: Dynamics | None
+    heads: tuple[Head, ...]
     drift: DriftModel | None
-    gate: Gate | None
     imputer: Imputer
     novelty: NoveltyDetector
     error_model: ErrorModel
     importance: Importance
-    mean_pose: Array
-    pose_range: Array
+    mean_pose: Annotated[Array, Shape("coordinates")]
+    pose_range: Annotated[Array, Shape(2, "coordinates")]
     movement: Movement
-    steady_within: float
-    steering: Steering | None = None
 
     def __post_init__(self) -> None:
-        (n_channels, n_features, n_bins), n_bands = self.predictor.shape, len(self.novelty.lowest)
-        n_coordinates = len(self.target_spec.coordinates)
-        if self.predictor.n_outputs != n_coordinates:
-            raise InputError("the predictor does not fit the targets")
-        if self.dynamics and self.dynamics.predictor.n_outputs != n_coordinates:
-            raise InputError("the dynamics do not fit the targets")
-        if (
-            self.dynamics
-            and self.dynamics.activity
-            and self.dynamics.activity.shape != self.predictor.shape
-        ):
-            raise InputError("the dynamics do not fit the channels and features")
-        if self.drift:
-            require_array("the mean while moving", self.drift.moving_mean, (n_features, n_channels))
-        if self.gate and self.gate.log_odds.shape != self.predictor.shape:
-            raise InputError("the gate does not fit the channels and features")
-        if steering := self.steering:
-            require_array("the intent at rest", steering.resting, (n_coordinates + 1,))
-            if steering.effort.shape != self.predictor.shape or self.gate:
-                raise InputError("the steering does not fit the rest of the model")
-        require_array("the imputer's noise", self.imputer.noise, (n_features, n_channels))
-        require_array("the error's gain", self.error_model.gain, (n_coordinates,))
-        require_array(
-            "the error's weights", self.error_model.weights, (n_bands + n_coordinates + 1,)
-        )
-        require_array("the error's bounds", self.error_model.bounds, (2,))
-        require_array("the importance of channels", self.importance.channels, (n_channels,))
-        require_array("the importance of bands", self.importance.bands, (n_features,))
-        require_array("the importance of bins", self.importance.bins, (n_bins,))
+        super().__post_init__()
         self.movement.require_fit(self.target_spec.targets)
-        require_array("mean_pose", self.mean_pose, (n_coordinates,))
-        require_array("pose_range", self.pose_range, (2, n_coordinates))
+        kinds = [head.kind for head in self.heads]
+        if kinds not in (["pose"], ["pose", "gate"], ["cursor"]):
+            raise InputError(f"A model cannot have the heads {kinds}.")
+
+    @property
+    def predictor(self) -> Predictor:
+        """That of the first head, which decodes the movement."""
+        return self.heads[0].predictor
+
+    def find(self, kind: type[SomeHead]) -> SomeHead | None:
+        """The head of that kind, if there is one."""
+        return next((head for head in self.heads if isinstance(head, kind)), None)
+
+    def head(self, kind: type[SomeHead]) -> SomeHead:
+        """The same, where there must be one."""
+        head = self.find(kind)
+        assert head, f"this model has no {kind.__name__}"
+        return head
+
+    def with_head(self, head: Head) -> Self:
+        """With this one in the place of the head of its kind."""
+        heads = tuple(head if own.kind == head.kind else own for own in self.heads)
+        return replace(self, heads=heads)

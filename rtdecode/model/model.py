@@ -1,14 +1,16 @@
 """A trained model, made of parts that last for different times and can each be replaced alone."""
 
 from dataclasses import asdict, dataclass, field, replace
+from typing import Annotated
 
-from rtdecode._core.arrays import require_array
 from rtdecode._core.errors import InputError, MismatchError
+from rtdecode._core.parts import OneOf, Part
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.experience import Experience
+from rtdecode.model.heads import CursorHead, GateHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
@@ -17,7 +19,7 @@ from rtdecode.predictors.base import Sum
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Part):
     """Made by `train`, stored by `save_model` and run by `Decoder`.
 
     It never changes. `dataclasses.replace` gives a copy with another part.
@@ -50,20 +52,17 @@ class Model:
     training: Provenance
     experience: Experience | None = None
     electrodes: dict[str, tuple[float, float, float]] = field(default_factory=dict)
-    up: str = ""
+    up: Annotated[str, OneOf("", "x", "y", "z", "-x", "-y", "-z")] = ""
 
     def __post_init__(self) -> None:
-        n_channels, n_features, _ = self.tensor_shape
-        if len(set(self.channels)) < n_channels:
+        super().__post_init__()
+        if len(set(self.channels)) < len(self.channels):
             raise InputError("two channels have the same name")
-        require_array("centre", self.alignment.centre, (n_features, n_channels))
-        require_array("the lowest levels", self.mapping.novelty.lowest, (self.features.n_bands,))
-        if self.mapping.predictor.shape != self.tensor_shape:
-            raise InputError("the predictor does not fit the channels and features")
-        if self.output.gate and not self.mapping.gate:
+        if self.output.gate and not self.mapping.find(GateHead):
             raise InputError("This model has no gate. Train one with `gate`.")
         if self.experience:
-            self.experience.require_fit(self.tensor_shape, len(self.coordinates))
+            if self.experience.newest.min() < self.features.n_bins - 1:
+                raise InputError("A stored example begins before the stored bins.")
             predictor = self.mapping.predictor
             is_pair = isinstance(predictor, Sum) and len(predictor.members) == 2
             if 0 < self.experience.trained_share < 1 and not is_pair:
@@ -104,6 +103,11 @@ class Model:
         """The name of each value in a frame's position."""
         return self.target_spec.coordinates
 
+    @property
+    def steers_cursor(self) -> bool:
+        """Whether it comes from a task, and so moves a cursor and decodes no recorded movement."""
+        return self.mapping.find(CursorHead) is not None
+
     def __repr__(self) -> str:
         return (
             f"<Model: {len(self.channels)} channels at {self.rate:g} Hz to "
@@ -126,7 +130,7 @@ def require_interchangeable(present: Model, new: Model) -> None:
             "targets": tuple(f"{t.name} ({t.unit})" for t in model.target_spec.targets),
             "`relative_to`": model.target_spec.relative_to,
             "coordinates": model.coordinates,
-            "kind": "a cursor's velocity" if model.mapping.steering else "a pose",
+            "kind": model.mapping.heads[0].kind,
         }
 
     def shown(value: object) -> str:

@@ -1,16 +1,18 @@
 """The part of a model that says what is done to a pose before it goes out."""
 
 from dataclasses import dataclass
-from numbers import Real
-from typing import Self
+from typing import Annotated, Self
 
-from rtdecode._core.errors import InputError
+from rtdecode._core.parts import Part, Range
 
 MAX_SMOOTHING_SECONDS = 5.0
 
+_ABOVE_0, _0_OR_MORE = "Give a number above 0.", "Give a number of 0 or more."
+_IN_SECONDS = f"Give it in seconds, from 0 to {MAX_SMOOTHING_SECONDS:g}."
+
 
 @dataclass(frozen=True, kw_only=True)
-class OutputPolicy:
+class OutputPolicy(Part):
     """Settings of the output stage. None of them needs training.
 
     Parameters
@@ -35,34 +37,15 @@ class OutputPolicy:
         Thresholds on the log-odds of moving. They differ so that the gate does not chatter.
     """
 
-    workspace_margin: float | None = 0.1
-    speed_factor: float | None = 1.1
-    max_speed: float | None = None
+    workspace_margin: Annotated[float | None, Range(0, 1e9, _0_OR_MORE)] = 0.1
+    speed_factor: Annotated[float | None, Range(1e-3, 1e9, _ABOVE_0)] = 1.1
+    max_speed: Annotated[float | None, Range(1e-9, 1e9, _ABOVE_0)] = None
     keep_bones: bool = True
-    steadiness: float = 1.0
-    smoothing_seconds: float = 0.0
+    steadiness: Annotated[float, Range(0, 1e9, _0_OR_MORE)] = 1.0
+    smoothing_seconds: Annotated[float, Range(0, MAX_SMOOTHING_SECONDS, _IN_SECONDS)] = 0.0
     gate: bool = False
     gate_opens_above: float = 0.0
     gate_shuts_below: float = -1.0
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.smoothing_seconds <= MAX_SMOOTHING_SECONDS:
-            raise InputError(
-                f"`smoothing_seconds` is {self.smoothing_seconds:g}. Give it in seconds, "
-                f"from 0 to {MAX_SMOOTHING_SECONDS:g}."
-            )
-        for name, least in [
-            ("workspace_margin", 0),
-            ("speed_factor", 1e-3),
-            ("max_speed", 1e-9),
-            ("steadiness", 0),
-        ]:
-            value = getattr(self, name)
-            if value is None and name != "steadiness":
-                continue
-            if not isinstance(value, Real) or not least <= float(value) <= 1e9:
-                lowest = "above 0" if least else "of 0 or more"
-                raise InputError(f"`{name}` is {value!r}. Give a number {lowest}.")
 
     @classmethod
     def unlimited(cls) -> Self:

@@ -1,15 +1,19 @@
 """The part of a model that says how it was trained. Decoding does not depend on it."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from rtdecode._core.arrays import Array, require_array
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.parts import Count, OneOf, Part, Shape
 from rtdecode._core.words import listed
 
 RELIABLE_SECONDS = 60.0  # of training data
 
 
 @dataclass(frozen=True)
-class Revision:
+class Revision(Part):
     """One update of a model.
 
     Attributes
@@ -30,8 +34,8 @@ class Revision:
         What it found, for the user to read.
     """
 
-    number: int
-    kind: str
+    number: Count
+    kind: Annotated[str, OneOf("aligned", "learned", "learned live")]
     date: str
     recordings: tuple[str, ...]
     seconds: float
@@ -53,7 +57,7 @@ class Revision:
 
 
 @dataclass(frozen=True, eq=False)
-class Provenance:
+class Provenance(Part):
     """How a model was trained, and how well it scored.
 
     Attributes
@@ -77,6 +81,9 @@ class Provenance:
         The release that trained it, and the day.
     history : tuple of Revision
         The updates since then, oldest first. `cv_r` is from the last one that learned.
+    identities : tuple of str
+        For a model from a file of an earlier format: the `model_id` by which the recordings of that
+        release know it, and last its present one.
     """
 
     method: str
@@ -88,13 +95,11 @@ class Provenance:
     simulated: bool
     bad_channels: tuple[str, ...]
     notes: tuple[str, ...]
-    fingerprints: Array
+    fingerprints: Annotated[Array, Shape("hashes", dtypes=(np.int64,))]
     version: str
     date: str
     history: tuple[Revision, ...] = ()
-
-    def __post_init__(self) -> None:
-        require_array("fingerprints", self.fingerprints, (None,), kind="i")
+    identities: tuple[str, ...] = ()
 
     @property
     def beats_chance(self) -> bool:

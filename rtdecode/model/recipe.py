@@ -9,13 +9,14 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.channels import match_channels, names_by_position, require_rate
 from rtdecode._core.limits import require_signal, require_tensor
+from rtdecode._core.parts import Part, Sizes
 from rtdecode.features.design import FilterDesign
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.quality.settings import ChannelChecks, ClockChecks, Hysteresis, RigChecks
 
 
 @dataclass(frozen=True)
-class Montage:
+class Montage(Part):
     """The input: named channels, in µV, at `rate` Hz.
 
     `n_unnamed` is how many channels the training source had if they had no names, or else 0.
@@ -26,6 +27,7 @@ class Montage:
     n_unnamed: int = 0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_signal(len(self.channels), self.rate)
 
     def find_channels(self, names: Sequence[str], named: bool, rate: float, source: str) -> Array:
@@ -37,7 +39,7 @@ class Montage:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Part):
     """The montage, the features as they were asked for, their filters, and the checks."""
 
     montage: Montage
@@ -49,9 +51,15 @@ class Recipe:
     hysteresis: Hysteresis
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         n_channels, n_features, _ = self.tensor_shape
         require_tensor(n_channels * n_features * self.features.hops_per_window)
         self.filters.require_fit(self.features, self.montage.rate)
+
+    def given_sizes(self) -> Sizes:
+        shape = self.tensor_shape
+        axes = dict(zip(("channels", "features", "bins"), shape, strict=True))
+        return {"tensor": shape, "bands": self.features.n_bands, **axes}
 
     @classmethod
     def of(cls, montage: Montage, features: FeatureSettings) -> Self:

@@ -6,13 +6,16 @@ from typing import Any
 from rtdecode._core.channel_names import kind_by_name
 from rtdecode._core.channels import left_out_notes
 from rtdecode._core.words import listed
+from rtdecode.model.heads import CursorHead, GateHead, PoseHead
 from rtdecode.model.model import Model
 
 
 def model_summary(model: Model) -> dict[str, Any]:
     """The model's settings and scores, as values that JSON can hold."""
-    training = {k: v for k, v in vars(model.training).items() if k != "fingerprints"}
-    training["history"] = [asdict(revision) for revision in model.training.history]
+    training = asdict(model.training)
+    del training["fingerprints"], training["identities"]
+    training["history"] = list(training["history"])
+    cursor, gate = model.mapping.find(CursorHead), model.mapping.find(GateHead)
     return {
         "kind": "model",
         "rate": model.rate,
@@ -26,10 +29,10 @@ def model_summary(model: Model) -> dict[str, Any]:
         "relative_to": model.target_spec.relative_to or None,
         "lead_seconds": model.target_spec.lead_seconds,
         "smoothing_seconds": model.output.smoothing_seconds,
-        "dynamics": model.mapping.dynamics is not None,
-        "steering": model.mapping.steering and model.mapping.steering.described,
+        "dynamics": _has_second_stage(model),
+        "steering": cursor and cursor.described,
         "output": asdict(model.output),
-        "gate": model.mapping.gate and asdict(model.mapping.gate.effect),
+        "gate": gate and asdict(gate.effect),
         "features": asdict(model.features),
         "training": training | {"unnamed_channels": model.recipe.montage.n_unnamed},
     }
@@ -58,12 +61,13 @@ def model_warnings(model: Model) -> list[str]:
             "a finer wiring check, constant bone lengths, and a top speed that is measured and not "
             "guessed."
         )
-    if model.mapping.steering and not model.alignment.rig.levels:
+    cursor = model.mapping.find(CursorHead)
+    if cursor and not model.alignment.rig.levels:
         warnings.append(
             "This model cannot yet notice wrong wiring or gains. It learns to in a task that has "
             "more than a minute of learning."
         )
-    if model.mapping.steering and not model.training.beats_chance:
+    if cursor and not model.training.beats_chance:
         warnings.append(
             "Control is at chance: this model cannot tell where the person wants to go. Check that "
             "the electrodes cover motor cortex, and that the person tries to move the cursor."
@@ -95,7 +99,7 @@ def model_rows(model: Model) -> list[tuple[str, str]]:
         (
             "Memory",
             "a second stage uses the movement's past"
-            if model.mapping.dynamics
+            if _has_second_stage(model)
             else "one window, with no second stage",
         ),
         ("Trained on", f"{data}, on {training.date}"),
@@ -103,15 +107,20 @@ def model_rows(model: Model) -> list[tuple[str, str]]:
     ]
     rows += [(f"Update {each.number}", each.described) for each in training.history]
     rows += [("Checks", _checks(model)), ("Limits", _limits(model))]
-    if steering := model.mapping.steering:
-        rows.append(("Steering", steering.described))
+    if cursor := model.mapping.find(CursorHead):
+        rows.append(("Steering", cursor.described))
     if target_spec.lead_seconds:
         rows.append(("Lead", f"predicts {1000 * target_spec.lead_seconds:g} ms ahead"))
     if model.output.smoothing_seconds:
         rows.append(("Smoothing", f"adds a delay of {1000 * model.output.smoothing_seconds:g} ms"))
-    if gate := model.mapping.gate:
+    if gate := model.mapping.find(GateHead):
         rows.append(("Gate", f"in cross-validation, {gate.effect.described(target_spec)}"))
     return rows
+
+
+def _has_second_stage(model: Model) -> bool:
+    pose = model.mapping.find(PoseHead)
+    return bool(pose and pose.dynamics)
 
 
 def _features(model: Model) -> str:
@@ -135,15 +144,15 @@ def _checks(model: Model) -> str:
 
 def _limits(model: Model) -> str:
     policy, movement, targets = model.output, model.mapping.movement, model.target_spec.targets
-    limits = []
-    if model.mapping.steering:
+    limits, cursor = [], model.mapping.find(CursorHead)
+    if cursor:
         limits.append("a cube from -1 to 1")
     elif policy.workspace_margin is not None:
         limits.append(f"the training range and {policy.workspace_margin:.0%} more")
     if policy.speed_factor is not None:
         fastest = targets[movement.top_speeds.argmax()]
         speed = policy.speed_factor * movement.top_speeds.max()
-        name = "the cursor" if model.mapping.steering else fastest.name
+        name = "the cursor" if cursor else fastest.name
         limits.append(f"{name} at up to {speed:.4g} {fastest.unit or 'units'} a second")
     if policy.max_speed is not None:
         limits.append(f"no marker faster than {policy.max_speed:g} a second")

@@ -7,12 +7,13 @@ so that compiled code never meets an inconsistent one. Nothing here needs scikit
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import reduce
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.errors import InputError
+from rtdecode._core.parts import Part, Shape
 
 
 class Predictor(ABC):
@@ -27,6 +28,11 @@ class Predictor(ABC):
     @abstractmethod
     def n_outputs(self) -> int:
         """The length of one prediction."""
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """What a `Shape` on a field that holds a predictor is compared with."""
+        return (*self.shape, self.n_outputs)
 
     def predict(self, X: Array) -> Array:
         """(samples, *shape) to (samples, n_outputs)."""
@@ -56,14 +62,15 @@ class LinearReadout(Predictor):
 
 
 @dataclass(frozen=True, eq=False)
-class Sum(Predictor):
+class Sum(Predictor, Part, kind="sum"):
     """Several predictors added up. An average has its weights folded into the members."""
 
-    members: tuple[Predictor, ...]
+    members: tuple[Annotated[Predictor, Shape("*inputs", "outputs")], ...]
 
     def __post_init__(self) -> None:
-        if len({(member.shape, member.n_outputs) for member in self.members}) != 1:
-            raise InputError("the members of a sum differ in shape")
+        super().__post_init__()
+        if not self.members:
+            raise InputError("A sum needs at least one member.")
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -3,29 +3,28 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array, row_blocks
+from rtdecode._core.arrays import Array, row_blocks
 from rtdecode._core.jit import compiled
+from rtdecode._core.parts import Part, Shape, Sizes
 from rtdecode.kernels.base import Kernel
 from rtdecode.predictors.base import LinearReadout
 
 
 @dataclass(frozen=True, eq=False)
-class KernelExpansion(LinearReadout):
+class KernelExpansion(LinearReadout, Part, kind="kernel expansion"):
     """Eq. 8: y_j = Σ_n α_nj k(X, X_n) + intercept_j, over the stored, embedded `points`."""
 
     kernel: Kernel
-    points: Array
-    alpha: Array
-    intercept: Array
+    points: Annotated[Array, Shape("points", "embedded")]
+    alpha: Annotated[Array, Shape("points", "outputs")]
+    intercept: Annotated[Array, Shape("outputs")]
 
-    def __post_init__(self) -> None:
-        require_array("intercept", self.intercept, (None,))
-        require_array("points", self.points, (None, self.kernel.size))
-        require_array("alpha", self.alpha, (len(self.points), self.n_outputs))
+    def given_sizes(self) -> Sizes:
+        return {"embedded": self.kernel.size}
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,7 +1,8 @@
-"""From a predictor, which is a tree of parts, to a flat `Readout` of the same function."""
+"""From predictors, which are trees of parts, to one flat `Readout` of the same functions."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.linear import LinearMap
 from rtdecode.predictors.projection import ProjectedExpansion
-from rtdecode.predictors.readout import EXPONENTIAL, GAUSSIAN, HEAD, LINEAR, PROJECTION, Readout
+from rtdecode.predictors.readout import EXPONENTIAL, GAUSSIAN, LINEAR, PROJECTION, TERM, Readout
 from rtdecode.predictors.scaling import Scaled, Scaler
 
 _KINDS: dict[type, int] = {
@@ -23,10 +24,6 @@ _KINDS: dict[type, int] = {
 }
 _NO_CLIP = 1e18
 _LINE = 16  # float32 values in a cache line
-
-
-class _NotFlatError(Exception):
-    pass
 
 
 class _Term(NamedTuple):
@@ -46,19 +43,47 @@ class _Term(NamedTuple):
     intercept: Array
 
 
-def readout_of(predictor: Predictor | None, n_slots: int) -> Readout:
-    """It has no heads if there is no predictor, or if that needs whole tensors, as sKL does."""
-    try:
-        terms = list(_terms(predictor, None)) if predictor else []
-    except _NotFlatError:
-        terms = []
-    n_outputs, n_lags = (predictor.n_outputs, predictor.shape[-1]) if predictor else (0, 1)
+def is_flat(predictor: Predictor) -> bool:
+    """Whether a readout can run it. It cannot if the predictor needs whole tensors, as sKL does."""
+    match predictor:
+        case Sum():
+            return all(map(is_flat, predictor.members))
+        case Scaled():
+            return is_flat(predictor.inner) and not _is_scaled(predictor.inner)
+        case KernelExpansion(kernel) | ProjectedExpansion(expansion=KernelExpansion(kernel)):
+            return type(kernel) in _KINDS
+    return isinstance(predictor, LinearMap)
+
+
+def _is_scaled(predictor: Predictor) -> bool:
+    if isinstance(predictor, Sum):
+        return any(map(_is_scaled, predictor.members))
+    return isinstance(predictor, Scaled)
+
+
+def output_slices(predictors: Sequence[Predictor]) -> list[slice]:
+    """Where each one's outputs lie in their readout."""
+    edges = accumulate((predictor.n_outputs for predictor in predictors), initial=0)
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def readout_of(predictors: Sequence[Predictor], n_slots: int) -> Readout:
+    """Of predictors that take the same tensors."""
+    terms = [
+        (term, own)
+        for predictor, own in zip(predictors, output_slices(predictors), strict=True)
+        if is_flat(predictor)
+        for term in _terms(predictor, None)
+    ]
+    intercept = np.zeros(sum(predictor.n_outputs for predictor in predictors))
     numbers, features = _Pool(), _Pool()
     projections: dict[tuple[bytes, ...], dict[str, float]] = {}
-    heads, n_traces, n_projected = [], 0, 0
-    for term in terms:
+    rows, n_traces, n_projected = [], 0, 0
+    for term, own in terms:
+        intercept[own] += term.intercept
         scales, clip = _scales(term)
-        key = tuple(a.tobytes() for a in (term.features, scales, term.spatial, term.temporal))
+        shared = term.features, scales, term.spatial, term.temporal, np.array(clip)
+        key = tuple(array.tobytes() for array in shared)
         n_values = len(term.temporal) * len(term.spatial)
         if key not in projections:
             projections[key] = {
@@ -75,7 +100,7 @@ def readout_of(predictor: Predictor | None, n_slots: int) -> Readout:
                 "largest_z": clip,
             }
             n_traces, n_projected = n_traces + len(term.spatial), n_projected + n_values
-        heads.append(
+        rows.append(
             {
                 "kind": term.kind,
                 "n_values": n_values,
@@ -83,21 +108,23 @@ def readout_of(predictor: Predictor | None, n_slots: int) -> Readout:
                 "projected_at": projections[key]["projected_at"],
                 "points_at": numbers.add(term.points.T),
                 "weights_at": numbers.add(term.weights.T),
+                "n_outputs": own.stop - own.start,
+                "outputs_at": own.start,
                 "rate": term.rate,
             }
         )
-    largest = max((max(len(term.features), len(term.points)) for term in terms), default=0)
+    largest = max((max(len(term.features), len(term.points)) for term, _ in terms), default=0)
     return Readout(
         projections=_table(list(projections.values()), PROJECTION),
-        heads=_table(heads, HEAD),
+        terms=_table(rows, TERM),
         features=features.joined(np.zeros(features.size, np.uint32)),
         numbers=numbers.joined(aligned_zeros(numbers.size)),
-        intercept=sum((term.intercept for term in terms), np.zeros(n_outputs)),
-        n_lags=int(n_lags),
+        intercept=intercept,
+        n_lags=int(predictors[0].shape[-1]) if predictors else 1,
         traces=aligned_zeros(n_slots, n_traces),
         projected=aligned_zeros(n_projected),
         scratch=aligned_zeros(largest),
-        outputs=np.zeros(n_outputs),
+        outputs=np.zeros(len(intercept)),
     )
 
 
@@ -108,22 +135,20 @@ def _terms(predictor: Predictor, scaler: Scaler | None) -> Iterator[_Term]:
         case Sum():
             for member in predictor.members:
                 yield from _terms(member, scaler)
-        case Scaled() if scaler is None:
+        case Scaled():
             yield from _terms(predictor.inner, predictor.scaler)
         case LinearMap():
             weights = _in_order(np.moveaxis(predictor.weights, -1, 0)).T
             yield _Term(scaler, *everything, LINEAR, 0, np.zeros(0), weights, predictor.intercept)
-        case KernelExpansion() if type(predictor.kernel) in _KINDS:
+        case KernelExpansion():
             points = _in_order(predictor.points.reshape(-1, *predictor.shape))
             yield _kernel_term(scaler, *everything, predictor, points)
-        case ProjectedExpansion(projection, expansion) if type(expansion.kernel) in _KINDS:
+        case ProjectedExpansion(projection, expansion):
             spatial, diagonal = projection.spatial, projection.spatial.diagonal()
             if np.array_equal(spatial, np.diag(diagonal)):
                 spatial = diagonal
             parts = projection.features, spatial, projection.temporal
             yield _kernel_term(scaler, *parts, expansion, expansion.points)
-        case _:
-            raise _NotFlatError
 
 
 def _kernel_term(

@@ -1,22 +1,20 @@
 """Linear maps from a tensor to the targets."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
-from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError
+from rtdecode._core.parts import Part, Shape
 from rtdecode.predictors.base import LinearReadout
 
 
 @dataclass(frozen=True, eq=False)
-class LinearMap(LinearReadout):
+class LinearMap(LinearReadout, Part, kind="linear map"):
     """y_j = ⟨B_j, X⟩ + intercept_j, where `weights` is (*shape, outputs)."""
 
-    weights: Array
-    intercept: Array
-
-    def __post_init__(self) -> None:
-        require_array("intercept", self.intercept, (None,))
-        require_array("weights", self.weights, (*self.shape, self.n_outputs))
+    weights: Annotated[Array, Shape("*inputs", "outputs")]
+    intercept: Annotated[Array, Shape("outputs")]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -36,12 +34,12 @@ class LinearMap(LinearReadout):
 
 
 @dataclass(frozen=True, eq=False)
-class FactoredMap(LinearMap):
+class FactoredMap(LinearMap, kind="factored map"):
     """Low-rank weights with their `factors`, for reading: (outputs, length, rank) for each mode."""
 
-    factors: tuple[Array, ...]
+    factors: tuple[Annotated[Array, Shape("outputs", "any", "any")], ...]
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for length, factor in zip(self.shape, self.factors, strict=True):
-            require_array("a factor", factor, (self.n_outputs, length, None))
+        if tuple(factor.shape[1] for factor in self.factors) != self.shape:
+            raise InputError(f"The factors do not fit weights of the shape {self.shape}.")

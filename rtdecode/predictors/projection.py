@@ -3,34 +3,38 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
-from rtdecode._core.arrays import Array, require_array
+import numpy as np
+
+from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
+from rtdecode._core.parts import Part, Shape, Sizes, TensorShape
 from rtdecode._core.rows import by_lag
 from rtdecode.predictors.base import LinearReadout
 from rtdecode.predictors.expansion import KernelExpansion
 
 
 @dataclass(frozen=True, eq=False)
-class Projection:
+class Projection(Part):
     """X ×_features `spatial` ×_lags `temporal`, which is a small (rows, traces) tensor.
 
     Only the listed `features` (in the order of `by_lag`) are read. `spatial` is
     (traces, features) and `temporal` is (rows, lags).
     """
 
-    shape: tuple[int, ...]
-    features: Array
-    spatial: Array
-    temporal: Array
+    shape: TensorShape
+    features: Annotated[Array, Shape("picked", dtypes=(np.int64,))]
+    spatial: Annotated[Array, Shape("traces", "picked")]
+    temporal: Annotated[Array, Shape("rows", "lags")]
 
     def __post_init__(self) -> None:
-        require_array("features", self.features, (None,), kind="i")
-        require_array("spatial", self.spatial, (None, len(self.features)))
-        require_array("temporal", self.temporal, (None, self.shape[-1]))
+        super().__post_init__()
         if not 0 <= self.features.min() <= self.features.max() < math.prod(self.shape[:-1]):
             raise InputError(f"features point outside a tensor of shape {self.shape}")
+
+    def given_sizes(self) -> Sizes:
+        return {"lags": self.shape[-1]}
 
     @cached_property
     def projected_shape(self) -> tuple[int, int]:
@@ -44,13 +48,14 @@ class Projection:
 
 
 @dataclass(frozen=True, eq=False)
-class ProjectedExpansion(LinearReadout):
+class ProjectedExpansion(LinearReadout, Part, kind="projected expansion"):
     """KTPLS on a projected tensor."""
 
     projection: Projection
     expansion: KernelExpansion
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.expansion.shape != self.projection.projected_shape:
             raise InputError(f"a kernel on {self.expansion.shape} does not fit its projection")
 

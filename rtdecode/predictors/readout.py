@@ -1,7 +1,7 @@
-"""A predictor laid out flat, for a compiled hop.
+"""Predictors laid out flat, for a compiled hop.
 
 Successive tensors share their bins. So each new bin is scaled and projected across its features
-once, into a few traces. A prediction then only mixes the traces' lags, and applies each head: a
+once, into a few traces. A prediction then only mixes the traces' lags, and applies each term: a
 linear map, or k* and the coefficients α. `layout` makes these from any usual predictor.
 """
 
@@ -19,7 +19,7 @@ from rtdecode.predictors.scaling import scaled
 LINEAR, GAUSSIAN, EXPONENTIAL = range(3)
 
 # A name that ends in "_at" is where an array begins: in `features`, in a slot of `traces`, in
-# `projected`, or else in `numbers`.
+# `projected`, in `outputs`, or else in `numbers`.
 PROJECTION = np.dtype(
     [
         *((name, np.int64) for name in ("n_features", "n_traces", "n_rows", "is_diagonal")),
@@ -28,23 +28,23 @@ PROJECTION = np.dtype(
         ("largest_z", np.float64),
     ]
 )
-HEAD = np.dtype(
+TERM = np.dtype(
     [
-        *((name, np.int64) for name in ("kind", "n_values", "n_points")),
-        *((f"{name}_at", np.int64) for name in ("projected", "points", "weights")),
+        *((name, np.int64) for name in ("kind", "n_values", "n_points", "n_outputs")),
+        *((f"{name}_at", np.int64) for name in ("projected", "points", "weights", "outputs")),
         ("rate", np.float64),
     ]
 )
 
 
 class Readout(NamedTuple):
-    """`traces` is a ring, with a slot for each bin. `outputs` is the newest prediction.
+    """`traces` is a ring, with a slot for each bin. `outputs` are the newest predictions.
 
-    With no heads it leaves `outputs` alone, and Python may fill them.
+    A predictor that needs whole tensors has no terms. Python puts its prediction in `intercept`.
     """
 
     projections: Array
-    heads: Array
+    terms: Array
     features: Array
     numbers: Array
     intercept: Array
@@ -80,8 +80,6 @@ def take_bin(readout: Readout, values: Array, slot: int) -> None:
 @in_place
 def read_out(readout: Readout, newest: int, stride: int) -> None:
     """Predict from the tensor that ends in the slot `newest`, and has every `stride`-th bin."""
-    if not len(readout.heads):
-        return
     numbers, outputs, n_lags = readout.numbers, readout.outputs, readout.n_lags
     readout.projected[:] = 0
     for each in readout.projections:
@@ -97,20 +95,20 @@ def read_out(readout: Readout, newest: int, stride: int) -> None:
 
     for j in range(len(outputs)):
         outputs[j] = readout.intercept[j]
-    for head in readout.heads:
-        x = readout.projected[head.projected_at : head.projected_at + head.n_values]
-        if head.kind != LINEAR:
-            points = numbers[head.points_at : head.points_at + head.n_values * head.n_points]
+    for term in readout.terms:
+        x = readout.projected[term.projected_at : term.projected_at + term.n_values]
+        if term.kind != LINEAR:
+            points = numbers[term.points_at : term.points_at + term.n_values * term.n_points]
             by_value, k_star = (
-                points.reshape(head.n_values, head.n_points),
-                readout.scratch[: head.n_points],
+                points.reshape(term.n_values, term.n_points),
+                readout.scratch[: term.n_points],
             )
-            exponents(by_value, x, head.rate, head.kind == EXPONENTIAL, k_star)
+            exponents(by_value, x, term.rate, term.kind == EXPONENTIAL, k_star)
             for n in range(len(k_star)):
                 k_star[n] = exp(k_star[n])
             x = k_star
-        for j in range(len(outputs)):
-            outputs[j] += _dot(numbers[head.weights_at + j * len(x) :], x)
+        for j in range(term.n_outputs):
+            outputs[term.outputs_at + j] += _dot(numbers[term.weights_at + j * len(x) :], x)
 
 
 @inlined

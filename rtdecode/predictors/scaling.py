@@ -1,13 +1,14 @@
 """Features in standard deviations from their training mean."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array, require_shape, row_blocks
+from rtdecode._core.arrays import Array, require_shape, row_blocks
 from rtdecode._core.errors import InputError
 from rtdecode._core.jit import compiled, inlined
+from rtdecode._core.parts import Part, Positive, Shape
 from rtdecode._core.rows import Rows, by_lag, from_lags
 from rtdecode.predictors.base import Predictor
 
@@ -16,7 +17,7 @@ CURVATURE = 1 / (2 * CLIP)  # the largest that keeps z + curvature · z² monoto
 
 
 @dataclass(frozen=True, eq=False)
-class Scaler:
+class Scaler(Part):
     """z = clip((x − mean) · gain), in float32. Features are in the order of `by_lag`.
 
     All lags of a feature share one mean and one gain. A constant feature has gain 0.
@@ -24,15 +25,10 @@ class Scaler:
     for more than a fall, as it does in amplitude.
     """
 
-    mean: Array
-    gain: Array
-    clip: float
-    curvature: Array
-
-    def __post_init__(self) -> None:
-        require_array("mean", self.mean, (None,))
-        require_array("gain", self.gain, self.mean.shape)
-        require_array("curvature", self.curvature, self.mean.shape)
+    mean: Annotated[Array, Shape("values")]
+    gain: Annotated[Array, Shape("values")]
+    clip: Positive
+    curvature: Annotated[Array, Shape("values")]
 
     @classmethod
     def fit(cls, X: Rows, curvature: float = 0.0) -> Self:
@@ -59,13 +55,14 @@ class Scaler:
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled(Predictor):
+class Scaled(Predictor, Part, kind="scaled"):
     """A predictor that was fitted on scaled tensors."""
 
     scaler: Scaler
     inner: Predictor
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if len(self.scaler.mean) != np.prod(self.shape[:-1]):
             raise InputError(f"{len(self.scaler.mean)} scales do not fit a shape of {self.shape}")
 

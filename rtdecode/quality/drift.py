@@ -6,24 +6,24 @@ is believed only as far as the channels in general show more change than chance 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
+from rtdecode._core.parts import Count, Part, Positive, Range, Seconds, Shape, Share
 from rtdecode._core.state import copy_into
 from rtdecode.quality.factor_model import Residuals
 from rtdecode.quality.spectra import SpectraModel
 
 UPDATE_DUE_ABOVE = 0.35  # this drift costs about 0.1 of R²
 
-_LEAST_SECONDS = 10.0  # of movement; a mean over less says more about the task than about the day
 _MAD_SQUARED = 0.455  # the median of a squared standard normal
 
 
 @dataclass(frozen=True, eq=False)
-class DriftModel:
+class DriftModel(Part):
     """What alignment needs to know of training.
 
     Attributes
@@ -46,17 +46,34 @@ class DriftModel:
         What updates have taken into the centre since the mapping last learned from movement.
     learned_live : bool
         The mapping has learned while decoding, so drift counts from the moment it takes over.
+    least_seconds : float
+        Of movement. A mean over less says more about the task than about the day.
+    quarantine_seconds : float
+        Signal waits this long before it counts, since the checks may be slow to notice a fault.
+    blocks_between_shifts, news_between_shifts : int, float
+        The centre moves after so many blocks, or after this share of the evidence so far if that
+        is more. Less would hardly move it.
+    own_share : float
+        Of a channel's importance, that which is its own. The rest is the imputer's error.
+    flattening_drift : float
+        A larger drift can hide all movement, and so is corrected even if none is seen.
     """
 
-    moving_mean: Array
-    least_movement: float
-    movement_seconds: float = 3.0
-    independent_seconds: float = 1.0
-    lasting_share: float = 0.01
-    memory_seconds: float = 300.0
-    error_per_drift: float = 0.75
-    earlier_drift: float = 0.0
+    moving_mean: Annotated[Array, Shape("features", "channels")]
+    least_movement: Positive
+    movement_seconds: Annotated[float, Range(0.001, 60)] = 3.0
+    independent_seconds: Seconds = 1.0
+    lasting_share: Annotated[float, Range(0.001, 1)] = 0.01
+    memory_seconds: Annotated[float, Range(10)] = 300.0
+    error_per_drift: Positive = 0.75
+    earlier_drift: Annotated[float, Range(0, 1000000.0)] = 0.0
     learned_live: bool = False
+    least_seconds: Seconds = 10.0
+    quarantine_seconds: Annotated[float, Range(0.001, 60)] = 2.0
+    blocks_between_shifts: Count = 8
+    news_between_shifts: Share = 0.03
+    own_share: Share = 2 / 3
+    flattening_drift: Positive = 0.35
 
 
 def least_movement(square_error: float) -> float:
@@ -105,7 +122,7 @@ def believable_shift(
     """
     is_power = np.arange(len(shift))[:, None] < len(shift) - spectra.n_signed
     seen, noise = seconds > 0, spectra.features.noise.reshape(shift.shape)
-    if seconds.max() < _LEAST_SECONDS:
+    if seconds.max() < model.least_seconds:
         return np.zeros_like(shift)
     chance = model.lasting_share + model.independent_seconds / np.maximum(seconds, 1e-3)
     typical_chance = float(np.median(chance[seen]))
@@ -132,10 +149,6 @@ class DriftTracker(NamedTuple):
     @classmethod
     def of(cls, shape: tuple[int, ...]) -> "DriftTracker":
         return cls(np.zeros(shape), np.zeros(shape[-1]))
-
-    @property
-    def has_enough(self) -> bool:
-        return bool(self.seconds.max() >= _LEAST_SECONDS)
 
     def shift(self, model: DriftModel, spectra: SpectraModel, centre: Array) -> Array:
         """What must be added to a model's `centre` to make it today's."""

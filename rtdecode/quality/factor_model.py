@@ -6,37 +6,33 @@ once those are explained is small and steady, so a fault of the rig stands out i
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array, require_shape
-from rtdecode._core.errors import InputError
+from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.jit import in_place
+from rtdecode._core.parts import Longest, Part, Range, Shape
 from rtdecode._core.state import copy_into, doubles
+
+# Slow potentials are in µV, and may be in a wrong unit, so these are wide.
+LOADINGS, MOST_FACTORS, VARIANCES = Range(-1e15, 1e15), Longest(1024), Range(1e-12)
 
 
 @dataclass(frozen=True, eq=False)
-class FactorModel:
+class FactorModel(Part):
     """x = mean + fᵀ loadings + ε, with f standard normal and ε of variance `noise`.
 
     `loadings` is (factors, values).
     """
 
-    mean: Array
-    loadings: Array
-    noise: Array
+    mean: Annotated[Array, Shape("values")]
+    loadings: Annotated[Array, Shape("factors", "values"), LOADINGS, MOST_FACTORS]
+    noise: Annotated[Array, Shape("values"), VARIANCES]
 
-    def __post_init__(self) -> None:
-        require_array("mean", self.mean, (None,))
-        require_array("loadings", self.loadings, (None, len(self.mean)))
-        require_array("noise", self.noise, self.mean.shape)
-        if (
-            self.noise.min() < 1e-12
-            or len(self.loadings) > 1024
-            or np.abs(self.loadings).max() > 1e15  # slow potentials are in µV, or in a wrong unit
-        ):
-            raise InputError("a factor model is out of range")
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return self.loadings.shape
 
     def split(self, deviations: Array, used: Array) -> tuple[Array, Array, Array]:
         """For each row of x − mean: the factors, their rest, and the distance, as `distance_of`."""

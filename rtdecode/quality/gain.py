@@ -15,29 +15,18 @@ from rtdecode._core.jit import compiled
 from rtdecode._core.state import doubles, singles
 from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
 from rtdecode.quality.levels import SPANS, LevelCheck, LevelModel, find_suspects, measure_deviation
-from rtdecode.quality.settings import RigChecks
-
-_MEMORY = 128  # windows
-_LASTING_SHARE = 0.15  # of a level's variance between windows, which no averaging removes
-_STRICTER_WHILE_TRACKING = 1.4  # a needless restart then costs only some precision
-_LEAST_COMMON_CHANGE = 0.06  # of all gains together; less does no harm, and is hard to measure
-_TREND_WINDOWS = (5, 14)  # the fewest and the most through which a line is fitted
-_LAG_STRICTNESS = 2.0  # a mean is given up well before its lag would raise an alarm
-_RACING_WINDOWS = 4.0  # gains that move by a whole limit within this many cannot be followed
-_STEP_FITS_BETTER = 2.0  # than a line, in squared error, before it is believed
-_LEAST_AFTER_STEP = 3  # windows; a briefer change may be an artefact
-_REWEIGHTINGS = 12
-_UNCHANGED_SIGMAS = 2.5
-_MOSTLY_UNCHANGED = 0.45  # of the channels
+from rtdecode.quality.settings import GainTracking, RigChecks
 
 
-def estimate_gains(levels: FactorModel, deviation: Array, known: Array, n_windows: float) -> Array:
+def estimate_gains(
+    levels: FactorModel, deviation: Array, known: Array, n_windows: float, tracking: GainTracking
+) -> Array:
     """Log gains, from the mean `deviation` of the levels over `n_windows`; 0 where not `known`.
 
     If only some channels have changed, the others show what the factors were, and the estimate is
     exact. That is tried first. Otherwise all gains are taken to come from one normal distribution.
     """
-    share = _LASTING_SHARE + (1 - _LASTING_SHARE) / math.sqrt(n_windows)
+    share = tracking.lasting_share + (1 - tracking.lasting_share) / math.sqrt(n_windows)
     deviation, noise = np.where(known, deviation, 0), share * levels.noise
     residuals = Residuals.of(levels)
 
@@ -45,24 +34,23 @@ def estimate_gains(levels: FactorModel, deviation: Array, known: Array, n_window
         rest = residuals.rest_given(deviation - common, known * share / (noise + variance))
         return np.asarray(rest * known)
 
-    common = _clear_or_zero(float(np.mean(deviation[known])))
+    def clear_or_zero(common: float) -> float:
+        return common if abs(common) > tracking.least_common_change else 0.0
+
+    common = clear_or_zero(float(np.mean(deviation[known])))
     spread = float(np.var(rest_given(common, 0.0)[known])) + 1e-6
     dense = common + rest_given(common, spread) * spread / (spread + noise)
 
-    common = _clear_or_zero(float(np.median(deviation[known])))
+    common = clear_or_zero(float(np.median(deviation[known])))
     rest = rest_given(common, spread)
-    for _ in range(_REWEIGHTINGS):
+    for _ in range(tracking.reweightings):
         rest = rest_given(common, np.maximum(rest**2 - noise, 0))
-    changed = rest**2 > _UNCHANGED_SIGMAS**2 * noise
-    is_sparse = np.mean(~changed[known]) >= _MOSTLY_UNCHANGED
+    changed = rest**2 > tracking.unchanged_sigmas**2 * noise
+    is_sparse = np.mean(~changed[known]) >= tracking.mostly_unchanged
     return np.asarray((common + rest * changed if is_sparse else dense) * known)
 
 
-def _clear_or_zero(common_gain: float) -> float:
-    return common_gain if abs(common_gain) > _LEAST_COMMON_CHANGE else 0.0
-
-
-def windows_since_step(values: Array) -> int:
+def windows_since_step(values: Array, step_fits_better: float) -> int:
     """How many of these values, newest first, follow a step. 0 if a line describes them as well.
 
     A line through a step would overshoot, and so would one through a brief artefact at its end.
@@ -72,7 +60,7 @@ def windows_since_step(values: Array) -> int:
     left_by_line = centred @ centred - (age @ centred) ** 2 / (age @ age)
     left_by_step = centred @ centred - np.cumsum(centred)[:-1] ** 2 * n / (n_newer * (n - n_newer))
     best = int(left_by_step.argmin())
-    return int(n_newer[best]) if _STEP_FITS_BETTER * left_by_step[best] < left_by_line else 0
+    return int(n_newer[best]) if step_fits_better * left_by_step[best] < left_by_line else 0
 
 
 class GainVerdict(NamedTuple):
@@ -98,7 +86,9 @@ class GainTracker:
         self.model, self._checks = model, checks
         self.log_gains = np.zeros(n_channels)
         self._check = LevelCheck.of(model, checks.most_suspects)
-        self._history = np.full((_MEMORY, n_channels), np.nan, np.float32)  # newest first
+        self._history = np.full(
+            (checks.gain_tracking.memory_windows, n_channels), np.nan, np.float32
+        )  # newest first
         self._n_steady = 0  # the newest windows, since the last drift
         self._is_racing = False  # drifting faster than it can be followed
         self._alarms = 0
@@ -144,9 +134,11 @@ class GainTracker:
         deviation = np.median(deviations, axis=0)
         if self._fits(deviation, sound, len(SPANS) - 1):
             return self.model.log_gains
-        return np.asarray(
-            self.model.log_gains + estimate_gains(self.model.levels, deviation, sound, len(levels))
-        )
+        return np.asarray(self.model.log_gains + self._estimate(deviation, sound, len(levels)))
+
+    def _estimate(self, deviation: Array, known: Array, n_windows: float) -> Array:
+        tracking = self._checks.gain_tracking
+        return estimate_gains(self.model.levels, deviation, known, n_windows, tracking)
 
     def _fits(self, errors: Array, known: Array, span: int) -> bool:
         n_suspects, unsettled = find_suspects(
@@ -160,7 +152,7 @@ class GainTracker:
             self.log_gains = np.zeros_like(self.log_gains)
             self._history[:], self._is_racing = np.nan, False
             return
-        change = estimate_gains(self.model.levels, deviation, sound, 1)
+        change = self._estimate(deviation, sound, 1)
         if not jumped[sound].all():
             distance_of(self._check.levels, (deviation - self.log_gains) * sound, sound & ~jumped)
             change = self.log_gains + self._check.levels.rest
@@ -176,12 +168,12 @@ class GainTracker:
     def _remember(self, deviation: Array) -> None:
         """Refine the gains from the history, as far back as they have been steady."""
         self._history[1:], self._history[0] = self._history[:-1], deviation
-        self._n_steady = min(self._n_steady + 1, _MEMORY)
+        self._n_steady = min(self._n_steady + 1, len(self._history))
         self._is_racing = False
         is_tracking = bool(np.count_nonzero(self.log_gains))
         if is_tracking and self._follow_drift():
             return
-        strictness = _STRICTER_WHILE_TRACKING if is_tracking else 1.0
+        strictness = self._checks.gain_tracking.strictness_while_tracking if is_tracking else 1.0
         for span, length in list(enumerate(SPANS))[1:]:
             mean, known, n_windows = _mean_of(self._history[:length])
             if n_windows == length and not self._fits(
@@ -194,24 +186,28 @@ class GainTracker:
 
     def _follow_drift(self) -> bool:
         """A mean would trail gains that keep moving, so follow a line through them instead."""
-        mean, known, n_windows = _mean_of(self._history[: _TREND_WINDOWS[1]])
-        if n_windows < _TREND_WINDOWS[0]:
+        tracking = self._checks.gain_tracking
+        fewest, most = tracking.trend_windows
+        mean, known, n_windows = _mean_of(self._history[:most])
+        if n_windows < fewest:
             return False
         age = np.arange(n_windows) - (n_windows - 1) / 2
         centred = np.nan_to_num(self._history[:n_windows] - mean)
         slope = age @ centred / (age @ age)
         lag = slope * age[0]
-        if self._fits(_LAG_STRICTNESS * lag, known, span=1):
+        if self._fits(tracking.lag_strictness * lag, known, span=1):
             return False
-        if n_since := windows_since_step(centred @ (slope * known)):
-            if n_since >= _LEAST_AFTER_STEP:
+        if n_since := windows_since_step(centred @ (slope * known), tracking.step_fits_better):
+            if n_since >= tracking.least_after_step:
                 self._history[n_since:], self._n_steady = np.nan, n_since
                 self._refine()
             return True
         self._adopt(mean + lag, known, n_windows / 4)  # a line's end is as uncertain as that mean
         self._n_steady = SPANS[1]
-        is_sure = n_windows >= _TREND_WINDOWS[1] / 2 + 1
-        self._is_racing = is_sure and not self._fits(_RACING_WINDOWS * slope, known, span=1)
+        is_sure = n_windows >= most / 2 + 1
+        self._is_racing = is_sure and not self._fits(
+            tracking.fast_drift_windows * slope, known, span=1
+        )
         return True
 
     def _refine(self) -> None:
@@ -222,7 +218,7 @@ class GainTracker:
             self._adopt(mean, known, n_windows)
 
     def _adopt(self, deviation: Array, known: Array, n_windows: float) -> None:
-        estimate = estimate_gains(self.model.levels, deviation, known, n_windows)
+        estimate = self._estimate(deviation, known, n_windows)
         in_range = np.abs(estimate) <= math.log(self._checks.largest_gain_change)
         self.log_gains = np.where(known & in_range, estimate, self.log_gains)
 

@@ -7,32 +7,24 @@ in place of one of them that noise would no longer cancel, so the imputed value 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Annotated
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
-from rtdecode._core.errors import InputError
+from rtdecode._core.arrays import Array
+from rtdecode._core.parts import Part, Shape
+from rtdecode.quality.factor_model import LOADINGS, MOST_FACTORS, VARIANCES
 
 
 @dataclass(frozen=True, eq=False)
-class Imputer:
+class Imputer(Part):
     """A factor model: a bin is `loadings` times standard normal factors, plus its own `noise`.
 
     `loadings` is (factors, bands, channels), and `noise` is a variance for each band and channel.
     """
 
-    loadings: Array
-    noise: Array
-
-    def __post_init__(self) -> None:
-        require_array("noise", self.noise, (None, None))
-        require_array("loadings", self.loadings, (None, *self.noise.shape))
-        if (
-            self.noise.min() < 1e-12
-            or len(self.loadings) > 1024
-            or np.abs(self.loadings).max() > 1e15
-        ):
-            raise InputError("the imputer's factors are out of range")
+    loadings: Annotated[Array, Shape("factors", "features", "channels"), LOADINGS, MOST_FACTORS]
+    noise: Annotated[Array, Shape("features", "channels"), VARIANCES]
 
     def for_mask(self, masked: Array) -> Callable[[Array], Array]:
         """A map from (..., bands, channels) to the masked channels' conditional mean."""

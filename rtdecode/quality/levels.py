@@ -6,12 +6,13 @@ which no gain changes, and its effect is subtracted. A change of gain is what is
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
+from rtdecode._core.parts import Part, Positive, Shape
 from rtdecode._core.state import doubles
 from rtdecode.features.median import count_of
 from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
@@ -20,7 +21,7 @@ SPANS = (1, 4, 24)  # in windows: a large change shows in the first, and a small
 
 
 @dataclass(frozen=True, eq=False)
-class LevelModel:
+class LevelModel(Part):
     """The levels of training, and how far their mean over each of `SPANS` may stray.
 
     Attributes
@@ -41,22 +42,13 @@ class LevelModel:
         The gains that these levels have, relative to those that the mapping was trained with.
     """
 
-    texture: FactorModel
-    texture_limit: float
-    state_effect: Array
-    levels: FactorModel
-    channel_limits: Array
-    distance_limits: Array
-    log_gains: Array
-
-    def __post_init__(self) -> None:
-        require_array("the mean texture", self.texture.mean, (2 * len(self.levels.mean),))
-        require_array(
-            "state_effect", self.state_effect, (len(self.texture.loadings), len(self.levels.mean))
-        )
-        require_array("channel_limits", self.channel_limits, (len(SPANS), len(self.levels.mean)))
-        require_array("log_gains", self.log_gains, self.levels.mean.shape)
-        require_array("distance_limits", self.distance_limits, (len(SPANS),))
+    texture: Annotated[FactorModel, Shape("states", "2 * channels")]
+    texture_limit: Positive
+    state_effect: Annotated[Array, Shape("states", "channels")]
+    levels: Annotated[FactorModel, Shape("factors", "channels")]
+    channel_limits: Annotated[Array, Shape(len(SPANS), "channels")]
+    distance_limits: Annotated[Array, Shape(len(SPANS))]
+    log_gains: Annotated[Array, Shape("channels")]
 
 
 class LevelCheck(NamedTuple):

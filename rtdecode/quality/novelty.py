@@ -6,12 +6,13 @@ gain moves, and a pattern across channels, which moved or swapped electrodes cha
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, aligned_zeros, require_array
+from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import in_place
+from rtdecode._core.parts import Part, Positive, Range, Shape
 from rtdecode._core.state import doubles
 from rtdecode.features.sliding import SlidingTensor, slot_of
 from rtdecode.quality.latch import Latch, set_latch
@@ -23,20 +24,16 @@ _PATTERN_MARGIN = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class NoveltyDetector:
+class NoveltyDetector(Part):
     """Bounds on each band's level, and the largest pattern of training.
 
     Familiarity falls from 1 at that pattern to 0 at `pattern_margin` times it.
     """
 
-    lowest: Array
-    highest: Array
-    largest_pattern: float
-    pattern_margin: float
-
-    def __post_init__(self) -> None:
-        require_array("lowest", self.lowest, (None,))
-        require_array("highest", self.highest, self.lowest.shape)
+    lowest: Annotated[Array, Shape("bands")]
+    highest: Annotated[Array, Shape("bands")]
+    largest_pattern: Positive
+    pattern_margin: Annotated[float, Range(1.001)]
 
     @classmethod
     def fit(cls, summaries: Array) -> Self:

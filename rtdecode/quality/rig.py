@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
+from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Status
+from rtdecode._core.parts import Part
 from rtdecode._core.state import Pinned
 from rtdecode._core.words import listed
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
@@ -34,7 +35,6 @@ from rtdecode.quality.swaps import NO_PAIR, SwapCheck
 from rtdecode.quality.windows import Window
 from rtdecode.quality.wiring import WiringCheck, WiringModel
 
-_USUAL_NOVELTY = 0.45  # of the limit; nine windows in ten stay below it on a sound rig
 _RECOVERED_SECONDS = 1.0
 
 _CHECK_THE_CONNECTOR = ". Check the connector."
@@ -60,21 +60,12 @@ class Trouble(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class RigModel:
+class RigModel(Part):
     """What training saw of the rig. A part is `None` where it could not be learned."""
 
     wiring: WiringModel | None = None
     levels: LevelModel | None = None
     spectra: SpectraModel | None = None
-
-    def require_fit(self, n_bands: int, n_channels: int) -> None:
-        if self.wiring:
-            require_array("usual_mismatch", self.wiring.usual_mismatch, (n_channels,))
-        if self.levels:
-            require_array("the mean levels", self.levels.levels.mean, (n_channels,))
-        if self.spectra:
-            require_array("the mean spectra", self.spectra.features.mean, (n_bands * n_channels,))
-            require_array("the spectra's limits", self.spectra.channel_limits, (n_channels,))
 
 
 class RigMonitor:
@@ -227,5 +218,5 @@ class RigMonitor:
             self.health = 1.0
             return None
         novelty, is_unfamiliar = self._mask_for_spectra(off_level, most_suspects)
-        self.health = min(max((1 - novelty) / (1 - _USUAL_NOVELTY), 0.0), 1.0)
+        self.health = min(max((1 - novelty) / (1 - self._checks.usual_novelty), 0.0), 1.0)
         return Trouble(Status.UNFAMILIAR, _UNLIKE_THE_SPECTRA) if is_unfamiliar else None

@@ -5,13 +5,13 @@ way that the brain never did. That shows even while each feature alone is within
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, require_array
-from rtdecode._core.errors import InputError
+from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
+from rtdecode._core.parts import Part, Positive, Range, Shape
 from rtdecode._core.state import doubles
 from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
 from rtdecode.quality.rewirings import Rewiring, likely_rewirings, swap
@@ -22,7 +22,7 @@ _LEAST_COMPARED = 0.75  # of the sound channels
 
 
 @dataclass(frozen=True, eq=False)
-class SpectraModel:
+class SpectraModel(Part):
     """How the features' means over a window vary together, and how far they may stray.
 
     Attributes
@@ -38,15 +38,10 @@ class SpectraModel:
         they are given more room.
     """
 
-    features: FactorModel
-    channel_limits: Array
-    distance_limit: float
-    n_signed: int
-
-    def __post_init__(self) -> None:
-        require_array("channel_limits", self.channel_limits, (None,))
-        if self.channel_limits.min() <= 0:
-            raise InputError("a limit on the spectra is not positive")
+    features: Annotated[FactorModel, Shape("factors", "features * channels")]
+    channel_limits: Annotated[Array, Shape("channels"), Range(1e-9)]
+    distance_limit: Positive
+    n_signed: Annotated[int, Range(0, 256)]
 
 
 class SpectraCheck(NamedTuple):

@@ -31,7 +31,7 @@ def compile_rig_checks() -> None:
         LevelModel(texture, 1.0, zeros[None], factors, *limits, zeros),
         spectra,
     )
-    believable_shift(DriftModel(zeros[None], 0.0), spectra, ones[None], 60 * ones)
+    believable_shift(DriftModel(zeros[None], 1.0), spectra, ones[None], 60 * ones)
     window = WindowMeter.of(n, 1, 1, 1, 1).window
     rig = RigMonitor(["ch"] * n, checks, Hysteresis(), checks.block_seconds)
     rig.set_model(model, checks, Hysteresis(), zeros[None], window)

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, aligned_zeros, require_array
+from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import compiled, in_place
+from rtdecode._core.parts import Part, Positive, Shape, Share
 from rtdecode._core.state import doubles, singles
 from rtdecode.quality.correlations import GROUP_SIZE, groups
 from rtdecode.quality.rewirings import Rewiring, likely_rewirings, swap
 
 
 @dataclass(frozen=True, eq=False)
-class WiringModel:
+class WiringModel(Part):
     """The correlations of training, and how far they may stray.
 
     Attributes
@@ -32,19 +33,12 @@ class WiringModel:
         A rewiring is believed if it explains this share of the mismatch in the rows that it moves.
     """
 
-    correlations: Array
-    usual_mismatch: Array
-    largest_mismatch: float
-    least_common: Array
-    bridged_above: Array
-    explained_share: float
-
-    def __post_init__(self) -> None:
-        require_array("usual_mismatch", self.usual_mismatch, (None,))
-        n = len(self.usual_mismatch)
-        require_array("correlations", self.correlations, (n, min(n, GROUP_SIZE)))
-        require_array("least_common", self.least_common, (n,))
-        require_array("bridged_above", self.bridged_above, (n,))
+    correlations: Annotated[Array, Shape("channels", f"min(channels, {GROUP_SIZE})")]
+    usual_mismatch: Annotated[Array, Shape("channels")]
+    largest_mismatch: Positive
+    least_common: Annotated[Array, Shape("channels")]
+    bridged_above: Annotated[Array, Shape("channels")]
+    explained_share: Share
 
 
 class WiringCheck(NamedTuple):

@@ -17,6 +17,7 @@ from rtdecode._core.worker import Worker
 from rtdecode.decoding.decoder import Decoder, compile_kernels
 from rtdecode.estimators.weighted import fit_weighted
 from rtdecode.model.changes import changed_mapping, changes_between
+from rtdecode.model.heads import PoseHead
 from rtdecode.model.model import Model
 from rtdecode.recordings.description import Output
 from rtdecode.recordings.recording import Track
@@ -197,6 +198,6 @@ def _compile_learned_kernels(model: Model) -> None:
     random, n = np.random.default_rng(0), _ROWS_TO_COMPILE
     X = Rows.of(random.standard_normal((n, *model.tensor_shape), np.float32))
     predictor = fit_weighted(X, random.standard_normal((n, len(model.coordinates))), np.ones(n))
-    mapping = replace(model.mapping, predictor=predictor, dynamics=Inheritance.of(model).dynamics)
+    mapping = model.mapping.with_head(PoseHead(predictor, Inheritance.of(model).dynamics))
     mapping = changed_mapping(model.mapping, changes_between(model.mapping, mapping))
     compile_kernels(replace(model, mapping=mapping, experience=None))

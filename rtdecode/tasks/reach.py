@@ -16,6 +16,7 @@ from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import Frame, Status
 from rtdecode._core.limits import require_signal
 from rtdecode.decoding.decoder import Decoder
+from rtdecode.model.heads import CursorHead
 from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage
 from rtdecode.recordings.task_log import Entry, Pause, Resume, Rules, TaskLog, Update
@@ -242,17 +243,16 @@ class ReachTask:
     def _take_over(self, model: Model) -> None:
         self.model, self._n_updates = model, self._n_updates + 1
         self.decoder.set_model(model)
-        training, steering = model.training, model.mapping.steering
-        assert steering
+        training, cursor = model.training, model.mapping.head(CursorHead)
         self._course.has_control = training.beats_chance
         self._unstamped.append(
             Update(
                 self._n_updates,
                 training.cv_r,
                 training.chance_r,
-                steering.delay_seconds,
-                steering.gain,
-                steering.smoothing_seconds,
+                cursor.delay_seconds,
+                cursor.gain,
+                cursor.smoothing_seconds,
             )
         )
 
@@ -277,7 +277,7 @@ def first_model(montage: Montage, dimensions: int | None, earlier: Model | None)
     if earlier is None:
         return blank_model(montage, dimensions or 3)
     require_type(earlier, Model, "load_model")
-    if not earlier.mapping.steering:
+    if not earlier.steers_cursor:
         raise InputError(
             "This model decodes recorded movement, and a task goes on only from the model of an "
             "earlier task. Start without a model."

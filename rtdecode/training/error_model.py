@@ -32,10 +32,11 @@ def fit_error_model(
     moving = moves(usual)
     gain = 1 / np.where(moving, usual.std(axis=0) * np.sqrt(moving.mean()), np.inf)
     squared = np.square((held_out - recorded) * gain).mean(axis=1)
+    n_cues = summaries.shape[1] + held_out.shape[1]
     unfitted = ErrorModel(
-        gain, np.zeros(0), 0.0, np.zeros(2), RECENT_SECONDS, _FLOOR, is_relative=True
+        gain, np.zeros(n_cues), 0.0, np.zeros(2), RECENT_SECONDS, _FLOOR, is_relative=True
     )
-    cues = np.empty((len(held_out), summaries.shape[1] + held_out.shape[1]))
+    cues = np.empty((len(held_out), n_cues))
     stage = Confidence.of(unfitted, held_out[0], row_seconds)
     find_all_cues(stage, doubles(summaries), doubles(held_out), cues)
 

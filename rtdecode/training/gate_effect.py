@@ -3,7 +3,7 @@
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode.model.gate import GateEffect
+from rtdecode.model.heads import GateEffect
 
 _REST_BEFORE_ONSET_SECONDS = 0.3
 _SPEED_SPAN_SECONDS = 0.1  # on each side

@@ -1,19 +1,17 @@
 """Training the gate: a binomial tensor GLM of moving against resting."""
 
-from itertools import accumulate
-
 import numpy as np
 
 from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Progress
 from rtdecode._core.rows import Rows
-from rtdecode.decoding.output import gate_is_open
+from rtdecode.decoding.gate import GateStage, follow_gate
 from rtdecode.estimators.glm.decoders import fit_maps
 from rtdecode.estimators.glm.families import BINOMIAL
 from rtdecode.estimators.glm.structures import cp
 from rtdecode.estimators.tuning import blocked_folds, rows_that_fit
-from rtdecode.model.gate import Gate
+from rtdecode.model.heads import GateHead
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.scaling import Scaled, Scaler
@@ -25,7 +23,7 @@ REST_BELOW = 0.15  # of the 95th percentile of the speed
 LEAST_SHARE = 0.05  # of the time, for each of moving and resting
 
 
-def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
+def train_gate(examples: Examples, held_out: Array, progress: Progress) -> GateHead:
     """`held_out` are the decoder's cross-validated positions, on which the effect is measured."""
     step = examples.settings.bin_seconds
     speed = recorded_speed(examples.Y, step)
@@ -43,13 +41,12 @@ def train_gate(examples: Examples, held_out: Array, progress: Progress) -> Gate:
         log_odds[test] = examples.X[test].collect(predictor.predict)[:, 0]
         progress(done / (len(folds) + 1))
 
-    thresholds = OutputPolicy.gate_opens_above, OutputPolicy.gate_shuts_below
-    states = accumulate(
-        log_odds, lambda was, odds: gate_is_open(was, odds, *thresholds), initial=True
-    )
-    is_fresh = np.array(list(states)[1:])
+    stage, is_fresh = GateStage.of(np.zeros(1), OutputPolicy(), None), np.zeros(len(moving), bool)
+    for row, value in enumerate(log_odds):
+        stage.log_odds[0] = value
+        is_fresh[row] = follow_gate(stage)
     gated = held_out[np.maximum.accumulate(np.arange(len(held_out)) * is_fresh)]
-    return Gate(
+    return GateHead(
         _fit(examples.X, moving), least_speed, measure_effect(held_out, gated, moving, step)
     )
 

@@ -13,6 +13,7 @@ from rtdecode._core.progress import no_progress
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score
 from rtdecode.estimators.weighted import fit_weighted
 from rtdecode.model.experience import Experience
+from rtdecode.model.heads import PoseHead
 from rtdecode.model.model import Model
 from rtdecode.predictors.base import Predictor
 from rtdecode.training.error_model import fit_error_model
@@ -60,7 +61,7 @@ class LearningSettings:
 
 
 def require_pose_model(model: Model) -> None:
-    if model.mapping.steering:
+    if model.steers_cursor:
         raise InputError(
             "This model steers a cursor, so it learns from targets and not from recorded movement. "
             "Leave out `learn`, or go on calibrating it in a task."
@@ -233,7 +234,7 @@ class Learner:
     def _best_mix(self, mixes: list[Mix], usual: Array) -> Mix:
         """By the earlier blocks alone, so that the newest is a fair test. At first, an even one."""
         if not self._recent:
-            has_dynamics = self.model.mapping.dynamics is not None
+            has_dynamics = self.model.mapping.head(PoseHead).dynamics is not None
             return Mix(0.5 if self._inheritance.predictor else 0.0, has_dynamics)
         recorded = np.vstack([each.recorded for each in self._recent])
 

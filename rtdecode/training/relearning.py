@@ -12,6 +12,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import ModelError
 from rtdecode._core.scores import moves
 from rtdecode.model.experience import Experience
+from rtdecode.model.heads import PoseHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.provenance import Revision
@@ -46,7 +47,9 @@ class Inheritance:
     def of(cls, model: Model) -> Self:
         experience, predictor = model.experience, model.mapping.predictor
         share = experience.trained_share if experience else 1.0
-        dynamics = model.mapping.dynamics or (experience.dynamics if experience else None)
+        dynamics = model.mapping.head(PoseHead).dynamics or (
+            experience.dynamics if experience else None
+        )
         if 0 < share < 1:
             assert isinstance(predictor, Sum)
             predictor = _times(predictor.members[1], 1 / share)
@@ -75,13 +78,15 @@ class Inheritance:
             both = Sum((_times(refitted, 1 - share), _times(self.predictor, share)))
             refitted = both if share < 1 else self.predictor
         dynamics = self.dynamics if mix.has_dynamics else None
-        return replace(mapping, predictor=refitted, dynamics=dynamics)
+        head = replace(mapping.head(PoseHead), predictor=refitted, dynamics=dynamics)
+        return mapping.with_head(head)
 
 
 def predicted(mapping: Mapping, examples: Examples) -> Array:
     """The poses of both stages, before the output stage."""
-    poses = examples.X.collect(mapping.predictor.predict)
-    return _second_stage(mapping.dynamics, examples)(poses) if mapping.dynamics else poses
+    head = mapping.head(PoseHead)
+    poses = examples.X.collect(head.predictor.predict)
+    return _second_stage(head.dynamics, examples)(poses) if head.dynamics else poses
 
 
 def squared_errors(poses: Array, recorded: Array, usual: Array) -> Array:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from rtdecode._core.arrays import Array
 from rtdecode._core.scores import mean_r
 from rtdecode.decoding.output import OutputStage
+from rtdecode.model.heads import PoseHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.training.examples import Examples
@@ -24,9 +25,10 @@ def with_steadying(mapping: Mapping, held_out: Array, examples: Examples) -> Map
     poses, recorded = held_out[-_MOST_ROWS:], examples.Y[-_MOST_ROWS:]
     policy = replace(OutputPolicy.unlimited(), steadiness=1.0)
     least_error = math.exp(min(mapping.error_model.bounds[0], 0) / 2)
+    head = mapping.head(PoseHead)
     for multiple in _MULTIPLES:
-        steadied = replace(mapping, steady_within=multiple * least_error)
+        steadied = mapping.with_head(replace(head, steady_within=multiple * least_error))
         emitted = OutputStage.of(steadied, policy, examples.settings.bin_seconds).follow(poses)
         if mean_r(emitted, recorded) >= mean_r(poses, recorded) - _MOST_LOSS:
             return steadied
-    return replace(mapping, steady_within=0.0)
+    return mapping.with_head(replace(head, steady_within=0.0))

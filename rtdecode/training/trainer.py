@@ -18,6 +18,7 @@ from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.methods import find_method
 from rtdecode.estimators.tuning import Tunable, Tuned, tune
 from rtdecode.features.settings import FeatureSettings
+from rtdecode.model.heads import Head, PoseHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.output_policy import OutputPolicy
@@ -259,11 +260,12 @@ class Trainer:
     def _mapping(
         self, method: Tunable, tuned: Tuned, dynamics: Dynamics | None, stages: Stages
     ) -> Mapping:
-        examples, gate = self.examples, None
+        examples = self.examples
+        heads: list[Head] = [PoseHead(tuned.predictor, dynamics)]
         if self.output.gate:
             from rtdecode.training.gating import train_gate  # tensorly is slow to import
 
-            gate = train_gate(examples, tuned.held_out, stages("Training the gate"))
+            heads.append(train_gate(examples, tuned.held_out, stages("Training the gate")))
         progress = stages("Measuring what the model uses")
         error_model = fit_error_model(
             self._summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
@@ -271,9 +273,7 @@ class Trainer:
         effort = _EFFORT_IF_COSTLY if method.is_costly else 1.0
         mapping = Mapping(
             target_spec=self.target_spec,
-            predictor=tuned.predictor,
-            dynamics=dynamics,
-            gate=gate,
+            heads=tuple(heads),
             imputer=self._imputer,
             novelty=NoveltyDetector.fit(self._summaries),
             error_model=error_model,
@@ -282,7 +282,6 @@ class Trainer:
             mean_pose=examples.Y.mean(axis=0),
             pose_range=np.quantile(examples.Y, [0, 1], axis=0),
             movement=measure_movement(examples, self.target_spec),
-            steady_within=0.0,
         )
         return with_steadying(mapping, tuned.held_out, examples)
 

@@ -67,7 +67,7 @@ def update(
         require_type(recording, Recording, "read_recording")
     given, span_notes = without_bad_spans(given)
     inputs = [inputs_of(model, recording) for recording in given]
-    if model.mapping.steering and any(map(holds_task, given)):
+    if model.steers_cursor and any(map(holds_task, given)):
         return learned_from_tasks(model, given, stages)
     labelled, notes = _labelled(model, given)
     notes += span_notes + left_out_notes(model.channels, given[0].left_out)
@@ -92,7 +92,7 @@ def update(
 
 def _labelled(model: Model, recordings: list[Recording]) -> tuple[list[Recording], list[str]]:
     """Those that hold movement, cleaned as for training, and notes for the user."""
-    if model.mapping.steering:
+    if model.steers_cursor:
         return [], ["There is no task in this data, so it served only to align the model."]
     labelled, notes = [], []
     for recording in recordings:

@@ -54,25 +54,26 @@ def random_predictor(rng):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_readout_predicts_as_its_predictor_does(seed):
+def test_a_readout_predicts_as_its_predictors_do(seed):
     rng = np.random.default_rng(seed)
-    predictor, bins = random_predictor(rng), rng.normal(size=(21, 3, 5)).astype(np.float32)
-    readout, n_slots = readout_of(predictor, 4 * STRIDE), 4 * STRIDE
+    predictors = [random_predictor(rng) for _ in range(1 + seed % 3)]
+    bins = rng.normal(size=(21, 3, 5)).astype(np.float32)
+    readout, n_slots = readout_of(predictors, 4 * STRIDE), 4 * STRIDE
     for hop, values in enumerate(bins):
         take_bin(readout, values.ravel(), hop % n_slots)
         if hop >= n_slots:
             read_out(readout, hop % n_slots, STRIDE)
             tensor = bins[hop - 3 * STRIDE : hop + 1 : STRIDE].T
-            expected = predictor.predict(tensor[None])[0]
+            expected = np.hstack([each.predict(tensor[None])[0] for each in predictors])
             np.testing.assert_allclose(readout.outputs, expected, rtol=1e-4, atol=1e-3)
 
 
 def test_every_model_runs_in_the_same_compiled_code(model):
-    released = Path(__file__).parents[1] / "released" / "format1"
+    released = Path(__file__).parents[1] / "released"
     models = [
         model,
         rtdecode.ReachTask(3, 512).model,
-        *map(rtdecode.load_model, released.glob("*/*.rtd")),
+        *map(rtdecode.load_model, released.rglob("*.rtd")),
     ]
     for each in models:
         rtdecode.Decoder(each).set_model(each)

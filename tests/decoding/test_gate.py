@@ -6,7 +6,7 @@ import pytest
 import rtdecode
 from rtdecode._core.errors import RecordingError
 from rtdecode.evaluation.report import write_report
-from rtdecode.model.gate import GateEffect
+from rtdecode.model.heads import GateEffect
 from rtdecode.training.gate_effect import measure_effect
 from support import changed, decode, unlimited
 

@@ -1,7 +1,5 @@
 """The second stage, which remembers earlier predictions."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import signal as dsp
@@ -62,13 +60,11 @@ def test_each_mean_has_its_delay_at_any_step(step):
 
 
 def test_the_decoder_runs_it_stores_it_and_restarts_it_after_a_gap(model, signal, tmp_path):
-    plain, mean = changed(unlimited(model), "mapping", dynamics=None), model.mapping.mean_pose
+    plain, mean = changed(unlimited(model), "mapping.head", dynamics=None), model.mapping.mean_pose
     weights = np.zeros((12, 2, 12))
     weights[:, 1] = np.eye(12)
     dynamics = Dynamics(np.array([0, 0.5]), mean, None, LinearMap(weights, np.zeros(12)))
-    rtdecode.save_model(
-        replace(plain, mapping=replace(plain.mapping, dynamics=dynamics)), tmp_path / "a.rtd"
-    )
+    rtdecode.save_model(changed(plain, "mapping.head", dynamics=dynamics), tmp_path / "a.rtd")
     signal[1][7000:] += 0.2
     frames, first = decode(rtdecode.load_model(tmp_path / "a.rtd"), *signal), decode(plain, *signal)
     is_ok = first.status == "ok"

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from rtdecode.estimators.regressors import regressor_method
 from rtdecode.evaluation.batches import decode_in_batches
 from rtdecode.evaluation.score_tables import differences_table
 from rtdecode.predictors.base import Predictor
+from support import changed
 
 RIDGE = Ridge(1000)
 
@@ -106,7 +106,7 @@ def test_batches_give_the_same_frames_with_few_single_predictions(drifted):
             return predictor.predict_one(x)
 
     predictor = model.mapping.predictor
-    counting = replace(model, mapping=replace(model.mapping, predictor=Counting()))
+    counting = changed(model, "mapping.head", predictor=Counting())
     plain = rtdecode.decode(counting, drifted)
     calls.clear()
     batched = decode_in_batches(counting, drifted, no_progress)

@@ -114,6 +114,6 @@ def test_todays_mean_is_over_the_blocks_in_which_each_channel_was_sound():
 @pytest.mark.parametrize("seed", range(5))
 def test_a_step_of_the_gains_is_told_from_a_steady_drift(seed):
     noise, age = np.random.default_rng(seed).normal(0, 0.05, 14), np.arange(14)
-    assert windows_since_step(noise + age / 14) == 0
+    assert windows_since_step(noise + age / 14, 2.0) == 0
     for n_since in (1, 3, 9):
-        assert windows_since_step(noise + (age < n_since)) == n_since
+        assert windows_since_step(noise + (age < n_since), 2.0) == n_since

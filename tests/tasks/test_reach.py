@@ -63,10 +63,12 @@ def test_a_speed_limit_holds(calibrated):
 def test_a_bias_is_removed_at_rest(calibrated):
     mapping = calibrated.model.mapping
     inner = mapping.predictor.inner.followed_by(np.eye(2), np.array([0.25, 0]))
-    biased = changed(calibrated.model, "mapping", predictor=replace(mapping.predictor, inner=inner))
+    biased = changed(
+        calibrated.model, "mapping.head", predictor=replace(mapping.predictor, inner=inner)
+    )
     proportional = {"exponent": 1.0, "effort_share": 0.0}  # so that the velocity shows the bias
     decoder, someone = (
-        rtdecode.Decoder(changed(biased, "mapping.steering", bias_seconds=5, **proportional)),
+        rtdecode.Decoder(changed(biased, "mapping.head", bias_seconds=5, **proportional)),
         person(),
     )
 
@@ -95,7 +97,7 @@ def test_with_no_link_control_is_at_chance_and_help_stays():
     frames = steer(decoder, person(depth=0), [0.5, 0.5], 4)
     assert frames[-1].status == "ok"
     assert not np.any([frame.velocity for frame in frames])
-    assert "stands still" in task.model.mapping.steering.described
+    assert "stands still" in task.model.mapping.heads[0].described
 
 
 def test_a_proven_model_is_stopped_only_after_a_minute_at_chance(calibrated):
@@ -111,7 +113,7 @@ def test_a_proven_model_is_stopped_only_after_a_minute_at_chance(calibrated):
 def test_the_reaction_delay_is_estimated(delay):
     task = new_task(Block("watch", 40), update_seconds=20)
     calibrate(task, person(delay_seconds=delay), 60)
-    assert task.model.mapping.steering.delay_seconds == pytest.approx(delay + 0.05, abs=0.11)
+    assert task.model.mapping.heads[0].delay_seconds == pytest.approx(delay + 0.05, abs=0.11)
 
 
 def test_a_later_day_starts_from_the_earlier_model(calibrated):

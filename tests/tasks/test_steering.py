@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 
-from rtdecode.decoding.cursor import CursorStage, fresh_intent, move_cursor, steer
+from rtdecode.decoding.cursor import CursorStage, Untuned, fresh_intent, move_cursor, steer
 from rtdecode.model.recipe import Montage
 from rtdecode.tasks.protocol import TaskProtocol
 from rtdecode.training.intent.blank import blank_model
 from rtdecode.training.intent.fitting import as_the_final_fit_decodes, slope_of
 from rtdecode.training.intent.loop_tuning import FIRST_GUESS, Response, cheapest_loop, tune_loop
+
+BLANK = blank_model(Montage(("a", "b"), 1000.0, 0), 2)
+UNTUNED = Untuned.of(BLANK.mapping.heads[0])
 
 
 def test_the_speed_falls_with_the_effort_while_the_cursor_is_still_awake():
@@ -17,7 +20,7 @@ def test_the_speed_falls_with_the_effort_while_the_cursor_is_still_awake():
     def speed(effort):
         intent, velocity = fresh_intent(2), np.zeros(2)
         for _ in range(200):
-            steer(always_awake, intent, np.array([0.5, 0.0, effort]), 0.02, velocity)
+            steer(always_awake, UNTUNED, intent, np.array([0.5, 0.0, effort]), 0.02, velocity)
         return velocity[0]
 
     assert speed(0.5) == pytest.approx(always_awake.gain * 0.5**always_awake.exponent)
@@ -26,13 +29,11 @@ def test_the_speed_falls_with_the_effort_while_the_cursor_is_still_awake():
 
 
 def test_doubtful_input_slows_the_model_and_not_the_assistance():
-    model = blank_model(Montage(("a", "b"), 1000.0, 0), 2)
-
     def speed(health, assistance=0.0):
-        stage, velocity = CursorStage.of(model.mapping, model.output, 0.02), np.zeros(2)
+        stage, velocity = CursorStage.of(BLANK.mapping, BLANK.output, 0.02), np.zeros(2)
         stage.guide((1.0, 0.0), assistance)
         for _ in range(100):
-            move_cursor(stage, np.array([1.0, 0.0]), 1.0, health, np.zeros(2), velocity)
+            move_cursor(stage, np.array([1.0, 0.0, 1.0]), health, np.zeros(2), velocity)
         return velocity[0]
 
     assert speed(0.85) == speed(1.0) > 0.3
@@ -77,12 +78,12 @@ def test_a_tuned_cursor_follows_an_effort_and_then_stops():
     random, weights = np.random.default_rng(0), np.zeros((8, 3))
     weights[1, 2] = weights[2, 0] = weights[3, 1] = 1  # the decoder gives the intent, with noise
     response = Response(weights, 0.5 * random.standard_normal((2000, 3)))
-    loop = tune_loop(response, 3, TaskProtocol().rules(2, 0.02), 0.1)
+    loop = tune_loop(BLANK.mapping.heads[0], response, 3, TaskProtocol().rules(2, 0.02), 0.1)
 
     def moved(intent, decoded, seconds):
         velocity, way = np.zeros(2), np.zeros(2)
         for noise in 0.5 * random.standard_normal((10 * seconds, 3)):
-            steer(loop, intent, decoded + noise, 0.1, velocity)
+            steer(loop, UNTUNED, intent, decoded + noise, 0.1, velocity)
             way += 0.1 * velocity
         return np.linalg.norm(way)
 

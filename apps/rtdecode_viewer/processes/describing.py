@@ -17,6 +17,7 @@ _ROWS_SHOWN = ("Bad channels", "Targets")
 
 def described(model: "Model", marked: Sequence[str] = ()) -> Trained:
     """`marked` are the channels that were marked bad, and so left out of its training."""
+    from rtdecode.model.heads import GateHead
     from rtdecode.model.summary import model_headline, model_rows, model_warnings
 
     rows = [f"{label}: {text}" for label, text in model_rows(model) if label in _ROWS_SHOWN]
@@ -36,10 +37,10 @@ def described(model: "Model", marked: Sequence[str] = ()) -> Trained:
         training.beats_chance,
         training.is_reliable,
         tuple(itertools.compress(model.channels, model.alignment.usable)),
-        model.mapping.gate is not None,
+        model.mapping.find(GateHead) is not None,
         dict(model.electrodes),
         " ".join(news),
-        model.mapping.steering is not None,
+        model.steers_cursor,
     )
 
 

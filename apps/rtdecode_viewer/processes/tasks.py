@@ -275,7 +275,7 @@ def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) ->
     ok = f"{(decoded.status == 'ok').mean():.0%} of the frames are ok."
     evaluation: Evaluation | TaskEvaluation
     try:
-        if loaded.mapping.steering:
+        if loaded.steers_cursor:
             evaluation = evaluate_task(loaded, read)
             task.send(scored_task(evaluation.scores, evaluation.caveats))
         else:

@@ -6,16 +6,15 @@ from importlib.metadata import version
 import numpy as np
 
 from rtdecode._core.targets import TargetSpec
-from rtdecode.decoding.cursor import ASSISTED_SPEED
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
+from rtdecode.model.heads import CursorHead
 from rtdecode.model.mapping import ErrorModel, Importance, Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.movement import Movement
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
 from rtdecode.model.recipe import Montage, Recipe
-from rtdecode.model.steering import Steering
 from rtdecode.predictors.linear import LinearMap
 from rtdecode.quality.imputation import Imputer
 from rtdecode.quality.novelty import NoveltyDetector
@@ -26,7 +25,6 @@ from rtdecode.training.intent.loop_tuning import FIRST_GUESS
 # Slower features would delay the cursor, and in a few minutes of data they mostly fit noise.
 TASK_FEATURES = FeatureSettings(blocks=("power", "high_power"))
 
-_BIAS_SECONDS = 30.0
 _ANY_LEVEL = 1e6
 
 
@@ -44,28 +42,24 @@ def blank_model(
     def nothing(n_outputs: int) -> LinearMap:
         return LinearMap(np.zeros((*shape, n_outputs), np.float32), np.zeros(n_outputs))
 
-    steering = Steering(
+    cursor = CursorHead(
+        predictor=nothing(dimensions),
         effort=nothing(1),
         resting=np.zeros(dimensions + 1),
         delay_seconds=USUAL_DELAY_SECONDS,
-        bias_seconds=_BIAS_SECONDS,
         **FIRST_GUESS._asdict(),
     )
     mapping = Mapping(
         target_spec=spec,
-        predictor=nothing(dimensions),
-        dynamics=None,
+        heads=(cursor,),
         drift=None,
-        gate=None,
         imputer=Imputer(np.zeros((1, n_features, n_channels)), np.ones((n_features, n_channels))),
         novelty=NoveltyDetector(-unbounded, unbounded, _ANY_LEVEL, pattern_margin=2.0),
         error_model=constant_error(1.0, dimensions, features.n_bands),
         importance=Importance(np.zeros(n_channels), np.zeros(n_features), np.zeros(n_bins)),
         mean_pose=np.zeros(dimensions),
         pose_range=np.outer([-1.0, 1.0], np.ones(dimensions)),
-        movement=Movement(np.full(len(spec.targets), ASSISTED_SPEED), (), is_measured=True),
-        steady_within=0.0,
-        steering=steering,
+        movement=Movement(np.full(len(spec.targets), cursor.assisted_speed), (), is_measured=True),
     )
     training = Provenance(
         method="task",

@@ -6,6 +6,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.jit import compiled
 from rtdecode._core.scores import mean_r
 from rtdecode.decoding.cursor import aim
+from rtdecode.model.heads import CursorHead
 from rtdecode.recordings.task_log import Screens
 
 USUAL_DELAY_SECONDS = 0.3
@@ -19,7 +20,9 @@ def intents(screens: Screens, delay: int) -> Array:
     in judging where the cursor is, because they know what they have just asked of it.
     """
     labels = np.full(screens.cursor.shape, np.nan)
-    _label(screens.cursor, screens.target, screens.is_asked, delay, labels)
+    _label(
+        screens.cursor, screens.target, screens.is_asked, delay, CursorHead.slowing_distance, labels
+    )
     return labels
 
 
@@ -40,11 +43,18 @@ def seen_cursor(now: int, delay: int) -> int:
 
 
 @compiled
-def _label(cursor: Array, target: Array, is_asked: Array, delay: int, labels: Array) -> None:
+def _label(
+    cursor: Array,
+    target: Array,
+    is_asked: Array,
+    delay: int,
+    slowing_distance: float,
+    labels: Array,
+) -> None:
     for now in range(delay, len(labels)):
         if not is_asked[now - delay : now + 1].all():
             continue
         if np.isnan(target[now - delay, 0]):
             labels[now] = 0.0
         else:
-            aim(cursor[seen_cursor(now, delay)], target[now - delay], labels[now])
+            aim(cursor[seen_cursor(now, delay)], target[now - delay], slowing_distance, labels[now])

@@ -9,7 +9,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.progress import no_progress
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score, moves
-from rtdecode.decoding.cursor import ASSISTED_SPEED, LONGEST_INTENT
+from rtdecode.model.heads import CursorHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.provenance import RELIABLE_SECONDS, Provenance
@@ -86,13 +86,12 @@ class IntentLearner:
     def refit(self) -> Model | None:
         """The next model, or `None` while there is too little to learn from."""
         model, step = self.model, self.model.features.bin_seconds
-        steering = model.mapping.steering
-        assert steering
+        cursor = model.mapping.head(CursorHead)
         if self._n_sound * step < LEAST_SECONDS:
             return None
         _, _, is_ok, *screen = zip(*self._moments, strict=True)
         screens = Screens(*map(np.array, screen))
-        labels = intents(screens, round(steering.delay_seconds / step))
+        labels = intents(screens, round(cursor.delay_seconds / step))
         rows = np.flatnonzero(np.array(is_ok) & np.isfinite(labels).all(axis=1))
         rows = rows[rows >= model.features.n_bins]
         if len(rows) * step < LEAST_SECONDS or not moves(with_effort(labels[rows])).all():
@@ -114,7 +113,7 @@ class IntentLearner:
 
         fit = fit_intent(pooled, weights, len(rows))
         training = self._provenance(fit, new)
-        delay = round(steering.delay_seconds / step)
+        delay = round(cursor.delay_seconds / step)
         if training.beats_chance:
             delay = likeliest_delay(screens, rows, fit.uncalibrated[:, :-1], step)
         was_proven = self._first.training.beats_chance and new.seconds < _SECONDS_TO_DISPROVE
@@ -185,25 +184,29 @@ def _with_fit(
 
     A model at chance gets no gain, since all that it could add to the cursor is noise.
     """
-    assert mapping.steering
+    head = mapping.head(CursorHead)
     step, response = new.settings.bin_seconds, Response.of(fit.held_out, new.Y)
-    loop = tune_loop(response, delay, rules, step) if may_move else FIRST_GUESS._replace(gain=0.0)
+    loop = (
+        tune_loop(head, response, delay, rules, step)
+        if may_move
+        else FIRST_GUESS._replace(gain=0.0)
+    )
 
     smoothed = (as_the_loop_sees(values, step) for values in (fit.uncalibrated[:, :-1], new.Y))
     square_error = float(np.clip(1 - mean_score(centred_r2(*smoothed)), 1e-3, 1))
-    top_speed = max(loop.gain * LONGEST_INTENT**loop.exponent, ASSISTED_SPEED)
-    return replace(
-        mapping,
+    top_speed = max(loop.gain * head.longest_intent**loop.exponent, head.assisted_speed)
+    head = replace(
+        head,
         predictor=fit.direction,
+        effort=fit.effort,
+        resting=response.resting,
+        delay_seconds=delay * step,
+        **loop._asdict(),
+    )
+    return replace(
+        mapping.with_head(head),
         error_model=constant_error(square_error, rules.dimensions, new.settings.n_bands),
         movement=replace(
             mapping.movement, top_speeds=np.full_like(mapping.movement.top_speeds, top_speed)
-        ),
-        steering=replace(
-            mapping.steering,
-            effort=fit.effort,
-            resting=response.resting,
-            delay_seconds=delay * step,
-            **loop._asdict(),
         ),
     )

@@ -13,7 +13,8 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
-from rtdecode.decoding.cursor import Intent, Loop, aim, fresh_intent, length_of, steer
+from rtdecode.decoding.cursor import Intent, Loop, Untuned, aim, fresh_intent, length_of, steer
+from rtdecode.model.heads import CursorHead
 from rtdecode.recordings.task_log import Rules
 from rtdecode.training.intent.labels import seen_cursor
 
@@ -70,13 +71,13 @@ class Response(NamedTuple):
         return np.asarray(self.weights[0])
 
 
-def tune_loop(response: Response, delay: int, rules: Rules, step: float) -> Loop:
+def tune_loop(head: CursorHead, response: Response, delay: int, rules: Rules, step: float) -> Loop:
     """`delay` is in steps."""
     directions = np.random.default_rng(0).standard_normal((_N_TRIALS, rules.dimensions))
     targets = rules.distance * directions / np.linalg.norm(directions, axis=1, keepdims=True)
     targets[1::2] = 0
     lengths = [round(seconds / step) for seconds in (rules.timeout_seconds, _REST_SECONDS)]
-    dwell = max(1, round(rules.dwell_seconds / step))
+    dwell, untuned = max(1, round(rules.dwell_seconds / step)), Untuned.of(head)
 
     def cost(loop: Loop) -> float:
         n, n_terms = rules.dimensions, len(response.weights)
@@ -85,8 +86,8 @@ def tune_loop(response: Response, delay: int, rules: Rules, step: float) -> Loop
             np.zeros((_SCREENS, n)), np.full(_SCREENS, -1), *(np.zeros(size) for size in sizes)
         )
         return _simulated_cost(
-            loop, fresh_intent(n), person, response, targets, delay, step, rules.radius, dwell,
-            *lengths,
+            loop, untuned, fresh_intent(n), person, response, targets, delay, step, rules.radius,
+            dwell, *lengths,
         )  # fmt: skip
 
     return cheapest_loop(cost)
@@ -122,6 +123,7 @@ class _Person(NamedTuple):
 @in_place
 def _simulated_cost(
     loop: Loop,
+    untuned: Untuned,
     intent: Intent,
     person: _Person,
     response: Response,
@@ -157,9 +159,10 @@ def _simulated_cost(
                 if seen < 0:
                     person.wish[:] = 0
                 else:
-                    aim(screens[seen_cursor(now, delay) % _SCREENS], targets[seen], person.wish)
+                    seen_at = screens[seen_cursor(now, delay) % _SCREENS]
+                    aim(seen_at, targets[seen], untuned.slowing_distance, person.wish)
                 _respond(response, person.wish, row, person.terms, person.decoded)
-                steer(loop, intent, person.decoded, step, velocity)
+                steer(loop, untuned, intent, person.decoded, step, velocity)
                 for j in range(n):
                     cursor[j] = min(max(cursor[j] + velocity[j] * step, -1.0), 1.0)
                 if not is_rest:

@@ -1,45 +1,32 @@
-"""From the JSON of each earlier format to that of the next.
+"""From format 1 to format 2. Checks and limits that it lacked are derived from what it stored.
 
-The numbers here are the ones that the earlier release had in its code. They must not follow
-today's defaults, or an old model would get other features than it was trained on. Checks and limits
-that a format lacked are derived from the statistics that it stored.
+The fields are in the order in which format 2 had them, because a model's identity depends on that.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.model.schema import FORMAT_VERSION
-
-Json = dict[str, Any]
+from rtdecode.model.plain import Json
 
 
-def migrated(model: Json, version: int, arrays: dict[str, Array]) -> Json:
-    """The model of a file of that format, in the present one. It may add to the file's `arrays`."""
-    for earlier in range(version, FORMAT_VERSION):
-        model = _STEPS[earlier](model, arrays)
-    return model
-
-
-def _from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
+def from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
     if old["unit"] != "microvolts":
         raise ValueError("the channels are not in microvolts")
     alignment, training, gate = dict(old["calibration"]), dict(old["training"]), old["gate"]
     imputer, n_unnamed = alignment.pop("stand_ins"), training.pop("unnamed_channels")
-    spectra = _format_1_spectra(imputer, training["seconds"], arrays)
+    spectra = _spectra(imputer, training["seconds"], arrays)
     alignment["rig"] = {"wiring": None, "levels": None, "spectra": spectra}
     return {
         "recipe": {
             "montage": {"channels": old["channels"], "rate": old["rate"], "n_unnamed": n_unnamed},
             "features": old["features"] | {"blocks": ["power"]},
-            "filters": _format_1_filters(old["features"], len(old["channels"]), old["rate"]),
-            "channel_checks": _FORMAT_1_CHANNEL_CHECKS,
-            "clock_checks": _FORMAT_1_CLOCK_CHECKS,
-            "rig_checks": _FORMAT_1_RIG_CHECKS,
+            "filters": _filters(old["features"], len(old["channels"]), old["rate"]),
+            "channel_checks": _CHANNEL_CHECKS,
+            "clock_checks": _CLOCK_CHECKS,
+            "rig_checks": _RIG_CHECKS,
             "hysteresis": {
                 "clears_below": 0.8,
                 "shortest_wait_seconds": 0.2,
@@ -49,10 +36,10 @@ def _from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
         "alignment": alignment,
         "mapping": {
             "target_spec": old["goal"],
-            "predictor": _format_1_predictor(old["predictor"], arrays),
+            "predictor": _predictor(old["predictor"], arrays),
             "dynamics": None,
-            "drift": _format_1_drift(old, arrays),
-            "gate": gate and gate | {"log_odds": _format_1_predictor(gate["log_odds"], arrays)},
+            "drift": _drift(old, arrays),
+            "gate": gate and gate | {"log_odds": _predictor(gate["log_odds"], arrays)},
             "imputer": imputer,
             "novelty": old["familiarity"] | {"pattern_margin": 2.0},
             "error_model": old["error_model"]
@@ -60,8 +47,9 @@ def _from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
             "importance": old["usage"],
             "mean_pose": old["mean_pose"],
             "pose_range": old["pose_range"],
-            "movement": _format_1_movement(old["goal"]["targets"], old["pose_range"], arrays),
-            "steady_within": _format_1_steadying(old, training["cv_r"], arrays),
+            "movement": _movement(old["goal"]["targets"], old["pose_range"], arrays),
+            "steady_within": _steadying(old, training["cv_r"], arrays),
+            "steering": None,
         },
         "output": {
             "workspace_margin": 0.1,
@@ -74,11 +62,14 @@ def _from_format_1(old: Json, arrays: dict[str, Array]) -> Json:
             "gate_opens_above": 0.0,
             "gate_shuts_below": -1.0,
         },
-        "training": training,
+        "training": training | {"history": []},
+        "experience": None,
+        "electrodes": {},
+        "up": "",
     }
 
 
-def _format_1_filters(features: Json, n_channels: int, rate: float) -> Json:
+def _filters(features: Json, n_channels: int, rate: float) -> Json:
     FeatureSettings(**features)  # refuses sizes that would take long to work through
     low, high, n_bands = features["low_hz"], features["high_hz"], features["n_bands"]
     centres = np.geomspace(low, min(high, 0.4 * rate), n_bands)
@@ -103,7 +94,7 @@ def _format_1_filters(features: Json, n_channels: int, rate: float) -> Json:
     }
 
 
-def _format_1_spectra(imputer: Json, seconds: float, arrays: dict[str, Array]) -> Json:
+def _spectra(imputer: Json, seconds: float, arrays: dict[str, Array]) -> Json:
     """The imputer is a factor model of the same features, so its strongest factors can serve.
 
     The limits cannot be measured, and are wider for a short training and for few features.
@@ -127,7 +118,7 @@ def _format_1_spectra(imputer: Json, seconds: float, arrays: dict[str, Array]) -
     }
 
 
-def _format_1_movement(targets: list[Json], pose_range: str, arrays: dict[str, Array]) -> Json:
+def _movement(targets: list[Json], pose_range: str, arrays: dict[str, Array]) -> Json:
     """No speeds were stored. A brisk movement crosses its whole range in 0.4 s."""
     starts = np.cumsum([0] + [3 if target["is_marker"] else 1 for target in targets])[:-1]
     squares = np.add.reduceat(np.square(np.ptp(arrays[pose_range], axis=0)), starts)
@@ -135,13 +126,13 @@ def _format_1_movement(targets: list[Json], pose_range: str, arrays: dict[str, A
     return {"top_speeds": "top_speeds", "bones": [], "is_measured": False}
 
 
-def _format_1_steadying(old: Json, cv_r: float, arrays: dict[str, Array]) -> float:
+def _steadying(old: Json, cv_r: float, arrays: dict[str, Array]) -> float:
     """It cannot be cross-validated, and a weak decoder has small movements, which must pass."""
     least_error = math.exp(min(float(arrays[old["error_model"]["bounds"]][0]), 0) / 2)
     return min(1.7 * least_error, 0.4 * cv_r**2)
 
 
-def _format_1_drift(old: Json, arrays: dict[str, Array]) -> Json:
+def _drift(old: Json, arrays: dict[str, Array]) -> Json:
     """The features' mean during movement was not stored, so their mean overall stands in for it."""
     shape, scaler = arrays[old["calibration"]["centre"]].shape, old["predictor"].get("scaler")
     arrays["moving_mean"] = arrays[scaler["mean"]].reshape(shape) if scaler else np.zeros(shape)
@@ -159,18 +150,16 @@ def _format_1_drift(old: Json, arrays: dict[str, Array]) -> Json:
     }
 
 
-def _format_1_predictor(old: Json, arrays: dict[str, Array]) -> Json:
+def _predictor(old: Json, arrays: dict[str, Array]) -> Json:
     match old["kind"]:
         case "scaled":
             scaler = dict(old["scaler"])
             name, curvature = scaler["mean"] + ".curvature", 0.125 if scaler.pop("bent") else 0.0
             arrays[name] = np.full(arrays[scaler["mean"]].shape, curvature, np.float32)
             scaler |= {"clip": 4.0, "curvature": name}
-            return old | {"scaler": scaler, "inner": _format_1_predictor(old["inner"], arrays)}
+            return old | {"scaler": scaler, "inner": _predictor(old["inner"], arrays)}
         case "sum":
-            return old | {
-                "members": [_format_1_predictor(member, arrays) for member in old["members"]]
-            }
+            return old | {"members": [_predictor(member, arrays) for member in old["members"]]}
         case "focused":
             return {
                 "kind": "projected expansion",
@@ -181,7 +170,7 @@ def _format_1_predictor(old: Json, arrays: dict[str, Array]) -> Json:
 
 
 _NO_BANDS: Json = {"centres_hz": [], "half_widths_hz": [], "notches_hz": []}
-_FORMAT_1_CHANNEL_CHECKS = {
+_CHANNEL_CHECKS = {
     "flat_seconds": 0.01,
     "flat_samples": 8,
     "still_share": 1e-4,
@@ -191,7 +180,7 @@ _FORMAT_1_CHANNEL_CHECKS = {
     "most_masked": 0.25,
     "most_lost_importance": 0.08,
 }
-_FORMAT_1_CLOCK_CHECKS = {
+_CLOCK_CHECKS = {
     "rate_tolerance": 0.02,
     "rate_span_seconds": 0.5,
     "rate_spans": 6,
@@ -203,7 +192,7 @@ _FORMAT_1_CLOCK_CHECKS = {
     "step_back_seconds": 0.2,
     "longest_rewind_seconds": 10.0,
 }
-_FORMAT_1_RIG_CHECKS = {
+_RIG_CHECKS = {
     "block_seconds": 0.24,
     "window_blocks": 4,
     "follows_mains": True,
@@ -212,5 +201,3 @@ _FORMAT_1_RIG_CHECKS = {
     "largest_common_gain_change": 1.7,
     "most_suspects": 0.125,
 }
-
-_STEPS: dict[int, Callable[[Json, dict[str, Array]], Json]] = {1: _from_format_1}

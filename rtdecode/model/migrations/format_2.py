@@ -1,0 +1,125 @@
+"""From format 2 to format 3, for models and for the changes to them that recordings hold."""
+
+import re
+from typing import Any
+
+from rtdecode._core.arrays import Array
+from rtdecode.model.plain import Json, identity_of, to_plain
+
+# Where the arrays of a mapping have moved to.
+_MOVED = {
+    "predictor": "heads/0/predictor",
+    "dynamics": "heads/0/dynamics",
+    "steering": "heads/0",
+    "gate/log_odds": "heads/1/predictor",
+}
+
+_POSE = {"closing_seconds": 0.11, "slowest_seconds": 2.0, "bone_tolerance": 1e-3}
+_CURSOR = {
+    "wakes_above": 0.4,
+    "longest_intent": 1.3,
+    "slows_below_health": 0.8,
+    "settling_seconds": 1.0,
+    "largest_offset": 0.45,
+    "fast_intent": 1.0,
+    "fast_weight": 0.25,
+    "assisted_speed": 0.5,
+    "slowing_distance": 0.3,
+}
+_DRIFT = {
+    "least_seconds": 10.0,
+    "quarantine_seconds": 2.0,
+    "blocks_between_shifts": 8,
+    "news_between_shifts": 0.03,
+    "own_share": 2 / 3,
+    "flattening_drift": 0.35,
+}
+_FILTERS = {
+    "restarting_gain_change": 0.1,
+    "mains": {
+        "harmonics": [1, 3],
+        "least_share": 0.1,
+        "least_coherence": 0.9,
+        "memory_seconds": 1.0,
+        "patience_seconds": 5.0,
+    },
+}
+_RIG_CHECKS = {
+    "usual_novelty": 0.45,
+    "gain_tracking": {
+        "memory_windows": 128,
+        "lasting_share": 0.15,
+        "strictness_while_tracking": 1.4,
+        "least_common_change": 0.06,
+        "trend_windows": [5, 14],
+        "lag_strictness": 2.0,
+        "fast_drift_windows": 4.0,
+        "step_fits_better": 2.0,
+        "least_after_step": 3,
+        "reweightings": 12,
+        "unchanged_sigmas": 2.5,
+        "mostly_unchanged": 0.45,
+    },
+}
+
+
+def from_format_2(old: Json) -> Json:
+    recipe, experience = dict(old["recipe"]), old["experience"]
+    recipe["filters"] = recipe["filters"] | _FILTERS
+    recipe["rig_checks"] = recipe["rig_checks"] | _RIG_CHECKS
+    return old | {
+        "recipe": recipe,
+        "mapping": _mapping(old["mapping"]),
+        "training": old["training"] | {"identities": []},
+        "experience": experience and experience | {"dynamics": _dynamics(experience["dynamics"])},
+    }
+
+
+def changes_from_format_2(header: Json, is_whole_model: bool) -> Json:
+    """They name the arrays that have not changed by their places in the model before them."""
+    mapping = "part/mapping/" if is_whole_model else "part/"
+
+    def moved(place: str) -> str:
+        return re.sub(
+            f"^{mapping}({'|'.join(_MOVED)})/", lambda m: f"{mapping}{_MOVED[m[1]]}/", place
+        )
+
+    return {
+        "part": (from_format_2 if is_whole_model else _mapping)(header["part"]),
+        "same": {name: moved(place) for name, place in header["same"].items()},
+    }
+
+
+def identity_in_format_2(model: Json, arrays: dict[str, Array]) -> str:
+    """The `model_id` that the recordings of that release hold."""
+
+    def with_arrays(plain: Any) -> Any:
+        if isinstance(plain, dict):
+            return {name: with_arrays(value) for name, value in plain.items()}
+        if isinstance(plain, list):
+            return list(map(with_arrays, plain))
+        return arrays.get(plain, plain)
+
+    own: dict[str, Array] = {}
+    parts = with_arrays([model["recipe"], model["alignment"], model["mapping"]])
+    return identity_of(to_plain(parts, "model", own), own)
+
+
+def _mapping(old: Json) -> Json:
+    new = dict(old)
+    predictor, dynamics, gate, steady_within, steering = (
+        new.pop(name) for name in ("predictor", "dynamics", "gate", "steady_within", "steering")
+    )
+    if steering:
+        heads = [{"kind": "cursor", "predictor": predictor} | steering | _CURSOR]
+    else:
+        pose = {"dynamics": _dynamics(dynamics), "steady_within": steady_within}
+        heads = [{"kind": "pose", "predictor": predictor} | pose | _POSE]
+    if gate:
+        own = {name: gate[name] for name in ("least_speed", "effect")}
+        heads.append({"kind": "gate", "predictor": gate["log_odds"]} | own)
+    return new | {"heads": heads, "drift": old["drift"] and old["drift"] | _DRIFT}
+
+
+def _dynamics(old: Json | None) -> Json | None:
+    return old and old | {"restart_seconds": 2.0}
