@@ -72,7 +72,7 @@ def main() -> None:
     try:
         app(prog_name="rtdecode")
     except RtdecodeError as error:
-        sys.exit(f"Error: {for_command_line(str(error))}")
+        sys.exit(f"Error: {for_command_line(error)}")
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path and its permissions.")
     except MemoryError:

@@ -93,14 +93,14 @@ def record(
         line = status_line(
             lambda: (
                 "stalled" if capture.silent else "recording",
-                f"{capture.seconds:.0f} s  {capture.summary}",
+                f"{capture.seconds:.0f} s  {'; '.join(capture.summary)}",
             )
         )
         with stop_on_signal(stop), capture, line:
             capture.run(stop, seconds)
     if capture.alarms:
         raise typer.Exit(1)
-    print(f"Wrote {out}. {capture.summary}.")
+    print(f"Wrote {out}. {'; '.join(capture.summary)}.")
 
 
 def replay(

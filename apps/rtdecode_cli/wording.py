@@ -1,5 +1,6 @@
 """The library's messages in the command line's words: its flags, and advice on commands."""
 
+from rtdecode._core.findings import code_of
 from rtdecode._core.words import reworded
 
 _FLAGS = {
@@ -46,16 +47,16 @@ _FLAGS = {
     "workspace_margin": "--workspace-margin",
 }
 
-# A message that holds the phrase is followed by the advice.
+# An error with that code is followed by the advice.
 _ADVICE = {
-    "There is no model at": "The command for that is `rtdecode train`.",
-    "is not an rtdecode model": "On the command line, a model comes before a recording.",
-    "There is no recording at": "`rtdecode simulate` writes one to try things on.",
-    "No stream named": "`rtdecode streams` lists them.",
-    "carries text": "`rtdecode streams` lists the streams.",
+    "no_model": "The command for that is `rtdecode train`.",
+    "not_a_model": "On the command line, a model comes before a recording.",
+    "no_recording": "`rtdecode simulate` writes one to try things on.",
+    "no_stream": "`rtdecode streams` lists them.",
+    "text_stream": "`rtdecode streams` lists the streams.",
 }
 
 
-def for_command_line(message: str) -> str:
-    advice = [advice for phrase, advice in _ADVICE.items() if phrase in message]
-    return " ".join([reworded(message, _FLAGS), *advice])
+def for_command_line(message: str | Exception) -> str:
+    text, advice = reworded(str(message), _FLAGS), _ADVICE.get(code_of(message))
+    return f"{text} {advice}" if advice else text

@@ -7,9 +7,10 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import MismatchError
+from rtdecode._core.findings import Finding, code_of
 from rtdecode._core.words import listed
 
-BAD = "marked bad"  # why a channel is left out
+BAD = Finding("marked_bad")  # why a channel is left out
 RATE_MATCH = 0.001  # declared rates this close are the same rate, rounded differently
 
 
@@ -87,7 +88,8 @@ def auxiliary_inputs(
 
 def left_out_notes(inputs: Sequence[str], reasons: Mapping[str, str]) -> list[str]:
     """A note, if a model reads channels that training leaves out by default."""
-    found = [f"{c} ({reasons[c]})" for c in inputs if not reasons.get(c, BAD).startswith(BAD)]
+    marked = ("marked_bad", "marked_by_hand")
+    found = [f"{c} ({reasons[c]})" for c in inputs if code_of(reasons.get(c, BAD)) not in marked]
     if not found:
         return []
     return [

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.findings import WORDS, Finding
 
 
 class Status(StrEnum):
@@ -50,21 +51,7 @@ class Status(StrEnum):
     HELD = "held"
 
 
-USUAL_REASONS = {
-    Status.WARMING_UP: "The first window is filling. Wait a second.",
-    Status.GAP: "Samples were lost, or came out of order. If it recurs, check the "
-    "source and the network.",
-    Status.STALLED: "No fresh samples are arriving. Check the amplifier and the network.",
-    Status.ARTEFACT: "Many channels are clipped, flat or jumping. If it lasts, check the "
-    "reference, the range and the units.",
-    Status.BAD_CHANNELS: "The model relies too much on the masked channels. Mend them, or train "
-    "without them.",
-    Status.UNFAMILIAR: "The signal's level is far from that of training. Check the gain and the "
-    "units, or train again.",
-    Status.REPEATING: "The source is sending the same samples again. Restart the "
-    "amplifier's software.",
-    Status.HELD: "The operator holds the output. Release it to go on.",
-}
+USUAL_REASONS: dict[Status, str] = {each: Finding(each.value) for each in Status if each in WORDS}
 
 
 @dataclass(slots=True, eq=False)  # making a frozen one would take a tenth of a hop
@@ -87,7 +74,8 @@ class Frame:
     velocity : array of shape (n_coordinates,)
         The change of `position` since the last frame, in units a second. It is 0 unless "ok".
     reason : str
-        For a frame that is not "ok", the likely cause and its remedy.
+        For a frame that is not "ok", the likely cause and its remedy. Where it is a
+        `Finding`, it also has a `code` and `values`.
     """
 
     time: float

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from rtdecode._core.frame import USUAL_REASONS, Status
+from rtdecode._core.findings import code_of
 from rtdecode._core.words import listed
 from rtdecode.quality.drift import update_advice
 
@@ -12,8 +12,7 @@ _REASONS_SHOWN = 3
 
 def reason_notes(reasons: Mapping[str, int]) -> list[str]:
     """The commonest reasons for which frames were not ok. Warming up needs no explaining."""
-    counts = Counter(reasons)
-    del counts[USUAL_REASONS[Status.WARMING_UP]]
+    counts = Counter({why: n for why, n in reasons.items() if code_of(why) != "warming_up"})
     return [f"{count:,} not ok: {reason}" for reason, count in counts.most_common(_REASONS_SHOWN)]
 
 

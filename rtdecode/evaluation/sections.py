@@ -107,14 +107,8 @@ def _facts(evaluations: Evaluations, model_name: str, reword: Callable[[str], st
 
 def _model_facts(evaluation: Evaluation) -> Facts:
     """The model's own bad channels are told apart from those of this recording."""
-    rows = []
-    for label, text in model_rows(evaluation.model):
-        if label == "Bad channels":
-            rows.append(("Bad channels in training", text))
-            rows.append(("Often masked here", masked_listed(evaluation.decoded.often_masked)))
-        else:
-            rows.append((label, text))
-    return Facts("model", rows)
+    masked = masked_listed(evaluation.decoded.often_masked)
+    return Facts("model", model_rows(evaluation.model, masked))
 
 
 def _training(model: Model) -> str:

@@ -14,6 +14,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import ModelError, require_type
 from rtdecode._core.files import PathLike, atomic_file
+from rtdecode._core.findings import Finding
 from rtdecode._core.limits import MAX_MODEL_BYTES
 from rtdecode.model.migrations import FORMAT_VERSION, migrated
 from rtdecode.model.model import Model
@@ -60,9 +61,9 @@ def load_model(path: PathLike) -> Model:
     Model
     """
     if not Path(path).exists():
-        raise ModelError(f"There is no model at {path}. Check the path, or train one.")
+        raise ModelError(Finding("no_model", path=path))
     if not is_model_file(path):
-        raise ModelError(f"{path} is not an rtdecode model. Pass the file that training wrote.")
+        raise ModelError(Finding("not_a_model", path=path))
     try:
         with zipfile.ZipFile(path) as archive:
             return _read(archive, path)

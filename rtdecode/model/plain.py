@@ -28,7 +28,7 @@ def to_plain(value: Any, name: str, arrays: dict[str, Array]) -> Any:
     if isinstance(value, tuple | list):
         return [to_plain(item, f"{name}/{i}", arrays) for i, item in enumerate(value)]
     if isinstance(value, dict):
-        return {key: to_plain(item, f"{name}/{key}", arrays) for key, item in value.items()}
+        return {str(key): to_plain(item, f"{name}/{key}", arrays) for key, item in value.items()}
     if isinstance(value, Part):
         kind = {"kind": kind_of(value)} if kind_of(value) else {}
         return kind | {
@@ -42,6 +42,8 @@ def to_plain(value: Any, name: str, arrays: dict[str, Array]) -> Any:
             "This model holds a scikit-learn regressor, which a model file cannot store. Train one "
             "of rtdecode's own methods to save it."
         )
+    if isinstance(value, str):
+        return str(value)  # a finding is stored as its words
     return value.item() if isinstance(value, np.generic) else value
 
 

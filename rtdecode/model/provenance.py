@@ -73,7 +73,9 @@ class Provenance(Part):
         Their names, without folders.
     simulated : bool
         Whether any of them was simulated.
-    bad_channels, notes : tuple of str
+    channel_faults : dict of str to str
+        What is wrong with each channel that is not read.
+    notes : tuple of str
         What training found, for the user to read.
     fingerprints : array of shape (n,)
         Hashes of about one sample a second, by which the training data is recognised.
@@ -93,13 +95,18 @@ class Provenance(Part):
     seconds: float
     recordings: tuple[str, ...]
     simulated: bool
-    bad_channels: tuple[str, ...]
+    channel_faults: dict[str, str]
     notes: tuple[str, ...]
     fingerprints: Annotated[Array, Shape("hashes", dtypes=(np.int64,))]
     version: str
     date: str
     history: tuple[Revision, ...] = ()
     identities: tuple[str, ...] = ()
+
+    @property
+    def bad_channels(self) -> tuple[str, ...]:
+        """`channel_faults` in words, such as "ch3 (noisy)"."""
+        return tuple(f"{name} ({why})" for name, why in self.channel_faults.items())
 
     @property
     def beats_chance(self) -> bool:

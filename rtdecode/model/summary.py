@@ -13,7 +13,8 @@ from rtdecode.model.model import Model
 def model_summary(model: Model) -> dict[str, Any]:
     """The model's settings and scores, as values that JSON can hold."""
     training = asdict(model.training)
-    del training["fingerprints"], training["identities"]
+    del training["fingerprints"], training["identities"], training["channel_faults"]
+    training["bad_channels"] = model.training.bad_channels
     training["history"] = list(training["history"])
     cursor, gate = model.mapping.find(CursorHead), model.mapping.find(GateHead)
     return {
@@ -80,19 +81,36 @@ def model_warnings(model: Model) -> list[str]:
     return warnings
 
 
-def model_rows(model: Model) -> list[tuple[str, str]]:
-    """The model as (label, text). A row with an empty label continues the one above it."""
+def bad_channels_listed(model: Model) -> str:
+    return listed(model.training.bad_channels, 24)
+
+
+def targets_listed(model: Model) -> str:
+    origin = model.target_spec.relative_to
+    return listed(model.targets, 24) + (f", relative to {origin}" if origin else "")
+
+
+def model_rows(model: Model, masked_here: str | None = None) -> list[tuple[str, str]]:
+    """The model as (label, text). A row with an empty label continues the one above it.
+
+    `masked_here` lists the channels that were often masked in a recording, to be shown with them.
+    """
     training, target_spec = model.training, model.target_spec
     inputs = f"{len(model.channels)} channels at {model.rate:g} Hz: {listed(model.channels)}"
-    origin = f", relative to {target_spec.relative_to}" if target_spec.relative_to else ""
+    bad = [("Bad channels", bad_channels_listed(model))]
+    if masked_here is not None:
+        bad = [
+            ("Bad channels in training", bad_channels_listed(model)),
+            ("Often masked here", masked_here),
+        ]
     simulated = " (simulated)" if training.simulated else ""
     data = f"{training.seconds:.0f} s of {listed(training.recordings)}{simulated}"
     learned = [each.number for each in training.history if each.kind != "aligned"]
     score = f"{training.cv_r:.2f}" + (f" in update {learned[-1]}" if learned else "")
     rows = [
         ("Inputs", inputs),
-        ("Bad channels", listed(training.bad_channels, 24)),
-        ("Targets", listed(model.targets, 24) + origin),
+        *bad,
+        ("Targets", targets_listed(model)),
         ("Features", _features(model)),
         ("Method", training.method),
         *(("", choice) for choice in training.choices),

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.findings import Finding
 from rtdecode._core.frame import Status
 from rtdecode._core.parts import Part
 from rtdecode._core.state import Pinned
-from rtdecode._core.words import listed
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
 from rtdecode.quality.channel_faults import (
     BRIDGED,
@@ -37,26 +37,16 @@ from rtdecode.quality.wiring import WiringCheck, WiringModel
 
 _RECOVERED_SECONDS = 1.0
 
-_CHECK_THE_CONNECTOR = ". Check the connector."
-_UNLIKE_THE_ELECTRODES = (
-    "The channels do not move together as they did in training. Check the connector and the "
-    "reference, look for interference, and make sure that this is the right subject."
-)
-_UNLIKE_THE_SPECTRA = (
-    "The channels' spectra differ from training. Look for mains, stimulation or muscle activity, "
-    "and check the gains and the connector. If it stays, train again."
-)
-_GAINS_CHANGED = (
-    "The channels' gains have changed, and are being measured. If this lasts, look for "
-    "interference, and check the amplifier's range and units, or update the model."
-)
+_UNLIKE_THE_ELECTRODES = Finding("unlike_correlations")
+_UNLIKE_THE_SPECTRA = Finding("unlike_spectra")
+_GAINS_CHANGED = Finding("adjusting")
 
 
 class Trouble(NamedTuple):
     """Why frames are not ok: the status, and the likely cause with its remedy."""
 
     status: Status
-    reason: str
+    reason: Finding
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,11 +172,11 @@ class RigMonitor:
         if rewiring:
             self._rewiring = rewiring.described(self._names)
         if set_latch(self._miswired, 2.0 * bool(rewiring), 0):
-            return Trouble(Status.MISWIRED, self._rewiring + _CHECK_THE_CONNECTOR)
+            return Trouble(Status.MISWIRED, Finding("rewired", rewiring=self._rewiring))
         if np.count_nonzero(self.fault) > n_sound / 4:
             fault = np.bincount(self.fault[self.fault > 0]).argmax()
-            names = listed(list(compress(self._names, self.fault == fault)), 4)
-            reason = f"The channels {names} look {FAULTS[fault]}{_CHECK_THE_CONNECTOR}"
+            names = tuple(compress(self._names, self.fault == fault))
+            reason = Finding("many_faulty", channels=names, fault=FAULTS[fault])
             return Trouble(Status.MISWIRED, reason)
         return Trouble(Status.UNFAMILIAR, _UNLIKE_THE_ELECTRODES) if is_unlike else None
 

@@ -9,12 +9,13 @@ from enum import StrEnum
 
 import numpy as np
 
+from rtdecode._core.findings import Finding
 from rtdecode._core.words import listed
 from rtdecode.recordings.events import Event
 from rtdecode.recordings.recording import Recording
 
 LOG_STREAM = "rtdecode-log"
-MARKED_BY_HAND = "marked bad by hand"
+MARKED_BY_HAND = Finding("marked_by_hand")
 
 
 class Kind(StrEnum):

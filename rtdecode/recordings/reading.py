@@ -11,6 +11,7 @@ import numpy as np
 from rtdecode._core.channels import RATE_MATCH
 from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.files import PathLike
+from rtdecode._core.findings import Finding
 from rtdecode._core.words import listed
 from rtdecode.recordings import bids
 from rtdecode.recordings.electrodes import of_channels, read_electrodes
@@ -158,7 +159,7 @@ def _file_meant(path: Path) -> Path:
     """
     name = path.name.lower()
     if not path.exists():
-        raise RecordingError(f"There is no recording at {path}. Check the path.")
+        raise RecordingError(Finding("no_recording", path=path))
     if name.endswith((".eeg", ".vmrk")) and path.with_suffix(".vhdr").exists():
         return path.with_suffix(".vhdr")
     if neurotycho.ECOG_FILE.fullmatch(name):

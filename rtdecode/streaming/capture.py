@@ -64,9 +64,10 @@ class Capture(ExitStack):
         return {name: f.inlet.silent_seconds for name, f in self._followers.items() if f.trouble}
 
     @property
-    def summary(self) -> str:
+    def summary(self) -> tuple[str, ...]:
+        """A line for each stream."""
         silent = self.silent
-        return "; ".join(
+        return tuple(
             f"{name}: {recorded.n_samples:,} samples"
             + (f", and none for the last {silent[name]:.0f} s" if name in silent else "")
             + "".join(f", with {trouble}" for trouble in self._health[name].troubles)

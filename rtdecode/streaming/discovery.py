@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rtdecode._core.errors import InputError, StreamError
+from rtdecode._core.findings import Finding
 from rtdecode._core.words import listed
 from rtdecode.streaming import lsl
 from rtdecode.streaming.names import name_in_use
@@ -78,8 +79,5 @@ def find_stream(name: str, seconds: float = SEARCH_SECONDS, unused: str | None =
                 f"{listed(choices)}."
             )
         if time.monotonic() > deadline:
-            raise StreamError(
-                f"No stream named {name} appeared within {seconds:g} s; those found were: "
-                f"{listed([stream.name for stream in streams])}. Start its source, and check the "
-                "name. For a source on another machine, use `lan`."
-            )
+            found = tuple(stream.name for stream in streams)
+            raise StreamError(Finding("no_stream", name=name, seconds=seconds, found=found))

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from rtdecode._core.arrays import Array
 from rtdecode._core.channels import auxiliary_inputs, left_out_notes
 from rtdecode._core.errors import MismatchError
+from rtdecode._core.findings import Finding
 from rtdecode.model.model import Model
 from rtdecode.recordings.clock import LATEST_SECONDS, is_time
 from rtdecode.recordings.units import to_microvolts
@@ -66,7 +67,7 @@ class LslSource:
         description = inlet.description
         source = f"The stream {description.name}"
         if not description.is_numeric:
-            raise MismatchError(f"{source} carries text. Name the ECoG's stream instead.")
+            raise MismatchError(Finding("text_stream", name=description.name))
         inputs = description.inputs()
         montage = model.recipe.montage
         n_unnamed = None if inputs.named else montage.n_unnamed

@@ -9,6 +9,7 @@ from typing import Self
 from rtdecode._core.channels import match_channels
 from rtdecode._core.errors import InputError, MismatchError
 from rtdecode._core.files import require_writable
+from rtdecode._core.findings import Finding
 from rtdecode._core.frame import Frame, Status
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.display import Update
@@ -194,7 +195,7 @@ def _first_model(settings: TaskSettings, publish: str | None) -> tuple[Model, bo
     with closing(Inlet(find_stream(settings.stream, unused=publish))) as inlet:
         description = inlet.description
     if not description.is_numeric:
-        raise MismatchError(f"The stream {description.name} carries text. Name the ECoG's stream.")
+        raise MismatchError(Finding("text_stream", name=description.name))
     inputs = description.inputs()
     names = inputs.names
     if settings.channels:

@@ -209,7 +209,9 @@ class ReachTask:
         """
         course, is_ok = self._course, frame.status is Status.OK
         if frame.status is not self._status:
-            self._unstamped.append(Resume() if is_ok else Pause(frame.status.value, frame.reason))
+            self._unstamped.append(
+                Resume() if is_ok else Pause(frame.status.value, str(frame.reason))
+            )
             self._status = frame.status
         while self._commands:
             self._commands.popleft()(frame)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtdecode._core.errors import RecordingError
+from rtdecode._core.findings import code_of
 from rtdecode._core.frame import Status
 from rtdecode._core.progress import Stages, no_stages
 from rtdecode._core.scores import mean_r, moves
@@ -68,6 +69,6 @@ def align(model: Model, recording: Recording, stages: Stages = no_stages) -> Mor
 def _without_advice_to_record(model: Model) -> Model:
     """The movement was withheld on purpose, so the note that it is missing would mislead."""
     *earlier, last = model.training.history
-    notes = tuple(note for note in last.notes if "holds none of the targets" not in note)
+    notes = tuple(note for note in last.notes if code_of(note) != "no_targets")
     history = (*earlier, replace(last, notes=notes))
     return replace(model, training=replace(model.training, history=history))

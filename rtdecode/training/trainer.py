@@ -300,7 +300,7 @@ class Trainer:
             seconds=self.examples.seconds,
             recordings=tuple(recording.name for recording in self.recordings),
             simulated=any(recording.simulated for recording in self.recordings),
-            bad_channels=tuple(f"{name} ({why})" for name, why in self.survey.bad_channels.items()),
+            channel_faults=self.survey.bad_channels,
             notes=self._notes(),
             fingerprints=self.fingerprints,
             version=version("rtdecode"),

@@ -8,6 +8,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.channels import left_out_notes
 from rtdecode._core.errors import InputError, RecordingError, require_type
+from rtdecode._core.findings import Finding
 from rtdecode._core.progress import Progress, Stages, no_stages
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score
 from rtdecode._core.words import listed
@@ -94,13 +95,10 @@ def _labelled(model: Model, recordings: list[Recording]) -> tuple[list[Recording
     """Those that hold movement, cleaned as for training, and notes for the user."""
     if model.steers_cursor:
         return [], ["There is no task in this data, so it served only to align the model."]
-    labelled, notes = [], []
+    labelled, notes = [], list[str]()
     for recording in recordings:
         if not any(map(recording.has_track, model.targets)):
-            notes.append(
-                f"{recording.name} holds none of the targets ({listed(model.targets)}), so it "
-                "served only to align the model. Record the movement too, for it to learn."
-            )
+            notes.append(Finding("no_targets", recording=recording.name, targets=model.targets))
             continue
         require_overlap(recording, model.target_spec)
         cleaned, own = clean_targets(recording, model.target_spec)
@@ -114,9 +112,9 @@ def _aligned(model: Model, inputs: list[Recording], progress: Progress) -> Model
     usable = aligned.alignment.usable
     if not usable.any():
         raise RecordingError("Every channel is bad. Check the amplifier's gain, and record again.")
-    known = {entry.rpartition(" (")[0]: entry for entry in model.training.bad_channels}
-    bad = [known.get(name, f"{name} (found by an update)") for name in _names(model, ~usable)]
-    return replace(aligned, training=replace(aligned.training, bad_channels=tuple(bad)))
+    known = model.training.channel_faults
+    faults = {name: known.get(name, "found by an update") for name in _names(model, ~usable)}
+    return replace(aligned, training=replace(aligned.training, channel_faults=faults))
 
 
 def _learned(

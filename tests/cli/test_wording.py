@@ -2,6 +2,7 @@
 
 import ast
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -9,9 +10,11 @@ import pytest
 import typer
 
 import rtdecode
+from rtdecode import RtdecodeError
+from rtdecode._core.findings import WORDS, Finding
 from rtdecode_cli import terminal
 from rtdecode_cli.main import app
-from rtdecode_cli.wording import _ADVICE, _FLAGS
+from rtdecode_cli.wording import _ADVICE, _FLAGS, for_command_line
 from rtdecode_viewer.wording import for_window
 
 COMMANDS = typer.main.get_command(app).commands
@@ -38,8 +41,12 @@ def test_the_library_names_no_flag_or_command(strings):
     assert [place for place, text in strings if re.search(pattern, text)] == []
 
 
-def test_the_advice_is_for_messages_that_exist(strings):
-    assert [phrase for phrase in _ADVICE if not any(phrase in text for _, text in strings)] == []
+def test_the_advice_follows_the_code_and_not_the_words():
+    assert set(_ADVICE) <= set(WORDS)
+    error = pickle.loads(pickle.dumps(RtdecodeError(Finding("no_model", path="a.rtd"))))
+    assert (error.args[0].code, error.args[0].values) == ("no_model", {"path": "a.rtd"})
+    assert for_command_line(error).endswith("train one. The command for that is `rtdecode train`.")
+    assert for_command_line(str(error)) == str(error)
 
 
 def test_the_flags_exist():

@@ -164,7 +164,7 @@ class CalibrateMode(MonitoredMode):
         self._options = ask_reading_options(self, self._options) or self._options
 
     def _show_capture(self, captured: Captured) -> None:
-        self.recorded.tell(details=captured.summary.replace("; ", "\n"))
+        self.recorded.tell(details="\n".join(captured.summary))
 
     def _captured(self, path: Path | None) -> None:
         if path and self.capture.newest:

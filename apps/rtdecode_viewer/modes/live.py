@@ -74,7 +74,7 @@ class LiveMode(SessionMode):
         ]
         if not (self.job.running and doing):
             return ""
-        readers = " Whatever reads its frames will get no more." if "publishing" in doing else ""
+        readers = " Whatever reads its frames will get no more." * self.publish.isChecked()
         return f"The session is {' and '.join(doing)}.{readers}"
 
     def hint(self) -> str:

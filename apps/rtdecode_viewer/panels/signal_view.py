@@ -208,9 +208,10 @@ class SignalView(QWidget):
 
     def _advise(self) -> None:
         assert self.scene
-        parts = self.troubles or ["Every channel looks sound." if self.quality else "Measuring…"]
-        if marked := [name for name in self.scene.channels if name in self.marked]:
-            parts = [part.replace("Every channel", "Every other channel") for part in parts]
+        marked = [name for name in self.scene.channels if name in self.marked]
+        all_is_well = f"{'All other' if marked else 'All'} channels look good."
+        parts = [*self.troubles] or [all_is_well if self.quality else "Measuring…"]
+        if marked:
             parts.append(f"Marked bad: {in_runs(marked, 6)}.")
         self._say(parts, bool(self.troubles))
 

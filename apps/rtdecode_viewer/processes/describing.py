@@ -12,18 +12,20 @@ if TYPE_CHECKING:
     from rtdecode.evaluation.scoring import Evaluation
     from rtdecode.tasks.scores import TaskScores
 
-_ROWS_SHOWN = ("Bad channels", "Targets")
-
 
 def described(model: "Model", marked: Sequence[str] = ()) -> Trained:
     """`marked` are the channels that were marked bad, and so left out of its training."""
     from rtdecode.model.heads import GateHead
-    from rtdecode.model.summary import model_headline, model_rows, model_warnings
+    from rtdecode.model.summary import (
+        bad_channels_listed,
+        model_headline,
+        model_warnings,
+        targets_listed,
+    )
 
-    rows = [f"{label}: {text}" for label, text in model_rows(model) if label in _ROWS_SHOWN]
-    if marked:
-        rows = [row.replace("Bad channels:", "Other bad channels:", 1) for row in rows]
-        rows.insert(0, f"Marked bad, and left out: {in_runs(marked)}")
+    rows = [f"Marked bad, and left out: {in_runs(marked)}"] if marked else []
+    rows.append(f"{'Other bad' if marked else 'Bad'} channels: {bad_channels_listed(model)}")
+    rows.append(f"Targets: {targets_listed(model)}")
     details, training = "\n".join([*rows, *model_warnings(model)]), model.training
     news = []
     if training.history:

@@ -66,7 +66,7 @@ class Streams(NamedTuple):
 
 class Captured(NamedTuple):
     seconds: float
-    summary: str
+    summary: tuple[str, ...]
 
 
 class Trained(NamedTuple):

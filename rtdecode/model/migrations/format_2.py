@@ -70,7 +70,7 @@ def from_format_2(old: Json) -> Json:
     return old | {
         "recipe": recipe,
         "mapping": _mapping(old["mapping"]),
-        "training": old["training"] | {"identities": []},
+        "training": _training(old["training"]),
         "experience": experience and experience | {"dynamics": _dynamics(experience["dynamics"])},
     }
 
@@ -119,6 +119,13 @@ def _mapping(old: Json) -> Json:
         own = {name: gate[name] for name in ("least_speed", "effect")}
         heads.append({"kind": "gate", "predictor": gate["log_odds"]} | own)
     return new | {"heads": heads, "drift": old["drift"] and old["drift"] | _DRIFT}
+
+
+def _training(old: Json) -> Json:
+    """A bad channel was stored in words, as "ch3 (noisy)"."""
+    new = dict(old)
+    parts = (entry.removesuffix(")").rpartition(" (") for entry in new.pop("bad_channels"))
+    return new | {"channel_faults": {name: why for name, _, why in parts}, "identities": []}
 
 
 def _dynamics(old: Json | None) -> Json | None:

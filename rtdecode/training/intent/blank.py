@@ -69,7 +69,7 @@ def blank_model(
         seconds=0.0,
         recordings=(),
         simulated=False,
-        bad_channels=(),
+        channel_faults={},
         notes=(),
         fingerprints=np.zeros(1, np.int64),
         version=version("rtdecode"),

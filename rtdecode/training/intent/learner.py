@@ -162,7 +162,7 @@ class IntentLearner:
             cv_r=mean_r(decoded, new.Y),
             chance_r=_CHANCE_MARGIN * abs(chance_r(decoded, new.Y, new.seconds)),
             simulated=first.simulated or self._simulated,
-            bad_channels=tuple(f"{name} ({why})" for name, why in self._bad_channels.items()),
+            channel_faults=self._bad_channels,
             notes=(),
         )
         if self._first.experience:
