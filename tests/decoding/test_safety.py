@@ -69,7 +69,7 @@ def test_the_front_end_is_safe_if_no_block_is_ever_checked(model, signal, monkey
 def test_after_a_ctrl_c_in_a_change_of_model_it_goes_on_whole_or_not_at_all(model, signal):
     signal, outcomes = (signal[0][:1500], signal[1][:1500]), set()
     whole = decode(model, *signal)
-    for line in range(0, 1500, 60):
+    for line in np.geomspace(10, 10**5, 40).astype(int):
         decoder = rtdecode.Decoder(model)
         with ctrl_c_at_line(line):
             decoder.set_model(model)

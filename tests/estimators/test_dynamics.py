@@ -47,7 +47,7 @@ def test_one_pose_at_a_time_is_the_same(fitted, slow_and_noisy):
     activities = dynamics.activity.predict(X) if dynamics.activity else np.zeros((len(X), 0))
     memory, stepped = Memory.of(dynamics, 0.1), []
     for pose, activity in zip(fitted.predictor_.predict(X), activities, strict=True):
-        recall(memory, pose, activity)
+        recall(memory, np.append(pose, activity))
         stepped.append(memory.readout.outputs.copy())
     np.testing.assert_allclose(stepped, fitted.predict(X), atol=1e-3)
 

@@ -110,7 +110,7 @@ def test_a_curved_scaler_keeps_the_order_and_favours_rises():
     z, scaler = Scaler.fit(Rows.of(X))(X), Scaler.fit(Rows.of(X), curvature=CURVATURE)
     np.testing.assert_allclose(scaler(X), np.minimum(z + z**2 / 8, 4), atol=1e-5)
     assert np.diff(scaler(X).ravel()[z.argsort(axis=None)]).min() > -1e-6
-    np.testing.assert_array_equal(scaler.one(X[7]), scaler(X)[7])
+    np.testing.assert_array_equal(scaler(X[7:8])[0], scaler(X)[7])
 
 
 def test_auto_takes_plain_vectors_and_constant_columns():

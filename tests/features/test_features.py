@@ -127,10 +127,10 @@ def test_the_baseline_is_a_running_mean():
     ("changes", "message"),
     [
         ({"hop_seconds": 0.03}, "whole number of hops"),
-        ({"n_bands": 0}, "n_bands is 0"),
+        ({"n_bands": 0}, "`n_bands` is 0"),
         ({"reference": "laplacian"}, "median, mean, none"),
         ({"mains_hz": (55,)}, "50, 60"),
-        ({"baseline_seconds": float("nan")}, "baseline_seconds is nan"),
+        ({"baseline_seconds": float("nan")}, "`baseline_seconds` is nan"),
     ],
 )
 def test_bad_settings_are_named(changes, message):
