@@ -73,8 +73,9 @@ def test_each_method_predicts_alike_one_by_one_and_is_at_chance_on_shifted_targe
     X, Y = task(400, n_channels=8)
     tuned = tune(find_method(name), Rows.of(X), np.roll(Y, 150, axis=0), gap=10)
     assert tuned.r < tuned.chance + 0.05
-    one_by_one = [tuned.predictor.predict_one(x) for x in X[:20]]
-    np.testing.assert_allclose(one_by_one, tuned.predictor.predict(X[:20]), atol=0.01)
+    unseen = task(20, seed=1, n_channels=8)[0]
+    one_by_one = [tuned.predictor.predict_one(x) for x in unseen]
+    np.testing.assert_allclose(one_by_one, tuned.predictor.predict(unseen), atol=0.002)
 
 
 def test_npls_predicts_as_tensorly_does():
