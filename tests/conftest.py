@@ -1,17 +1,24 @@
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
+import threading
+import uuid
 from pathlib import Path
 from signal import SIGTERM, getsignal
 from signal import signal as set_signal
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
+import amplifier as scripted_amplifier
 import rtdecode
-from rtdecode.streaming.lsl import LOCAL_ONLY
+from fakes import faked
+from rtdecode.streaming import lsl
+from rtdecode.streaming.lsl_settings import local_only
 from rtdecode.streaming.outlet import Outlet
 from support import CHANNELS, RATE
 
@@ -20,18 +27,41 @@ _SCREENS = []
 _QUICK = (
     "tests/recordings/",
     "tests/test_worker.py",
+    "tests/test_jit.py",
     "tests/test_released.py",
     "tests/cli/test_commands.py::test_from_simulate_to_a_report",
     "tests/cli/test_commands.py::test_help",
     "tests/cli/test_commands.py::test_bad_input",
     "tests/estimators/test_ktpls.py",
+    "tests/streaming/test_fake_lsl.py",
     "tests/streaming/test_live.py::test_published_frames",
     "tests/streaming/test_live.py::test_record_takes",
     "tests/streaming/test_settings.py",
     "tests/viewer/test_attached.py::test_the_arm_is_drawn",
 )
-# These would find one another's streams, so they never run side by side.
-_SEE_STREAMS = ("tests/cli/", "tests/streaming/", "tests/tasks/test_live", "tests/viewer/")
+# Files are handed out in this order. One process compiles while the other takes the tests that
+# need little compiled code. The long files follow, so that the run does not end on one of them.
+_FIRST = (
+    "tests/model/",
+    "tests/recordings/",
+    "tests/test_jit.py",
+    "tests/test_worker.py",
+    "tests/streaming/test_settings.py",
+    "tests/estimators/",
+    "tests/viewer/",
+    "tests/streaming/",
+    "tests/cli/",
+    "tests/test_docs.py",
+    "tests/training/",
+    "tests/tasks/",
+)
+# These run on the fake LSL and the fake clock, unless they are marked `real_lsl`.
+_SEE_STREAMS = ("tests/cli/", "tests/streaming/", "tests/viewer/")
+
+
+def pytest_configure():
+    """The processes that run the tests inherit this. Their idle BLAS threads would spin."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -39,15 +69,25 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(_QUICK):
             item.add_marker(pytest.mark.quick)
-        is_live = item.nodeid.startswith(_SEE_STREAMS)
-        item.add_marker(pytest.mark.xdist_group("streams" if is_live else item.path.stem))
+    items.sort(key=_place)
+
+
+def _place(item):
+    places = (n for n, start in enumerate(_FIRST) if item.nodeid.startswith(start))
+    return next(places, len(_FIRST))
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_settings(tmp_path_factory):
-    """Keep LSL on this machine, in child processes too, and leave the user's layout alone."""
+    """Keep LSL on this machine, in child processes too, and leave the user's layout alone.
+
+    Each process that runs tests has a session and ports of its own, and sees no other's streams.
+    """
     folder = tmp_path_factory.mktemp("settings")
-    (folder / "lsl_api.cfg").write_text(LOCAL_ONLY)
+    number = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    port = 17000 + 100 * number
+    own = {"lab.SessionID": uuid.uuid4().hex, "ports.MulticastPort": port}
+    (folder / "lsl_api.cfg").write_text(local_only(own | {"ports.BasePort": port + 1}))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LSLAPICFG", str(folder / "lsl_api.cfg"))
         patch.setenv("XDG_CONFIG_HOME", str(folder))
@@ -56,21 +96,36 @@ def _private_settings(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _no_stream_is_left_open(monkeypatch):
+def clock(request, _no_stream_is_left_open):
+    """The fake clock, or `None` for a test that is not on it."""
+    test = request.node
+    if test.nodeid.startswith(_SEE_STREAMS) and not test.get_closest_marker("real_lsl"):
+        with faked() as clock:
+            yield clock
+    else:
+        yield None
+
+
+@pytest.fixture(autouse=True)
+def _no_stream_is_left_open():
     """It would last until some later garbage collection, and the tests until then would find it."""
     still_open, start, close = [], Outlet.__init__, Outlet.close
 
     def noting_start(outlet, *arguments, **options):
         start(outlet, *arguments, **options)
-        still_open.append(outlet)
+        if not getattr(threading.current_thread(), "is_a_process", False):
+            still_open.append(outlet)
 
     def noting_close(outlet):
         close(outlet)
-        still_open.remove(outlet)
+        if outlet in still_open:
+            still_open.remove(outlet)
 
-    monkeypatch.setattr(Outlet, "__init__", noting_start)
-    monkeypatch.setattr(Outlet, "close", noting_close)
-    yield
+    # The fixture `monkeypatch` must begin after `clock`, so that its changes are undone first.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Outlet, "__init__", noting_start)
+        patch.setattr(Outlet, "close", noting_close)
+        yield
     left = still_open.copy()
     for outlet in left:
         close(outlet)
@@ -109,8 +164,15 @@ def unseen():
 
 
 @pytest.fixture(scope="session")
-def model(calibration):
-    return rtdecode.train(calibration, try_baseline=False)
+def model(calibration, tmp_path_factory):
+    """The first process to need it trains it, and so compiles most of the code, for all of them."""
+    folder = tmp_path_factory.getbasetemp()
+    path = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "model.pickle"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            trained = rtdecode.train(calibration, try_baseline=False)
+            path.write_bytes(pickle.dumps(trained, pickle.HIGHEST_PROTOCOL))
+    return pickle.loads(path.read_bytes())
 
 
 @pytest.fixture(scope="session")
@@ -172,14 +234,38 @@ def spawn(tmp_path):
 
 
 @pytest.fixture
-def amplifier(spawn, unseen, tmp_path):
-    """Starts `amplifier.py` on the unseen samples, and returns once its outlet is up."""
+def in_background(clock):
+    """Starts a command on a thread of the fake clock. Its output is mixed with that of `cli`."""
+    from rtdecode_cli.main import app
+
+    def start(*arguments):
+        thread = clock.start(lambda: app(list(map(str, arguments)), standalone_mode=False))
+        thread.is_a_process = True
+        return thread
+
+    return start
+
+
+@pytest.fixture
+def amplifier(clock, spawn, unseen, tmp_path):
+    """Starts `amplifier.py` on the unseen samples, and returns once its outlet is up.
+
+    It gives a thread on the fake LSL, and a process on the real one. Either has `kill`.
+    """
     np.save(tmp_path / "samples.npy", unseen.samples)
 
-    def start(name, prefix=(), env=None, **settings):
-        script = Path(__file__).with_name("amplifier.py")
+    def start_thread(name, **settings):
+        clock.sleep(0.2)  # as a program takes to start
+        samples, said = np.load(tmp_path / "samples.npy"), []
+        given = samples, {"name": name} | settings, said.append
+        thread = clock.start(scripted_amplifier.run, lsl.library(), clock.sleep, *given)
+        assert clock.wait(lambda: said, 1)
+        return thread
+
+    def start_process(name, prefix=(), env=None, **settings):
+        script = scripted_amplifier.__file__
         process = spawn(script, json.dumps({"name": name} | settings), prefix=prefix, env=env)
         assert process.stdout.readline() == "up\n", process.stderr.read()
         return process
 
-    return start
+    return start_thread if clock else start_process

@@ -114,6 +114,7 @@ def test_help_loads_nothing_heavy(spawn):
     assert not {"numpy", "numba", "pylsl", "PyQt5"} & set(imports)
 
 
+@pytest.mark.real_lsl
 def test_without_liblsl_only_streaming_fails(spawn, model_path, unseen_path, tmp_path):
     (tmp_path / "pylsl.py").write_text(
         "raise RuntimeError('LSL binary library file was not found')"

@@ -1,15 +1,22 @@
 from contextlib import closing
 
+import pytest
+
 import rtdecode
 from rtdecode.recordings.task_log import Assistance, Pause, read_task_log
 from rtdecode.streaming.stand_in import StandIn
-from support import CLI, read_until, unique
+from support import read_until, unique
+
+CLI_THAT_LOGS_OFTEN = (
+    "from rtdecode_cli import main, terminal; terminal._LOG_EVERY_SECONDS = 0; main.main()"
+)
 
 
+@pytest.mark.real_lsl
 def test_lines_steer_a_task_and_an_early_end_saves_no_model(spawn, tmp_path):
     with closing(StandIn(rtdecode.SimulatedParticipant(8), name := unique("amp"))):
         arguments = "--stream", name, "--save", "a.rtd", "--record", "a.xdf", "--headless"
-        task = spawn(*CLI, "task", *arguments, "--dimensions", 2)
+        task = spawn("-c", CLI_THAT_LOGS_OFTEN, "task", *arguments, "--dimensions", 2)
         for awaited, line in [
             ("ok  watching", "assistance 7"),
             ("Give a share from 0 to 1", "assistance 0.4"),

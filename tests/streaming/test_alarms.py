@@ -73,9 +73,11 @@ def test_a_file_that_is_being_recorded_cannot_be_taken_or_replaced(model, tmp_pa
     Recorder(path, True, pytest.fail).close()
 
 
-def test_every_motion_stream_is_recorded_and_watched(cli, model, model_path, amplifier, tmp_path):
+def test_every_motion_stream_is_recorded_and_watched(
+    clock, cli, model, model_path, amplifier, tmp_path
+):
     amplifier(name := unique("amp"))
-    targets, done = model.target_spec.targets, threading.Event()
+    targets, done = model.target_spec.targets, clock.Event()
     upper = Outlet(Description(name + "-upper", "MoCap", 100.0, motion_channels(targets[:2])))
     lower = Outlet(Description(name + "-lower", "MoCap", 100.0, motion_channels(targets[2:])))
 
@@ -85,7 +87,7 @@ def test_every_motion_stream_is_recorded_and_watched(cli, model, model_path, amp
             if not (tmp_path / "a.xdf").exists():
                 push(lower, 6)
 
-    (mover := threading.Thread(target=move)).start()
+    mover = clock.start(move)
     motion = ("--motion", name + "-upper", "--motion", name + "-lower")
     try:
         code, _, errors = cli(

@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -54,10 +53,10 @@ def test_the_client_gives_the_newest_frame_or_none(model, send):
     assert client.newest() is None
 
 
-def test_frames_that_waited_while_the_publisher_fell_silent_are_not_given(send):
+def test_frames_that_waited_while_the_publisher_fell_silent_are_not_given(clock, send):
     with FrameClient(send.name) as client:
         send(1)
-        time.sleep(0.3)
+        clock.sleep(0.3)
         assert client.newest() is None
         refused_for(client, "old")
 
@@ -83,10 +82,12 @@ def test_the_client_refuses_a_stream_of_anything_else(amplifier):
         FrameClient(name)
 
 
-def test_the_robot_loop_of_the_docs(spawn, model, model_path, unseen, unseen_path):
+def test_the_robot_loop_of_the_docs(
+    clock, in_background, model, model_path, unseen, unseen_path, monkeypatch
+):
     name = unique("arm")
-    replay = spawn(*CLI, "replay", unseen_path, "--model", model_path, "--publish", name)
-    read_until(replay.stderr, "Decoding")
+    replay = in_background("replay", unseen_path, "--model", model_path, "--publish", name)
+    monkeypatch.setattr("time.sleep", clock.sleep)
     page = (Path(__file__).parents[2] / "docs" / "guides" / "robot.md").read_text(encoding="utf-8")
     code = re.search(r"```py\n(.*?)```", page, re.DOTALL)[1].replace('"arm"', repr(name))
 
@@ -96,7 +97,7 @@ def test_the_robot_loop_of_the_docs(spawn, model, model_path, unseen, unseen_pat
 
         def move_to(self, position):
             self.moves.append(position)
-            time.sleep(0.1)
+            clock.sleep(0.1)
             if len(self.moves) == 10:
                 replay.kill()
 
@@ -110,6 +111,7 @@ def test_the_robot_loop_of_the_docs(spawn, model, model_path, unseen, unseen_pat
     assert last.argmin() - first.argmin() > 25  # a queue would have given the ninth frame after
 
 
+@pytest.mark.real_lsl
 def test_of_publishers_that_start_together_exactly_one_gets_the_name(model):
     name, together, won, refused = unique("arm"), threading.Barrier(4), [], []
     lsl.library()
@@ -131,6 +133,7 @@ def test_of_publishers_that_start_together_exactly_one_gets_the_name(model):
     FramePublisher(model, name).close()
 
 
+@pytest.mark.real_lsl
 def test_a_name_is_held_against_other_processes_until_its_publisher_dies(
     model, spawn, model_path, unseen_path
 ):

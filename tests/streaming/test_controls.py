@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from dataclasses import replace
 
 import numpy as np
@@ -32,6 +31,7 @@ def assert_holds_the_frames_of(again, live):
     np.testing.assert_array_equal(again.position[at], live.position[sent])
 
 
+@pytest.mark.real_lsl
 def test_lines_steer_live_and_its_recording_decodes_to_what_went_out(
     cli, spawn, amplifier, model, model_path, tmp_path
 ):
@@ -101,11 +101,11 @@ def test_lines_steer_live_and_its_recording_decodes_to_what_went_out(
     assert held_at[1] == pytest.approx(held_at[0], abs=1e-4)
 
 
-def test_another_thread_steers_a_session(model, amplifier, tmp_path):
+def test_another_thread_steers_a_session(clock, model, amplifier, tmp_path):
     amplifier(name := unique("amp"), speed=2)
-    outputs, stop = Outputs(csv=tmp_path / "a.csv", record=tmp_path / "a.xdf"), threading.Event()
+    outputs, stop = Outputs(csv=tmp_path / "a.csv", record=tmp_path / "a.xdf"), clock.Event()
     with Session(model, outputs, pytest.fail).live(name) as session:
-        (thread := threading.Thread(target=session.run, args=(stop,))).start()
+        thread = clock.start(session.run, stop)
         try:
             with pytest.raises(InputError, match="no gate"):
                 session.controls.change_output(gate=True)
@@ -124,6 +124,7 @@ def test_another_thread_steers_a_session(model, amplifier, tmp_path):
 
 @posix
 @pytest.mark.parametrize("background", [False, True])
+@pytest.mark.real_lsl
 def test_keys_work_in_a_terminal_and_a_background_job_runs_on(
     spawn, amplifier, model_path, tmp_path, background
 ):

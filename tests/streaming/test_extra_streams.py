@@ -1,7 +1,5 @@
 """Streams that a live session only records."""
 
-import threading
-
 import numpy as np
 
 from rtdecode import read_recording
@@ -11,11 +9,11 @@ from rtdecode.streaming.outlet import Outlet
 from support import unique
 
 
-def test_live_records_any_number_of_extra_streams(cli, model_path, amplifier):
+def test_live_records_any_number_of_extra_streams(clock, cli, model_path, amplifier):
     amplifier(name := unique("amp"))
     cues = Outlet(Description(f"{name}-cues", "Markers", 0.0, (Channel(),), "string"))
     force = Outlet(Description(f"{name}-force", "Force", 20.0, (Channel("grip", "Force", "N"),)))
-    done = threading.Event()
+    done = clock.Event()
 
     def send():
         while not done.wait(0.05):
@@ -24,7 +22,7 @@ def test_live_records_any_number_of_extra_streams(cli, model_path, amplifier):
 
     command = ("live", model_path, "--stream", name, "--seconds", 1)
     command += ("--extra", f"{name}-cues", "--extra", f"{name}-force")
-    (sender := threading.Thread(target=send)).start()
+    sender = clock.start(send)
     try:
         assert "Add --record" in cli(*command)[2]
         code, _, errors = cli(*command, "--record", "a.xdf")

@@ -1,6 +1,6 @@
-"""Learning in a live session, with the learner in its own process."""
+"""Learning in a live session, with the learner in a worker."""
 
-import threading
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,17 +8,19 @@ import pytest
 import rtdecode
 from rtdecode._core.errors import InputError
 from rtdecode.model.file import model_id
+from rtdecode.streaming.learning import Learning
 from rtdecode.streaming.session import Outputs, Session
 from rtdecode.training.learner import LearningSettings
 from rtdecode_cli.steering import obey
-from support import CLI, clueless, read_csv, read_until, unique, wait_until
+from support import clueless, read_csv, unique, wait_until
 
 
-def test_it_learns_is_steered_outlives_its_learner_and_replays(spawn, model, tmp_path):
+def test_it_learns_is_steered_outlives_its_learner_and_replays(
+    clock, in_background, model, tmp_path
+):
     rtdecode.Simulation(120, len(model.channels), model.rate, seed=4).write_xdf(tmp_path / "in.xdf")
-    source = spawn(*CLI, "replay", "in.xdf", "--publish", name := unique("amp"), "--wait")
-    read_until(source.stderr, "Publishing")
-    first, alarms, stop = clueless(model), [], threading.Event()
+    in_background("replay", tmp_path / "in.xdf", "--publish", name := unique("amp"), "--wait")
+    first, alarms, stop = clueless(model), [], clock.Event()
     paths = {"csv": tmp_path / "a.csv", "record": tmp_path / "a.xdf", "save": tmp_path / "new.rtd"}
 
     def saved():
@@ -27,8 +29,7 @@ def test_it_learns_is_steered_outlives_its_learner_and_replays(spawn, model, tmp
     with Session(first, Outputs(**paths), alarms.append) as session:
         session.live(name, f"{name}-motion", LearningSettings(block_seconds=2))
         controls, loop = session.controls, session.loop
-        thread = threading.Thread(target=session.run, args=(stop,))
-        thread.start()
+        thread = clock.start(session.run, stop)
         try:
             with pytest.raises(InputError, match="no update to roll back"):
                 controls.roll_back()
@@ -59,6 +60,16 @@ def test_it_learns_is_steered_outlives_its_learner_and_replays(spawn, model, tmp
     np.testing.assert_array_equal(again.status[at], live.status[sent])
     np.testing.assert_allclose(again.position[at], live.position[sent], rtol=1e-5, atol=1e-3)
     assert np.ptp(live.position[-50:], axis=0).max() > 1
+
+
+@pytest.mark.real_lsl
+def test_the_learners_real_process_ends_quietly_unless_it_is_killed(model):
+    alarms = []
+    Learning(model, LearningSettings(), "amp", None, alarms.append).close()
+    assert alarms == []
+    with closing(Learning(model, LearningSettings(), "amp", None, alarms.append)) as learning:
+        learning._worker.kill()
+        assert "Learning has stopped" in str(wait_until(lambda: alarms)[0])
 
 
 def test_learning_needs_motion(cli, model_path):

@@ -1,15 +1,16 @@
-"""`live` and `record` against an amplifier in another process, over real LSL."""
+"""`live` and `record` against an amplifier."""
 
+import itertools
 import signal
 import sys
 import threading
-import time
 from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 import pyxdf
 
+import fake_lsl
 import rtdecode
 from rtdecode._core.errors import MismatchError, StreamError
 from rtdecode._core.frame import Status
@@ -36,9 +37,10 @@ class Frames(list):
 
 
 @contextmanager
-def decoding(model, name, **outputs):
+def decoding(clock, model, name, **outputs):
     """A live session on a thread, and the frames that it has sent."""
-    frames, stop = Frames(), threading.Event()
+    threads = clock or threading
+    frames, stop = Frames(), threads.Event()
 
     def run():
         try:
@@ -48,7 +50,7 @@ def decoding(model, name, **outputs):
 
     with Session(model, Outputs(**outputs), pytest.fail) as session:
         session.live(name).loop.sinks.append(frames)
-        thread = threading.Thread(target=run)
+        thread = threads.Thread(target=run)
         thread.start()
         try:
             yield session, frames
@@ -84,9 +86,9 @@ def assert_replay_equals_live(model, path):
     ],
     ids=["plain", "no labels", "shuffled with a trigger", "volts", "int16"],
 )
-def test_live_equals_offline(model, unseen, amplifier, settings, tolerance):
+def test_live_equals_offline(clock, model, unseen, amplifier, settings, tolerance):
     amplifier(name := unique("amp"), seconds=3, speed=8, **settings)
-    with decoding(model, name) as (_, frames):
+    with decoding(clock, model, name) as (_, frames):
         wait_until(lambda: len(frames) - frames.count_of("stalled") == 150)
     expected = decode(model, unseen.samples[:3000], unseen.timestamps[:3000])
     assert expected.status[-1] == "ok"
@@ -125,13 +127,14 @@ def test_namesakes_are_listed_and_can_be_picked(amplifier, cli):
     assert cli("streams")[1].count(name) == 2
 
 
-def test_published_frames_are_mocap_and_carry_the_time_of_their_ecog(model, amplifier):
+@pytest.mark.real_lsl
+def test_published_frames_are_mocap_and_carry_the_time_of_their_ecog(clock, model, amplifier):
     amplifier(name := unique("amp"))
-    with decoding(model, name, publish=name + "-out") as (_, frames):
+    with decoding(clock, model, name, publish=name + "-out") as (_, frames):
         subscriber = Inlet(find_stream(name + "-out"))
         with (
             pytest.raises(StreamError, match="exists"),
-            decoding(model, name, publish=name + "-out"),
+            decoding(clock, model, name, publish=name + "-out"),
         ):
             pass
         wait_until(lambda: frames.count_of("ok") > 10)
@@ -147,9 +150,9 @@ def test_published_frames_are_mocap_and_carry_the_time_of_their_ecog(model, ampl
     ]
 
 
-def test_dropped_seconds_are_seen_and_later_timestamps_are_right(model, amplifier, tmp_path):
+def test_dropped_seconds_are_seen_and_later_timestamps_are_right(clock, model, amplifier, tmp_path):
     amplifier(name := unique("amp"), seconds=7, speed=4, drop=[2, 5])
-    with decoding(model, name, record=tmp_path / "a.xdf") as (session, frames):
+    with decoding(clock, model, name, record=tmp_path / "a.xdf") as (session, frames):
         wait_until(lambda: len(frames) - frames.count_of("stalled") == 200)
     times = frames.from_samples().time
     np.testing.assert_allclose(times[[99, 100, 199]] - times[0], [1.98, 5, 6.98], atol=1e-3)
@@ -157,10 +160,10 @@ def test_dropped_seconds_are_seen_and_later_timestamps_are_right(model, amplifie
     assert assert_replay_equals_live(model, tmp_path / "a.xdf").tolist().count("gap") > 60
 
 
-def test_samples_stamped_nan_are_a_gap_live_and_in_the_recording(model, amplifier, tmp_path):
+def test_samples_stamped_nan_are_a_gap_live_and_in_the_recording(clock, model, amplifier, tmp_path):
     untimed = [0, 1509, *range(2000, 2098)]
     amplifier(name := unique("amp"), seconds=5, speed=4, untimed=untimed)
-    with decoding(model, name, record=tmp_path / "a.xdf") as (session, frames):
+    with decoding(clock, model, name, record=tmp_path / "a.xdf") as (session, frames):
         wait_until(lambda: frames.error or session.loop.n_samples == 4900)
     assert (frames.error, session.loop.decoder.gaps) == (None, 1)
     status = assert_replay_equals_live(model, tmp_path / "a.xdf")
@@ -168,10 +171,14 @@ def test_samples_stamped_nan_are_a_gap_live_and_in_the_recording(model, amplifie
     assert "100 of the samples" in rtdecode.read_recording(tmp_path / "a.xdf").notes[0]
 
 
-@pytest.mark.parametrize("ids", [("a", "a"), ("a", "b"), ("", "")], ids=["same", "new", "none"])
-def test_a_source_that_returns_is_resumed(model, amplifier, tmp_path, ids):
+@pytest.mark.parametrize(
+    "ids",
+    [("a", "a"), ("a", "b"), ("", ""), pytest.param(("a", "a"), marks=pytest.mark.real_lsl)],
+    ids=["same", "new", "none", "same on liblsl"],
+)
+def test_a_source_that_returns_is_resumed(clock, model, amplifier, tmp_path, ids):
     first = amplifier(name := unique("amp"), source_id=ids[0])
-    with decoding(model, name, record=tmp_path / "a.xdf") as (session, frames):
+    with decoding(clock, model, name, record=tmp_path / "a.xdf") as (session, frames):
         wait_until(lambda: frames.count_of("ok"))
         first.kill()
         wait_until(lambda: frames.count_of("stalled") > 10)
@@ -185,11 +192,11 @@ def test_a_source_that_returns_is_resumed(model, amplifier, tmp_path, ids):
     assert len(recorded_streams(tmp_path / "a.xdf")[name]["time_stamps"]) >= session.loop.n_samples
 
 
-def test_a_namesake_that_ran_alongside_never_takes_over(model, amplifier):
+def test_a_namesake_that_ran_alongside_never_takes_over(clock, model, amplifier):
     first = amplifier(name := unique("amp"))
-    with decoding(model, name) as (_, frames):
+    with decoding(clock, model, name) as (_, frames):
         amplifier(name, source_id="another patient")
-        time.sleep(0.1)
+        clock.sleep(0.1)
         first.kill()
         wait_until(lambda: frames.count_of("stalled") > 100)
     assert {frame.status for frame in frames[-100:]} == {"stalled"}
@@ -200,9 +207,9 @@ def test_a_namesake_that_ran_alongside_never_takes_over(model, amplifier):
     [{"columns": list(range(20))}, {"columns": list(range(24))[::-1]}, {"rate": 500.0}],
     ids=["fewer channels", "other order", "other rate"],
 )
-def test_a_source_that_returns_changed_is_refused(model, amplifier, settings):
+def test_a_source_that_returns_changed_is_refused(clock, model, amplifier, settings):
     first = amplifier(name := unique("amp"))
-    with decoding(model, name) as (_, frames):
+    with decoding(clock, model, name) as (_, frames):
         wait_until(lambda: frames.count_of("warming_up"))
         first.kill()
         wait_until(lambda: frames[-1].status == "stalled")
@@ -214,22 +221,24 @@ def test_a_source_that_returns_changed_is_refused(model, amplifier, settings):
     assert {frame.status for frame in frames[before:]} == {"stalled"}
 
 
-@posix
 def test_after_a_stall_of_its_own_it_jumps_to_the_present_and_records_everything(
-    model, model_path, unseen, amplifier, spawn, tmp_path
+    clock, cli, model, model_path, unseen, amplifier, tmp_path, monkeypatch
 ):
     amplifier(name := unique("amp"))
-    live = spawn(*CLI, "live", model_path, "--stream", name, "--record", "a.xdf", "-o", "a.csv")
-    read_until(live.stderr, "Decoding")
-    wait_until(lambda: (tmp_path / "a.csv").read_text().count("warming_up") > 30)
-    live.send_signal(signal.SIGSTOP)
-    time.sleep(5)
-    live.send_signal(signal.SIGCONT)
-    wait_until(lambda: (tmp_path / "a.csv").read_text().count(",ok,") > 50)
-    live.terminate()
-    output, _ = live.communicate(timeout=30)
+    pull, pulls = fake_lsl.StreamInlet.pull_chunk, itertools.count()
 
-    assert live.returncode == 0
+    def pull_with_one_stall(*arguments, **options):
+        if next(pulls) == 40:
+            clock.sleep(5)
+        return pull(*arguments, **options)
+
+    monkeypatch.setattr(fake_lsl.StreamInlet, "pull_chunk", pull_with_one_stall)
+    files = ("--record", "a.xdf", "-o", "a.csv")
+    code, output, _ = cli("live", model_path, "--stream", name, *files, "--seconds", 8)
+
+    assert code == 0
+    assert (tmp_path / "a.csv").read_text().count("warming_up") > 30
+    assert (tmp_path / "a.csv").read_text().count(",ok,") > 50
     assert 200 < int(output.split("Skipped: ")[1].split(".")[0]) < 1000
     frames = read_csv(tmp_path / "a.csv")
     assert np.diff(frames.time[frames.status != "stalled"]).max() > 4
@@ -242,6 +251,7 @@ def test_after_a_stall_of_its_own_it_jumps_to_the_present_and_records_everything
 
 
 @posix
+@pytest.mark.real_lsl
 def test_ctrl_c_works_while_the_source_is_frozen(model_path, amplifier, spawn):
     source = amplifier(name := unique("amp"))
     live = spawn(*CLI, "live", model_path, "--stream", name)
@@ -254,6 +264,7 @@ def test_ctrl_c_works_while_the_source_is_frozen(model_path, amplifier, spawn):
 
 
 @posix
+@pytest.mark.real_lsl
 def test_a_killed_recorder_leaves_what_it_had_received(amplifier, spawn, unseen, tmp_path):
     source = amplifier(name := unique("amp"), seconds=2, speed=4)
     recorder = spawn(*CLI, "record", "a.xdf", "--stream", name)
@@ -267,6 +278,7 @@ def test_a_killed_recorder_leaves_what_it_had_received(amplifier, spawn, unseen,
 
 
 @posix
+@pytest.mark.real_lsl
 def test_on_a_full_disk_it_says_so_and_decodes_on(model_path, amplifier, spawn, unseen, tmp_path):
     import resource
 
@@ -284,16 +296,18 @@ def test_on_a_full_disk_it_says_so_and_decodes_on(model_path, amplifier, spawn, 
     np.testing.assert_array_equal(kept, unseen.samples[: len(kept)])
 
 
-def test_record_takes_ecog_motion_and_events_for_training(cli, spawn, unseen, unseen_path):
+def test_record_takes_ecog_motion_and_events_for_training(
+    clock, cli, in_background, unseen, unseen_path
+):
     name = unique("rig")
     events = Outlet(Description(name + "-events", "Markers", 0.0, (Channel(),), "string"))
-    replay = spawn(*CLI, "replay", unseen_path, "--publish", name, "--wait", "--speed", 15)
-    read_until(replay.stderr, "Publishing")
+    in_background("replay", unseen_path, "--publish", name, "--wait", "--speed", 15)
     streams = [part for n in ("-events", "-motion", "") for part in ("--stream", name + n)]
-    threading.Timer(2.5, lambda: events.push_one(["reach"], lsl.now())).start()
+    clock.start(lambda: clock.sleep(2.5) or events.push_one(["reach"], lsl.now()))
     with closing(events):
         code, _, errors = cli("record", "a.xdf", *streams, "--seconds", 3.5)
     assert code == 0, errors
+    assert "Publishing" in errors
 
     recording = rtdecode.read_recording("a.xdf")
     assert (recording.targets, recording.simulated) == (unseen.targets, True)

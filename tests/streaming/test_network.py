@@ -6,7 +6,10 @@ import subprocess
 
 import pytest
 
+from rtdecode.streaming.lsl import LOCAL_ONLY
 from support import CLI, unique
+
+pytestmark = pytest.mark.real_lsl
 
 
 def environment(**changes):
@@ -60,10 +63,11 @@ def test_only_lan_reaches_another_host(hosts, spawn, amplifier, model_path, unse
     assert packets_sent(desk) > 0
 
 
-def test_lan_finds_every_stream_that_is_kept_to_this_host(hosts, spawn, amplifier):
+def test_lan_finds_every_stream_that_is_kept_to_this_host(hosts, spawn, amplifier, tmp_path):
+    (tmp_path / "local.cfg").write_text(LOCAL_ONLY)  # in liblsl's usual session, as `--lan` is
     names = [unique("amp") for _ in range(3)]
     for name in names:
-        amplifier(name, prefix=hosts[0])
+        amplifier(name, prefix=hosts[0], env=environment(LSLAPICFG=str(tmp_path / "local.cfg")))
     streams = [word for name in names for word in ("--stream", name)]
     command = (*CLI, "record", "a.xdf", *streams, "--lan", "--seconds", 0.3)
     output, errors = spawn(*command, prefix=hosts[0], env=environment()).communicate(timeout=60)

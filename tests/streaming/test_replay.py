@@ -8,7 +8,7 @@ import pytest
 from rtdecode.streaming import replay, sources
 from rtdecode.streaming.replay import Replay
 from rtdecode.streaming.session import Outputs, Session
-from support import CLI, assert_same_frames, read_csv, read_until, unique
+from support import assert_same_frames, read_csv, unique
 
 
 class FakeTime:
@@ -74,13 +74,10 @@ def test_the_recorded_pose_is_shown_if_evaluate_would_find_it(model, unseen, ren
 
 
 def test_published_ecog_decodes_live_as_it_does_offline(
-    cli, spawn, model_path, unseen_path, tmp_path
+    cli, in_background, model_path, unseen_path, tmp_path
 ):
     name = unique("replay")
-    source = spawn(
-        *CLI, "replay", unseen_path, "--publish", name, "--wait", "--speed", 5, "--stop", 5
-    )
-    read_until(source.stderr, "Publishing")
+    in_background("replay", unseen_path, "--publish", name, "--wait", "--speed", 5, "--stop", 5)
     arguments = ("--stream", name, "--motion", name + "-motion", "-o", "live.csv", "--seconds", 2.5)
     code, _, errors = cli("live", model_path, *arguments)
     assert code == 0, errors

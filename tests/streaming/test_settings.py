@@ -1,6 +1,8 @@
 """liblsl's settings. No test here lets a search leave this machine."""
 
 import os
+import re
+from pathlib import Path
 
 import pytest
 
@@ -60,13 +62,18 @@ def test_only_the_labs_session_and_ports_are_taken_over():
     assert local == lsl_settings.parse(LOCAL_ONLY) | lab | {"lab.KnownPeers": "{127.0.0.1}"}
 
 
+def own_settings():
+    return Path(os.environ["LSLAPICFG"]).read_text()
+
+
 def with_settings(folder, text):
     (folder / "own.cfg").write_text(text)
     return os.environ | {"LSLAPICFG": str(folder / "own.cfg")}
 
 
+@pytest.mark.real_lsl
 def test_streams_in_the_labs_session_are_found(amplifier, spawn, tmp_path):
-    name, lab = unique("amp"), LOCAL_ONLY.replace("[lab]", "[lab]\nSessionID = rig2")
+    name, lab = unique("amp"), own_settings().replace("SessionID = ", "SessionID = rig2-")
     amplifier(name, env=with_settings(tmp_path, lab))
     assert name not in spawn(*CLI, "streams").communicate(timeout=60)[0]
     (tmp_path / "lsl_api.cfg").write_text(lab)
@@ -74,11 +81,12 @@ def test_streams_in_the_labs_session_are_found(amplifier, spawn, tmp_path):
     assert name in spawn(*CLI, "streams", env=unset).communicate(timeout=60)[0]
 
 
+@pytest.mark.real_lsl
 def test_a_stream_that_only_the_unicast_wave_reaches_is_recorded(amplifier, spawn, tmp_path):
     amplifier(name := unique("amp"))
     # As with a peer on another network, the first wave reaches nobody and the second is late.
-    slow = LOCAL_ONLY.replace("MulticastMinRTT = 0.05\n", "")
-    env = with_settings(tmp_path, slow.replace("[ports]", "[ports]\nMulticastPort = 16570"))
+    slow = own_settings().replace("MulticastMinRTT = 0.05\n", "")
+    env = with_settings(tmp_path, re.sub(r"MulticastPort = \d+", "MulticastPort = 16570", slow))
     recorder = spawn(*CLI, "record", "a.xdf", "--stream", name, "--seconds", 0.3, env=env)
     output, errors = recorder.communicate(timeout=60)
     assert "Wrote a.xdf" in output, errors

@@ -1,7 +1,6 @@
-"""The whole loop over real LSL, in real time, and all that can be done with its recording."""
+"""The whole loop on the fake LSL, and all that can be done with its recording."""
 
 import json
-import threading
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 
 import rtdecode
+from fakes import faked
 from rtdecode.recordings.task_log import Outcome, Update, read_task_log
 from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.inlet import Inlet
@@ -33,13 +33,13 @@ def live(tmp_path_factory):
     )
     outputs = Outputs(f"{name}-task", record=folder / "task.xdf", save=folder / "cursor.rtd")
     with (
+        faked() as clock,
         closing(StandIn(person(), name)) as stand_in,
         TaskSession(settings, outputs, alarms.append) as session,
     ):
         session.open().show_scenes(stand_in.see)
         with closing(Inlet(find_stream(f"{name}-task"))) as markers:
-            running = threading.Thread(target=session.run, args=(threading.Event(), 150))
-            running.start()
+            running = clock.start(session.run, clock.Event(), 150)
             wait_until(lambda: session.task.scene.n_trials)
             session.controls.hold()
             wait_until(lambda: session.task.scene.pause)

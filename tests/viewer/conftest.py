@@ -1,12 +1,17 @@
+import logging
 import os
-import threading
 from pathlib import Path
 
 import pytest
-from PyQt5.QtCore import QSettings, Qt
+from PyQt5.QtCore import QSettings, Qt, QTimer
 
+from fakes import ThreadWorker
+from rtdecode._core.worker import Worker
 from rtdecode.streaming.replay import RecordingPublisher, Replay
 from support import unique
+
+# The window must stay alive beside these, and be able to cancel them, so they are real processes.
+_IN_PROCESSES = ("review", "train")
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +29,33 @@ def children():
 
 
 @pytest.fixture
-def app(qapp, qtbot, tmp_path, monkeypatch):
+def _jobs_on_the_clock(qapp, clock, monkeypatch):
+    """Qt's event loop lets the fake clock run, except while a job's process does."""
+    if not clock:
+        yield
+        return
+    processes = []
+
+    def start_worker(function, arguments, *others):
+        if arguments["name"] not in _IN_PROCESSES:
+            return ThreadWorker(clock, function, arguments, *others)
+        processes.append(Worker(function, arguments, *others))
+        return processes[-1]
+
+    def tick():
+        clock.sleep(0 if any(process.running for process in processes) else 0.1)
+
+    monkeypatch.setattr("rtdecode_viewer.processes.jobs.Worker", start_worker)
+    # A job leaves its own handler there, which would outlive it.
+    monkeypatch.setattr(logging.getLogger("rtdecode._core.machine_code"), "handlers", [])
+    timer = QTimer(interval=10, timeout=tick)
+    timer.start()
+    yield
+    timer.stop()
+
+
+@pytest.fixture
+def app(_jobs_on_the_clock, qapp, qtbot, tmp_path, monkeypatch):
     """As on the smallest screen. `answers` go to its questions, which `asked` keeps."""
     from rtdecode_viewer.app import App
 
@@ -68,12 +99,12 @@ def click(qtbot, until):
 
 
 class Rig:
-    """Real LSL outlets for a recording's ECoG and any motion. They are silent until `play`."""
+    """Outlets for a recording's ECoG and any motion. They are silent until `play`."""
 
-    def __init__(self, recording, speed):
-        self.name, self._stop = unique("rig"), threading.Event()
+    def __init__(self, clock, recording, speed):
+        self.name, self._stop = unique("rig"), clock.Event()
         self.publisher = RecordingPublisher(Replay(recording, speed), self.name)
-        self._thread = threading.Thread(target=self.publisher.run, args=(self._stop,))
+        self._thread = clock.Thread(target=self.publisher.run, args=(self._stop,))
 
     def play(self):
         self._thread.start()
@@ -86,11 +117,11 @@ class Rig:
 
 
 @pytest.fixture
-def rig():
+def rig(clock):
     rigs = []
 
     def make(recording, speed=1.0):
-        rigs.append(Rig(recording, speed))
+        rigs.append(Rig(clock, recording, speed))
         return rigs[-1]
 
     yield make

@@ -23,6 +23,7 @@ from window import state
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
 
+@pytest.mark.real_lsl
 def test_a_first_start_offers_the_simulator(app, until, click, monkeypatch):
     monkeypatch.setattr("rtdecode_viewer.app.SIMULATED_SECONDS", (40, 1))
     monkeypatch.setattr("rtdecode_viewer.app.SIMULATED_CHANNELS", 8)
@@ -130,6 +131,7 @@ def test_no_plot_is_left_to_the_garbage_collector(qapp, model, unseen):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.real_lsl
 def test_the_command_opens_it_and_a_signal_closes_it(display, spawn, model_path, ending):
     view = spawn(*CLI, "view", model_path, prefix=["env", "--default-signal"])  # even under nohup
     workers = Path(f"/proc/{view.pid}/task/{view.pid}/children")

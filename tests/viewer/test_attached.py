@@ -45,6 +45,7 @@ def test_a_display_that_does_not_answer_is_named(display, monkeypatch):
         Window(pytest.fail)
 
 
+@pytest.mark.real_lsl
 def test_decoding_and_recording_outlive_a_crash_of_the_window(
     display, model_path, amplifier, spawn, tmp_path
 ):

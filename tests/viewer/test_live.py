@@ -1,4 +1,4 @@
-"""Live decoding and its controls, against real LSL outlets."""
+"""Live decoding and its controls."""
 
 import re
 

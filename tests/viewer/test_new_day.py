@@ -1,4 +1,4 @@
-"""The start of a day, against real LSL outlets."""
+"""The start of a day."""
 
 import numpy as np
 import pytest

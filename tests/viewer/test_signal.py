@@ -1,4 +1,4 @@
-"""Signal and Calibrate, against real LSL outlets."""
+"""Signal and Calibrate."""
 
 from dataclasses import replace
 
