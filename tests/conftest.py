@@ -43,17 +43,22 @@ _QUICK = (
 # need little compiled code. The long files follow, so that the run does not end on one of them.
 _FIRST = (
     "tests/model/",
-    "tests/recordings/",
+    "tests/estimators/",
+    "tests/kernels/",
     "tests/test_jit.py",
     "tests/test_worker.py",
+    "tests/recordings/test_amplifiers.py",
+    "tests/recordings/test_xdf.py",
+    "tests/streaming/test_fake_lsl.py",
     "tests/streaming/test_settings.py",
-    "tests/estimators/",
     "tests/viewer/",
     "tests/streaming/",
     "tests/cli/",
     "tests/test_docs.py",
     "tests/training/",
     "tests/tasks/",
+    "tests/recordings/",
+    "tests/decoding/",
 )
 # These run on the fake LSL and the fake clock, unless they are marked `real_lsl`.
 _SEE_STREAMS = ("tests/cli/", "tests/streaming/", "tests/viewer/")

@@ -33,7 +33,7 @@ def connected(format, source_id):
 
 def test_samples_arrive_in_the_streams_format_with_their_times(kind):
     for format, sent, received in [
-        ("int16", [1.0, -2.0], np.array([1, -2], np.int16)),
+        ("int16", [1, -2], np.array([1, -2], np.int16)),
         ("float32", [0.1, np.nan], np.array([0.1, np.nan], np.float32)),
         ("double64", [0.1, 2], np.array([0.1, 2])),
         ("string", ["µ", ""], np.array(["µ".encode(), b""], object)),
