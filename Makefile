@@ -4,6 +4,9 @@ PROCESSES ?= 2
 BIN := .venv/bin
 QT_PACKAGES := $(shell cat apps/rtdecode_viewer/debian-packages.txt)
 
+# Without bytecode, each process that the tests start would parse all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint setup
 
 demo: .venv/.installed
@@ -11,7 +14,7 @@ demo: .venv/.installed
 	$(BIN)/rtdecode demo $(ARGS)
 
 test: setup
-	$(BIN)/pytest --numprocesses $(PROCESSES) --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses $(PROCESSES) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -30,6 +33,9 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
+# uv is several times quicker. It does not read pip's settings, so pip takes over if it fails.
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet 'uv>=0.14'
+	$(BIN)/uv --quiet --system-certs pip install --python $(BIN)/python --editable '.[dev]' || \
+		$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/.installed
