@@ -22,7 +22,6 @@ from rtdecode.streaming.lsl_settings import local_only
 from rtdecode.streaming.outlet import Outlet
 from support import CHANNELS, RATE
 
-_SCREENS = []
 # Between them these use every dependency.
 _QUICK = (
     "tests/recordings/",
@@ -144,10 +143,12 @@ def display():
         return
     if not shutil.which("Xvfb"):
         pytest.skip("Xvfb is not installed; `make setup` says how to get it")
-    script = "Xvfb -displayfd 1 -screen 0 1920x1080x24 -dpi 96 -noreset & read _; kill $!"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    _SCREENS.append(server := subprocess.Popen(["sh", "-c", script], **pipes))
-    os.environ["DISPLAY"] = ":" + server.stdout.readline().decode().strip()
+    server = "Xvfb -displayfd 1 -screen 0 1920x1080x24 -dpi 96 -noreset"
+    script = f"exec 3<&0; ({server} & read _ <&3; kill $!) &"
+    lifeline, _ = os.pipe()  # its other end closes when this process ends
+    pipes = {"stdin": lifeline, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(["sh", "-c", script], **pipes) as shell:
+        os.environ["DISPLAY"] = ":" + shell.stdout.readline().decode().strip()
     os.environ["QT_QPA_PLATFORM"] = "xcb"
 
 
