@@ -1,6 +1,7 @@
 """Live decoding and its controls."""
 
 import re
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from PyQt5.QtCore import Qt
 
 import rtdecode
 from rtdecode.decoding.review import review
-from rtdecode.recordings.description import Channel, Description
+from rtdecode.recordings.description import Channel, Description, motion_channels
 from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import find_stream, find_streams
 from rtdecode.streaming.outlet import Outlet
@@ -179,6 +180,24 @@ def test_a_channel_that_is_marked_bad_is_masked_live_and_in_the_replay(
     assert list(review(model, recording).faults.values())[-1] == recording.left_out
     first_ok = sent["time_series"][sent["time_series"][:, 12] == 0][0, :12]
     np.testing.assert_array_equal(decoded.position[decoded.status == "ok"][0], first_ok)
+
+
+def test_a_motion_stream_that_stops_is_told_of_until_it_returns(
+    app, until, click, amplifier, model, model_path
+):
+    def move():
+        motion.push(np.ones((1, 12), np.float32), np.array([lsl.now()]))
+
+    amplifier(name := unique("amp"))
+    channels = motion_channels(model.target_spec.targets)
+    with closing(Outlet(Description(name + "-motion", "MoCap", 100.0, channels))) as motion:
+        app.open([model_path])
+        until(lambda: app.live.motion.key)
+        click(app.live.start_button)
+        until(lambda: app.banner.isVisible() and "has stopped" in app.banner.message.text())
+        until(lambda: logged(app.live.log, "has stopped"))
+        until(lambda: move() or logged(app.live.log, "is back"))
+        until(lambda: move() or app.banner.isHidden())
 
 
 def test_a_model_at_chance_is_published_only_if_its_box_is_ticked(
