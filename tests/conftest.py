@@ -42,7 +42,7 @@ _QUICK = (
 # need little compiled code. The long files follow, so that the run does not end on one of them.
 _FIRST = (
     "tests/model/",
-    "tests/estimators/",
+    *(f"tests/estimators/test_{name}" for name in ("glm", "scikit", "shared", "tuning", "ktpls")),
     "tests/kernels/",
     "tests/test_jit.py",
     "tests/test_worker.py",
