@@ -58,6 +58,12 @@ def test_a_single_channel_gets_traces_alone(window, reviewed):
     assert blue(window.dashboard.traces).sum() > 300
 
 
+def test_frames_are_drawn_before_any_samples_have_come(window, reviewed):
+    update = reviewed.update(0, 299)
+    show(window, reviewed.scene, replace(update, ecog=update.ecog[:0]))
+    assert blue(window.dashboard.traces).sum() > 100
+
+
 def test_two_coordinates_are_drawn_as_a_cursor(window, reviewed):
     scene, update = as_singles(reviewed, ["across", "up"])
     places = []
