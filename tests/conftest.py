@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import uuid
+from functools import cache
 from pathlib import Path
 from signal import SIGTERM, getsignal
 from signal import signal as set_signal
@@ -240,9 +241,14 @@ def spawn(tmp_path):
 
 
 @pytest.fixture
-def in_background(clock):
+def in_background(clock, monkeypatch):
     """Starts a command on a thread of the fake clock. Its output is mixed with that of `cli`."""
+    from rtdecode_cli import terminal
     from rtdecode_cli.main import app
+
+    # Each thread gets its own console, since one of rich 13 shows only one status at a time.
+    console_of = cache(lambda thread, make=terminal._console.__wrapped__: make())
+    monkeypatch.setattr(terminal, "_console", lambda: console_of(threading.current_thread()))
 
     def start(*arguments):
         thread = clock.start(lambda: app(list(map(str, arguments)), standalone_mode=False))
