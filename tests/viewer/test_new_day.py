@@ -52,7 +52,7 @@ def test_check_align_update_and_go_live(
     click(mode.align_button)
     until(lambda: mode.capture.newest)
     source.play()
-    until(lambda: "32,000 samples" in mode.capture.newest.summary)
+    until(lambda: "32,000 samples" in mode.capture.newest.summary[0])
     click(mode.align_button)
     until(mode.updating.verdict.text)
     assert "Aligned" in mode.aligning.verdict.text()

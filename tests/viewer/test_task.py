@@ -89,7 +89,7 @@ def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path):
     assert mode.origin.currentText() == "From the model in use"
     click(app.save_button)
     saved = rtdecode.load_model(tmp_path / "saved.rtd")
-    assert saved.mapping.steering
+    assert saved.steers_cursor
     assert "cut short" in saved.training.notes[-1]
 
     (recording,) = tmp_path.glob("task-*.xdf")
