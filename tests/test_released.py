@@ -127,10 +127,10 @@ def pinned_signal(name):
 
 @stored("*.npz", FORMAT_2)
 def test_the_frames_of_format_2(path, load):
-    """To a ten-thousandth of the movement's range."""
+    """To a thousandth of the movement's range: each numba rounds float32 in its own order."""
     name, signal = path.stem.split("-")
     model = load(FORMAT_2 / f"{name}.rtd")
-    frames, tolerance = rtdecode.decode(model, pinned_signal(signal)), 1e-4
+    frames, tolerance = rtdecode.decode(model, pinned_signal(signal)), 1e-3
     size = np.ptp(model.mapping.pose_range, axis=0).max()
     with np.load(path) as then:
         assert (then["status"] == "ok").mean() > 0.4
