@@ -13,6 +13,7 @@ import rtdecode
 from amplifier_files import write_edf
 from motion_exports import write_rows
 from rtdecode import read_recording
+from rtdecode._core.channels import BAD
 from rtdecode.model.summary import model_warnings
 from rtdecode.recordings.channel_kinds import Channel, inputs_among
 from rtdecode.recordings.description import Description
@@ -170,4 +171,4 @@ def test_an_earlier_model_with_a_muscle_among_its_inputs_runs_and_says_so(
     np.testing.assert_array_equal(live.pull(0, 1).samples, part.samples)
     for notes in (decoded.notes, live.notes):
         assert f"reads {earlier.channels[2]} (" in notes[0]
-    assert not rtdecode.decode(model, replace(part, left_out={"ch3": "marked bad"})).notes
+    assert not rtdecode.decode(model, replace(part, left_out={"ch3": BAD})).notes
