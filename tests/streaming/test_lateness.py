@@ -115,8 +115,8 @@ def test_times_return_to_the_true_ones_after_a_new_offset(run):
 
 
 @pytest.mark.parametrize(("slowness", "stale"), [(-3e-4, False), (3e-4, False), (2e-3, True)])
-def test_over_hours_drift_is_followed_and_a_backlog_is_not(slowness, stale):
+def test_over_hours_another_clocks_drift_is_followed_and_a_backlog_is_not(slowness, stale):
     lateness = Lateness(0.25)
     for seconds in range(4 * 3600):
-        lateness.see(START + seconds * (1 + slowness), START + seconds, 1000, 0.0)
+        lateness.see(START + seconds * (1 + slowness), seconds, 1000, 0.0)
     assert (lateness.seconds > STALE_SECONDS) == stale
