@@ -17,7 +17,8 @@ class Lateness:
     samples are stale, so a delay or a backlog never becomes usual.
 
     A stream that is stamped on LSL's clock can also be late from its first sample. Once it has
-    sent `grace_samples`, its usual delay is cut to `longest_delay`.
+    sent `grace_samples`, its usual delay is never more than `longest_delay`. That clock is ours, so
+    there is no drift to allow for.
     """
 
     def __init__(self, longest_delay: float, grace_samples: int = 0) -> None:
@@ -30,6 +31,7 @@ class Lateness:
         self.seconds = 0.0  # how much later than usual the newest sample came
         self._newest = -math.inf
         self._seen_at: float | None = None
+        self._is_on_our_clock = False
         self._grace_left: int | None = self._grace_samples
 
     def see(self, now: float, newest: float, n_samples: int, offset: float) -> None:
@@ -39,7 +41,7 @@ class Lateness:
             # The clock was set back, or a chunk is out of order, which does not end a backlog.
             in_backlog = self.seconds > STALE_SECONDS and step_back < _SAME_CLOCK_SECONDS
             self.usual = age - self.seconds if in_backlog else age
-            self._grace_left = self._grace_samples
+            self._grace_left, self._is_on_our_clock = self._grace_samples, False
         elif self._seen_at is not None and self.seconds <= STALE_SECONDS:
             self.usual += _DRIFT * (now - self._seen_at)
         self.usual = min(self.usual, age)
@@ -47,6 +49,7 @@ class Lateness:
             self._grace_left -= n_samples
             if self._grace_left <= 0:
                 self._grace_left = None
-                if self.usual - offset < _SAME_CLOCK_SECONDS:
-                    self.usual = min(self.usual, offset + self._longest_delay)
+                self._is_on_our_clock = self.usual - offset < _SAME_CLOCK_SECONDS
+        if self._is_on_our_clock:
+            self.usual = min(self.usual, offset + self._longest_delay)
         self.seconds, self._newest, self._seen_at = age - self.usual, newest, now

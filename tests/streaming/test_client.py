@@ -53,6 +53,20 @@ def test_the_client_gives_the_newest_frame_or_none(model, send):
     assert client.newest() is None
 
 
+@pytest.mark.parametrize("first_age", [0.22, 0.0])
+def test_frames_that_are_always_too_old_never_come_to_pass(clock, send, first_age):
+    with FrameClient(send.name, max_age_seconds=0.2) as client:
+        send(1, age=first_age)
+        clock.sleep(1)
+        for _ in range(600):
+            send(2, age=0.22)
+            clock.sleep(0.001)
+            assert client.newest() is None
+            clock.sleep(0.5)
+        send(3, age=0.1)
+        assert wait_until(client.newest, 0.09).position[0] == 3
+
+
 def test_frames_that_waited_while_the_publisher_fell_silent_are_not_given(clock, send):
     with FrameClient(send.name) as client:
         send(1)
