@@ -18,14 +18,15 @@ _SPEED_ATTEMPTS = 8
 class PoseLimits(NamedTuple):
     """An `OutputPolicy`'s limits for one model, as arrays for compiled code.
 
-    A target's coordinates run from its entry in `edges` to the next. A row of `bones` holds the
+    A row of `groups` marks coordinates whose speed together is limited, to its entry in
+    `longest_steps`. A row of `bones` holds the
     first coordinates of its two markers, or −1 for the origin. A row of `bone_sizes` holds its
     length, and the share of any correction that the first marker takes. The rest is scratch.
     """
 
     lowest: Array
     highest: Array
-    edges: Array
+    groups: Array
     longest_steps: Array
     bones: Array
     bone_sizes: Array
@@ -45,9 +46,12 @@ def pose_limits(
     speeds = np.full(len(targets), np.inf)
     if policy.speed_factor is not None:
         speeds = policy.speed_factor * movement.top_speeds.astype(np.float64)
+    groups = np.repeat(np.eye(len(targets), dtype=bool), np.diff(edges), axis=1)
     if policy.max_speed is not None:
         is_marker = np.array([target.is_marker for target in targets])
         speeds[is_marker] = np.minimum(speeds[is_marker], policy.max_speed)
+        groups = np.vstack([groups, groups[~is_marker].any(axis=0)])
+        speeds = np.append(speeds, policy.max_speed)
 
     # The marker that travels further is decoded less exactly, so it gives way more.
     travel = np.append(np.add.reduceat(np.square(high - low), edges[:-1]), 0.0)
@@ -57,7 +61,7 @@ def pose_limits(
     return PoseLimits(
         low - margin,
         high + margin,
-        edges.astype(np.int64),
+        np.ascontiguousarray(groups),
         speeds * step_seconds,
         np.array(places, np.int64).reshape(-1, 2),
         np.array(sizes, np.float64).reshape(-1, 2),
@@ -110,28 +114,29 @@ def limited_move(limits: PoseLimits, start: Array, wanted: Array, pose: Array) -
     make_possible(limits, goal)
     copy_into(pose, goal)
     for _ in range(_SPEED_ATTEMPTS):
-        if not _shorten(start, pose, limits.edges, limits.longest_steps, 1 + 1e-9):
+        if not _shorten(start, pose, limits.groups, limits.longest_steps, 1 + 1e-9):
             return
         # A straight line between two possible poses shortens the bones, and mending those
         # can make the step too long again. Then a shorter one is tried.
         copy_into(pose, goal)
-        _shorten(start, pose, limits.edges, limits.longest_steps, share)
+        _shorten(start, pose, limits.groups, limits.longest_steps, share)
         make_possible(limits, pose)
         share *= 0.8
-    _shorten(start, pose, limits.edges, limits.longest_steps, 1.0)  # speed comes first
+    _shorten(start, pose, limits.groups, limits.longest_steps, 1.0)  # speed comes first
 
 
 @in_place
-def _shorten(start: Array, pose: Array, edges: Array, longest_steps: Array, share: float) -> bool:
-    """Cut each target's step down to that share of its longest, and say whether any was cut."""
+def _shorten(start: Array, pose: Array, groups: Array, longest_steps: Array, share: float) -> bool:
+    """Cut each group's step down to that share of its longest, and say whether any was cut."""
     was_cut = False
-    for target in range(len(longest_steps)):
-        square = 0.0
-        for j in range(edges[target], edges[target + 1]):
-            square += (pose[j] - start[j]) ** 2
-        longest = share * longest_steps[target]
+    for group in range(len(longest_steps)):
+        square, is_in = 0.0, groups[group]
+        for j in range(len(pose)):
+            square += (pose[j] - start[j]) ** 2 if is_in[j] else 0.0
+        longest = share * longest_steps[group]
         if square > longest**2:
             was_cut = True
-            for j in range(edges[target], edges[target + 1]):
-                pose[j] = start[j] + (pose[j] - start[j]) * longest / math.sqrt(square)
+            for j in range(len(pose)):
+                if is_in[j]:
+                    pose[j] = start[j] + (pose[j] - start[j]) * longest / math.sqrt(square)
     return was_cut

@@ -23,7 +23,8 @@ class OutputPolicy(Part):
     speed_factor : float or None
         Each target's top speed, as a multiple of its highest in training. `None` lifts the limit.
     max_speed : float or None
-        A top speed for every 3-D marker, in its unit a second, such as a robot's own.
+        A top speed in units a second, such as a robot's own. It holds for each 3-D marker, and for
+        all single channels together, such as x and y.
     keep_bones : bool
         Whether markers that kept their distance in training go on keeping it.
     steadiness : float

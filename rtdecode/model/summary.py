@@ -42,7 +42,7 @@ def model_summary(model: Model) -> dict[str, Any]:
 def model_headline(model: Model) -> str:
     """The score in one line, with a verdict if it should not be trusted."""
     training = model.training
-    score = f"Cross-validated r = {training.cv_r:.2f}"
+    score = f"Cross-validated r = {training.cv_r:.2f}" + " on simulated data" * training.simulated
     if not training.beats_chance:
         return f"{score}: no better than chance"
     return score if training.is_reliable else f"{score} (unreliable)"
@@ -173,7 +173,7 @@ def _limits(model: Model) -> str:
         name = "the cursor" if cursor else fastest.name
         limits.append(f"{name} at up to {speed:.4g} {fastest.unit or 'units'} a second")
     if policy.max_speed is not None:
-        limits.append(f"no marker faster than {policy.max_speed:g} a second")
+        limits.append(f"nothing faster than {policy.max_speed:g} a second")
     if policy.keep_bones and movement.bones:
         names = (*model.targets, model.target_spec.relative_to)
         limits.append(

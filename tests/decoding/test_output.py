@@ -11,7 +11,7 @@ from rtdecode._core.errors import InputError
 from rtdecode.decoding.output import OutputStage
 from rtdecode.model.file import model_id
 from rtdecode.training.gate_effect import recorded_speed
-from support import columns, decode, unlimited
+from support import RATE, changed, columns, decode, unlimited
 
 HOP = 0.02
 
@@ -51,6 +51,21 @@ def test_wild_poses_stay_in_the_workspace_with_their_bones_and_speeds(model, pol
     ).all()
     lengths = np.linalg.norm(np.diff(joints(poses), axis=1), axis=2)
     np.testing.assert_allclose(lengths, np.tile([300, 260, 90], (len(poses), 1)), rtol=0.02)
+
+
+def test_a_top_speed_holds_for_single_channels_together(calibration, signal):
+    x, y, _ = calibration.crop(stop=30).track("wrist").values.T
+    times, early = calibration.track("wrist").timestamps[: len(x)], calibration.crop(stop=30)
+    targets = {
+        name: np.interp(early.timestamps, times, each) for name, each in {"x": x, "y": y}.items()
+    }
+    model = rtdecode.train(rtdecode.recording_from_arrays(early.samples, RATE, targets), "pls")
+    fastest = [
+        np.linalg.norm(np.diff(decode(each, *signal).position, axis=0), axis=1).max() / HOP
+        for each in (model, changed(model, "output", max_speed=1))
+    ]
+    assert fastest[0] > 20
+    assert fastest[1] == pytest.approx(1, abs=1e-3)
 
 
 def test_a_bone_to_the_marker_that_is_measured_from_is_kept_too(calibration, signal):
