@@ -85,16 +85,18 @@ class Decoder:
         """Decode with another model from the next hop on, with no new warm-up.
 
         The filters' state and the past window are kept, and the pose moves to the new model's
-        within the speed limit.
+        within the speed limit. The output policy stays the running one: `set_output` changes that.
 
         Parameters
         ----------
         model : Model
             It must have the channels, rate, features and targets of the present one. Its method,
-            blocks, bad channels, lead, running baseline and output policy may differ.
+            blocks, bad channels, lead and running baseline may differ.
         """
         require_type(model, Model, "load_model")
         require_interchangeable(self._model, model)
+        if model.output != self._model.output:
+            model = replace(model, output=self._model.output)
         self._begin_change()
         self._model = model
         self._follower.set_model(model)

@@ -77,6 +77,18 @@ def test_a_channel_can_be_dropped_and_taken_back(model, signal):
         )
 
 
+def test_a_new_model_leaves_the_running_policy_alone(model, other, signal):
+    decoder, slow = Decoder(model), replace(model.output, max_speed=5)
+    decoder.set_output(slow)
+    decoder.push(signal[0][:SWAP], signal[1][:SWAP])
+    decoder.set_model(other)
+    frames = decoder.push(signal[0][SWAP:], signal[1][SWAP:])
+    assert decoder.model.output == slow
+    assert max(np.linalg.norm(frame.velocity[-3:]) for frame in frames) == pytest.approx(
+        5, abs=1e-3
+    )
+
+
 def test_before_the_first_ok_frame_it_holds_the_new_mean_pose(model, other, signal):
     decoder = Decoder(model)
     decoder.set_model(other)
