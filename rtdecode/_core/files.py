@@ -2,6 +2,9 @@
 
 import os
 import stat
+import struct
+import sys
+import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +12,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rtdecode._core.errors import OutputError
+
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
+
+_LOCKED_BYTE = 2**60
 
 PathLike = str | os.PathLike[str]
 
@@ -25,8 +35,12 @@ def require_writable(path: PathLike, force: bool) -> None:
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise OutputError(f"You may not write to {path}. Choose another place.")
     if path.is_file():
-        with suppress(PermissionError), path.open("rb") as file:
-            _lock(file, path)
+        with suppress(PermissionError), path.open("r+b") as file:  # NFS locks only for a writer
+            if not _lock(file, path) and _may_be_recording(path):
+                raise OutputError(
+                    f"{path} changed a moment ago, and its file system has no locks to show if it "
+                    "is still being recorded. Choose another name, or wait a minute."
+                )
 
 
 def require_separate(path: PathLike, others: Iterable[PathLike]) -> None:
@@ -99,15 +113,36 @@ def growing_file(path: PathLike, force: bool) -> BinaryIO:
     return file
 
 
-def _lock(file: BinaryIO, path: PathLike) -> None:
-    """Hold the file until it is closed."""
-    from filelock import lock_descriptor  # here, because importing it would slow every command
+def _lock(file: BinaryIO, path: PathLike) -> bool:
+    """Hold the file until it is closed. Returns false if its file system has no locks.
 
-    with suppress(OSError):  # some network file systems have no locks
-        if not lock_descriptor(file.fileno(), blocking=False):
-            raise OutputError(
-                f"{path} is being written by another program. Stop that, or choose another name."
-            )
+    The lock is on one byte far beyond the end, because on Windows and over SMB a lock also stops
+    others from reading what it covers.
+    """
+    try:
+        if sys.platform == "win32":
+            file.seek(_LOCKED_BYTE)
+            try:
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            finally:
+                file.seek(0)
+        elif sys.platform == "linux":  # unlike lockf's, it outlasts our other uses of the file
+            byte = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, _LOCKED_BYTE, 1, 0)
+            fcntl.fcntl(file, fcntl.F_OFD_SETLK, byte)
+        else:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        raise OutputError(
+            f"{path} is being written by another program. Stop that, or choose another name."
+        ) from None
+    except OSError:
+        return False
+    return True
+
+
+def _may_be_recording(path: Path) -> bool:
+    """A computer may keep what it writes to a network's disk to itself for half a minute."""
+    return path.suffix.lower() == ".xdf" and abs(time.time() - path.stat().st_mtime) < 60
 
 
 def cannot_write(path: PathLike, error: OSError) -> OutputError:
