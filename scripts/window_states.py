@@ -70,7 +70,7 @@ def day(app, camera):
     new_day.ALIGN_SECONDS = new_day.LEAST_ALIGN_SECONDS
     app.simulate("New day")
     mode = app.modes["New day"]
-    camera.until(lambda: app.model_label.text().startswith("simulated"))
+    camera.until(lambda: app.model_label.text().startswith("SIMULATED"))
     camera.click(mode.check_button)
     camera.click(mode.align_button)
     camera.picture("aligning", seconds=10)
@@ -84,17 +84,28 @@ def live(app, camera):
     camera.until(camera.state("OK"))
     app.live.record.click()
     app.live.publish.click()
+    camera.picture("published", camera.state("Held"))
+    camera.click(app.dashboard.reason.release_button)
     app.live.log.noted.emit("Reaching to the shelf")
     history = app.dashboard.history
     lowest, highest = history.scene.pose_range[:, -1]
     camera.until(lambda: history.position[-1, -1] > (lowest + highest) / 2, seconds=17)
     camera.picture("live", seconds=0.1)  # with the hand raised
+    camera.click(app.live.signal_button)
+    camera.until(lambda: app.monitor.view.quality)
+    app.monitor.view.select(20)
+    camera.click(app.monitor.view.mark_button)
+    camera.picture("marking", seconds=3)
+    for view in (app.live.signal_button, app.live.traces_button):
+        camera.click(view)
     camera.click(app.dashboard.reason.hold_button)
     camera.picture("held", camera.state("Held"))
     app._simulator.cancel()
     camera.picture("stalled", camera.state("Stalled"), seconds=2)
     camera.click(app.live.start_button)
     camera.picture("stopped", lambda: not app.busy)
+    camera.click(app.mode_buttons["Replay"])
+    camera.picture("offered")
 
 
 def replay(app, camera):
@@ -119,7 +130,7 @@ def main(folder, width=1366, height=768, *jobs):
         app.resize(int(width), int(height))
         app.show()
         camera = Camera(app, folder)
-        camera.picture("welcome")
+        camera.picture("start")
         for job in jobs or JOBS:
             JOBS[job](app, camera)
 

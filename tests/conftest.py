@@ -231,7 +231,7 @@ def spawn(tmp_path):
     def start(*arguments, prefix=(), **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         command = [*prefix, sys.executable, *map(str, arguments)]
-        processes.append(subprocess.Popen(command, text=True, cwd=tmp_path, **pipes, **options))
+        processes.append(subprocess.Popen(command, text=True, cwd=tmp_path, **pipes | options))
         return processes[-1]
 
     yield start

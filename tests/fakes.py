@@ -9,7 +9,6 @@ import signal
 import threading
 import time
 import traceback
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 
@@ -25,6 +24,7 @@ from rtdecode.streaming import lsl, lsl_settings
 _ON_THE_CLOCK = (
     *(m.name for m in pkgutil.walk_packages(rtdecode.streaming.__path__, "rtdecode.streaming.")),
     *(f"rtdecode_cli.{name}" for name in ("demo", "running", "streaming", "task", "terminal")),
+    "rtdecode_viewer.processes.sessions",
     "rtdecode_viewer.processes.tasks",
     "support",
 )
@@ -39,7 +39,6 @@ def faked():
         (threading, clock.threading),
         (queue, clock.queue),
         (Worker, partial(ThreadWorker, clock)),
-        (ThreadPoolExecutor, partial(_Executor, clock)),
     ]
     modules = [importlib.import_module(name) for name in _ON_THE_CLOCK]
     with pytest.MonkeyPatch.context() as patch, closing(clock):
@@ -115,25 +114,6 @@ class _Link:
     def receive(self, timeout=None):
         self._clock.wait(lambda: self.inbox or self.stop.is_set(), timeout)
         return self.inbox.get() if self.inbox else None
-
-
-class _Executor:
-    """Runs one call after another."""
-
-    def __init__(self, clock, max_workers):
-        assert max_workers == 1
-        self._calls = clock.queue.SimpleQueue()
-        self._thread = clock.start(lambda: [call() for call in iter(self._calls.get, None)])
-
-    def submit(self, function, *arguments):
-        self._calls.put(partial(function, *arguments))
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *exception):
-        self._calls.put(None)
-        self._thread.join()
 
 
 def _sent(message):

@@ -76,11 +76,11 @@ def _demo_decoding(headless: bool, seconds: float, wants_picture: bool) -> bytes
         if wants_picture and not window:
             window = open_window(stop, hidden=True)
         if window:
-            stack.callback(window.close)
+            stack.callback(window.close, wants_picture)
         amplifier = RecordingPublisher(Replay(recording), name)
         stack.callback(amplifier.close)
         session = stack.enter_context(Session(model, Outputs(), warn)).live(name, f"{name}-motion")
-        session.loop.sinks.append(kept)
+        session.observers.add(kept)
         streaming = threading.Thread(target=amplifier.run, args=(stop,))
         stack.callback(streaming.join)
         stack.callback(stop.set)

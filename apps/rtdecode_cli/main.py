@@ -14,6 +14,7 @@ from rtdecode_cli.option_groups import with_option_group
 from rtdecode_cli.policy import Policy
 from rtdecode_cli.reader import Reader
 from rtdecode_cli.reporting import Reporting
+from rtdecode_cli.standard_output import never_blocked_by_printing
 from rtdecode_cli.terminal import pass_on_library_news
 from rtdecode_cli.wording import for_command_line
 
@@ -25,7 +26,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    demo.demo,
+    never_blocked_by_printing(demo.demo),
     files.simulate,
     files.info,
     learning.train,
@@ -35,10 +36,10 @@ for command in (
     analysis.compare,
     analysis.features,
     streaming.streams,
-    streaming.record,
-    streaming.replay,
-    streaming.live,
-    task.task,
+    never_blocked_by_printing(streaming.record),
+    never_blocked_by_printing(streaming.replay),
+    never_blocked_by_printing(streaming.live),
+    never_blocked_by_printing(task.task),
     desktop.view,
 ):
     with_reporting = with_option_group(command, "reporting", Reporting)

@@ -63,7 +63,7 @@ class Policy:
         str | None, _option("X|off", "The top speed, as a multiple of the highest in training.")
     ] = None
     max_speed: Annotated[
-        str | None, _option("X|off", "A top speed for every marker, in its unit (mm) a second.")
+        str | None, _option("X|off", "A top speed for each target, in its unit (mm) a second.")
     ] = None
     keep_bones: Annotated[
         bool | None, _switch("keep-bones", "Keep the distances that markers kept in training.")

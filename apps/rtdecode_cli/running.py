@@ -14,8 +14,9 @@ from rtdecode_cli.terminal import say, status_line, stop_on_signal, warn
 from rtdecode_cli.wording import for_command_line
 
 if TYPE_CHECKING:
-    from rtdecode.streaming.learning import Learning
     from rtdecode.streaming.session import Session
+    from rtdecode.streaming.session.learning import Learning
+    from rtdecode.streaming.session.log import Entry
     from rtdecode_viewer.processes.launcher import Window
 
 
@@ -23,14 +24,8 @@ def open_window(stop: threading.Event, hidden: bool = False) -> "Window | None":
     """Closing the window sets `stop`. If it cannot open, or crashes, decoding goes on without."""
     from rtdecode_viewer.processes.launcher import Window, WindowError
 
-    def ended(crash: str | None) -> None:
-        if crash is None:
-            stop.set()
-        else:
-            warn(f"The window crashed ({crash}). Decoding goes on in the terminal.")
-
     try:
-        window = Window(ended, hidden)
+        window = Window(stop, hidden)
     except WindowError as error:
         warn(f"{error} Running in the terminal.")
         return None
@@ -52,17 +47,18 @@ def run_session(
     """
     from rtdecode._core.words import listed
     from rtdecode.quality.drift import UPDATE_DUE_ABOVE
+    from rtdecode.recordings.operator_log import MARKED_BY_HAND
 
     for note in session.notes:
         warn(note)
     if window:
-        if session.scene.can_hold:
-            window.on_hold = session.controls.set_hold
+        window.steer(session.controls)
         window.begin(session.scene)
         session.show(window.send)
     simulated = " (simulated)" if session.scene.simulated else ""
-    say(f"Decoding {session.scene.source}{simulated}. Ctrl-C stops.")
-    loop = session.loop
+    simulated += ", with a model of simulated data" * session.scene.model_simulated
+    loop, controls = session.loop, session.controls
+    session.log.on_entry = _say_reply
     counts: deque[tuple[float, int]] = deque(maxlen=5)
 
     def describe() -> tuple[str, str]:
@@ -71,8 +67,11 @@ def run_session(
         rate = f"{(after - before) / (now - then):.0f} Hz" if now > then else "unknown"
         frame, faults = loop.newest, loop.decoder.faults
         state: str = frame.status if frame else "waiting"
-        if loop.controls.is_held and state != "held":
+        if controls.is_held and state != "held":
             state += ", held"
+        faults = faults | {
+            name: MARKED_BY_HAND for name in loop.control.marked or () if name in faults
+        }
         if faults:
             state += ", masked: " + listed([f"{name} ({why})" for name, why in faults.items()], 4)
         if frame and frame.reason:
@@ -87,16 +86,22 @@ def run_session(
             f"rate {rate}  "
             f"latency {_milliseconds(loop.latency(0.5, last=100))}  "
             f"gaps {loop.decoder.gaps}  skipped {loop.n_skipped}"
-            + (f"  {_learning_state(learning)}" if (learning := loop.controls.learning) else "")
+            + (f"  {_learning_state(learning)}" if (learning := controls.learning) else "")
         )
 
     try:
         with stop_on_signal(stop), session, status_line(describe):
+            say(f"Decoding {session.scene.source}{simulated}. Ctrl-C stops.")
             session.run(stop, seconds)
     finally:
         _print_summary(session)
     if session.alarms:
         raise typer.Exit(1)
+
+
+def _say_reply(entry: "Entry") -> None:
+    if entry.is_reply:
+        say(entry.shown)
 
 
 def _print_summary(session: "Session") -> None:
@@ -106,7 +111,7 @@ def _print_summary(session: "Session") -> None:
     )
     print_reasons(loop.reasons)
     print_drift(loop.decoder.drift)
-    if learning := loop.controls.learning:
+    if learning := session.controls.learning:
         _print_ending(learning.number)
     elif session.in_step:
         _print_ending(session.in_step.n_updates)

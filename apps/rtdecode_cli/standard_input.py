@@ -11,8 +11,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from rtdecode._core.standard_input import take_standard_input
+
+if TYPE_CHECKING:
+    from rtdecode.streaming.session.controls import MeansOfHolding
 
 _POLL_SECONDS = 0.05
 _ESCAPE = "\x1b"
@@ -25,9 +29,15 @@ def is_terminal() -> bool:
     return descriptor is not None and os.isatty(descriptor)
 
 
+def is_attended() -> bool:
+    """Whether a command can come now, which it cannot to a job in the background."""
+    descriptor = _descriptor()
+    return descriptor is not None and (not os.isatty(descriptor) or _in_foreground(descriptor))
+
+
 @contextmanager
-def listening(on_key: Handler, on_line: Handler) -> Iterator[None]:
-    """The handlers are called on another thread."""
+def listening(on_key: Handler, on_line: Handler, means: "MeansOfHolding") -> Iterator[None]:
+    """The handlers are called on another thread. `means` is told if that ends or crashes."""
     if (descriptor := _descriptor()) is None:
         yield
         return
@@ -35,7 +45,15 @@ def listening(on_key: Handler, on_line: Handler) -> Iterator[None]:
     if sys.platform == "win32" and not keys:  # there the read itself waits
         descriptor = take_standard_input()
     read, handler = (_read_keys, on_key) if keys else (_read_lines, on_line)
-    thread = threading.Thread(target=read, args=(descriptor, handler, closing), daemon=True)
+
+    def listen() -> None:
+        try:
+            read(descriptor, handler, closing)
+        except Exception as error:
+            means.crash(repr(error))
+        means.end()
+
+    thread = threading.Thread(target=listen, daemon=True)
     thread.start()
     try:
         yield
@@ -82,6 +100,9 @@ if sys.platform == "win32":
                 else:
                     on_key(key)
 
+    def _in_foreground(descriptor: int) -> bool:
+        return True
+
 else:
     import termios
     import tty
@@ -96,7 +117,7 @@ else:
                     modes = termios.tcgetattr(descriptor)
                     if modes[tty.LFLAG] & termios.ICANON:  # at first, and after Ctrl-Z and `fg`
                         before = modes
-                        tty.setcbreak(descriptor)
+                        tty.setcbreak(descriptor, termios.TCSANOW)  # after Ctrl-S, others wait
                     if not _has_input(descriptor):
                         continue
                     # What follows an escape is an arrow or function key, spelled in letters.
@@ -108,7 +129,8 @@ else:
             closing.wait(_POLL_SECONDS)
         with suppress(termios.error):
             if before and _in_foreground(descriptor):
-                termios.tcsetattr(descriptor, termios.TCSAFLUSH, before)
+                termios.tcflush(descriptor, termios.TCIFLUSH)
+                termios.tcsetattr(descriptor, termios.TCSANOW, before)
 
     def _in_foreground(descriptor: int) -> bool:
         try:

@@ -1,110 +1,115 @@
-"""What the operator's keys and lines do to a running `live` or `task`."""
+"""The commands that the operator's keys and lines stand for, in a running session."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING
 
 from rtdecode._core.errors import InputError
+from rtdecode._core.words import listed
+from rtdecode.streaming.session.commands import (
+    Assist,
+    Command,
+    Freeze,
+    Hold,
+    Mark,
+    Note,
+    Release,
+    Resume,
+    RollBack,
+    SetOutput,
+    Skip,
+    Stop,
+)
 from rtdecode_cli import standard_input
 from rtdecode_cli.policy import WORDS, setting
-from rtdecode_cli.terminal import say, warn
+from rtdecode_cli.terminal import say
 
 if TYPE_CHECKING:
-    from rtdecode.streaming.controls import Controls
-    from rtdecode.streaming.task_session import TaskSession
+    from rtdecode.streaming.session import Session
 
-_KEYS = {"h": "hold", " ": "hold", "r": "release", "f": "freeze", "l": "resume", "b": "rollback"}
-_TASK_KEYS = {"h": "pause", " ": "pause", "r": "resume", "s": "skip", "a": "assistance auto"}
-_TASK_KEYS |= {str(tenths): f"assistance {tenths / 10}" for tenths in range(10)}
+# The line that each key stands for, by the kind of command that a session must take for it.
+_KEYS: dict[type[Command], dict[str, str]] = {
+    Hold: {"h": "hold", " ": "hold", "r": "release"},
+    Freeze: {"f": "freeze", "l": "resume", "b": "rollback"},
+    Skip: {"s": "skip", "a": "assistance auto"}
+    | {str(n): f"assistance {n / 10}" for n in range(10)},
+}
+_ABOUT_KEYS: dict[type[Command], str] = {
+    Hold: "H or Space holds the output, and R releases it.",
+    Freeze: "F freezes learning, L resumes it, and B rolls back one update.",
+    Skip: "S skips a trial. 0 to 9 fix the assistance, and A frees it.",
+}
+_ABOUT_LINES: dict[type[Command], str] = {
+    Hold: "hold, release, stop",
+    Note: "note TEXT",
+    Mark: "mark CHANNEL, unmark CHANNEL",
+    Freeze: "freeze, resume, rollback",
+    Skip: "skip, assistance auto or a share from 0 to 1",
+    SetOutput: f"or a setting and its value. The settings are {', '.join(WORDS)}",
+}
 
 
 @contextmanager
-def taking_commands(controls: "Controls") -> Iterator[None]:
-    def on_key(key: str) -> None:
-        if command := _KEYS.get(key.lower()):
-            obey(controls, command)
-
+def taking_commands(session: "Session") -> Iterator[None]:
+    """The thread that listens only queues commands. It prints nothing, so nothing can block it."""
+    controls, lines = session.controls, Lines(session)
+    keys = {
+        key: line for kind in filter(controls.takes, _KEYS) for key, line in _KEYS[kind].items()
+    }
     if standard_input.is_terminal():
-        say("H or Space holds the output, and R releases it.")
-        if controls.learning:
-            say("F freezes learning, L resumes it, and B rolls back one update.")
-    with standard_input.listening(on_key, partial(obey, controls)):
+        for kind in filter(controls.takes, _ABOUT_KEYS):
+            say(_ABOUT_KEYS[kind])
+    means = controls.attend("The reader of standard input", standard_input.is_attended)
+    with standard_input.listening(
+        lambda key: lines.take(keys.get(key.lower(), "")), lines.take, means
+    ):
         yield
 
 
-def obey(controls: "Controls", line: str) -> None:
+class Lines:
     """A line that cannot be obeyed gets a warning, and changes nothing."""
-    try:
+
+    def __init__(self, session: "Session") -> None:
+        self._session, self._marked = session, session.marked
+
+    def take(self, line: str) -> None:
+        self._session.controls.offer(lambda: self._command(line))
+
+    def _command(self, line: str) -> Command | None:
+        takes, rest = self._session.controls.takes, "".join(line.strip().split(maxsplit=1)[1:])
         match line.lower().split():
             case []:
-                pass
-            case ["hold"]:
-                controls.hold()
-                say("Holding the output.")
+                return None
+            case ["hold" | "pause"]:
+                return Hold()
             case ["release"]:
-                controls.release()
-                say("Released the output.")
-            case ["freeze"]:
-                controls.freeze()
-                say("Learning is frozen.")
+                return Release()
             case ["resume"]:
-                controls.resume()
-                say("Learning goes on.")
+                return Release() if takes(Skip) else Resume()
+            case ["stop"]:
+                return Stop()
+            case ["note", _, *_]:
+                return Note(rest)
+            case ["mark" | "unmark" as verb, _, *_] if takes(Mark):
+                return self._marking(rest, is_bad=verb == "mark")
+            case ["freeze"]:
+                return Freeze()
             case ["rollback"] | ["roll", "back"]:
-                controls.roll_back()
-                say("Rolled back one update. Learning is frozen.")
+                return RollBack()
+            case ["skip"]:
+                return Skip()
+            case ["assistance", "auto"]:
+                return Assist(None)
+            case ["assistance", share] if share.replace(".", "", 1).isdecimal():
+                return Assist(float(share))
             case [word, text] if (word := word.removeprefix("--")) in WORDS:
-                controls.change_output(**setting(word, text))
-                say(f"Set {word} to {text}.")
-            case _:
-                raise InputError(
-                    f"{line.strip()!r:.60} is not a command. Send hold, release, or a setting and "
-                    f"its value. The settings are {', '.join(WORDS)}. With --learn there are also "
-                    "freeze, resume and rollback."
-                )
-    except InputError as error:
-        warn(f"{error} Nothing was changed.")
+                return SetOutput(setting(word, text))
+        known = ", ".join(text for kind, text in _ABOUT_LINES.items() if takes(kind))
+        raise InputError(f"{line.strip()!r:.60} is not a command. Send {known}.")
 
-
-@contextmanager
-def taking_task_commands(session: "TaskSession", stop: threading.Event) -> Iterator[None]:
-    def on_line(line: str) -> None:
-        try:
-            _obey_in_task(session, stop, line)
-        except InputError as error:
-            warn(f"{error} Nothing was changed.")
-
-    if standard_input.is_terminal():
-        say("H or Space pauses, R resumes, and S skips. 0 to 9 fix the assistance, and A frees it.")
-    with standard_input.listening(lambda key: on_line(_TASK_KEYS.get(key.lower(), "")), on_line):
-        yield
-
-
-def _obey_in_task(session: "TaskSession", stop: threading.Event, line: str) -> None:
-    match line.lower().split():
-        case []:
-            pass
-        case ["pause" | "hold"]:
-            session.controls.hold()
-            say("Paused.")
-        case ["resume" | "release"]:
-            session.controls.release()
-            say("Resumed.")
-        case ["skip"]:
-            session.task.skip()
-            say("Skipped.")
-        case ["stop"]:
-            stop.set()
-        case ["assistance", "auto"]:
-            session.task.set_assistance(None)
-            say("The assistance fades by itself.")
-        case ["assistance", share] if share.replace(".", "", 1).isdecimal():
-            session.task.set_assistance(float(share))
-            say(f"The assistance is fixed at {float(share):.0%}, except in a test.")
-        case _:
-            raise InputError(
-                f"{line.strip()!r:.60} is not a command. Send pause, resume, skip, stop, or "
-                "assistance with either auto or a share from 0 to 1."
-            )
+    def _marking(self, channel: str, is_bad: bool) -> Mark:
+        names = self._session.inlets[0].description.inputs().names
+        if channel not in names:
+            raise InputError(f"The stream has no channel {channel!r:.60}. It has {listed(names)}.")
+        self._marked = self._marked | {channel} if is_bad else self._marked - {channel}
+        return Mark(self._marked)

@@ -20,7 +20,6 @@ from rtdecode_cli.options import (
 from rtdecode_cli.policy import IgnoreControls, Policy
 from rtdecode_cli.reader import Reader
 from rtdecode_cli.running import open_window, run_session
-from rtdecode_cli.steering import taking_commands
 from rtdecode_cli.terminal import busy, print_table, say, status_line, stop_on_signal, warn
 
 if TYPE_CHECKING:
@@ -82,25 +81,26 @@ def record(
     """Record LSL streams, such as ECoG and motion capture, to XDF."""
     check_outputs([out], [], force)
     from rtdecode.streaming import lsl
-    from rtdecode.streaming.capture import Capture
+    from rtdecode.streaming.health import RecordingWatch
+    from rtdecode.streaming.session import Outputs, Session
 
     lsl.library(lan)
     stop = threading.Event()
-    with Capture(warn) as capture:
+    with Session(None, Outputs(record=out, force=force), warn) as session:
         with busy("Looking for the streams"):
-            capture.open(out, stream, force)
+            watch = RecordingWatch(session.live(stream[0], extra=stream[1:]))
         say(f"Recording to {out}. Ctrl-C stops.")
         line = status_line(
             lambda: (
-                "stalled" if capture.silent else "recording",
-                f"{capture.seconds:.0f} s  {'; '.join(capture.summary)}",
+                "stalled" if watch.silent else "recording",
+                f"{watch.seconds:.0f} s  {'; '.join(watch.summary)}",
             )
         )
-        with stop_on_signal(stop), capture, line:
-            capture.run(stop, seconds)
-    if capture.alarms:
+        with stop_on_signal(stop), session, line:
+            session.run(stop, seconds)
+    if session.alarms:
         raise typer.Exit(1)
-    print(f"Wrote {out}. {'; '.join(capture.summary)}.")
+    print(f"Wrote {out}. {'; '.join(watch.summary)}.")
 
 
 def replay(
@@ -148,6 +148,7 @@ def replay(
     from rtdecode.model.file import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs, Session
+    from rtdecode_cli.steering import taking_commands
 
     if publish is not None:
         lsl.library(lan)
@@ -163,6 +164,8 @@ def replay(
         session.replay(policy.for_recording(recording, ignore_controls), speed, learning)
         if window := open_window(stopping) if view else None:
             stack.callback(window.close)
+        if publish is not None:
+            stack.enter_context(taking_commands(session))
         run_session(session, window, stopping, None)
 
 
@@ -201,7 +204,8 @@ def live(
     """Decode an LSL stream.
 
     H or Space holds the output, and R releases it. If standard input is not a terminal, it takes
-    lines: hold, release, or an output setting with its value, such as "max-speed 400".
+    lines: hold, release, stop, "note TEXT", "mark CHANNEL", "unmark CHANNEL", or an output setting
+    with its value, such as "max-speed 400".
 
     With --learn, F freezes learning, L resumes it, and B rolls back one update. The lines are
     freeze, resume and rollback.
@@ -213,6 +217,7 @@ def live(
     from rtdecode.model.file import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs, Session
+    from rtdecode_cli.steering import taking_commands
 
     model = load_model(model_path)
     output = policy.for_model(model).output
@@ -228,7 +233,7 @@ def live(
         if learn and not save:
             warn("What is learned is lost when this session ends. To keep it, add --save NEW.")
         session.controls.set_output(output)
-        with taking_commands(session.controls):
+        with taking_commands(session):
             run_session(session, window, stop, seconds)
 
 

@@ -10,12 +10,11 @@ import typer
 
 from rtdecode_cli.options import Force, Lan, Seconds, check_outputs, names
 from rtdecode_cli.running import open_window, run_session
-from rtdecode_cli.steering import taking_task_commands
 from rtdecode_cli.summaries import print_task
 from rtdecode_cli.terminal import busy, warn
 
 if TYPE_CHECKING:
-    from rtdecode.streaming.task_session import TaskSession
+    from rtdecode.streaming.session.task import LiveTask
     from rtdecode_viewer.processes.launcher import Window
 
 
@@ -50,22 +49,27 @@ def task(
     headless: Annotated[
         bool, typer.Option("--headless", help="Open no participant's window.")
     ] = False,
+    screen: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="The participant's screen. By default a second one."),
+    ] = None,
     seconds: Seconds = None,
     lan: Lan = False,
     force: Force = False,
 ) -> None:
     """Calibrate someone who cannot move, by reaching for targets on a screen.
 
-    H or Space pauses, R resumes, and S skips a trial. 0 to 9 fix the assistance at 0 to 90%, and
-    A lets it fade by itself. If standard input is not a terminal, it takes lines: pause, resume,
-    skip, stop, "assistance 0.5" and "assistance auto".
+    H or Space holds the task, R releases it, and S skips a trial. 0 to 9 fix the assistance at 0
+    to 90%, and A lets it fade by itself. If standard input is not a terminal, it takes lines: hold,
+    release, skip, stop, "note TEXT", "assistance 0.5" and "assistance auto".
     """
     check_outputs([save, record], filter(None, [model_path, protocol]), force)
     from rtdecode.model.file import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs
-    from rtdecode.streaming.task_session import TaskSession, TaskSettings
+    from rtdecode.streaming.session.task import LiveTask, TaskSettings
     from rtdecode.tasks.protocol import TaskProtocol
+    from rtdecode_viewer.processes.messages import ANOTHER_SCREEN
 
     settings = TaskSettings(
         stream,
@@ -81,15 +85,18 @@ def task(
     with ExitStack() as stack:
         with busy(f"Connecting to {stream}"):
             outputs = Outputs(publish, record=record, save=save, force=force)
-            session = stack.enter_context(TaskSession(settings, outputs, warn))
+            live = LiveTask(settings, outputs, warn)
+            stack.enter_context(live.session)
         operators = _open(stack, open_window(stop)) if view else None
-        participants = None if headless else _open(stack, _participants_window(stop, True))
+        participants = (
+            None if headless else _open(stack, _participants_window(stop, screen or ANOTHER_SCREEN))
+        )
         try:
-            _run(session.open(), participants, operators, stop, seconds)
+            _run(live.open(), participants, operators, stop, seconds)
         finally:
-            if session.has_saved:
+            if live.has_saved:
                 print(f"Wrote {save}." if save.exists() else f"{save} could not be written.")
-    if not session.has_saved:
+    if not live.has_saved:
         print(f"The task ended before there was a model, so {save} was not written.")
 
 
@@ -97,8 +104,8 @@ def demo_task(headless: bool, seconds: float | None, wants_picture: bool) -> byt
     """Returns a picture of the participant's window, if there was one."""
     from rtdecode.simulation.participant import SimulatedParticipant
     from rtdecode.streaming.session import Outputs
+    from rtdecode.streaming.session.task import LiveTask, TaskSettings
     from rtdecode.streaming.stand_in import StandIn
-    from rtdecode.streaming.task_session import TaskSession, TaskSettings
     from rtdecode.tasks.protocol import SHORT_PROTOCOL
 
     name, stop = f"rtdecode-demo-{os.getpid()}", threading.Event()
@@ -106,59 +113,65 @@ def demo_task(headless: bool, seconds: float | None, wants_picture: bool) -> byt
         operators = None if headless else _open(stack, open_window(stop))
         participants = None
         if operators or wants_picture:
-            participants = _open(stack, _participants_window(stop, False, hidden=not operators))
+            participants = _open(
+                stack, _participants_window(stop, None, hidden=not operators), wants_picture
+            )
         stand_in = stack.enter_context(closing(StandIn(SimulatedParticipant(), name)))
         settings = TaskSettings(name, protocol=SHORT_PROTOCOL)
         with busy("Starting"):
-            session = stack.enter_context(TaskSession(settings, Outputs(), warn)).open()
-        session.show_scenes(stand_in.see)
-        _run(session, participants, operators, stop, seconds)
+            live = LiveTask(settings, Outputs(), warn)
+            stack.enter_context(live.session)
+            live.open().show_scenes(stand_in.see)
+        _run(live, participants, operators, stop, seconds)
     return participants.picture if participants else b""
 
 
-def _open(stack: ExitStack, window: "Window | None") -> "Window | None":
-    return stack.enter_context(closing(window)) if window else None
+def _open(
+    stack: ExitStack, window: "Window | None", wants_picture: bool = False
+) -> "Window | None":
+    if window:
+        stack.callback(window.close, wants_picture)
+    return window
 
 
 def _participants_window(
-    stop: threading.Event, full_screen: bool, hidden: bool = False
+    stop: threading.Event, screen: int | None, hidden: bool = False
 ) -> "Window | None":
-    """If it goes, the task stops: nobody could steer."""
     from rtdecode_viewer.processes.launcher import Window, WindowError
 
-    def ended(crash: str | None) -> None:
-        if crash:
-            warn(f"The participant's window crashed ({crash}), so the task stops.")
-        stop.set()
-
     try:
-        return Window.for_participant(ended, full_screen, hidden)
+        window = Window.for_participant(stop, screen, hidden=hidden)
     except WindowError as error:
         warn(f"{error} The participant sees nothing, unless a program of yours draws the task.")
         return None
+    if window.notice:
+        warn(window.notice)
+    return window
 
 
 def _run(
-    session: "TaskSession",
+    live: "LiveTask",
     participants: "Window | None",
     operators: "Window | None",
     stop: threading.Event,
     seconds: float | None,
 ) -> None:
+    from rtdecode_cli.steering import taking_commands
+
     def describe() -> str:
-        scene, training = session.task.scene, session.task.model.training
-        r = f"  r {training.cv_r:.2f}, chance {training.chance_r:.2f}" * session.has_saved
+        scene, training = live.task.scene, live.task.model.training
+        r = f"  r {training.cv_r:.2f}, chance {training.chance_r:.2f}" * live.has_saved
         return (
             f"{scene.stage}, {scene.progress:.0%} done  assistance {scene.assistance:.0%}  "
             f"hit {scene.n_hits} of {scene.n_trials}{r}"
         )
 
     if participants:
-        participants.on_hold = session.controls.set_hold
-        session.show_scenes(participants.send)
+        participants.steer(live.session.controls)
+        live.show_scenes(participants.send)
     try:
-        with taking_task_commands(session, stop):
-            run_session(session, operators, stop, seconds, describe)
+        with taking_commands(live.session):
+            run_session(live.session, operators, stop, seconds, describe)
     finally:
-        simulated = ["The participant was simulated."] if session.scene.simulated else []
-        print_task(session.task.scores, [*simulated, *session.warnings])
+        simulated = ["The participant was simulated."] if live.session.scene.simulated else []
+        print_task(live.task.scores, [*simulated, *live.warnings])

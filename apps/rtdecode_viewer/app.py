@@ -1,6 +1,5 @@
 """The desktop app: a tab for each mode, and the model and the menus that they share."""
 
-import os
 import signal
 from functools import partial
 from pathlib import Path
@@ -19,9 +18,10 @@ from rtdecode_viewer.modes.mode import Mode
 from rtdecode_viewer.modes.monitor import Monitor, MonitoredMode, SignalMode
 from rtdecode_viewer.modes.new_day import NewDayMode
 from rtdecode_viewer.modes.replay import ReplayMode
+from rtdecode_viewer.modes.subject import KnownModel, Subject
 from rtdecode_viewer.modes.task import TaskMode
-from rtdecode_viewer.modes.workspace import Workspace
-from rtdecode_viewer.panels.pages import WelcomePage
+from rtdecode_viewer.modes.workspace import SIMULATOR_STREAM, Workspace
+from rtdecode_viewer.panels.pages import StartPage
 from rtdecode_viewer.processes.jobs import Job
 from rtdecode_viewer.processes.messages import Step, Trained
 from rtdecode_viewer.shell import Shell
@@ -39,7 +39,7 @@ SIMULATED_SECONDS = (90, 60)  # to train on, and to replay
 SIMULATED_CHANNELS = 64
 
 _NOTHING_TO_CLOSE = (  # tasks that are ended at once; the others are given time to finish
-    *("inspect", "watch_streams", "monitor", "check", "train", "align", "update"),
+    *("inspect", "watch_streams", "sessions.monitor", "check", "train", "align", "update"),
     *("prepare_simulator", "stream_simulator"),
 )
 _STOP_MILLISECONDS = 45_000  # a learner may take most of this to save its model
@@ -61,23 +61,10 @@ class App(Shell):
         self.modes: dict[str, Any] = {kind.name: kind(self.workspace) for kind in MODES}
         self.live: LiveMode = self.modes["Live"]
         self.replay: ReplayMode = self.modes["Replay"]
-        self.welcome = WelcomePage(
-            {
-                "Look at a signal": partial(self._choose_mode, "Signal"),
-                "Open a model…": self._ask_for_model,
-                "Open a recording…": self._ask_for_recording,
-            },
-            {
-                "Look at it": partial(self.simulate, "Signal"),
-                "Calibrate on it": partial(self.simulate, "Calibrate"),
-                "Watch it steer": partial(self.simulate, "Task"),
-                "Decode it live": partial(self.simulate, "Live"),
-                "Replay it": partial(self.simulate, "Replay"),
-            },
-        )
-        self.pages.addWidget(self.welcome)
+        self.start_page = StartPage(lambda: self.simulate(self.mode))
+        self.pages.addWidget(self.start_page)
         self._opening, self._simulator = Job(self), Job(self)
-        self._simulated_model: Trained | None = None
+        self._simulated_model: KnownModel | None = None
 
         self.body.insertWidget(0, self._header())
         for mode in self.modes.values():
@@ -86,10 +73,12 @@ class App(Shell):
                 mode.go_live.connect(self._go_live)
         self._add_menus()
         self.workspace.changed.connect(self._refresh)
+        self.workspace.streams_changed.connect(self._refresh)
+        self.workspace.model_wanted.connect(self._ask_for_model)
+        self.workspace.recording_wanted.connect(self._ask_for_recording)
         # The old model's results must not be shown under the new one's name.
         self.workspace.model_replaced.connect(self.clear)
         self.cancelled.connect(self._refresh)
-        self.status.set_publishing("")
         self.current.enter()
         self._refresh()
 
@@ -107,7 +96,6 @@ class App(Shell):
             self.current.leave()
             self.mode = mode
             self.clear()
-            self.dashboard.aside.show_only(None)
             if not isinstance(self.current, MonitoredMode):
                 self.monitor.rest()
             self.current.enter()
@@ -129,25 +117,28 @@ class App(Shell):
             return
         self.banner.hide()
         self.set_mode(mode)
-        name, workspace = f"simulator-{os.getpid()}", self.workspace
-        model, recording = (workspace.scratch / f"simulated.{end}" for end in ("rtd", "xdf"))
+        workspace = self.workspace
+        workspace.change_subject(workspace.simulated)
+        recording = workspace.scratch / "simulated.xdf"
+        workspace.want(
+            False, SIMULATOR_STREAM
+        )  # in every mode, so that no real stream stays chosen
         if self.current.uses_streams and not self.current.simulates_itself:
-            workspace.want(False, name)
-            workspace.want(True, f"{name}-motion")
+            workspace.want(True, f"{SIMULATOR_STREAM}-motion")
             if not self._simulator.running:
                 self._simulator.start(
                     "stream_simulator",
                     print,
                     workspace.report,
-                    name=name,
+                    name=SIMULATOR_STREAM,
                     n_channels=SIMULATED_CHANNELS,
                     lan=workspace.lan,
                 )
 
         def prepared(failure: str | None) -> None:
             workspace.report(failure)
-            if self._simulated_model and not self.busy:
-                workspace.use_model(model, "simulated subject", self._simulated_model)
+            if self._simulated_model and not self.busy and workspace.subject is workspace.simulated:
+                workspace.use_model(self._simulated_model)
                 self.current.use_simulator(recording)
             self._refresh()
 
@@ -157,7 +148,7 @@ class App(Shell):
             prepared(None)
         else:
             self.show_waiting("Training a model on the simulated subject", self._opening.cancel)
-            files = {"model": model, "recording": recording}
+            files = {"model": workspace.scratch / "simulated.rtd", "recording": recording}
             sizes = {"seconds": SIMULATED_SECONDS, "n_channels": SIMULATED_CHANNELS}
             self._opening.start("prepare_simulator", self._preparing, prepared, **files, **sizes)
 
@@ -167,23 +158,28 @@ class App(Shell):
 
     def use_electrodes(self, table: Path) -> None:
         """For the quality map, and for any model that is trained from now on."""
+        subject = self.workspace.subject
         try:
-            self.workspace.electrodes = read_electrodes(table)
+            subject.electrodes = read_electrodes(table)
         except (RtdecodeError, OSError) as error:
             self.banner.tell(str(error))
             return
-        self.workspace.electrode_table = table
+        subject.electrode_table = table
         self.monitor.place_electrodes()
-        n = len(self.workspace.electrodes)
+        n = len(subject.electrodes)
         self.banner.tell(f"{table.name} places {n} electrodes.", trouble=not n)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+        has_file = any(url.isLocalFile() for url in event.mimeData().urls())
+        event.setAccepted(has_file and not self.dialog)
 
     def dropEvent(self, event: QDropEvent) -> None:
         self.open([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
 
     def may_close(self) -> bool:
+        if self.dialog:  # it must be answered first
+            self.dialog.raise_()
+            return False
         if at_stake := self.current.at_stake:
             question = f"{at_stake}\n\nStop it, and quit?"
             if self.ask(question, "Stop and quit", "Keep going") == "Keep going":
@@ -194,7 +190,7 @@ class App(Shell):
             self.workspace.changed.connect(lambda: self.busy or waiting.quit())
             QTimer.singleShot(_STOP_MILLISECONDS, waiting.quit)
             waiting.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-        return self.workspace.offer_to_save()
+        return self.workspace.offer_to_save(*self.workspace.subjects, self.workspace.simulated)
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         if event and event.spontaneous() and not self.may_close():
@@ -212,7 +208,8 @@ class App(Shell):
         if isinstance(message, Step):
             self.waiting.show_step(message)
         else:
-            self._simulated_model = message
+            path = self.workspace.scratch / "simulated.rtd"
+            self._simulated_model = KnownModel("the simulator's", path, message, path.name)
 
     def _inspected(
         self,
@@ -226,7 +223,7 @@ class App(Shell):
         if not failure:
             self.remember(path)
             if described:
-                self.workspace.use_model(path, path.name, described[0])
+                self.workspace.open_model(path, described[0])
                 if not described[0].beats_chance:
                     self.banner.tell(f"{path.name}: {described[0].headline}.")
             else:
@@ -302,10 +299,18 @@ class App(Shell):
         network = self.add_action(self.view_menu, "Streams on the &network", "", self._toggle_lan)
         network.setCheckable(True)
         network.setChecked(workspace.lan)
+        self.subject_menu = self.add_menu("S&ubject")
+        self.subject_menu.aboutToShow.connect(self._fill_subjects)
         simulator = self.add_menu("&Simulator")
         for mode in self.modes:
             self.add_action(simulator, f"&{mode}", "", partial(self.simulate, mode))
-        self._idle_only = (network, simulator, self._model_button, *self.mode_buttons.values())
+        self._idle_only = (
+            network,
+            self.subject_menu,
+            simulator,
+            self._model_button,
+            *self.mode_buttons.values(),
+        )
 
     def _fill_recent(self) -> None:
         self.recent_menu.clear()
@@ -315,6 +320,21 @@ class App(Shell):
             )
         if not self.recent:
             self.recent_menu.addAction("Nothing yet").setEnabled(False)
+
+    def _fill_subjects(self) -> None:
+        menu, workspace = self.subject_menu, self.workspace
+        menu.clear()
+        self.add_action(menu, "&New subject", "", partial(self._change_subject, Subject()))
+        menu.addSeparator()
+        for subject in workspace.subjects[::-1]:
+            name = subject.model.name.replace("&", "&&") if subject.model else "No model yet"
+            action = self.add_action(menu, name, "", partial(self._change_subject, subject))
+            action.setCheckable(True)
+            action.setChecked(subject is workspace.subject)
+
+    def _change_subject(self, subject: Subject) -> None:
+        self.banner.hide()
+        self.workspace.change_subject(subject)
 
     def _toggle_lan(self) -> None:
         self.workspace.lan = not self.workspace.lan
@@ -333,12 +353,13 @@ class App(Shell):
             self.mode_buttons[name].setChecked(name == self.mode)
             mode.setVisible(name == self.mode)
         workspace.watch_streams(self.current.uses_streams and not self.busy)
-        described = workspace.described
-        chosen = f"{workspace.model_name}   ·   {described.headline}" if described else "none"
+        model = workspace.subject.model
+        chosen = f"{model.name}   ·   {model.described.headline}" if model else "none"
         self.model_label.setText(self.current.own_model() or chosen)
+        self.aside.show_only(None if self._opening.running else self.current.aside())
         if not self._opening.running:
-            self.welcome.hint.setText(self.current.hint())
-            page = self.current.page() or self.welcome
+            self.start_page.show_step(self.current.purpose, self.current.next_step())
+            page = self.current.page() or self.start_page
             if self.pages.indexOf(page) < 0:
                 self.pages.addWidget(page)
             self.pages.setCurrentWidget(page)

@@ -5,10 +5,10 @@ import os
 from PyQt5.QtCore import QBuffer
 from PyQt5.QtGui import QCloseEvent
 
-from rtdecode._core.worker_main import Link
+from rtdecode._core.worker_main import Link, yield_to_decoding
 from rtdecode_viewer import theme
 from rtdecode_viewer.processes.crashing import crash_on_error
-from rtdecode_viewer.processes.messages import Hold, Picture, Ready
+from rtdecode_viewer.processes.messages import Picture, Ready
 from rtdecode_viewer.processes.showing import keep_showing
 from rtdecode_viewer.shell import Shell
 
@@ -20,7 +20,7 @@ class AttachedWindow(Shell):
         super().__init__()
         self.picture = QBuffer()
         self.status.set_idle("Connecting")
-        self.dashboard.reason.hold_asked.connect(lambda held: link.send(Hold(held)))
+        self.dashboard.reason.commanded.connect(link.send)
         keep_showing(self, link, self.receive, 10)
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
@@ -28,17 +28,11 @@ class AttachedWindow(Shell):
         super().closeEvent(event)
 
 
-def _yield_to_decoding() -> None:
-    """Lower our priority, so that on few cores the decoder never waits for a drawing."""
-    os.environ.setdefault("LP_NUM_THREADS", "0")  # software OpenGL would draw on every core
-    if hasattr(os, "nice"):
-        os.nice(10)
-
-
 def run(link: Link) -> None:
     """The function that `launcher.Window` runs in a worker."""
     crash_on_error()
-    _yield_to_decoding()
+    yield_to_decoding()
+    os.environ.setdefault("LP_NUM_THREADS", "0")  # software OpenGL would draw on every core
     app = theme.application()
     with AttachedWindow(link) as window:
         window.show()

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Self
 
 from PyQt5 import sip
-from PyQt5.QtCore import QSettings, QSize, Qt, pyqtSignal
-from PyQt5.QtGui import QCloseEvent, QKeySequence, QPixmap
+from PyQt5.QtCore import QEventLoop, QSettings, QSize, Qt, QUrl, pyqtSignal
+from PyQt5.QtGui import QCloseEvent, QDesktopServices, QKeySequence, QPixmap
 from PyQt5.QtWidgets import (
     QAction,
     QActionGroup,
+    QApplication,
     QDialog,
     QFileDialog,
     QMainWindow,
@@ -22,14 +23,14 @@ from PyQt5.QtWidgets import (
 
 from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode.recordings.recording import UP_AXES
+from rtdecode.streaming.session.feed import SessionState
 from rtdecode_viewer.panels.banner import Banner
 from rtdecode_viewer.panels.dashboard import Dashboard
 from rtdecode_viewer.panels.help import HelpWindow, pages
 from rtdecode_viewer.panels.pages import WaitingPage
-from rtdecode_viewer.panels.reason import HOLD_KEY
 from rtdecode_viewer.panels.status import StatusBar
 from rtdecode_viewer.processes.messages import Step
-from rtdecode_viewer.widgets import column, shortcut, toggle_full_screen
+from rtdecode_viewer.widgets import Aside, column, row, toggle_full_screen
 
 RECENT_FILES = 10
 
@@ -42,7 +43,7 @@ class _Pages(QStackedWidget):
 
 
 class Shell(QMainWindow):
-    """`pages` holds the dashboard, and whatever else a subclass shows in its place.
+    """`pages` holds the dashboard, and whatever else a subclass shows in its place or `aside`.
 
     Use it in a `with` block, which ends by destroying it. Python's garbage collector would strip
     the plots of their attributes while Qt still lays them out, and that aborts the process.
@@ -60,18 +61,24 @@ class Shell(QMainWindow):
         self.waiting = WaitingPage()
         for page in (self.dashboard, self.waiting):
             self.pages.addWidget(page)
-        # The banner lies below the page's buttons and above Hold, so that it moves none of them.
-        reason = QWidget()
-        reason.setLayout(column(self.dashboard.reason))
-        self.pages.currentChanged.connect(
-            lambda: reason.setVisible(self.pages.currentWidget() is self.dashboard)
-        )
-        self.body = column(self.pages, self.banner, reason, self.status)
-        self.body.setSpacing(0)
+        self.aside = Aside()
+        self.status.place_beside_state(self.dashboard.reason)
+        pages_and_aside = row(self.pages, self.aside)
+        pages_and_aside.setStretch(0, 1)
+        self.body = column(pages_and_aside)
         self.body.setStretch(0, 1)
+        self._above_the_status = QWidget()
+        self._above_the_status.setLayout(self.body)
+        # The banner lies below the page's buttons and above Hold, so that it moves none of them.
+        whole = column(self._above_the_status, self.banner, self.status)
+        whole.setStretch(0, 1)
+        for layout in (pages_and_aside, self.body, whole):
+            layout.setSpacing(0)
         centre = QWidget()
-        centre.setLayout(self.body)
+        centre.setLayout(whole)
         self.setCentralWidget(centre)
+        QApplication.instance().installEventFilter(self.dashboard.reason)
+        self.dialog: QDialog | None = None
         self._alarm = self.up = ""
 
         self.file_menu, self.view_menu = self.add_menu("&File"), self.add_menu("&View")
@@ -86,7 +93,6 @@ class Shell(QMainWindow):
             action.setChecked(not up)
             choices.addAction(action)
         self.help, self.help_menu = HelpWindow(self), self.add_menu("&Help")
-        shortcut(self.help, HOLD_KEY, self._hold)
         for i, (title, html) in enumerate(pages().items()):
             keys = "" if i else "F1"
             self.add_action(self.help_menu, title, keys, partial(self.help.show_page, html))
@@ -101,14 +107,19 @@ class Shell(QMainWindow):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+        QApplication.instance().removeEventFilter(self.dashboard.reason)
         sip.delete(self)
 
-    def receive(self, message: Scene | Update | Frozen) -> None:
+    def receive(self, message: Scene | Update | Frozen | SessionState) -> None:
+        if isinstance(message, SessionState):
+            self.status.set_publishing(message.published_as)
+            return
         if isinstance(message, Scene):
             self._alarm = ""
             self.dashboard.set_scene(message)
             self.pages.setCurrentWidget(self.dashboard)
-            self.setWindowTitle(f"{message.source} – rtdecode")
+            simulated = " (simulated model)" * message.model_simulated
+            self.setWindowTitle(f"{message.source}{simulated} – rtdecode")
             return
         if isinstance(message, Frozen):
             self.status.set_idle("Not updated")
@@ -130,7 +141,8 @@ class Shell(QMainWindow):
     def clear(self) -> None:
         """Forget what the dashboard shows."""
         self.dashboard.history = None
-        self.status.set_source("–", simulated=False)
+        self.dashboard.reason.hide()
+        self.status.set_source("", simulated=False)
         self.status.set_idle("Idle")
         self.setWindowTitle("rtdecode")
 
@@ -151,6 +163,11 @@ class Shell(QMainWindow):
         self.waiting.show_step(Step("Starting", 0))
         self.waiting.on_cancel = cancel_and_tell
         self.pages.setCurrentWidget(self.waiting)
+
+    def show_report(self, path: Path, failure: str | None) -> None:
+        self.banner.tell(failure or f"Saved {path}.", trouble=bool(failure))
+        if not failure:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
 
     @property
     def recent(self) -> list[Path]:
@@ -216,15 +233,20 @@ class Shell(QMainWindow):
         return answers[buttons.index(box.clickedButton() or buttons[-1])]
 
     def run_dialog(self, dialog: QDialog) -> bool:
-        """A dialog blocks the Hold button, so the hold's key works in it."""
-        shortcut(dialog, HOLD_KEY, self._hold)
-        accepted = bool(dialog.exec())
+        """A modal dialog would block the Hold button, so all else is disabled in its stead."""
+        self.dialog, waiting = dialog, QEventLoop()
+        blocked = (self._above_the_status, self.menuBar())
+        for widget in blocked:
+            widget.setEnabled(False)
+        dialog.setWindowModality(Qt.WindowModality.NonModal)
+        dialog.finished.connect(waiting.quit)
+        dialog.show()
+        waiting.exec()
+        for widget in blocked:
+            widget.setEnabled(True)
+        self.dialog = None
         dialog.deleteLater()
-        return accepted
-
-    def _hold(self) -> None:
-        if self.dashboard.reason.hold_button.isVisible():
-            self.dashboard.reason.hold_button.click()
+        return bool(dialog.result() == QDialog.DialogCode.Accepted)
 
     def _ask_for_path(self, dialog: QFileDialog) -> Path | None:
         # The system's own dialog would not pass the hold's key on.
@@ -234,7 +256,7 @@ class Shell(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self.settings.setValue("layout/window", self.saveGeometry())
-        if self.dashboard.stage.isVisible():
+        if self.dashboard.stage.isVisible() and self.dashboard.side.isVisible():
             for name, splitter in self.dashboard.splitters.items():
                 self.settings.setValue(f"layout/{name}", splitter.saveState())
         self.settings.sync()

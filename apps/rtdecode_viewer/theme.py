@@ -24,6 +24,8 @@ QLabel[role="muted"] {{ color: {MUTED}; }}
 EventList {{ border: 1px solid {GRID}; }}
 QSplitter::handle {{ background: {PANEL}; }}
 QPushButton {{ padding: 5px 12px; }}
+QPushButton[role="primary"]:enabled {{ background: {DECODED}; color: {BACKGROUND}; border: 0;
+    border-radius: 4px; font-weight: 700; }}
 QPushButton:checked {{ background: {DECODED}; color: {BACKGROUND}; border: 0; }}
 QProgressBar {{ border: 1px solid {GRID}; background: {PANEL}; color: {TEXT}; text-align: center; }}
 QProgressBar::chunk {{ background: #1f6c96; }}

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from html import escape
 
 import pyqtgraph as pg
 from PyQt5.QtCore import Qt
@@ -30,6 +31,11 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     return result
 
 
+def as_tooltip(text: str) -> str:
+    """It wraps, and is never read as markup."""
+    return text and f"<qt>{escape(text)}</qt>"
+
+
 def key(text: str, colour: str) -> QLabel:
     """An entry of a legend."""
     result = label(text)
@@ -38,13 +44,18 @@ def key(text: str, colour: str) -> QLabel:
 
 
 class Squeezable(QLabel):
-    """One line of plain text. If it is too long it ends in "…", and does not widen the window."""
+    """One line of plain text. If it is too long it ends in "…", and its tooltip has it whole."""
 
     def __init__(self, text: str = "", role: str = "") -> None:
         super().__init__(text)
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def setText(self, text: str | None) -> None:
+        if text != self.text():
+            super().setText(text)
+            self.setToolTip(as_tooltip(text or ""))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         box = self.contentsRect()
@@ -78,9 +89,12 @@ class Aside(QWidget):
         self.setVisible(widget is not None)
 
 
-def button(text: str, act: Callable[[], object], keys: str = "", tip: str = "") -> QPushButton:
+def button(
+    text: str, act: Callable[[], object], keys: str = "", tip: str = "", role: str = ""
+) -> QPushButton:
     """Its `keys` work while it is visible and enabled."""
     result = QPushButton(text)
+    result.setProperty("role", role)
     result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     result.clicked.connect(lambda: act())
     if keys:

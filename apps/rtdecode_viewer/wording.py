@@ -3,6 +3,7 @@
 from rtdecode._core.words import reworded
 
 ALLOW_CHANCE = "Even at chance"
+IGNORE_CONTROLS = "Ignore the live controls"
 READING_FIELDS = {
     "stream": "ECoG stream",
     "rate": "ECoG rate",
@@ -17,6 +18,7 @@ READING_FIELDS = {
 _CONTROLS = {
     **{keyword: f"Reading options > {field}" for keyword, field in READING_FIELDS.items()},
     "allow_chance": f"the box “{ALLOW_CHANCE}”",
+    "ignore_controls": f"the box “{IGNORE_CONTROLS}”",
     "lan": "View > Streams on the network",
     "publish": "the field beside “Publish as”",
     "dimensions": "the list beside the streams",
@@ -31,7 +33,6 @@ _COMMAND_LINE_ONLY = {
         "conditions",
         "force",
         "gate",
-        "ignore_controls",
         "least_likelihood",
         "markers",
         "relative_to",

@@ -63,6 +63,12 @@ class Link:
         self._inbox.put(None)
 
 
+def yield_to_decoding() -> None:
+    """Lower this process's priority, so that on few cores the decoder never waits for it."""
+    if sys.platform != "win32":
+        os.nice(10)
+
+
 def messages_in(pipe: IO[bytes]) -> Iterator[Any]:
     """Unpickle until the pipe ends, which may be in the middle of a message."""
     with suppress(EOFError, pickle.UnpicklingError):

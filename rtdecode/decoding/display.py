@@ -26,7 +26,7 @@ class Scene:
 
     `can_hold` says whether the session takes an operator's hold. `up` is as in `Recording`.
     `is_steered` is for a task's model. While its task runs, `shows_target` says that an update's
-    `recorded` is the target.
+    `recorded` is the target. `simulated` is said of the source, and `model_simulated` of the model.
     """
 
     source: str
@@ -43,6 +43,7 @@ class Scene:
     up: str = ""
     is_steered: bool = False
     shows_target: bool = False
+    model_simulated: bool = False
 
     @classmethod
     def of(cls, model: "Model", source: str, simulated: bool, up: str = "") -> Self:
@@ -60,6 +61,7 @@ class Scene:
             model.features.hop_seconds,
             up=up or model.up,
             is_steered=model.steers_cursor,
+            model_simulated=model.training.simulated,
         )
 
 

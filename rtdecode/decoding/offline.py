@@ -117,10 +117,11 @@ def decode(
         With the arrays `time`, `status`, `confidence`, `position` and `velocity`.
     """
     decoder, inputs = Decoder(model), inputs_of(model, recording)
-    schedule = Schedule(model, replace(inputs, controls=()) if ignore_controls else inputs)
+    schedule = Schedule(model, replace(recording, controls=()) if ignore_controls else recording)
     batches: list[Batch] = []
     hashes, n_read = [], 0
-    read = ((*block, fingerprints(block[0], model.rate)) for block in inputs.blocks())
+    blocks = inputs_of(model, schedule.recording).blocks()
+    read = ((*block, fingerprints(block[0], model.rate)) for block in blocks)
     with threadpool_limits(1):  # the matrices are small, and idle BLAS threads spin
         for samples, timestamps, own_hashes in one_ahead(read):
             hashes.append(own_hashes)

@@ -13,6 +13,7 @@ from rtdecode.decoding.display import Review, Scene, Thinning
 from rtdecode.decoding.offline import Decoded, decode
 from rtdecode.decoding.true_time import Slots, event_marks, fault_marks
 from rtdecode.model.model import Model
+from rtdecode.quality.channel_faults import FAULTS, NOT_FINITE
 from rtdecode.recordings.operator_log import MARKED_BY_HAND
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, point_targets
@@ -40,8 +41,12 @@ def review_and_decode(
         scene = replace(scene, shows_target=True)
         shown = TargetSpec(point_targets("target", len(model.coordinates)))
     by_hand = {name: why for name, why in recording.left_out.items() if why == MARKED_BY_HAND}
+    by_hand |= {name: MARKED_BY_HAND for each in recording.controls for name in each.marked or ()}
     faults = {
-        frame: {name: by_hand.get(name, why) for name, why in found.items()}
+        frame: {
+            name: by_hand.get(name, why) if why == FAULTS[NOT_FINITE] else why
+            for name, why in found.items()
+        }
         for frame, found in keeper.faults.items()
     }
     reviewed = Review(

@@ -1,11 +1,12 @@
 """Repeating a live session's holds, policies and updates, at the samples where they took effect."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
@@ -38,7 +39,8 @@ class Schedule:
     """Drives a new decoder through a recording. `notes` say what is repeated, or why nothing is.
 
     A setting in which `model` differs from the model of the live session was changed on purpose,
-    and wins over the recorded one.
+    and wins over the recorded one. Take the samples from `recording`, in which a channel that was
+    marked bad for only part of the time is whole.
     """
 
     def __init__(self, model: Model, recording: Recording) -> None:
@@ -46,6 +48,9 @@ class Schedule:
         self._changes: deque[_Change] = deque()
         self._n_samples = recording.first_row
         self._late, self._mapping = False, model.mapping
+        self._was_held = self._is_held = False  # in the recording, and by the present operator
+        self._marked: tuple[str, ...] | None = None
+        self.recording = recording
         self._task_model: Model | None = None
         controls, name = recording.controls, recording.name
         if not controls:
@@ -63,6 +68,10 @@ class Schedule:
                 f"The holds and output settings in {name} cannot be used ({error}), and are not "
                 "applied. Use the release of rtdecode that recorded it."
             )
+        if self._changes and controls[0].marked is not None:
+            scales = zip(recording.channels, recording.scale, strict=True)
+            scale = [recording.unmarked_scale.get(channel, own) for channel, own in scales]
+            self.recording = replace(recording, scale=np.array(scale, recording.scale.dtype))
         if self._changes and controls[0].task_model:
             outcome = "so the cursor is the one that was shown"
             if recording.first_row:
@@ -84,6 +93,11 @@ class Schedule:
                 "were live. To decode without them, use `ignore_controls`."
             )
 
+    def set_hold(self, decoder: Decoder, held: bool) -> None:
+        """Hold the replay itself, on top of the holds that were recorded."""
+        self._is_held = held
+        decoder.operator_hold = held or self._was_held
+
     def steps(
         self, decoder: Decoder, samples: Array, timestamps: Array
     ) -> Iterator[tuple[int, Frame]]:
@@ -102,7 +116,8 @@ class Schedule:
             n = len(samples)
             if changes:
                 n = min(n, changes[0].n_samples - self._n_samples)
-            for batch in decoder.batches(samples[:n], timestamps[:n], one_by_one or self._late):
+            masked = with_marks(samples[:n], decoder.model, self._marked)
+            for batch in decoder.batches(masked, timestamps[:n], one_by_one or self._late):
                 if self._late and batch.table[0, STATUS] == HELD:
                     batch.table[0, [STATUS, HAS_OWN_REASON]] = STATUSES.index(Status.STALLED), True
                     batch = batch._replace(reason=_LATE)
@@ -119,18 +134,22 @@ class Schedule:
             decoder.set_model(self._task_model)
         if control.guidance:
             decoder.guide(control.guidance)
-        self._late = control.late
-        set_controls(decoder, change.policy, control.hold or control.late)
+        if change.policy != decoder.model.output:
+            decoder.set_output(change.policy)
+        self._late, self._marked = control.late, control.marked
+        self._was_held = control.hold or control.late
+        self.set_hold(decoder, self._is_held)
+
+
+def with_marks(samples: Array, model: Model, marked: Collection[str] | None) -> Array:
+    """A channel that is marked bad reaches the decoder as NaN."""
+    if not marked:
+        return samples
+    return np.where([name in marked for name in model.channels], np.float32("nan"), samples)
 
 
 def set_mapping(decoder: Decoder, mapping: Mapping) -> None:
     decoder.set_model(replace(decoder.model, mapping=mapping, experience=None))
-
-
-def set_controls(decoder: Decoder, policy: OutputPolicy, hold: bool) -> None:
-    if policy != decoder.model.output:
-        decoder.set_output(policy)
-    decoder.operator_hold = hold
 
 
 def with_settings(model: Model, **settings: Any) -> Model:

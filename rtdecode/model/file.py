@@ -3,11 +3,13 @@
 A file is untrusted. Only the parts of a model are built from it, and each checks its values.
 """
 
+import io
 import json
 import math
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -36,9 +38,26 @@ def save_model(model: Model, path: PathLike, force: bool = False) -> None:
         Whether a file that exists may be replaced.
     """
     require_type(model, Model, "train")
+    with atomic_file(path, force) as file:
+        _write(model, file)
+
+
+def model_to_bytes(model: Model) -> bytes:
+    """The content of its file."""
+    _write(model, buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def model_from_bytes(content: bytes) -> Model:
+    """The inverse of `model_to_bytes`."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return _read(archive, "The model")
+
+
+def _write(model: Model, file: BinaryIO) -> None:
     arrays: dict[str, Array] = {}
     header = {"version": FORMAT_VERSION, "model": to_plain(model, "model", arrays)}
-    with atomic_file(path, force) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_HEADER, json.dumps(header, indent=1, allow_nan=False))
         write_arrays(archive, arrays)
 

@@ -136,6 +136,11 @@ def require_interchangeable(present: Model, new: Model) -> None:
     def shown(value: object) -> str:
         return listed(list(map(str, value)), 4) if isinstance(value, tuple) else repr(value)
 
+    if present.output.gate and not new.mapping.find(GateHead):
+        raise MismatchError(
+            "The new model has no gate, and the running one's is on. Switch that off with "
+            "`set_output` first, or train the new model with `gate`."
+        )
     ours, theirs = traits(present), traits(new)
     for name, value in ours.items():
         if value != (other := theirs[name]):

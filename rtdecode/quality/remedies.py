@@ -16,7 +16,7 @@ REMEDIES = {
     "bridged": "Two inputs carry one signal. Dry and reseat the connector.",
     "gain changed": "Wait while the new gain is measured.",
     "unlike training": "Look for interference. If it stays, update the model.",
-    "marked bad by hand": "To undo a mark, stop, and press Unmark under Signal.",
+    "marked bad by hand": "To undo a mark, press Unmark under Signal.",
     "noisy": "Check the contacts, and keep the leads away from other equipment.",
     "faint": "Check the gain, and look for a short to the reference.",
     "mains": "The impedance is probably high. Check the contacts and the leads.",

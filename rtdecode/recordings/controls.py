@@ -38,6 +38,8 @@ class Control(msgspec.Struct, frozen=True, omit_defaults=True):
         In a task, how the cursor was helped.
     task_model : bytes or None
         In a task, if a model took over here, its changes from the one before. The first is whole.
+    marked : tuple of str or None
+        The model's channels that were marked bad. Recordings of format 2 do not say.
     """
 
     n_samples: int
@@ -50,3 +52,4 @@ class Control(msgspec.Struct, frozen=True, omit_defaults=True):
     update: bytes | None = None
     guidance: Guidance | None = None
     task_model: bytes | None = None
+    marked: tuple[str, ...] | None = None

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 
+import msgspec
 import numpy as np
 
 from rtdecode._core.findings import Finding
@@ -43,12 +44,23 @@ def marks_as_text(marked: Iterable[str]) -> str:
     return json.dumps(in_order, ensure_ascii=False)
 
 
+def shown(kind: str, text: str) -> str:
+    """An entry's text for a person to read."""
+    if kind == Kind.MARKED:
+        with suppress(ValueError, TypeError):  # another program wrote the line
+            return f"Marked bad: {listed(json.loads(text), 24)}."
+    return text
+
+
 def with_marks(recording: Recording, marked: Iterable[str] | None = None) -> Recording:
     """Treat the channels that are `marked` bad like any that a file marks.
 
     They are not inputs by default, and they read as NaN. By default they are those that were
     marked as the recording ended.
     """
+    if marked is not None:  # they replace those that a live session repeats, too
+        controls = tuple(msgspec.structs.replace(each, marked=None) for each in recording.controls)
+        recording = replace(recording, controls=controls)
     names = set(_last_marks(recording) if marked is None else marked)
     if not names:
         return recording
@@ -61,6 +73,9 @@ def with_marks(recording: Recording, marked: Iterable[str] | None = None) -> Rec
         scale=np.where(np.isin(recording.channels, known), np.float32("nan"), recording.scale),
         left_out={**recording.left_out, **dict.fromkeys(known, MARKED_BY_HAND)},
         notes=notes,
+        unmarked_scale={
+            c: s for c, s in zip(recording.channels, recording.scale, strict=True) if c in names
+        },
     )
 
 

@@ -108,6 +108,8 @@ class Recording:
         How long after its file's first sample it begins. It is 0 unless it was cropped.
     controls : tuple of Control
         The holds and output settings of the live session that recorded it, which `decode` repeats.
+    unmarked_scale : mapping of str to float
+        The scale that each channel had before that session's last marks made it NaN.
     """
 
     name: str
@@ -129,6 +131,7 @@ class Recording:
     auxiliary: Mapping[str, tuple[int, float]] = field(default_factory=dict)
     up: str = ""
     start_seconds: float = 0.0
+    unmarked_scale: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len(self.timestamps) == 0:

@@ -1,9 +1,8 @@
-"""Keeping up with a stream on a thread of its own: for recording it, or showing its newest pose."""
+"""Keeping up with a stream on a thread of its own, for its inlet's tap and listeners."""
 
 import threading
 from collections.abc import Callable
 
-from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RtdecodeError, StreamError
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.silence import Silence
@@ -24,11 +23,11 @@ class Follower:
         inlet: Inlet,
         on_failure: Callable[[RtdecodeError], None],
         on_silence: Callable[[str], None],
-        on_newest: Callable[[Array], None],
     ) -> None:
         self.inlet = inlet
         self.trouble = ""
-        self._on_failure, self._on_silence, self._on_newest = on_failure, on_silence, on_newest
+        self.failure: RtdecodeError | None = None
+        self._on_failure, self._on_silence = on_failure, on_silence
         self._silence = Silence(inlet.description)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -45,21 +44,20 @@ class Follower:
                 last = self._closing.wait(_REST_SECONDS)
                 self._step()
         except RtdecodeError as error:
-            self._on_failure(error)
+            self.failure = error
         except Exception as error:
-            self._on_failure(
-                StreamError(
-                    f"The stream {self.inlet.description.name} is no longer read, because of a "
-                    f"fault in rtdecode ({error!r}). Start again, and report the fault."
-                )
+            self.failure = StreamError(
+                f"The stream {self.inlet.description.name} is no longer read, because of a fault "
+                f"in rtdecode ({error!r}). Start again, and report the fault."
             )
+        if self.failure:
+            self._on_failure(self.failure)
 
     def _step(self) -> None:
         inlet, name = self.inlet, self.inlet.description.name
         waited = inlet.silent_seconds
-        if (newest := inlet.drain()) is not None:
+        if inlet.drain():
             self._silence.heard_after(waited)
-            self._on_newest(newest)
         stopped = inlet.is_gone or inlet.silent_seconds > self._silence.allowed_seconds
         if stopped and not self.trouble:
             self.trouble = f"The stream {name} has stopped. Check its source, and restart it."

@@ -1,12 +1,17 @@
 """Noticing dead electrodes and occluded markers during a recording, when they can be mended."""
 
 import time
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.words import listed
 from rtdecode.recordings.description import Description
+from rtdecode.streaming.session.commands import Stop
+
+if TYPE_CHECKING:
+    from rtdecode.streaming.session import Session
 
 LOST_SECONDS = 1.0
 
@@ -31,6 +36,9 @@ class StreamHealth:
                     self._seen_at[marker.columns] = now
             self._previous, self._updated_at = sample.copy(), now
 
+    def see(self, samples: Array, timestamps: Array) -> None:
+        self.update(samples[-1])
+
     @property
     def troubles(self) -> list[str]:
         since, inputs = self._updated_at - LOST_SECONDS, self._inputs
@@ -42,3 +50,41 @@ class StreamHealth:
             ],
         }
         return [f"{listed(names, 3)} {why}" for why, names in found.items() if names]
+
+
+class RecordingWatch:
+    """An observer for a session that only records. It ends the session if the file fails."""
+
+    def __init__(self, session: "Session") -> None:
+        assert session.recording
+        self._session, self._recording = session, session.recording
+        self._followers = session.followers
+        self._health = {inlet: StreamHealth(inlet.description) for inlet in self._recording.streams}
+        for inlet, health in self._health.items():
+            inlet.listeners.append(health.see)
+        self.seconds = 0.0
+        session.observers.add(self)
+
+    def tick(self) -> None:
+        if (seconds := self._recording.seconds) is None:
+            self._session.controls.submit(Stop())
+        self.seconds = seconds or self.seconds
+
+    @property
+    def silent(self) -> dict[str, float]:
+        """The streams that have stopped, and for how many seconds."""
+        stopped = [follower.inlet for follower in self._followers if follower.trouble]
+        return {inlet.description.name: inlet.silent_seconds for inlet in stopped}
+
+    @property
+    def summary(self) -> tuple[str, ...]:
+        """A line for each stream."""
+        silent, lines = self.silent, []
+        for inlet, recorded in self._recording.streams.items():
+            name = inlet.description.name
+            parts = [f"{name}: {recorded.n_samples:,} samples"]
+            parts += [f"and none for the last {silent[name]:.0f} s"] if name in silent else []
+            lines.append(
+                ", ".join(parts + [f"with {each}" for each in self._health[inlet].troubles])
+            )
+        return tuple(lines)

@@ -1,6 +1,7 @@
 """An LSL inlet that never blocks for long, and outlives its source's restarts."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
@@ -58,6 +59,7 @@ class Inlet:
         self.description = Description.from_xml(self.xml)
         self.offset = 0.0
         self.tap: Tap | None = None
+        self.listeners: list[Callable[[Array, Array], None]] = []  # told of samples, as the tap is
         self._found = found
         self._former: set[str] = set()
         self._most = max(64, int(_PULL_SECONDS * found.rate))
@@ -108,22 +110,22 @@ class Inlet:
             self._heard, self._watch = time.monotonic(), None
             if self._heard >= self._offset_due:
                 self._measure_offset(0.0)
-            if self.tap:
-                self.tap.samples(samples, timestamps)
+            if tap := self.tap:
+                tap.samples(samples, timestamps)
+            for listener in self.listeners:
+                listener(samples, timestamps)
         return samples, timestamps
 
     def close(self) -> None:
         """Free the connection and its ports now, without waiting for garbage collection."""
         self._connection, self._watch = self._connection._replace(inlet=None), None
 
-    def drain(self) -> Array | None:
-        """Pull all that has arrived, for the tap, and return the newest sample if there is one."""
-        newest = None
-        while len(samples := self.pull(0.0)[0]):
-            newest = samples[-1]
-            if len(samples) < self._most:
-                break
-        return newest
+    def drain(self) -> bool:
+        """Pull all that has arrived, for the tap and the listeners. Returns whether any had."""
+        n = first = len(self.pull(0.0)[0])
+        while n == self._most:
+            n = len(self.pull(0.0)[0])
+        return first > 0
 
     def _connect(self, found: Found, timeout: float) -> _Connection:
         per_second = max(found.rate, 1) * (8 * found.n_channels + 64)
@@ -137,8 +139,8 @@ class Inlet:
         with suppress(*self._failures):
             self.offset = self._connection.inlet.time_correction(timeout)
             self._offset_due = time.monotonic() + OFFSET_EVERY_SECONDS
-            if self.tap:
-                self.tap.clock_offset(lsl.now() - self.offset, self.offset)
+            if tap := self.tap:
+                tap.clock_offset(lsl.now() - self.offset, self.offset)
 
     def _named(self, infos: list[Any]) -> list[Found]:
         return [found for found in map(Found.of, infos) if found.name == self._found.name]

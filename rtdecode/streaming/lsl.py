@@ -65,6 +65,10 @@ def library(lan: bool = False) -> Any:
     return _pylsl
 
 
+def is_loaded() -> bool:
+    return _pylsl is not None
+
+
 def now() -> float:
     """LSL's clock, in seconds."""
     return float(library().local_clock())

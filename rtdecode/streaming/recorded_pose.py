@@ -1,6 +1,7 @@
 """The real pose at this moment, to show beside the decoded one."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -41,6 +42,8 @@ class RecordedPose:
         self._values: dict[str, Array] = {}
         self._inlets = {inlet for inlet, _ in self._sources.values()}
         self._pose: Array | None = None
+        for inlet in self._inlets:
+            inlet.listeners.append(partial(self._update, inlet))
 
     def outputs_of(self, inlet: Inlet) -> dict[str, Output]:
         """The targets that come from this stream, by the model's names for them."""
@@ -50,10 +53,10 @@ class RecordedPose:
         silent = any(inlet.silent_seconds >= SILENT_SECONDS for inlet in self._inlets)
         return None if silent else self._pose
 
-    def update(self, inlet: Inlet, sample: Array) -> None:
+    def _update(self, inlet: Inlet, samples: Array, timestamps: Array) -> None:
         values = self._values
         for name, output in self.outputs_of(inlet).items():
-            values[name] = output.values(sample)
+            values[name] = output.values(samples[-1])
         if len(values) == len(self._sources):
             origin = values.get(self._target_spec.relative_to, 0)
             targets = self._target_spec.targets

@@ -81,7 +81,7 @@ def check_signal(
     tally, never = Tally(), threading.Event()
     with Session(model, Outputs(), lambda alarm: None) as session:
         loop = session.live(stream).loop
-        loop.on_frame = tally.see_frame
+        session.observers.add(tally)
         for step in range(_STEPS):
             session.run(never, seconds / _STEPS)
             progress((step + 1) / _STEPS)

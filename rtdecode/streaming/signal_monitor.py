@@ -1,9 +1,8 @@
 """Watching an amplifier with no model: its traces and quality, and the movement beside them."""
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing
-from typing import Self
+from collections import deque
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,15 +13,16 @@ from rtdecode.features.cleaning import LARGEST_SAMPLE
 from rtdecode.features.design import FilterDesign
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.recordings.units import to_microvolts
-from rtdecode.streaming.discovery import find_stream
-from rtdecode.streaming.follower import Follower
-from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
+from rtdecode.streaming.inlet import SILENT_SECONDS
 from rtdecode.streaming.scope import Scope
 from rtdecode.streaming.signal_display import Glimpse, Quality, ScopeSettings, SignalScene, Sweep
 from rtdecode.streaming.signal_quality import QualityMeter
 
+if TYPE_CHECKING:
+    from rtdecode.streaming.session import Session
+
 _MEASURE_SECONDS = 0.5
-_MOST_PULLS = 8  # for one glimpse, so that a backlog never freezes the display
+_BACKLOG = 50  # chunks; a display that is further behind loses the oldest
 
 
 class SignalAnalysis:
@@ -67,42 +67,32 @@ class SignalAnalysis:
         return self._meter.measure(self._marked, self.settings.reference)
 
 
-class SignalMonitor(ExitStack):
-    """Open it inside a `with`, and ask for a `glimpse` several times a second."""
+class SignalMonitor:
+    """Watches a session with no model. Ask for a `glimpse` several times a second."""
 
-    scene: SignalScene
-    analysis: SignalAnalysis
-
-    def __init__(self, on_alarm: Callable[[str], None]) -> None:
-        super().__init__()
-        self._on_alarm = on_alarm
-        self._follower: Follower | None = None
+    def __init__(self, session: "Session") -> None:
+        self._ecog, *motion = session.followers
+        self._motion = motion[0] if motion else None
+        self._chunks: deque[Array] = deque(maxlen=_BACKLOG)
         self._pose: Array | None = None
         self._measured_at = self._glimpsed_at = time.monotonic()
-
-    def open(self, stream: str, motion: str | None = None) -> Self:
-        found, found_motion = find_stream(stream), find_stream(motion) if motion else None
-        self._inlet = self.enter_context(closing(Inlet(found)))
-        description = self._inlet.description
+        description = self._ecog.inlet.description
         self._inputs = description.inputs()
         if not (description.is_numeric and description.rate > 0 and self._inputs.names):
             raise MismatchError(
                 f"The stream {description.name} has no regularly sampled brain channels. Choose "
                 "the amplifier's stream."
             )
-        for note in self._inputs.notes:
-            self._on_alarm(note)
+        self.notes = self._inputs.notes
         self.analysis = SignalAnalysis(self._inputs.names, description.rate)
+        self._ecog.inlet.listeners.append(lambda samples, _: self._chunks.append(samples))
         self._outputs, up = [], ""
-        if found_motion:
-            inlet = self.enter_context(closing(Inlet(found_motion)))
+        if self._motion:
+            inlet = self._motion.inlet
             up = inlet.description.up
             if inlet.description.is_numeric:
                 self._outputs = inlet.description.outputs(inlet.description.is_brain)
-            self._follower = Follower(
-                inlet, lambda error: self._on_alarm(str(error)), lambda _: None, self._see_motion
-            )
-            self.callback(self._follower.close)
+            inlet.listeners.append(self._see_motion)
         targets = tuple(output.target for output in self._outputs)
         self.scene = SignalScene(
             description.name,
@@ -112,14 +102,14 @@ class SignalMonitor(ExitStack):
             targets,
             up,
         )
-        return self
 
     def glimpse(self) -> Glimpse:
         """What has happened since the last one."""
-        inlet, inputs = self._inlet, self._inputs
-        chunks: list[Array] = []
-        while len(chunks) < _MOST_PULLS and len(raw := inlet.pull(0.0)[0]):
-            chunks.append(to_microvolts(raw, inputs.columns, inputs.scale))
+        if self._ecog.failure:
+            raise self._ecog.failure
+        inlet, inputs = self._ecog.inlet, self._inputs
+        raw = [self._chunks.popleft() for _ in range(len(self._chunks))]
+        chunks = [to_microvolts(each, inputs.columns, inputs.scale) for each in raw]
         now, quality, trouble = time.monotonic(), None, ""
         if inlet.silent_seconds > SILENT_SECONDS:
             sweep = self.analysis.pause(now - self._glimpsed_at)
@@ -133,9 +123,9 @@ class SignalMonitor(ExitStack):
             if now - self._measured_at > _MEASURE_SECONDS:
                 self._measured_at, quality = now, self.analysis.measure()
         self._glimpsed_at = now
-        stopped = self._follower.trouble if self._follower else ""
+        stopped = str(self._motion.failure or self._motion.trouble) if self._motion else ""
         return Glimpse(sweep, quality, None if stopped else self._pose, trouble, stopped)
 
-    def _see_motion(self, sample: Array) -> None:
+    def _see_motion(self, samples: Array, timestamps: Array) -> None:
         if self._outputs:
-            self._pose = np.concatenate([output.values(sample) for output in self._outputs])
+            self._pose = np.concatenate([output.values(samples[-1]) for output in self._outputs])

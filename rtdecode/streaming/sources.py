@@ -56,14 +56,11 @@ class Source(Protocol):
 
 
 class LslSource:
-    """A model's channels from an inlet, matched by name and converted to microvolts.
-
-    Those `marked` bad are read as NaN, as they are from a recording that holds the marks.
-    """
+    """A model's channels from an inlet, matched by name and converted to microvolts."""
 
     finished = False
 
-    def __init__(self, inlet: Inlet, model: Model, marked: Collection[str] = ()) -> None:
+    def __init__(self, inlet: Inlet, model: Model) -> None:
         description = inlet.description
         source = f"The stream {description.name}"
         if not description.is_numeric:
@@ -79,10 +76,7 @@ class LslSource:
         self.notes = inputs.notes + left_out_notes(read, inputs.left_out)
         self._inlet = inlet
         self._columns, self._scale = inputs.columns[places], inputs.scale[places]
-        self._scale[[name in marked for name in read]] = math.nan
-        self.marked = {
-            own for own, name in zip(model.channels, read, strict=True) if name in marked
-        }
+        self._names = dict(zip(read, model.channels, strict=True))
         in_order = self._columns.tolist() == list(range(len(description.channels)))
         self._as_it_comes = (
             in_order and description.format == "float32" and (self._scale == 1).all()
@@ -92,6 +86,10 @@ class LslSource:
         self._lateness, self._uid = Lateness(_LONGEST_DELAY_SECONDS, window), inlet.uid
         self._untimed = False
         self._fresh_at = lsl.now()
+
+    def own_names(self, names: Collection[str]) -> tuple[str, ...]:
+        """What the model calls those of the stream's channels that it reads."""
+        return tuple(own for name, own in self._names.items() if name in names)
 
     @property
     def offset(self) -> float:

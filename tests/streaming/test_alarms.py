@@ -1,5 +1,8 @@
 """Nothing stops being recorded or shown without a word."""
 
+import errno
+import os
+import sys
 import threading
 from contextlib import closing
 
@@ -11,11 +14,11 @@ import rtdecode
 from rtdecode._core.errors import OutputError
 from rtdecode.decoding.display import Frozen
 from rtdecode.recordings.description import Channel, Description, motion_channels
-from rtdecode.streaming import background, feed, lsl
-from rtdecode.streaming.capture import Capture
+from rtdecode.streaming import lsl
+from rtdecode.streaming.health import RecordingWatch
 from rtdecode.streaming.outlet import Outlet
-from rtdecode.streaming.recorder import Recorder
-from rtdecode.streaming.session import Outputs, Session
+from rtdecode.streaming.session import Outputs, Session, background, feed
+from rtdecode.streaming.session.recorder import Recorder
 from rtdecode.streaming.silence import Silence
 from support import unique, wait_until
 
@@ -45,15 +48,16 @@ def test_a_failure_of_the_feed_is_told_to_the_user_and_the_window(model, unseen,
         session.replay(unseen.crop(stop=1), speed=0).show(shown.append)
         session.run(threading.Event())
     assert "window is no longer updated" in told[0]
-    assert [type(message) for message in shown] == [Frozen]
+    assert type(shown[-1]) is Frozen
 
 
 @pytest.mark.parametrize(("n_marked", "is_too_many"), [(6, False), (7, True)])
 def test_too_many_marks_are_named_as_the_cause(model, amplifier, n_marked, is_too_many):
     amplifier(name := unique("amp"))
-    with Session(model, Outputs(), print) as session:
-        notes = session.live(name, marked=model.channels[:n_marked]).notes
-    assert ("of the model's 24 channels are marked bad" in " ".join(notes)) == is_too_many
+    told = []
+    with Session(model, Outputs(), told.append) as session:
+        session.live(name, marked=model.channels[:n_marked])
+    assert ("of the model's 24 channels are marked bad" in " ".join(told)) == is_too_many
 
 
 def test_a_file_that_is_being_recorded_cannot_be_taken_or_replaced(model, tmp_path):
@@ -70,6 +74,28 @@ def test_a_file_that_is_being_recorded_cannot_be_taken_or_replaced(model, tmp_pa
                 rtdecode.save_model(model, name, force=True)
         assert path.read_bytes() == content
         assert content.startswith(b"XDF:")
+    Recorder(path, True, pytest.fail).close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="imitates the locks of Linux's clients")
+def test_a_recording_on_a_network_disk_is_safe_and_can_be_read(tmp_path, monkeypatch):
+    import fcntl
+
+    path = tmp_path / "a.xdf"
+    with closing(Recorder(path, True, pytest.fail)) as first:
+        first.start()
+        content = wait_until(path.read_bytes)
+        with path.open("rb") as reader:  # over SMB, a read fails where this would
+            fcntl.lockf(reader, fcntl.LOCK_SH | fcntl.LOCK_NB, 2**50)
+
+        def no_locks(*arguments):
+            raise OSError(errno.ENOLCK, "No locks available")
+
+        monkeypatch.setattr(fcntl, "fcntl", no_locks)
+        with pytest.raises(OutputError, match="still being recorded"):
+            Recorder(path, True, pytest.fail)
+        assert path.read_bytes() == content
+    os.utime(path, (0, 0))
     Recorder(path, True, pytest.fail).close()
 
 
@@ -112,12 +138,15 @@ def test_record_tells_of_streams_with_no_rate_that_stop_or_end(tmp_path):
         Outlet(Description(name + end, "Markers", 0.0, (Channel(),), "string"))
         for end in ("-quiet", "-ending")
     )
-    with Capture(told.append) as capture, closing(mocap), closing(quiet):
-        capture.open(tmp_path / "a.xdf", [name + e for e in ("-mocap", "-quiet", "-ending")], False)
+    outputs = Outputs(record=tmp_path / "a.xdf")
+    with Session(None, outputs, told.append) as session, closing(mocap), closing(quiet):
+        watch = RecordingWatch(
+            session.live(name + "-mocap", extra=[name + "-quiet", name + "-ending"])
+        )
         push(mocap, 1)
         ending.close()
         wait_until(lambda: len(told) == 2)
-        assert set(capture.silent) == {name + "-mocap", name + "-ending"}
+        assert set(watch.silent) == {name + "-mocap", name + "-ending"}
         assert all("has stopped" in message for message in told)
         push(mocap, 1)
         wait_until(lambda: f"{name}-mocap is back" in told[-1])

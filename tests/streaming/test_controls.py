@@ -45,7 +45,7 @@ def test_lines_steer_live_and_its_recording_decodes_to_what_went_out(
         ("max-speed -1\n", "--max-speed is -1", "held"),
         ("relase\n", "is not a command", "held"),
         ("max-speed 30\nsmooth 0.3\nrelease\n", "Released", "ok"),
-        ("hold\n", "Holding", "held"),
+        ("hold\n", "Held.", "held"),
     ]:
         live.stdin.write(lines)
         live.stdin.flush()

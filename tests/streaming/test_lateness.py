@@ -9,7 +9,8 @@ import rtdecode
 from rtdecode.recordings.description import Description, ecog_channels
 from rtdecode.streaming import lsl, timeline
 from rtdecode.streaming.lateness import STALE_SECONDS, Lateness
-from rtdecode.streaming.loop import LiveLoop
+from rtdecode.streaming.session.loop import LiveLoop
+from rtdecode.streaming.session.observers import Observers
 from rtdecode.streaming.sources import LslSource
 
 START = 5000.0
@@ -50,15 +51,17 @@ def run(model, unseen, monkeypatch):
         all_frames = []
         monkeypatch.setattr(lsl, "now", lambda: inlet.now)
         monkeypatch.setattr(timeline, "time", SimpleNamespace(monotonic=lsl.now))
-        loop = LiveLoop(LslSource(inlet, model), rtdecode.Decoder(model))
+        observers = Observers()
+        loop = LiveLoop(LslSource(inlet, model), rtdecode.Decoder(model), observers, lambda: None)
 
         def send(frames):
             age, at = inlet.now - inlet.taken_at, inlet.now - START
             sent.extend((f.time, age, at) for f in frames if f.status == "ok")
             all_frames.extend(frames)
 
-        loop.sinks.append(SimpleNamespace(send=send))
-        loop.run(SimpleNamespace(is_set=lambda: inlet.now > START + 16))
+        observers.add(SimpleNamespace(send=send))
+        while inlet.now <= START + 16:
+            loop.step()
         times, ages, at = np.reshape(sent, (-1, 3)).T
         return SimpleNamespace(times=times, ages=ages, at=at, last=loop.newest, frames=all_frames)
 
@@ -120,3 +123,10 @@ def test_over_hours_another_clocks_drift_is_followed_and_a_backlog_is_not(slowne
     for seconds in range(4 * 3600):
         lateness.see(START + seconds * (1 + slowness), seconds, 1000, 0.0)
     assert (lateness.seconds > STALE_SECONDS) == stale
+
+
+def test_on_our_own_clock_a_delay_is_never_taken_for_drift():
+    lateness = Lateness(0.25)
+    for seconds in range(4 * 3600):
+        lateness.see(START + seconds + 0.45 * (seconds > 10), START + seconds, 1000, 0.0)
+    assert lateness.seconds >= 0.45 - 0.25 - 1e-6

@@ -8,10 +8,10 @@ import pytest
 import rtdecode
 from rtdecode._core.errors import InputError
 from rtdecode.model.file import model_id
-from rtdecode.streaming.learning import Learning
 from rtdecode.streaming.session import Outputs, Session
+from rtdecode.streaming.session.learning import Learning
 from rtdecode.training.learner import LearningSettings
-from rtdecode_cli.steering import obey
+from rtdecode_cli.steering import Lines
 from support import clueless, read_csv, unique, wait_until
 
 
@@ -34,15 +34,16 @@ def test_it_learns_is_steered_outlives_its_learner_and_replays(
             with pytest.raises(InputError, match="no update to roll back"):
                 controls.roll_back()
             wait_until(lambda: controls.learning.number)
-            obey(controls, "freeze")
+            Lines(session).take("freeze")
             wait_until(lambda: saved() == model_id(loop.decoder.model) != model_id(first))
             while controls.learning.number:
-                obey(controls, "rollback")
+                Lines(session).take("rollback")
+                clock.sleep(0.1)
             wait_until(lambda: saved() == model_id(loop.decoder.model) == model_id(first))
-            obey(controls, "resume")
+            Lines(session).take("resume")
             wait_until(lambda: saved() != model_id(first))
 
-            controls.learning._worker.kill()
+            controls.learning._process.worker.kill()
             wait_until(lambda: alarms)
             n_ok = loop.statuses["ok"]
             wait_until(lambda: loop.statuses["ok"] > n_ok + 25)
@@ -65,11 +66,32 @@ def test_it_learns_is_steered_outlives_its_learner_and_replays(
 @pytest.mark.real_lsl
 def test_the_learners_real_process_ends_quietly_unless_it_is_killed(model):
     alarms = []
-    Learning(model, LearningSettings(), "amp", None, alarms.append).close()
-    assert alarms == []
-    with closing(Learning(model, LearningSettings(), "amp", None, alarms.append)) as learning:
-        learning._worker.kill()
-        assert "Learning has stopped" in str(wait_until(lambda: alarms)[0])
+    with Session(model, Outputs(), alarms.append) as session:
+        Learning(session, LearningSettings(), "amp").close()
+        assert session.alarms == []
+        with closing(Learning(session, LearningSettings(), "amp")) as learning:
+            learning._process.worker.kill()
+            assert "Learning has stopped" in wait_until(lambda: alarms)[0]
+
+
+def test_the_saved_model_follows_a_roll_back_after_the_learner_has_died(
+    clock, in_background, model, tmp_path
+):
+    rtdecode.Simulation(60, len(model.channels), model.rate, seed=4).write_xdf(tmp_path / "in.xdf")
+    in_background("replay", tmp_path / "in.xdf", "--publish", name := unique("amp"), "--wait")
+    first, stop, path = clueless(model), clock.Event(), tmp_path / "new.rtd"
+    with Session(first, Outputs(save=path), print) as session:
+        controls = session.live(name, f"{name}-motion", LearningSettings(block_seconds=2)).controls
+        thread = clock.start(session.run, stop)
+        wait_until(lambda: model_id(rtdecode.load_model(path)) != model_id(first))
+        controls.learning._process.worker.kill()
+        wait_until(lambda: session.alarms)
+        while controls.learning.number:
+            controls.roll_back()
+            clock.sleep(0.1)
+        stop.set()
+        thread.join()
+    assert model_id(rtdecode.load_model(path)) == model_id(first)
 
 
 def test_learning_needs_motion(cli, model_path):

@@ -49,7 +49,7 @@ def decoding(clock, model, name, **outputs):
             frames.error = error
 
     with Session(model, Outputs(**outputs), pytest.fail) as session:
-        session.live(name).loop.sinks.append(frames)
+        session.live(name).observers.add(frames)
         thread = threads.Thread(target=run)
         thread.start()
         try:

@@ -1,18 +1,18 @@
 """Traces and quality without a model, and the event log's account of a session."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import rtdecode
-from rtdecode.decoding.display import Update
 from rtdecode.quality.channel_faults import FAULTS
 from rtdecode.quality.remedies import REMEDIES, in_runs
 from rtdecode.recordings.events import Event
 from rtdecode.recordings.operator_log import LOG_STREAM, with_marks
-from rtdecode.streaming.event_log import Journal
 from rtdecode.streaming.scope import referenced
+from rtdecode.streaming.session.log import Journal
 from rtdecode.streaming.signal_display import ScopeSettings
 from rtdecode.streaming.signal_monitor import SignalAnalysis
 
@@ -128,17 +128,18 @@ def test_every_fault_has_a_remedy_and_many_channels_are_named_briefly():
     assert in_runs(["A1", "A3", "A5"], 2) == "A1, A3, A5"
 
 
-def test_a_flickering_channel_does_not_flood_the_log():
-    entries = []
-    journal = Journal(lambda kind, text: entries.append(f"{kind}: {text}"))
-    for tick in range(600):
-        status = "stalled" if 400 <= tick < 420 else "ok"
-        faults = {"ch2": "jumping"} if tick < 200 and tick % 20 < 5 else {}
-        columns = [None, None, np.array([status]), None, None, None]
-        journal.see(Update(*columns, faults=faults, reason="Check it."), now=tick / 10)
+def test_a_flickering_channel_does_not_flood_the_log(clock):
+    entries, decoder = [], SimpleNamespace(faults={}, drift=0.0)
+    loop = SimpleNamespace(decoder=decoder, control=SimpleNamespace(marked=()))
+    journal = Journal(lambda kind, text: entries.append(f"{kind}: {text}"), loop)
+    for hop in range(3000):
+        status = rtdecode.Status("stalled" if 2000 <= hop < 2100 else "ok")
+        decoder.faults = {"ch2": "jumping"} if hop < 1000 and hop % 100 < 25 else {}
+        journal.send([SimpleNamespace(status=status, reason="Check it.", masked=decoder.faults)])
+        clock.sleep(0.02)
     assert entries == [
         "fault: Masked. Jumping: ch2.",
-        "status: Sound again: ch2.",
+        "status: Good again: ch2.",
         "fault: Stalled. Check it.",
         "status: The signal is ok again.",
     ]

@@ -13,8 +13,8 @@ from rtdecode.recordings.task_log import Outcome, Update, read_task_log
 from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.session import Outputs
+from rtdecode.streaming.session.task import LiveTask, TaskSettings
 from rtdecode.streaming.stand_in import StandIn
-from rtdecode.streaming.task_session import TaskSession, TaskSettings
 from rtdecode.tasks.protocol import Block
 from steering import distance, steer
 from support import read_csv, unique, wait_until
@@ -35,20 +35,21 @@ def live(tmp_path_factory):
     with (
         faked() as clock,
         closing(StandIn(person(), name)) as stand_in,
-        TaskSession(settings, outputs, alarms.append) as session,
+        (live := LiveTask(settings, outputs, alarms.append)).session as session,
     ):
-        session.open().show_scenes(stand_in.see)
+        live.open().show_scenes(stand_in.see)
         with closing(Inlet(find_stream(f"{name}-task"))) as markers:
             running = clock.start(session.run, clock.Event(), 150)
-            wait_until(lambda: session.task.scene.n_trials)
+            session.controls.change_output(max_speed=1.5)
+            wait_until(lambda: live.task.scene.n_trials)
             session.controls.hold()
-            wait_until(lambda: session.task.scene.pause)
+            wait_until(lambda: live.task.scene.pause)
             session.controls.release()
             running.join()
             published = [json.loads(line) for (line,) in markers.pull(1)[0]]
-    assert (alarms, session.task.is_finished) == ([], True)
+    assert (alarms, live.task.is_finished) == ([], True)
     return SimpleNamespace(
-        task=session.task, published=published, model=outputs.save, recording=outputs.record
+        task=live.task, published=published, model=outputs.save, recording=outputs.record
     )
 
 
@@ -58,6 +59,13 @@ def test_the_participant_gains_control(live):
         event["event"] for event in live.published
     }
     assert live.task.scores.verdict in rtdecode.load_model(live.model).training.notes
+
+
+def test_a_speed_limit_outlasts_every_refit(live):
+    cursor = read_task_log(rtdecode.read_recording(live.recording)).cursor
+    assert sum(isinstance(entry, Update) for _, entry in live.task.entries) > 0
+    assert live.task.decoder.model.output.max_speed == 1.5
+    assert np.linalg.norm(np.diff(cursor, axis=0), axis=1).max() <= 1.5 * 0.02 * 1.001
 
 
 def test_replaying_the_recording_gives_the_same_cursor(live, cli, tmp_path):

@@ -11,11 +11,13 @@ import pyqtgraph as pg
 import pytest
 from PyQt5 import sip
 from PyQt5.QtCore import Qt, QTimer
+from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QProgressBar
 
 import rtdecode
 from pixels import blue
 from rtdecode.decoding.review import review
+from rtdecode.streaming.session.commands import Hold
 from rtdecode_viewer.shell import Shell
 from support import CLI
 from window import state
@@ -27,8 +29,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_a_first_start_offers_the_simulator(app, until, click, monkeypatch):
     monkeypatch.setattr("rtdecode_viewer.app.SIMULATED_SECONDS", (40, 1))
     monkeypatch.setattr("rtdecode_viewer.app.SIMULATED_CHANNELS", 8)
-    click(app.welcome.buttons["Decode it live"])
-    until(lambda: "OK" in state(app) and blue(app.dashboard.traces).sum() > 100)
+    click(app.start_page.simulator_button)
+    until(lambda: "OK" in state(app))
+    assert app.model_label.text().startswith("SIMULATED")
+    assert not app.dashboard.traces.isVisible()
+    click(app.live.traces_button)
+    until(lambda: app.dashboard.traces.width() and blue(app.dashboard.traces).sum() > 100)
     assert app.dashboard.history.scene.simulated
     assert np.isfinite(app.dashboard.history.recorded[-1]).all()
 
@@ -48,7 +54,7 @@ def test_a_bad_file_is_explained_in_the_window(app, until, model_path, tmp_path)
     until(app.banner.isVisible)
     assert "<b>.xdf is empty or damaged" in app.banner.message.text()
     assert app.banner.message.textFormat() == Qt.PlainText
-    assert app.pages.currentWidget() is app.welcome
+    assert app.pages.currentWidget() is app.start_page
 
 
 def test_advice_names_the_controls_of_the_window(app, until, model_path, unseen_path):
@@ -85,19 +91,24 @@ def test_a_question_is_answered_harmlessly_by_escape_and_lets_the_hold_through(q
     from rtdecode.decoding.display import Scene
 
     def press_keys():
-        box = qapp.activeModalWidget()
+        box, button = window.dialog, window.dashboard.reason.hold_button
         qapp.setActiveWindow(box)
-        qtbot.keyClick(box, Qt.Key_F12)
+        for key in (Qt.Key_F12, Qt.Key_H):
+            qtbot.keyClick(box, key)
+        # Through the window system, which is what keeps a click from a window behind a modal one.
+        QTest.mouseClick(
+            window.windowHandle(), Qt.LeftButton, pos=button.mapTo(window, button.rect().center())
+        )
         qtbot.keyClick(box, Qt.Key_Escape)
 
     holds = []
     with Shell() as window:
         window.show()
         window.receive(replace(Scene.of(model, "amp", False), can_hold=True))
-        window.dashboard.reason.hold_asked.connect(holds.append)
+        window.dashboard.reason.commanded.connect(holds.append)
         QTimer.singleShot(100, press_keys)
         assert window.ask("Quit?", "Stop and quit", "Keep going") == "Keep going"
-    assert holds == [True]
+    assert holds == [Hold()] * 3
 
 
 def test_the_layout_is_remembered(app, qtbot):

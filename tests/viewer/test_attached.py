@@ -14,18 +14,18 @@ from PyQt5.QtGui import QImage
 from pixels import blue
 from rtdecode.decoding.display import Scene
 from rtdecode.streaming.session import Outputs, Session
+from rtdecode.streaming.session.commands import Hold
 from rtdecode_viewer.processes.launcher import Window, WindowError
-from rtdecode_viewer.processes.messages import Hold
 from support import CLI, read_csv, read_until, unique, wait_until
 
 
 def picture_after(model, recording):
-    window = Window(pytest.fail)
+    window = Window(threading.Event())
     with Session(model, Outputs(), pytest.fail) as session:
         window.begin(session.replay(recording, speed=10).scene)
         session.show(window.send)
         session.run(threading.Event())
-    window.close()
+    window.close(wants_picture=True)
     return blue(QImage.fromData(window.picture))[80:620, :700], window.notice
 
 
@@ -42,7 +42,7 @@ def test_the_arm_is_drawn_and_moves(display, model, unseen, monkeypatch, opengl)
 def test_a_display_that_does_not_answer_is_named(display, monkeypatch):
     monkeypatch.setenv("DISPLAY", ":4321")
     with pytest.raises(WindowError, match=":4321 does not answer"):
-        Window(pytest.fail)
+        Window(threading.Event())
 
 
 @pytest.mark.real_lsl
@@ -75,4 +75,4 @@ def test_its_hold_key_is_sent_to_the_session(qapp, qtbot, model):
         qapp.setActiveWindow(window)
         window.receive(replace(Scene.of(model, "amp", False), can_hold=True))
         qtbot.keyClick(window, Qt.Key_H)
-    assert sent == [Hold(True)]
+    assert sent == [Hold()]

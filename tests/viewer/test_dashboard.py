@@ -12,7 +12,7 @@ from pixels import blue, pixels
 from rtdecode._core.targets import Target
 from rtdecode.decoding.review import review
 from rtdecode.recordings.operator_log import Kind
-from rtdecode.streaming.event_log import Entry
+from rtdecode.streaming.session.log import Entry
 from rtdecode_viewer.panels.log import LogPanel
 from rtdecode_viewer.shell import Shell
 from window import arm
@@ -139,7 +139,7 @@ def test_every_status_is_shown_with_its_reason(window, reviewed):
 
 
 def test_the_log_follows_its_newest_line_unless_it_was_scrolled_back(qapp, qtbot):
-    qtbot.addWidget(log := LogPanel())
+    qtbot.addWidget(log := LogPanel(list))
     log.show()
     bar = log.list.verticalScrollBar()
 
@@ -166,5 +166,17 @@ def test_a_banner_moves_no_button(window, reviewed):
     QApplication.processEvents()
     assert window.banner.isVisible()
     assert [each.mapTo(window, each.rect().center()) for each in buttons] == before
-    window.pages.setCurrentWidget(window.waiting)
+    window.clear()
     assert not buttons[0].isVisible()
+
+
+def test_faults_take_one_line_each_and_do_not_bury_a_note(qapp, qtbot):
+    qtbot.addWidget(log := LogPanel(list))
+    log.resize(300, 300)
+    log.show()
+    log.add(Entry(0.0, 0.0, Kind.NOTE, "sneezed"))
+    for _ in range(50):
+        log.add(Entry(0.0, 0.0, Kind.FAULT, "A long account of a fault. " * 10))
+    qapp.processEvents()
+    assert log.list.document().lineCount() == 51
+    assert (log.notes.isVisible(), len(log.notes.lines)) == (True, 1)

@@ -35,6 +35,8 @@ def test_live(app, qtbot, until, click, amplifier, model_path, unseen, tmp_path)
     live.publish.setChecked(True)
     live.record.setChecked(True)
     click(live.start_button)
+    until(lambda: "Held" in state(app))
+    click(app.dashboard.reason.release_button)
     until(lambda: "OK" in state(app))
     first = arm(app)
     assert first.sum() > 1500
@@ -45,7 +47,7 @@ def test_live(app, qtbot, until, click, amplifier, model_path, unseen, tmp_path)
 
     source.kill()
     until(lambda: "Stalled" in state(app))
-    assert "Check the amplifier" in app.dashboard.reason.message.text()
+    assert "Check the amplifier" in app.dashboard.reason.remedy.text()
     app.answers = ["Keep going", "Keep going", "Stop and quit"]
     close_as_the_user(app)
     qtbot.keyClick(app, Qt.Key_Q, Qt.ControlModifier)
@@ -75,7 +77,7 @@ def test_the_operator_switches_holds_limits_and_notes(
 
     qtbot.keyClick(app, Qt.Key_H)
     until(lambda: "Held" in state(app))
-    assert strip.message.text() == "The operator holds the output. Release it to go on."
+    assert strip.message.text() == "The operator holds the output."
     click(live.record)  # during the hold, which the file must know of
     until(lambda: live.state.recorded_to and cues.has_subscribers)
     path = live.state.recorded_to
@@ -89,13 +91,15 @@ def test_the_operator_switches_holds_limits_and_notes(
     qtbot.keyClicks(speed, "20\r")
     until(live.limits.boxes["max_speed"].isChecked)
     click(strip.release_button)
+    until(lambda: "OK" in state(app))
 
     live.publish_name.setText(source.name)
     click(live.publish)
     until(lambda: "exists" in app.banner.message.text() and not live.publish.isChecked())
     live.publish_name.setText(name := unique("out"))
     click(live.publish)
-    until(lambda: name in app.status.values["publishing"].text())
+    until(lambda: name in app.status.values["publishing"].text() and "Held" in state(app))
+    click(strip.release_button)
     with rtdecode.FrameClient(name, max_age_seconds=5) as client:
         frames = []
         until(lambda: frames.append(client.newest()) or sum(map(bool, frames)) > 20)
@@ -110,7 +114,7 @@ def test_the_operator_switches_holds_limits_and_notes(
     click(live.record)
     until(
         lambda: (
-            app.status.values["recording"].text() == "off" and logged(live.log, "Recording stopped")
+            not app.status.values["recording"].isVisible() and logged(live.log, "Recording stopped")
         )
     )
     click(live.start_button)
@@ -161,7 +165,7 @@ def test_a_channel_that_is_marked_bad_is_masked_live_and_in_the_replay(
 ):
     amplifier(name := unique("amp"))
     channel = model.channels[model.mapping.importance.channels.argmin()]
-    app.monitor.marked_in(name).add(channel)
+    app.workspace.subject.marked_in(name).add(channel)
     app.open([model_path])
     click(app.live.record)
     click(app.live.start_button)

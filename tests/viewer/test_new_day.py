@@ -19,7 +19,7 @@ def test_a_wrong_connector_is_named_before_anything_else(
     amplifier(unique("amp"))
     mode = app.modes["New day"]
     click(app.mode_buttons["New day"])
-    assert "Open the newest model" in app.welcome.hint.text()
+    assert "Open the newest model" in app.start_page.hint.text()
     app.open([model_path])
     click(mode.check_button)
     until(mode.checking.verdict.text)
@@ -55,7 +55,7 @@ def test_check_align_update_and_go_live(
     until(lambda: "32,000 samples" in mode.capture.newest.summary[0])
     click(mode.align_button)
     until(mode.updating.verdict.text)
-    assert "Aligned" in mode.aligning.verdict.text()
+    assert mode.aligning.verdict.text().startswith("▲ Aligned")
     assert "An update is due" in mode.updating.verdict.text()
     assert "r has fallen" in mode.updating.details.text()
 
@@ -75,4 +75,4 @@ def test_check_align_update_and_go_live(
     until(lambda: app.live.state)
     source.play()
     until(lambda: "OK" in state(app))
-    assert (app.mode, app.workspace.model_name) == ("Live", "saved.rtd")
+    assert (app.mode, app.workspace.model_file.name) == ("Live", "saved.rtd")

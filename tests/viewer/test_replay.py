@@ -24,7 +24,7 @@ def drop(app, *paths):
 
 
 def test_replay(app, qtbot, until, click, model, model_path, unseen, unseen_path, tmp_path):
-    assert app.pages.currentWidget() is app.welcome
+    assert app.pages.currentWidget() is app.start_page
     drop(app, unseen_path, model_path)
     replay = app.replay
     until(lambda: replay.frame > 5)

@@ -123,9 +123,12 @@ def test_calibrate(app, qtbot, until, click, rig, model_path, tmp_path):
     click(view.mark_button)
     assert "Train again" in mode.marks_note.text()
 
-    # Opening another model neither takes this one's place here, nor loses it.
+    # Another subject's model has nothing of this one's, and this one loses nothing.
     app.open([model_path])
     until(lambda: app.workspace.model == model_path)
+    assert (mode.recording, mode.live_button.isEnabled(), view.marked) == (None, False, set())
+    app.subject_menu.aboutToShow.emit()
+    app.subject_menu.actions()[-1].trigger()
     again = rig(session)
     app.workspace.want(False, again.name)
     app.workspace.want(True, again.name + "-motion")

@@ -14,7 +14,8 @@ from rtdecode.tasks.scene import TaskScene
 from rtdecode_viewer.panels.room import Room, caption
 from rtdecode_viewer.panels.skeleton import ReachingSkeleton
 from rtdecode_viewer.panels.task import TaskPanel
-from support import unique
+from rtdecode_viewer.participant import screen_to_fill
+from support import changed, unique
 from window import logged, state
 
 SCENE = TaskScene(np.zeros(3), np.array([0.6, 0, 0]), 0.15, "reach", "test", 0, 0, 0, 0, "", 0.5)
@@ -62,7 +63,8 @@ def test_the_hand_is_the_cursor_and_the_bones_keep_their_length():
     assert np.ptp(np.linalg.norm(np.diff(joints, axis=1), axis=2), axis=0).max() < 1e-9
 
 
-def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path):
+def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path, monkeypatch):
+    monkeypatch.setattr("PyQt5.QtGui.QDesktopServices.openUrl", lambda url: None)
     mode, name = app.modes["Task"], unique("participant")
     mode.protocol = tmp_path / "protocol.toml"
     mode.protocol.write_text('rest_seconds = 1\n[[blocks]]\nkind = "watch"\nseconds = 60')
@@ -72,9 +74,9 @@ def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path):
         click(mode.start_button)
         until(lambda: mode.panel.hits.text().startswith("1 hit, 0 missed"))
         assert not app.dashboard.arm.isHidden()
-        click(mode.panel.pause_button)
+        click(app.dashboard.reason.hold_button)
         until(lambda: "paused" in mode.panel.stage.text())
-        click(mode.panel.resume_button)
+        click(app.dashboard.reason.release_button)
         click(mode.panel.skip_button)
         mode.panel.slider.setValue(19)
         until(lambda: "95%" in mode.panel.share.text())
@@ -86,7 +88,11 @@ def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path):
         until(lambda: not app.busy)
     assert "The task was cut short" in app.banner.message.text()
     assert logged(mode.log, "Stopped before the end")
-    assert mode.origin.currentText() == "From the model in use"
+    assert mode.origin.currentText() == "3-D, from nothing"  # this participant is simulated
+    assert mode.origin.itemText(2) == "From the simulated model"
+    click(mode.panel.report_button)
+    until(lambda: "saved.html" in app.banner.message.text())
+    assert "cut short" in (tmp_path / "saved.html").read_text(encoding="utf-8")
     click(app.save_button)
     saved = rtdecode.load_model(tmp_path / "saved.rtd")
     assert saved.steers_cursor
@@ -97,10 +103,27 @@ def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path):
     assert Assistance(0.95) in entries
     assert "held" in [entry.status for entry in entries if isinstance(entry, Pause)]
     assert "skip" in [entry.result for entry in entries if isinstance(entry, Outcome)]
-    app.open([recording])
+    click(app.mode_buttons["Replay"])
+    assert recording.name in app.start_page.hint.text()
+    click(app.start_page.button)
     until(app.replay.score.report_button.isEnabled)
     assert app.replay.score.headline.text() == "No unassisted trial"
     assert "cut short" in app.replay.score.figures.text()
+    assert "the box “Ignore the live controls”" in app.banner.text
+
+    real = changed(saved, "training", simulated=False)
+    rtdecode.save_model(real, tmp_path / "real.rtd")
+    app.open([tmp_path / "real.rtd"])
+    until(lambda: mode.origin.currentText() == "From the model in use")
+
+
+@pytest.mark.parametrize(
+    ("screens", "wanted", "place"),
+    [("a", 0, None), ("ab", 0, 1), ("ba", 0, 0), ("abc", 3, 2), ("ab", 1, 0), ("ab", 3, None)],
+)
+def test_the_participant_gets_the_operators_screen_only_when_told_to(screens, wanted, place):
+    found, notice = screen_to_fill(list(screens), wanted, operators="a")
+    assert (found, bool(notice)) == (place, place is None)
 
 
 def test_the_panel_counts_skips_apart_and_shows_the_assistance_in_force(qapp, qtbot):
@@ -119,9 +142,12 @@ def test_the_simulated_task_shows_the_settings_in_force(app, click, until, tmp_p
     mode.protocol.write_text("update_seconds = 600")
     app.simulate("Task")
     until(lambda: state(app) == "No model yet")
-    assert (app.model_label.text(), app.status.values["confidence"].text()) == ("none yet", "–")
+    assert (app.model_label.text(), app.status.values["confidence"].isVisible()) == (
+        "none yet",
+        False,
+    )
     assert mode.participant.isVisible()
-    assert (mode.record.isChecked(), mode.streams.isVisible()) == (False, False)
+    assert (mode.record.isVisible(), mode.streams.isVisible()) == (False, False)
     click(mode.start_button)
     until(lambda: not app.busy)
     assert (mode.record.isChecked(), mode.streams.isVisible()) == (True, True)

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QLineEdit
@@ -11,7 +10,8 @@ from rtdecode_viewer import theme
 from rtdecode_viewer.modes.capturing import Capturing
 from rtdecode_viewer.modes.monitor import MonitoredMode
 from rtdecode_viewer.modes.reading_options import ask_reading_options
-from rtdecode_viewer.modes.workspace import MadeModel, Workspace
+from rtdecode_viewer.modes.subject import KnownModel
+from rtdecode_viewer.modes.workspace import Workspace
 from rtdecode_viewer.panels.steps import StepCard, Steps
 from rtdecode_viewer.processes.jobs import Job
 from rtdecode_viewer.processes.messages import Captured, Notice, Step, Trained
@@ -32,9 +32,10 @@ _OWN_MARKS = "▲ This file was not recorded in this window, so it keeps its own
 
 
 def colour_of(trained: Trained) -> str:
+    """Never green, because a score above chance may still be too low to use."""
     if not trained.beats_chance:
         return theme.BAD
-    return theme.GOOD if trained.is_reliable else theme.CAUTION
+    return theme.TEXT if trained.is_reliable else theme.CAUTION
 
 
 class CalibrateMode(MonitoredMode):
@@ -45,7 +46,6 @@ class CalibrateMode(MonitoredMode):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.capture, self.training = Capturing(workspace, self.streams, "Calibrating"), Job(self)
-        self.recording: Path | None = None
         self.record_button = button("", self.toggle_recording, "Ctrl+R")
         self.train_button = button("", self.toggle_training, "Ctrl+T")
         self.save_button = button("Save model…", lambda: workspace.save_model(self._result))
@@ -56,9 +56,6 @@ class CalibrateMode(MonitoredMode):
         self._open_button = button("Use a file…", self._ask_for_recording)
         self._options_button = button("Options…", self._ask_options)
         self._options_button.setToolTip("Reading options")
-        self._options: dict[str, Any] = {}
-        self._result: MadeModel | None = None
-        self._trained_with: list[str] | None = None  # the marks of that model
         self.marks_note = label(wrap=True)
         self.marks_note.setStyleSheet(f"color: {theme.CAUTION};")
 
@@ -76,9 +73,18 @@ class CalibrateMode(MonitoredMode):
         self.capture.progressed.connect(self._show_capture)
         self.capture.ended.connect(self._captured)
         workspace.changed.connect(self._refresh)
+        workspace.subject_changed.connect(self._show_subject)
         self.streams.changed.connect(self._refresh)
         self.monitor.view.marks_changed.connect(self._refresh)
         self._refresh()
+
+    @property
+    def recording(self) -> Path | None:
+        return self._workspace.subject.calibration
+
+    @property
+    def _result(self) -> KnownModel | None:
+        return self._workspace.subject.made.get("trained")
 
     @property
     def busy(self) -> bool:
@@ -101,14 +107,22 @@ class CalibrateMode(MonitoredMode):
         elif self._may_record() and (
             path := self._shell.ask_where_to_save("Record to", stamped("calibration", ".xdf"))
         ):
-            self.recording, self._options = None, {}
+            self.use_recording(None)
             self.recorded.tell(details="Connecting…")
             self.capture.start(path, force=True)  # the dialog confirmed any replacing
 
-    def use_recording(self, path: Path, details: str = "") -> None:
-        self.recording = path
-        self.recorded.tell(f"✔ {path.name}", theme.GOOD, details)
-        self.recorded.setToolTip(str(path))
+    def use_recording(self, path: Path | None, details: str = "") -> None:
+        self._workspace.subject.calibration, self._workspace.subject.reading_options = path, {}
+        self._show_recording(details)
+
+    def _show_subject(self) -> None:
+        self.targets.clear()
+        self._show_recording("")
+
+    def _show_recording(self, details: str) -> None:
+        path = self.recording
+        self.recorded.tell(f"✔ {path.name}" if path else "", theme.GOOD, details)
+        self.recorded.setToolTip(str(path or ""))
         self._refresh()
 
     def toggle_training(self) -> None:
@@ -120,11 +134,12 @@ class CalibrateMode(MonitoredMode):
         self._shell.banner.hide()
         self.monitor.activity = "Training"
         self.monitor.show_status()
-        model = self._workspace.new_model_path()
-        chosen = {"electrodes": self._workspace.electrode_table, "up": self._shell.up}
-        options = self._options | {
-            k: v for k, v in chosen.items() if v and not self._options.get(k)
-        }
+        model, subject = self._workspace.new_model_path(), self._workspace.subject
+        chosen, given = (
+            {"electrodes": subject.electrode_table, "up": self._shell.up},
+            subject.reading_options,
+        )
+        options = given | {k: v for k, v in chosen.items() if v and not given.get(k)}
         marks = self._marks()
         self.trained.progress.show_step(Step("Starting", 0))
         self.training.start(
@@ -140,14 +155,14 @@ class CalibrateMode(MonitoredMode):
 
     def _marks(self) -> list[str] | None:
         """`None` leaves a file its own."""
-        return self.monitor.marks_for(self.recording) if self.recording else None
+        return self._workspace.subject.marks_for(self.recording) if self.recording else None
 
     def _note_on_marks(self) -> str:
         if not self.recording or self.busy:
             return ""
         if (marks := self._marks()) is None:
-            return _OWN_MARKS if self.monitor.marked_in(self.ecog.key) else ""
-        return _OTHER_MARKS if self._trained_with not in (None, marks) else ""
+            return _OWN_MARKS if self._workspace.subject.marked_in(self.ecog.key) else ""
+        return _OTHER_MARKS if self._workspace.subject.trained_with not in (None, marks) else ""
 
     def _may_record(self) -> bool:
         if self.motion.key and not self.monitor.lacks_motion:
@@ -157,11 +172,13 @@ class CalibrateMode(MonitoredMode):
 
     def _ask_for_recording(self) -> None:
         if path := self._shell.ask_what_to_open("Train on"):
-            self._options = {}
             self.use_recording(path)
 
     def _ask_options(self) -> None:
-        self._options = ask_reading_options(self, self._options) or self._options
+        subject = self._workspace.subject
+        subject.reading_options = (
+            ask_reading_options(self, subject.reading_options) or subject.reading_options
+        )
 
     def _show_capture(self, captured: Captured) -> None:
         self.recorded.tell(details="\n".join(captured.summary))
@@ -177,18 +194,18 @@ class CalibrateMode(MonitoredMode):
     ) -> None:
         if isinstance(message, Trained):
             assert self.recording
-            sources = [Path(each) for each in (self.recording, self._options.get("motion")) if each]
-            name = f"{self.recording.stem}.rtd"
-            self._trained_with = marks
-            self._result = MadeModel("trained", model, message, name, sources)
-            self._workspace.use_made(self._result)
+            subject = self._workspace.subject
+            motion, name = subject.reading_options.get("motion"), f"{self.recording.stem}.rtd"
+            sources = [Path(each) for each in (self.recording, motion) if each]
+            subject.trained_with = marks
+            self._workspace.use_made(KnownModel("trained", model, message, name, sources))
         elif isinstance(message, Step):
             self.trained.progress.show_step(message)
         else:
             self._workspace.report(message.text)
 
     def _go_live(self) -> None:
-        """Decode with the model that was trained here, even if another has been opened since."""
+        """Decode with the model that was trained here, even if another has been made since."""
         assert self._result
         self._workspace.use_made(self._result)
         self.go_live.emit()

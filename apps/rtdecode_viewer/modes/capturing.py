@@ -5,14 +5,14 @@ from pathlib import Path
 
 from PyQt5.QtCore import QObject, pyqtSignal
 
-from rtdecode.recordings.operator_log import Kind, marks_as_text
-from rtdecode.streaming.event_log import Entry, LastingFaults
+from rtdecode.recordings.operator_log import Kind
+from rtdecode.streaming.session.commands import Mark, Note
+from rtdecode.streaming.session.log import Entry, LastingFaults
 from rtdecode_viewer.modes.monitor import Monitor
 from rtdecode_viewer.modes.streams import StreamControls
 from rtdecode_viewer.modes.workspace import Workspace
-from rtdecode_viewer.panels.log import LogPanel
 from rtdecode_viewer.processes.jobs import Job
-from rtdecode_viewer.processes.messages import Captured, Logged, Notice
+from rtdecode_viewer.processes.messages import Captured, Notice
 
 
 class Capturing(QObject):
@@ -23,23 +23,22 @@ class Capturing(QObject):
 
     def __init__(self, workspace: Workspace, streams: StreamControls, activity: str) -> None:
         super().__init__(workspace)
-        self.job, self.log = Job(self), LogPanel()
+        self.job, self.log = Job(self), workspace.new_log_panel()
         self.newest: Captured | None = None
         self._workspace, self._shell, self._streams = workspace, workspace.shell, streams
         self._monitor, self._activity = Monitor.of(workspace), activity
-        self._faults = LastingFaults(self._add)
+        self._faults, self._ecog = LastingFaults(self._add), ""
         self.log.noted.connect(lambda text: self._add(Kind.NOTE, text))
-        workspace.logged.connect(self.log.add)
-        self._monitor.view.marks_changed.connect(self._log_marks)
+        self._monitor.view.marks_changed.connect(lambda: self.job.send(Mark(self._marked())))
         self._monitor.glimpsed.connect(self._log_faults)
 
     def start(self, path: Path, force: bool, seconds: float | None = None) -> None:
         """It ends by itself after `seconds`."""
         streams, self._path, self.newest = self._streams, path, None
-        self._faults = LastingFaults(self._add)
+        self._faults, self._ecog = LastingFaults(self._add), streams.ecog.key
         self._shell.banner.hide()
         self.job.start(
-            "capture",
+            "sessions.capture",
             self._receive,
             self._ended,
             path=path,
@@ -47,22 +46,19 @@ class Capturing(QObject):
                 *dict.fromkeys(filter(None, [streams.ecog.key, streams.motion.key])),
                 *streams.extra,
             ],
+            marked=self._marked(),
             force=force,
             seconds=seconds,
             lan=self._workspace.lan,
         )
-        self._ecog = streams.ecog.key
-        if self._monitor.marked_in(self._ecog):
-            self._log_marks()
         self.log.take_notes(True)
         self._workspace.changed.emit()
 
     def _add(self, kind: Kind, text: str) -> None:
-        self.job.send(Logged(kind, text))
+        self.job.send(Note(text, kind))
 
-    def _log_marks(self) -> None:
-        if self.job.running:
-            self._add(Kind.MARKED, marks_as_text(self._monitor.marked_in(self._ecog)))
+    def _marked(self) -> frozenset[str]:
+        return frozenset(self._workspace.subject.marked_in(self._ecog))
 
     def _log_faults(self) -> None:
         if self.job.running and self._monitor.view.quality:
@@ -76,7 +72,7 @@ class Capturing(QObject):
             self._monitor.show_status()
             self.progressed.emit(message)
         elif isinstance(message, Entry):
-            self._workspace.logged.emit(message)
+            self._workspace.log(message)
         else:
             self._workspace.report(message.text)
 
@@ -87,7 +83,6 @@ class Capturing(QObject):
         self._workspace.report(failure)
         is_written = self.newest is not None and not failure
         if is_written:
-            self._shell.remember(self._path)
-            self._monitor.note_recording(self._path, self._ecog)
+            self._workspace.note_recording(self._path, self._ecog)
         self.ended.emit(self._path if is_written else None)
         self._workspace.changed.emit()

@@ -5,6 +5,7 @@ from pathlib import Path
 from PyQt5.QtWidgets import QWidget
 
 from rtdecode_viewer.modes.workspace import Workspace
+from rtdecode_viewer.panels.pages import NextStep
 from rtdecode_viewer.widgets import row
 
 
@@ -46,11 +47,17 @@ class Mode(QWidget):
         return ""
 
     def page(self) -> QWidget | None:
-        """What fills the window. With `None` it is the welcome page, which shows the `hint`."""
+        """What fills the window. With `None` it is the start page, with the `next_step`."""
         return None
 
-    def hint(self) -> str:
-        return ""
+    def aside(self) -> QWidget | None:
+        """What stands beside the page."""
+        return None
+
+    def next_step(self) -> NextStep:
+        """By default, to open a model."""
+        hint = "Open a model to begin, or make one under Calibrate."
+        return NextStep(hint, "Open a model…", self._workspace.model_wanted.emit)
 
     def own_model(self) -> str:
         """What to call the model, while the mode runs another one than the workspace's."""

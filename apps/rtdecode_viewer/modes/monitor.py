@@ -1,7 +1,6 @@
 """The page that shows the signal without a model, and the process behind it."""
 
 import time
-from pathlib import Path
 
 from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QWidget
@@ -35,8 +34,7 @@ class Monitor(QWidget):
         self.recording_seconds: float | None = None
         self._workspace, self._shell = workspace, workspace.shell
         self._streams = ("", "")
-        self._marked: dict[str, set[str]] = {}  # by the stream's key
-        self._recorded_from: dict[Path, str] = {}  # the ECoG stream of each file that we recorded
+        self._shows_status = True
         self._glimpse: Glimpse | None = None
         self._begun_at = 0.0
         layout = row(self.aside, self.view)
@@ -47,6 +45,7 @@ class Monitor(QWidget):
         self._shell.pages.addWidget(self)
         for changed in (self.view.settings_changed, self.view.marks_changed):
             changed.connect(lambda: self.job.send(self.view.settings))
+        workspace.subject_changed.connect(self._show_subject)
         workspace.model_replaced.connect(self.place_electrodes)
         self.view.clear("Choose the ECoG stream above.")
 
@@ -62,17 +61,6 @@ class Monitor(QWidget):
         is_known = self._glimpse and time.monotonic() - self._begun_at > _MOTION_SECONDS
         return bool(self._streams[1] and is_known and self._glimpse and self._glimpse.pose is None)
 
-    def marked_in(self, ecog: str) -> set[str]:
-        return self._marked.setdefault(ecog, set())
-
-    def note_recording(self, path: Path, ecog: str) -> None:
-        self._recorded_from[path.resolve()] = ecog
-
-    def marks_for(self, recording: Path) -> list[str] | None:
-        """The present marks of its stream, or `None` if it was not recorded in this window."""
-        ecog = self._recorded_from.get(recording.resolve())
-        return None if ecog is None else sorted(self.marked_in(ecog))
-
     def watch(self, ecog: str, motion: str) -> None:
         """A stream that has merely gone is still watched, so that its return is seen."""
         wanted = self._workspace.wanted
@@ -83,29 +71,42 @@ class Monitor(QWidget):
         if (ecog, motion) == self._streams:
             return
         self.rest()
+        self._connect(ecog, motion)
+
+    def watch_beside_session(self, ecog: str) -> None:
+        """The status bar stays the session's."""
+        self.rest()
+        self._shows_status = False
+        self.aside.show_only(None)
+        self.view.show_movement(False)
+        self._connect(ecog, "")
+
+    def _connect(self, ecog: str, motion: str) -> None:
         self._streams = ecog, motion
         if ecog:
             self.view.clear("Connecting…")
-            self.view.marked = self.marked_in(ecog)
+            self.view.marked = self._workspace.subject.marked_in(ecog)
             arguments = {"stream": ecog, "motion": motion or None, "lan": self._workspace.lan}
-            self.job.start("monitor", self._receive, self._ended, **arguments)
+            self.job.start("sessions.monitor", self._receive, self._ended, **arguments)
             self.job.send(self.view.settings)
         self.show_status()
 
     def rest(self) -> None:
         self.job.cancel()
-        self._streams, self._glimpse = ("", ""), None
+        self._streams, self._glimpse, self._shows_status = ("", ""), None, True
         self.view.clear("Choose the ECoG stream above.")
 
     def place_electrodes(self) -> None:
         """By the table that was opened, or else by the model."""
-        workspace = self._workspace
+        subject, described = self._workspace.subject, self._workspace.described
         if scene := self.view.scene:
-            known = workspace.electrodes or (workspace.described and workspace.described.electrodes)
+            known = subject.electrodes or (described and described.electrodes)
             self.view.set_electrodes(of_channels(known or {}, scene.channels))
 
     def show_status(self) -> None:
         status, view = self._shell.status, self.view
+        if not self._shows_status:
+            return
         if view.scene:
             status.set_source(view.scene.source, view.scene.simulated)
         state, colour = "Connecting" if self.job.running else "Idle", theme.MUTED
@@ -118,9 +119,15 @@ class Monitor(QWidget):
         stalled = bool(self._glimpse and self._glimpse.trouble)
         status.set_idle(state, self.recording_seconds, stalled, colour)
 
+    def _show_subject(self) -> None:
+        self.view.marked = self._workspace.subject.marked_in(self._streams[0])
+        self.view.marks_changed.emit()
+
     def _receive(self, message: SignalScene | Glimpse | Notice) -> None:
         if isinstance(message, SignalScene):
             self._begun_at = time.monotonic()
+            self._workspace.subject.see_channels(self._streams[0], message.channels)
+            self.job.send(self.view.settings)
             self.view.set_scene(message)
             self.place_electrodes()
         elif isinstance(message, Notice):

@@ -14,7 +14,9 @@ from rtdecode_viewer import theme
 from rtdecode_viewer.modes.calibrate import colour_of
 from rtdecode_viewer.modes.capturing import Capturing
 from rtdecode_viewer.modes.monitor import MonitoredMode
-from rtdecode_viewer.modes.workspace import MadeModel, Workspace
+from rtdecode_viewer.modes.subject import KnownModel
+from rtdecode_viewer.modes.workspace import Workspace
+from rtdecode_viewer.panels.pages import NextStep
 from rtdecode_viewer.panels.steps import StepCard, Steps
 from rtdecode_viewer.processes.jobs import Job
 from rtdecode_viewer.processes.messages import Aligned, Captured, Notice, Step, Trained
@@ -61,11 +63,11 @@ class NewDayMode(MonitoredMode):
         self.steps = Steps(*self._cards, self.capture.log)
         self.monitor.aside.keep(self.steps)
         self._working: StepCard | None = None
-        self._own: Path | None = None  # the newest model that a step has made
         self._is_quitting = False
         self._begin()
         self.capture.progressed.connect(self._show_capture)
         self.capture.ended.connect(self._align)
+        workspace.subject_changed.connect(self._begin)
         workspace.model_replaced.connect(self._model_replaced)
         workspace.changed.connect(self._refresh)
         self.streams.changed.connect(self._refresh)
@@ -86,16 +88,15 @@ class NewDayMode(MonitoredMode):
     def page(self) -> QWidget | None:
         return self.monitor if self._workspace.model else None
 
-    def hint(self) -> str:
-        return "Open the newest model, to start the day with it."
+    def next_step(self) -> NextStep:
+        return super().next_step()._replace(hint="Open the newest model, to start the day with it.")
 
     def enter(self) -> None:
         super().enter()
         if self._workspace.is_steered:
-            self._shell.banner.tell(
+            self._shell.banner.note(
                 "This model steers a cursor. Check the signal here, and then bring the model up to "
-                "date under Task, which aligns it too.",
-                trouble=False,
+                "date under Task, which aligns it too."
             )
 
     def stop(self) -> None:
@@ -109,6 +110,7 @@ class NewDayMode(MonitoredMode):
             workspace.model, workspace.model_file, workspace.successor_name()
         )
         self._check: Check | None = None
+        self._own: Path | None = None  # the newest model that a step has made
         self._forget_after(None)
 
     def _forget_after(self, card: StepCard | None) -> None:
@@ -199,7 +201,7 @@ class NewDayMode(MonitoredMode):
         self._work(self.aligning, "align", show, recording=recording, marks=marks, new=new)
 
     def _marks(self) -> list[str] | None:
-        return self.monitor.marks_for(self._recording) if self._recording else None
+        return self._workspace.subject.marks_for(self._recording) if self._recording else None
 
     def _show_aligned(self, new: Path, aligned: Aligned) -> None:
         self._aligned = aligned
@@ -207,7 +209,8 @@ class NewDayMode(MonitoredMode):
             "" if aligned.r is None else f", r {aligned.r:.2f}"
         )
         if aligned.described:
-            self.aligning.tell(f"✔ Aligned. {figures}.", theme.GOOD, aligned.described.news)
+            sign, colour = ("▲", theme.CAUTION) if aligned.why_due else ("✔", theme.TEXT)
+            self.aligning.tell(f"{sign} Aligned. {figures}.", colour, aligned.described.news)
             self._adopt(new, aligned.described)
         else:
             self.aligning.tell("✕ Alignment alone will not do.", theme.BAD)
@@ -233,8 +236,7 @@ class NewDayMode(MonitoredMode):
 
     def _updated(self, new: Path, marks: list[str] | None, described: Trained) -> None:
         self._is_updated, self._updated_with = True, marks
-        sign = "✔" if described.beats_chance else "✕"
-        self.updating.tell(f"{sign} {described.headline}", colour_of(described), described.news)
+        self.updating.tell(described.headline, colour_of(described), described.news)
         self._adopt(new, described)
 
     def _adopt(self, path: Path, described: Trained) -> None:
@@ -242,7 +244,7 @@ class NewDayMode(MonitoredMode):
         sources = [each for each in (self._recording, self._start.file) if each]
         self._own = path
         self._workspace.use_made(
-            MadeModel("updated", path, described, self._start.successor_name, sources)
+            KnownModel("updated", path, described, self._start.successor_name, sources)
         )
 
     def _next_step(self) -> StepCard:
@@ -277,7 +279,7 @@ class NewDayMode(MonitoredMode):
         self.save_button.setEnabled(not working)
         self.live_button.setEnabled(has_signal and not working)
         described = self._workspace.described
-        marked = self.monitor.marked_in(self.ecog.key)
+        marked = self._workspace.subject.marked_in(self.ecog.key)
         read = [name for name in described.channels if name in marked] if described else []
         self._going.tell(
             details=f"Marked bad, and masked until you align or update: {in_runs(read, 4)}."

@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtCore import QTimer, QUrl
-from PyQt5.QtGui import QDesktopServices
+from PyQt5.QtCore import QTimer
 from PyQt5.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from rtdecode.decoding.display import Review
@@ -16,11 +15,13 @@ from rtdecode_viewer.modes.reading_options import ask_reading_options
 from rtdecode_viewer.modes.workspace import Workspace
 from rtdecode_viewer.panels.history import FRAME_SECONDS
 from rtdecode_viewer.panels.log import MOST_LINES, EventList
+from rtdecode_viewer.panels.pages import NextStep
 from rtdecode_viewer.panels.score import ScorePanel
 from rtdecode_viewer.panels.timeline import Timeline
 from rtdecode_viewer.processes.jobs import Job
 from rtdecode_viewer.processes.messages import Notice, Reported, Scored, Step, WriteReport
 from rtdecode_viewer.widgets import button, column, label, shortcut, side_column
+from rtdecode_viewer.wording import IGNORE_CONTROLS
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0)
 JUMP_SECONDS = 5.0
@@ -71,8 +72,13 @@ class ReplayMode(Mode):
         self.events.picked.connect(self._go_to_event)
         self._events_heading, listing = label(role="heading"), QWidget()
         listing.setLayout(column(self._events_heading, self.events))
-        self._column = side_column(self.score, listing)
-        self._shell.dashboard.aside.keep(self._column)
+        self.ignore_controls = QCheckBox(IGNORE_CONTROLS)
+        self.ignore_controls.setToolTip(
+            "Decode without the holds, limits and updates of that session"
+        )
+        self.ignore_controls.clicked.connect(lambda: self._load_again(self.options))
+        self._column = side_column(self.score, self.ignore_controls, listing)
+        self._shell.aside.keep(self._column)
         for keys, direction in (("Shift+Left", -1), ("Shift+Right", 1)):
             shortcut(self, keys, partial(self._jump, direction))
         for keys, change in (("-", -1), ("+", 1)):
@@ -80,6 +86,7 @@ class ReplayMode(Mode):
         shortcut(self, "Home", lambda: self.seek(0))
         shortcut(self, "L", self.loop.toggle)
         workspace.model_replaced.connect(self.unload)
+        workspace.recorded.connect(self._forget)
         self._refresh()
 
     @property
@@ -91,14 +98,25 @@ class ReplayMode(Mode):
             return self._shell.waiting
         return self._shell.dashboard if self.review else None
 
-    def hint(self) -> str:
-        if self._workspace.model:
-            return "Open a recording, or drop one here."
-        purpose = f"replay {self.path.name}" if self.path else "begin"
-        return f"Open a model to {purpose}, or make one under Calibrate."
+    def aside(self) -> QWidget | None:
+        return self._column if self.review else None
+
+    def next_step(self) -> NextStep:
+        workspace = self._workspace
+        if not workspace.model:
+            purpose = f"replay {self.path.name}" if self.path else "begin"
+            hint = f"Open a model to {purpose}, or make one under Calibrate."
+            return super().next_step()._replace(hint=hint)
+        if newest := next(reversed(workspace.subject.recordings), None):
+            hint = (
+                f"You have just recorded {newest.name}. For another, use File > Open a recording."
+            )
+            return NextStep(hint, "▶ Replay it", lambda: self.load(newest, {}))
+        hint = "Open a recording, or drop one here."
+        return NextStep(hint, "Open a recording…", workspace.recording_wanted.emit)
 
     def enter(self) -> None:
-        self._shell.dashboard.aside.show_only(self._column)
+        self._shell.dashboard.show_traces(True)
         self.present()
 
     def leave(self) -> None:
@@ -112,13 +130,17 @@ class ReplayMode(Mode):
     def load(self, path: Path, options: dict[str, Any]) -> None:
         self.unload()
         self._shell.clear()
+        if path != self.path:
+            self.ignore_controls.setChecked(False)
         self.path, self.options, self._notes = path, options, []
         if model := self._workspace.model:
             self._shell.show_waiting(f"Opening {path.name}", self.job.cancel)
             self.job.start(
-                "review", self._receive, self._ended, model=model, recording=path, options=options
-            )
+                "review", self._receive, self._ended, model=model, recording=path, options=options,
+                ignore_controls=self.ignore_controls.isChecked(),
+            )  # fmt: skip
         self._refresh()
+        self._workspace.changed.emit()
 
     def unload(self) -> None:
         self.job.cancel()
@@ -204,18 +226,27 @@ class ReplayMode(Mode):
         self.events.add_lines((_clock(m.seconds)[:-1], m.kind, m.text) for m in self._listed)
 
     def _ask_for_report(self) -> None:
-        assert self.path
+        assert self.path and self._workspace.subject.model  # noqa: PT018
         if path := self._shell.ask_where_to_save("Save the report", f"{self.path.stem}.html"):
             self.score.set_writing(True)
-            self.job.send(WriteReport(path, self._workspace.model_name))
+            self.job.send(WriteReport(path, self._workspace.subject.model.name))
 
     def _change_speed(self, change: int) -> None:
         self.speed.setCurrentIndex(min(max(self.speed.currentIndex() + change, 0), len(SPEEDS) - 1))
 
     def _ask_options(self) -> None:
-        if self.path and (options := ask_reading_options(self, self.options)) is not None:
+        if (options := ask_reading_options(self, self.options)) is not None:
+            self._load_again(options)
+
+    def _load_again(self, options: dict[str, Any]) -> None:
+        if self.path:
             self._shell.banner.hide()
             self.load(self.path, options)
+
+    def _forget(self) -> None:
+        """So that the start page offers the recording that has just been made."""
+        self.path = None
+        self.unload()
 
     def _receive(self, message: Review | Scored | Reported | Step | Notice) -> None:
         if isinstance(message, Step):
@@ -227,10 +258,7 @@ class ReplayMode(Mode):
             self.score.show_score(message)
         elif isinstance(message, Reported):
             self.score.set_writing(False)
-            self._workspace.report(message.failure)
-            if not message.failure:
-                self._shell.banner.tell(f"Saved {message.path}.", trouble=False)
-                QDesktopServices.openUrl(QUrl.fromLocalFile(str(message.path)))
+            self._shell.show_report(message.path, message.failure)
         else:
             self.review, self.frame = message, 0
             self.timeline.set_review(message)
@@ -238,6 +266,7 @@ class ReplayMode(Mode):
             self._list_events(message)
             self.present()
             self.toggle()
+            self._workspace.changed.emit()
 
     def _ended(self, failure: str | None) -> None:
         self.score.report_button.setEnabled(False)

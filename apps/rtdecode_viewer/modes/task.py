@@ -3,22 +3,23 @@
 from pathlib import Path
 
 from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import QCheckBox, QComboBox
+from PyQt5.QtGui import QGuiApplication
+from PyQt5.QtWidgets import QCheckBox, QComboBox, QWidget
 
-from rtdecode.decoding.display import Frozen, Scene, Update
-from rtdecode.streaming.event_log import Entry
+from rtdecode.streaming.session.commands import Hold
 from rtdecode.tasks.scene import TaskScene
-from rtdecode_viewer.modes.monitor import Monitor
 from rtdecode_viewer.modes.session_mode import SessionMode
 from rtdecode_viewer.modes.streams import StreamControls
-from rtdecode_viewer.modes.workspace import MadeModel, Workspace
+from rtdecode_viewer.modes.subject import KnownModel
+from rtdecode_viewer.modes.workspace import Workspace
 from rtdecode_viewer.panels.task import TaskPanel
-from rtdecode_viewer.processes.messages import Notice, Scored, Step, Trained
+from rtdecode_viewer.processes.jobs import Job
+from rtdecode_viewer.processes.messages import ANOTHER_SCREEN, Scored, Trained
 from rtdecode_viewer.widgets import button, label, stamped
 
 MARKER_STREAM = "rtdecode-task"
 
-_FROM_THE_MODEL = "From the model in use"
+_DIMENSIONS = (3, 2)
 
 
 class TaskMode(SessionMode):
@@ -28,35 +29,41 @@ class TaskMode(SessionMode):
 
     def __init__(self, workspace: Workspace) -> None:
         panel = TaskPanel()
-        super().__init__(workspace, panel)
-        self.panel = panel
-        self.streams = StreamControls(workspace, has_motion=False)
-        self.origin = QComboBox()
-        for dimensions in (3, 2):
+        super().__init__(workspace, StreamControls(workspace, has_motion=False), panel)
+        self.panel, self._reporting = panel, Job(self)
+        self.origin, self.screens = QComboBox(), QComboBox()
+        for dimensions in _DIMENSIONS:
             self.origin.addItem(f"{dimensions}-D, from nothing", dimensions)
         self.origin.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.screens.setToolTip("The screen that the participant's window fills")
         self.protocol: Path | None = None
         self.protocol_button = button("", self._choose_protocol)
         self.protocol_button.setMaximumWidth(220)
         self.record, self.publish = QCheckBox("Record"), QCheckBox("Publish events")
         self.record.setChecked(True)
-        self.publish.setToolTip(f"As the LSL streams {MARKER_STREAM} and {MARKER_STREAM}-cursor")
+        self.publish.setToolTip(
+            f"As the LSL streams {MARKER_STREAM} and {MARKER_STREAM}-cursor. It then begins held"
+        )
         for box in (self.record, self.publish):
             box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.start_button = button("", self.toggle, "Ctrl+Return")
-        self.start_button.setMinimumWidth(100)
-        self._settings = self.streams, self.origin, self.protocol_button, self.record, self.publish
+        self._settings = (
+            self.streams,
+            self.origin,
+            self.protocol_button,
+            self.screens,
+            self.record,
+            self.publish,
+        )
         self.participant = label("ECoG   A simulated participant")
-        self._is_simulated = self._would_record = False
+        self._is_simulated = False
+        self._finished: tuple[KnownModel, Path] | None = None  # a task's model and recording
         sources = self.participant, self.streams
         self.lay_out(self.participant, *self._settings, self.start_button, stretching=sources)
 
-        self.panel.hold_asked.connect(self._hold)
-        self.panel.skip_asked.connect(lambda: self._ask("skip"))
-        self.panel.assistance_set.connect(
-            lambda share: self._ask("set_assistance", assistance=share)
-        )
+        self.panel.commanded.connect(self.job.send)
+        self.panel.report_button.clicked.connect(self._write_report)
         workspace.changed.connect(self._refresh)
+        workspace.subject_changed.connect(lambda: self.publish.setChecked(False))
         workspace.model_replaced.connect(self._offer_the_model)
         self.streams.changed.connect(self._refresh)
         self._refresh()
@@ -65,112 +72,120 @@ class TaskMode(SessionMode):
     def at_stake(self) -> str:
         return "A task is running." if self.job.running else ""
 
-    def hint(self) -> str:
-        return (
-            "Choose the ECoG stream above, and press Start. The participant's window fills "
-            "another screen, if there is one."
-        )
+    def aside(self) -> QWidget | None:
+        return self._column if self._shell.dashboard.history else None
 
     def own_model(self) -> str:
-        if made := self._workspace.being_learned:
-            return f"the task's newest   ·   {made.described.headline}"
+        if model := self._workspace.being_learned:
+            simulated = "SIMULATED   " * model.described.is_simulated
+            return f"{simulated}the task's newest   ·   {model.described.headline}"
         return "none yet" if self.job.running and self.origin.currentData() else ""
 
+    def enter(self) -> None:
+        super().enter()
+        self.screens.clear()
+        self.screens.addItem("Another screen", ANOTHER_SCREEN)
+        for number, screen in enumerate(QGuiApplication.screens(), start=1):
+            self.screens.addItem(f"Screen {number}", number)
+            self.screens.setItemData(number, screen.name(), Qt.ItemDataRole.ToolTipRole)
+
     def use_simulator(self, recording: Path) -> None:
-        """It is not recorded. The box gets its tick back afterwards, for a real participant."""
-        self._is_simulated, self._would_record = True, self.record.isChecked()
-        self.record.setChecked(False)
-        self._start(None, None)
+        """It is recorded only for its report and its replay, and that file is not kept."""
+        self._is_simulated = True
+        self._start(None, self._workspace.scratch / stamped("simulated-task", ".xdf"))
 
     def toggle(self) -> None:
+        workspace = self._workspace
         if self.job.running:
             self.job.stop()
-        elif self.origin.currentData() and not self._workspace.offer_to_save():
+        elif self.origin.currentData() and not workspace.offer_to_save(workspace.subject):
             return
         elif not self.record.isChecked():
             self._start(self.streams.ecog.key, None)
-        elif path := self._workspace.new_recording_path("task"):
+        elif path := workspace.new_recording_path("task"):
             self._start(self.streams.ecog.key, path)
+
+    def _advice(self) -> str:
+        return "The participant's window opens as the task starts."
 
     def _start(self, stream: str | None, record: Path | None) -> None:
         workspace, dimensions = self._workspace, self.origin.currentData()
-        self._show_connecting(stream or "a simulated participant")
         self.panel.reset()
         self._recorded, self._learned = record, workspace.new_model_path()
         self._name = stamped("cursor", ".rtd") if dimensions else workspace.successor_name()
         self._sources = [path for path in (record, workspace.model_file) if path]
         self._score: Scored | None = None
-        self.job.start(
+        self._finished = None
+        self._begin(
             "reach",
-            self._receive,
-            self._ended,
-            stream=stream,
+            stream,
             model=None if dimensions else workspace.model,
             dimensions=dimensions,
             protocol=self.protocol,
-            marked=set(Monitor.of(workspace).marked_in(stream)) if stream else set(),
-            extra=self.streams.extra if record else [],
-            publish=MARKER_STREAM if self.publish.isChecked() else None,
-            record=record,
-            learned=self._learned,
-            lan=workspace.lan,
+            extra=self.streams.extra if record and stream else [],
+            outputs={
+                "publish": MARKER_STREAM if self.publish.isChecked() else None,
+                "record": record,
+                "save": self._learned,
+            },
+            first_commands=[Hold()] if self.publish.isChecked() else [],
+            screen=self.screens.currentData(),
+            operators_screen=self.screen().name(),
         )
-        workspace.changed.emit()
 
     def _receive(self, message: object) -> None:
         match message:
             case TaskScene():
                 self.panel.show_scene(message)
-            case Entry():
-                self._workspace.logged.emit(message)
-            case Notice():
-                self._workspace.report(message.text)
-            case Step():
-                self._shell.waiting.show_step(message)
+                self._shell.status.set_publishing(MARKER_STREAM * self.publish.isChecked())
             case Scored():
                 self._score = message
             case Trained():
-                self._workspace.being_learned = self._made(message)
+                self._workspace.being_learned = KnownModel(
+                    "calibrated", self._learned, message, self._name, self._sources
+                )
                 self._workspace.changed.emit()
-            case Scene() | Frozen():
-                self._shell.receive(message)
-                self._shell.status.set_publishing(MARKER_STREAM * self.publish.isChecked())
-                self._refresh()
-            case Update():
-                self._shell.receive(message)
-                self.panel.show_held(message.held)
-
-    def _made(self, described: Trained) -> MadeModel:
-        return MadeModel("calibrated", self._learned, described, self._name, self._sources)
+            case _:
+                super()._receive(message)
 
     def _ended(self, failure: str | None) -> None:
         shell, workspace = self._shell, self._workspace
         last_view = shell.dashboard.history
-        made, workspace.being_learned = workspace.being_learned, None
-        if made and made.path.exists():
-            workspace.use_made(made)
+        model, workspace.being_learned = workspace.being_learned, None
+        if model and model.path.exists():
+            workspace.use_made(model)
+            self._finished = (model, self._recorded) if self._recorded else None
         shell.dashboard.history = last_view
-        self._show_stopped()
-        if self._is_simulated:
-            self._is_simulated = False
-            self.record.setChecked(self._would_record)
-        news = [failure] if failure else []
+        self._is_simulated = False
+        super()._ended(failure)
+        news = [failure or ""]
         if self._score:
-            if not self._score.is_complete:
-                self.panel.stage.setText("Cut short")
-            self.panel.hits.setText(self._score.figures)
-            news += filter(None, [self._score.figures, self._score.caveats])
-            news.append("Save the model to keep it." if made else "No model was made.")
-        if self._recorded and self._recorded.exists():
-            shell.remember(self._recorded)
-            news.append(f"Recorded {self._recorded}.")
-        if news:
-            score = None if failure else self._score
-            if score and not score.is_complete:
-                shell.banner.note(" ".join(news))
+            self.panel.show_result(self._score)
+            news.append(
+                "The task is over." if self._score.is_complete else "The task was cut short."
+            )
+            news.append("Save the model to keep it." if model else "No model was made.")
+        news.append(self._keep_recording(self._recorded))
+        score = None if failure else self._score
+        if text := " ".join(filter(None, [*news, score and score.caveats])):
+            if score and not (score.is_complete and score.beats_chance):
+                shell.banner.note(text)
             else:
-                shell.banner.tell(" ".join(news), trouble=not (score and score.beats_chance))
-        workspace.changed.emit()
+                shell.banner.tell(text, trouble=not score)
+
+    def _write_report(self) -> None:
+        assert self._finished
+        model, recording = self._finished
+        if not (path := self._shell.ask_where_to_save("Save the report", f"{recording.stem}.html")):
+            return
+
+        def ended(failure: str | None) -> None:
+            self._shell.show_report(path, failure)
+            self._refresh()
+
+        given = {"model": model.path, "recording": recording, "model_name": model.name}
+        self._reporting.start("report_task", print, ended, path=path, **given)
+        self._refresh()
 
     def _choose_protocol(self) -> None:
         """Cancelling the dialog goes back to the usual one."""
@@ -178,23 +193,29 @@ class TaskMode(SessionMode):
         self._refresh()
 
     def _offer_the_model(self) -> None:
-        """Only that of an earlier task can be gone on from."""
-        self.origin.removeItem(self.origin.findText(_FROM_THE_MODEL))
-        if self._workspace.is_steered:
-            self.origin.addItem(_FROM_THE_MODEL)
-            self.origin.setCurrentText(_FROM_THE_MODEL)
+        """Only that of an earlier task can be gone on from. A simulated one must be chosen."""
+        described, place = self._workspace.described, len(_DIMENSIONS)
+        if self.origin.currentIndex() == place:
+            self.origin.setCurrentIndex(0)
+        self.origin.removeItem(place)
+        if described and described.is_steered and described.is_simulated:
+            self.origin.addItem("From the simulated model")
+        elif described and described.is_steered:
+            self.origin.addItem("From the model in use")
+            self.origin.setCurrentIndex(place)
 
     def _refresh(self) -> None:
+        super()._refresh()
         running = self.job.running
         for widget in self._settings:
             widget.setEnabled(not running)
-        is_under_way = running and self._shell.dashboard.history is not None
-        self.panel.setEnabled(is_under_way)
-        self.log.take_notes(is_under_way)
+        self.panel.show_controls(self.is_under_way)
+        self.panel.report_button.setVisible(self._finished is not None)
+        self.panel.report_button.setEnabled(not self._reporting.running)
         self.participant.setVisible(self._is_simulated)
-        self.streams.setVisible(not self._is_simulated)
+        for widget in (self.streams, self.screens, self.record):
+            widget.setVisible(not self._is_simulated)
         default = "short" if self._is_simulated else "usual"
         name = self.protocol.name.replace("&", "&&") if self.protocol else default
         self.protocol_button.setText(f"Protocol: {name}…")
-        self.start_button.setText("■ Stop" if running else "▶ Start")
         self.start_button.setEnabled(running or bool(self.streams.ecog.key))

@@ -24,6 +24,7 @@ from rtdecode_viewer.panels.skeleton import Pose, Skeleton
 CAMERAS = {"Orbit": (20, -52), "Front": (0, 0), "Side": (0, -90), "Top": (90, -90)}  # degrees
 
 _FIELD_OF_VIEW = 30.0
+_AROUND_A_JOINT = [(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1), (0, -2)]
 _SMALL_VIEW = 280  # pixels; the axes' numbers would crowd the arm
 _END_ON = 0.95  # the cosine between an axis and the line of sight
 _JOINT_RADIUS, _BONE_RADIUS = 0.024, 0.015  # of the workspace's diagonal
@@ -126,12 +127,15 @@ class Arm3D(gl.GLViewWidget):
         colours[:, 3] = np.linspace(0, 0.8 * pose.opacity, len(colours))
         self._trail.setVisible(len(pose.trail) > 1)
         self._trail.setData(pos=pose.trail, color=colours)
-        above = pose.decoded + np.array([0, 0, 2 * _JOINT_RADIUS * skeleton.size])
         self._captions.joints = [
             (name, at)
-            for name, at in zip(skeleton.names, above, strict=True)
+            for name, at in zip(skeleton.names, pose.decoded, strict=True)
             if np.isfinite(at).all()
         ]
+        along_bones = [np.linspace(pose.decoded[a], pose.decoded[b], 12) for a, b in skeleton.bones]
+        body = np.concatenate([pose.decoded, *along_bones])
+        self._captions.body = body[np.isfinite(body).all(axis=1)]
+        self._captions.joint_radius = _JOINT_RADIUS * skeleton.size
 
     def _add_floor(self, skeleton: Skeleton) -> None:
         """A grid beneath the workspace, with a labelled axis along two edges and up one corner."""
@@ -171,13 +175,23 @@ class _Captions(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.axes: list[list[tuple[str, Array]]] = []  # each axis's name, then its numbers
         self.joints: list[tuple[str, Array]] = []
+        self.body, self.joint_radius = np.empty((0, 3)), 0.0  # the points that no text may cover
         self._view = view
 
     def paintEvent(self, event: QPaintEvent) -> None:
         viewport = self._view.getViewport()
         to_screen = self._view.projectionMatrix(viewport, viewport) * self._view.viewMatrix()
         painter, font = QPainter(self), self.font()
-        taken: list[QRect] = []
+
+        def on_screen(position: Array) -> QPoint:
+            point = to_screen.map(QVector3D(*position))
+            x, y = np.clip([1 + point.x(), 1 - point.y()], -1, 3) / 2 if point.z() < 1 else (-1, -1)
+            return QPoint(round(x * self.width()), round(y * self.height()))
+
+        span = 2 * self._view.opts["distance"] * np.tan(np.radians(self._view.opts["fov"] / 2))
+        radius = round(self.joint_radius * self.width() / span)
+        corner = QPoint(radius, radius)
+        taken = [QRect(point - corner, point + corner) for point in map(on_screen, self.body)]
         # Skip an axis that points at the camera: its numbers would seem to label another axis.
         sight = (self._view.cameraPosition() - self._view.opts["center"]).normalized()
         axes = [axis for i, axis in enumerate(self.axes) if axis and abs(sight[i]) < _END_ON]
@@ -191,18 +205,17 @@ class _Captions(QWidget):
             painter.setFont(font)
             painter.setPen(QColor(colour))
             for text, position in captions:
-                point = to_screen.map(QVector3D(*position))
                 box = painter.fontMetrics().boundingRect(text).adjusted(-2, 0, 2, 0)
-                x, y = np.clip([1 + point.x(), 1 - point.y()], -1, 3) / 2
-                box.moveCenter(QPoint(round(x * self.width()), round(y * self.height())))
-                if 0 < y < 1 and -0.05 < x < 1.05:
+                box.moveCenter(centre := on_screen(position))
+                if -0.05 < centre.x() / self.width() < 1.05:
                     box.moveLeft(int(np.clip(box.left(), 0, self.width() - box.width())))
-                while captions is self.joints and any(map(box.intersects, taken)):
-                    box.translate(0, -3)
-                is_whole = self.rect().contains(box)
-                if is_whole and point.z() < 1 and not any(map(box.intersects, taken)):
-                    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
-                    taken.append(box)
+                across, up = box.width() // 2 + radius + 2, box.height() // 2 + radius + 2
+                sides = _AROUND_A_JOINT if captions is self.joints else [(0, 0)]
+                for place in (box.translated(x * across, y * up) for x, y in sides):
+                    if self.rect().contains(place) and not any(map(place.intersects, taken)):
+                        painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
+                        taken.append(place)
+                        break
 
 
 class _Body:

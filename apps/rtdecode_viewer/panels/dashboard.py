@@ -14,7 +14,7 @@ from rtdecode_viewer.panels.signals import EcogPanel, TensorPanel
 from rtdecode_viewer.panels.skeleton import Skeleton
 from rtdecode_viewer.panels.status import StatusBar
 from rtdecode_viewer.panels.traces import Traces
-from rtdecode_viewer.widgets import Aside, row
+from rtdecode_viewer.widgets import column
 
 MOST_DRAWS_PER_SECOND = 25
 _SIDE_PANEL_SECONDS = 0.1
@@ -23,8 +23,8 @@ _SIDE_PANEL_SECONDS = 0.1
 class Dashboard(QWidget):
     """Updates only add to the history. However many came, the next draw shows the newest.
 
-    `stage` holds the arm or the cursor, and `aside` any column of controls beside the panels.
-    The window places `reason`, as it does the `status`.
+    `stage` holds the arm or the cursor, and `side` the other panels. The window places `reason`, as
+    it does the `status`.
     """
 
     def __init__(self, status: StatusBar) -> None:
@@ -34,23 +34,18 @@ class Dashboard(QWidget):
         self.arm, self.traces = ArmPanel(), Traces()
         self.ecog, self.tensor = EcogPanel(), TensorPanel()
         signals = _split(Qt.Orientation.Horizontal, {self.ecog: 310, self.tensor: 220})
-        side = _split(Qt.Orientation.Vertical, {self.traces: 550, signals: 450})
+        self.side = side = _split(Qt.Orientation.Vertical, {self.traces: 550, signals: 450})
         self.cursor_view, self.stage = CursorPanel(), QStackedWidget()
         for view in (self.arm, self.cursor_view):
             self.stage.addWidget(view)
         whole = _split(Qt.Orientation.Horizontal, {self.stage: 560, side: 560})
         self.splitters = {"signals": signals, "side": side, "whole": whole}
         self.reason = ReasonStrip()
-        self.aside = Aside()
-        panels = row(whole, self.aside)
-        panels.setStretch(0, 1)
-        panels.setContentsMargins(0, 0, 0, 0)
-        panels.setSpacing(0)
-        self.setLayout(panels)
+        self.setLayout(column(whole))
 
         self._arm_is_stale = self._side_is_stale = False
         self._side_drawn_at = 0.0
-        self._up = ""
+        self._up, self._wants_traces = "", True
         self.traces.chooser.currentIndexChanged.connect(self._touch)
         self.tensor.chooser.currentIndexChanged.connect(self._touch)
         self.ecog.scroll_bar.valueChanged.connect(self._touch)
@@ -67,9 +62,16 @@ class Dashboard(QWidget):
             self.cursor_view.set_scene(scene)
             self.stage.setCurrentWidget(self.cursor_view)
         self.stage.setVisible(skeleton is not None or is_cursor(scene))
+        self.show_traces(self._wants_traces)
         for panel in (self.traces, self.ecog, self.tensor, self.reason):
             panel.set_scene(scene)
         self.status.set_source(scene.source, scene.simulated)
+
+    def show_traces(self, wanted: bool) -> None:
+        """A model with no arm or cursor to draw always has them."""
+        self._wants_traces = wanted
+        self.side.setVisible(wanted or self.stage.isHidden())
+        self._touch()
 
     def set_up(self, up: str) -> None:
         """In place of the model's own up axis."""
@@ -95,7 +97,7 @@ class Dashboard(QWidget):
             if not self.stage.isHidden():
                 self.stage.currentWidget().redraw(self.history)
         due = everything or time.monotonic() - self._side_drawn_at > _SIDE_PANEL_SECONDS
-        if self._side_is_stale and due:
+        if self._side_is_stale and due and not self.side.isHidden():
             self._side_is_stale, self._side_drawn_at = False, time.monotonic()
             for panel in (self.traces, self.ecog, self.tensor):
                 panel.redraw(self.history)

@@ -15,18 +15,19 @@ _JOBS = {
     "Save model and Go live.",
     "The next day": "Open the newest model, and go to New day. Check the signal, record a minute "
     "of movement to align the model, update it if that is due, save it and go live.",
-    "Driving a robot": "Under Live, press Start and set the output limits. Then tick Publish. Hold "
-    "keeps the pose still. rtdecode is not a safety system: the robot needs its own limits and "
-    "emergency stop, and must stop on any frame that is not ok.",
+    "Driving a robot": "Under Live, set the output limits, tick Publish and press Start. The pose "
+    "is held until you release it. rtdecode is not a safety system: the robot needs its own limits "
+    "and emergency stop, and must stop on any frame that is not ok.",
     "Looking at a session": "Open a model and a recording. Replay shows the score, the faults and "
     "the events, and writes the report.",
 }
 _KEYS = {
-    "H, F12": "Hold the output. F12 also works while you type, and in a dialog",
+    "H, F12": "Hold the output, also while you type, and in a dialog",
     "R": "Release it",
     "Ctrl+1, Ctrl+2, …": "The modes, from left to right",
     "Ctrl+O, Ctrl+M, Ctrl+S": "Open a recording, open a model, save the model",
     "Ctrl+Return": "Start or stop live decoding",
+    "T, C": "Show the traces, or every channel, while decoding",
     "Ctrl+R, Ctrl+T": "Record and train, under Calibrate",
     "B": "Mark the selected channel bad, or unmark it",
     "Space, L": "Play or pause, loop",

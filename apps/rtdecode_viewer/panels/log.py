@@ -1,16 +1,16 @@
 """Lists of what has happened: the operator's event log, and a recording's events."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from PyQt5.QtCore import QSize, Qt, pyqtSignal
-from PyQt5.QtGui import QColor, QMouseEvent, QTextCharFormat, QTextCursor
-from PyQt5.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+from PyQt5.QtCore import QEvent, QSize, Qt, pyqtSignal
+from PyQt5.QtGui import QColor, QFont, QHelpEvent, QMouseEvent, QTextCharFormat, QTextCursor
+from PyQt5.QtWidgets import QLineEdit, QPlainTextEdit, QToolTip, QWidget
 
-from rtdecode.recordings.operator_log import Kind
-from rtdecode.streaming.event_log import Entry
+from rtdecode.recordings.operator_log import Kind, shown
+from rtdecode.streaming.session.log import Entry
 from rtdecode_viewer import theme
-from rtdecode_viewer.widgets import column, label
+from rtdecode_viewer.widgets import as_tooltip, column, label
 from rtdecode_viewer.wording import for_window
 
 MOST_LINES = 2000
@@ -20,7 +20,7 @@ _MOST_CHARACTERS = 500  # of a line, as it is shown
 STYLES: dict[str, tuple[str, str]] = {
     Kind.FAULT: ("▲", theme.CAUTION),
     Kind.STATUS: ("✔", theme.MUTED),
-    Kind.UPDATE: ("↻", theme.GOOD),
+    Kind.UPDATE: ("↻", theme.TEXT),
     Kind.CONTROL: ("▪", theme.MUTED),
     Kind.NOTE: ("✎", theme.DECODED),
     Kind.MARKED: ("⊘", theme.MUTED),
@@ -29,7 +29,7 @@ STYLES: dict[str, tuple[str, str]] = {
 
 
 class EventList(QPlainTextEdit):
-    """It keeps the newest lines. `picked` gives the number of one that is clicked."""
+    """It keeps the newest entries. `picked` gives the number of one that is clicked."""
 
     picked = pyqtSignal(int)
 
@@ -37,7 +37,8 @@ class EventList(QPlainTextEdit):
         super().__init__()
         self.setReadOnly(True)
         self.setMaximumBlockCount(MOST_LINES)
-        self.setMinimumHeight(70)
+        self.setMinimumHeight(42)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it would take the keys of the controls
         self.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
         self.viewport().setCursor(Qt.CursorShape.ArrowCursor)
@@ -57,15 +58,21 @@ class EventList(QPlainTextEdit):
         end.movePosition(QTextCursor.MoveOperation.End)
         for when, kind, text in lines:
             sign, colour = STYLES[kind]
-            if kind == Kind.MARKED:
-                text = "Marked bad: " + (text.strip("[]").replace('"', "") or "none")
-            elif kind == Kind.FAULT:
-                text = for_window(text)
+            text = " ".join((for_window(text) if kind == Kind.FAULT else shown(kind, text)).split())
+            text = text[:_MOST_CHARACTERS]
             if end.position():
                 end.insertBlock()
             look.setForeground(QColor(colour))
-            end.insertText(f"{when}  {sign} {' '.join(text.split())[:_MOST_CHARACTERS]}", look)
+            look.setFontWeight(QFont.Weight.Bold if kind == Kind.NOTE else QFont.Weight.Normal)
+            end.insertText(f"{when}  {sign} {text}", look)
         end.endEditBlock()
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            line = self.cursorForPosition(event.pos()).block().text()
+            QToolTip.showText(event.globalPos(), as_tooltip(line), self)
+            return True
+        return bool(super().viewportEvent(event))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if not self.document().isEmpty():
@@ -73,20 +80,24 @@ class EventList(QPlainTextEdit):
 
 
 class LogPanel(QWidget):
-    """The log, and a field for notes."""
+    """The log, and below it the operator's own notes, which no fault pushes out of sight."""
 
     noted = pyqtSignal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, entries: Callable[[], Iterable[Entry]]) -> None:
         super().__init__()
-        self.list, self.note = EventList(), QLineEdit()
+        self.list, self.notes, self.note = EventList(), EventList(), QLineEdit()
+        self.list.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.notes.setFixedHeight(42)
+        self.notes.hide()
+        self._entries = entries
         self.take_notes(False)
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._follows = True
         self.list.verticalScrollBar().actionTriggered.connect(self._scrolled)
         self.list.verticalScrollBar().rangeChanged.connect(self._follow)
         self.note.returnPressed.connect(self._take_note)
-        self.setLayout(column(label("EVENT LOG", "heading"), self.list, self.note))
+        self.setLayout(column(label("EVENT LOG", "heading"), self.list, self.notes, self.note))
 
     def take_notes(self, is_running: bool) -> None:
         """Only a running session can store them."""
@@ -98,6 +109,17 @@ class LogPanel(QWidget):
     def add(self, entry: Entry) -> None:
         when = time.strftime("%H:%M:%S", time.localtime(entry.wall_time))
         self.list.add_lines([(when, entry.kind, entry.text)])
+        if entry.kind == Kind.NOTE:
+            self.notes.add_lines([(when, entry.kind, entry.text)])
+            self.notes.show()
+            self.notes.moveCursor(QTextCursor.MoveOperation.End)
+
+    def refill(self) -> None:
+        self.list.clear()
+        self.notes.clear()
+        self.notes.hide()
+        for entry in self._entries():
+            self.add(entry)
 
     def _scrolled(self) -> None:
         bar = self.list.verticalScrollBar()
@@ -113,4 +135,4 @@ class LogPanel(QWidget):
         if text := self.note.text().strip():
             self.noted.emit(text)
         self.note.clear()
-        self.note.clearFocus()  # so that H holds again
+        self.note.clearFocus()  # so that R releases again

@@ -1,6 +1,7 @@
 """What fills the window when there is no session to draw."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from typing import NamedTuple
 
 from PyQt5.QtWidgets import QHBoxLayout, QLayout, QProgressBar, QWidget
 
@@ -39,28 +40,33 @@ class WaitingPage(QWidget):
         self._bar.show_step(step)
 
 
-class WelcomePage(QWidget):
-    """`hint` says what is missing. Buttons are kept by their text."""
+class NextStep(NamedTuple):
+    """What a mode needs next. With no `act`, the button cannot be pressed yet."""
 
-    def __init__(
-        self, own: Mapping[str, Callable[[], None]], simulated: Mapping[str, Callable[[], None]]
-    ) -> None:
+    hint: str
+    button_text: str
+    act: Callable[[], object] | None
+
+
+class StartPage(QWidget):
+    """A mode's purpose, and one large button for its next step."""
+
+    def __init__(self, simulate: Callable[[], None]) -> None:
         super().__init__()
-        self.hint = label(wrap=True)
-        self.buttons = {text: button(text, act) for text, act in {**own, **simulated}.items()}
-        for each in self.buttons.values():
-            each.setMinimumHeight(40)
-        content = column(
-            label("Decode movement from ECoG", "title"),
-            self.hint,
-            row(*(self.buttons[text] for text in own)),
-            label(),
-            label("No hardware? Try the simulator", "title"),
-            label(
-                "A simulated subject reaches and rests. Its ECoG comes over LSL.",
-                wrap=True,
-            ),
-            row(*(self.buttons[text] for text in simulated)),
-        )
-        content.setSpacing(12)
+        self.title, self.hint = label(role="title", wrap=True), label(wrap=True)
+        self._step = NextStep("", "", None)
+        self.button = button("", lambda: self._step.act and self._step.act(), role="primary")
+        self.button.setFixedSize(280, 64)
+        self.button.setStyleSheet("font-size: 20px;")
+        self.simulator_button = button("Try the simulator", simulate)
+        no_hardware = row(label("No hardware?", "muted"), self.simulator_button, None)
+        content = column(self.title, self.hint, self.button, label(), no_hardware)
+        content.setSpacing(14)
         self.setLayout(centred(content))
+
+    def show_step(self, title: str, step: NextStep) -> None:
+        self._step = step
+        self.title.setText(title)
+        self.hint.setText(step.hint)
+        self.button.setText(step.button_text)
+        self.button.setEnabled(step.act is not None)

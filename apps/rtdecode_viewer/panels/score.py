@@ -26,7 +26,7 @@ class ScorePanel(QWidget):
         """`None` while it is being computed."""
         colour, headline = theme.MUTED, "No score" if scored else "Scoring…"
         if scored and scored.headline:
-            colour, headline = theme.GOOD if scored.beats_chance else theme.BAD, scored.headline
+            colour, headline = theme.TEXT if scored.beats_chance else theme.BAD, scored.headline
             if scored.beats_chance and not scored.is_complete:
                 colour = theme.CAUTION
         self.headline.setStyleSheet(f"color: {colour}; font: 600 24px;")

@@ -1,12 +1,12 @@
 """The state of the session, large enough to read from across the room."""
 
-from PyQt5.QtWidgets import QFrame, QGridLayout
+from PyQt5.QtWidgets import QFrame, QWidget
 
 from rtdecode._core.frame import Status
 from rtdecode.quality.drift import UPDATE_DUE_ABOVE
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.history import History
-from rtdecode_viewer.widgets import Squeezable
+from rtdecode_viewer.widgets import column, label, row
 
 # Each has a word and a sign, so that colour is never the only signal.
 STATES = {
@@ -23,49 +23,51 @@ STATES = {
     Status.HELD: ("❚❚ Held", theme.CAUTION),
 }
 _NO_MODEL = ("No model yet", theme.TEXT)
-_WIDTHS = {
-    "source": 10,
-    "state": 12,
-    "confidence": 6,
-    "drift": 4,
-    "latency": 7,
-    "skipped": 6,
-    "publishing": 8,
-    "recording": 6,
+_CAPTIONS = {
+    "source": "Source",
+    "confidence": "Confidence",
+    "drift": "Drift",
+    "latency": "Latency",
+    "skipped": "Late frames",
+    "publishing": "Publishing",
+    "recording": "Recording",
 }
-_NOTHING = "–"
 
 
 class StatusBar(QFrame):
+    """The state, and below it a line of figures. A figure that does not apply is not shown."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.setStyleSheet(f"background: {theme.PANEL};")
-        self.values = {name: Squeezable(_NOTHING) for name in _WIDTHS}
-        self._captions = {name: Squeezable(name.upper(), "heading") for name in _WIDTHS}
-        self._captions["skipped"].setText("LATE FRAMES")
+        self.setObjectName("strip")
+        self.values = {name: label() for name in ("state", *_CAPTIONS)}
+        self._captions = {name: label(text, "muted") for name, text in _CAPTIONS.items()}
         self._captions["skipped"].setToolTip("Frames that came too late to be sent out")
         self._colours: dict[str, str] = {}
-        grid = QGridLayout(self)
-        grid.setContentsMargins(14, 6, 14, 6)
-        grid.setHorizontalSpacing(14)
-        grid.setVerticalSpacing(0)
-        for i, (name, width) in enumerate(_WIDTHS.items()):
-            grid.addWidget(self._captions[name], 0, i)
-            grid.addWidget(self.values[name], 1, i)
-            grid.setColumnStretch(i, width)
+        self.values["state"].setFixedWidth(230)
+        self._top, figures = row(self.values["state"], None), row()
+        for name, caption in self._captions.items():
+            figures.addWidget(caption)
+            figures.addWidget(self.values[name])
+        figures.addStretch()
+        layout = column(self._top, figures)
+        layout.setContentsMargins(14, 5, 8, 5)
+        layout.setSpacing(2)
+        self.setLayout(layout)
         self.set_idle("Idle")
-        self.set_source(_NOTHING, simulated=False)
-        self._show("publishing", _NOTHING)
+        self.set_source("", simulated=False)
+        self.set_publishing("")
+
+    def place_beside_state(self, widget: QWidget) -> None:
+        self._top.insertWidget(1, widget, stretch=1)
 
     def set_publishing(self, name: str) -> None:
         """`name` is empty while nothing is published."""
-        self._show(
-            "publishing", f"● {name}" if name else "off", theme.GOOD if name else theme.MUTED
-        )
+        self._show("publishing", name and f"● {_short(name)}", theme.DECODED)
 
     def set_source(self, name: str, simulated: bool) -> None:
-        self._captions["source"].setText("SOURCE (SIMULATED)" if simulated else "SOURCE")
-        self._show("source", name if len(name) <= 19 else f"{name[:9]}…{name[-9:]}")
+        self._captions["source"].setText("Source (simulated)" if simulated else "Source")
+        self._show("source", _short(name))
 
     def set_idle(
         self,
@@ -76,38 +78,42 @@ class StatusBar(QFrame):
     ) -> None:
         """For when nothing is being decoded."""
         for name in ("confidence", "drift", "latency", "skipped"):
-            self._show(name, _NOTHING)
+            self._show(name, "")
         self._show("state", *(STATES[Status.STALLED] if stalled else (state, colour)))
         self._show_recording(recording_seconds)
 
     def redraw(self, history: History) -> None:
         if update := history.newest:
-            latency = update.latency_seconds
-            known = (
-                latency is not None and abs(latency) < 60 and history.status[-1] != Status.STALLED
-            )
-            status = Status(history.status[-1])
+            status, latency = Status(history.status[-1]), update.latency_seconds
             is_waiting = status is Status.OK and not update.has_model
             self._show("state", *(_NO_MODEL if is_waiting else STATES[status]))
-            confidence = f"{history.confidence[-1]:.0%}" if update.has_model else _NOTHING
-            self._show("confidence", confidence)
-            is_due = update.drift > UPDATE_DUE_ABOVE
-            self._show("drift", f"{update.drift:.2f}", theme.CAUTION if is_due else theme.TEXT)
-            self._show("latency", f"{1000 * (latency or 0):.1f} ms" if known else _NOTHING)
-            self._show(
-                "skipped", f"{update.skipped:,}", theme.CAUTION if update.skipped else theme.TEXT
-            )
+            self._show("confidence", f"{history.confidence[-1]:.0%}" * update.has_model)
+            colour = theme.CAUTION if update.drift > UPDATE_DUE_ABOVE else theme.TEXT
+            self._show("drift", f"{update.drift:.2f}" * update.has_model, colour)
+            is_known = latency is not None and abs(latency) < 60 and status is not Status.STALLED
+            self._show("latency", f"{1000 * (latency or 0):.1f} ms" if is_known else "")
+            self._show("skipped", f"{update.skipped:,}" if update.skipped else "", theme.CAUTION)
             self._show_recording(update.recording_seconds)
 
     def _show_recording(self, seconds: float | None) -> None:
-        if seconds is None:
-            self._show("recording", "off", theme.MUTED)
-        else:
-            self._show("recording", f"● {int(seconds) // 60}:{int(seconds) % 60:02}", theme.BAD)
+        minutes, rest = divmod(int(seconds or 0), 60)
+        self._show("recording", "" if seconds is None else f"● {minutes}:{rest:02}", theme.BAD)
 
     def _show(self, name: str, text: str, colour: str = theme.TEXT) -> None:
-        self.values[name].setText(text)
+        value = self.values[name]
+        value.setText(text)
         if self._colours.get(name) != colour:
             self._colours[name] = colour
-            pixels = 18 if name in ("source", "publishing") else 26
-            self.values[name].setStyleSheet(f"color: {colour}; font: 600 {pixels}px;")
+            shape = (
+                "font: 600 26px;"
+                if name == "state"
+                else "font: 600 15px; min-width: 70px; padding-right: 10px;"
+            )
+            value.setStyleSheet(f"color: {colour}; {shape}")
+        if name in self._captions:
+            for widget in (self._captions[name], value):
+                widget.setVisible(bool(text))
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 25 else f"{name[:12]}…{name[-12:]}"

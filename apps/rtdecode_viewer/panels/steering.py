@@ -8,21 +8,26 @@ from PyQt5.QtGui import QWheelEvent
 from PyQt5.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QWidget
 
 from rtdecode.model.output_policy import MAX_SMOOTHING_SECONDS, OutputPolicy
-from rtdecode.streaming.console import LearningState
+from rtdecode.streaming.session.commands import Freeze, Resume, RollBack
+from rtdecode.streaming.session.feed import LearningState
 from rtdecode_viewer.widgets import button, column, label, row
 
 
 class LearningPanel(QWidget):
-    """`asked` gives the name of a method of `Console`."""
+    """It shows only while the session learns."""
 
-    asked = pyqtSignal(str)
+    commanded = pyqtSignal(object)  # a `Command`
 
     def __init__(self) -> None:
         super().__init__()
         self.state = label(wrap=True)
         self.buttons = {
-            name: button(name.replace("_", " ").capitalize(), partial(self.asked.emit, name))
-            for name in ("freeze", "resume", "roll_back")
+            name: button(name.replace("_", " ").capitalize(), partial(self.commanded.emit, command))
+            for name, command in {
+                "freeze": Freeze(),
+                "resume": Resume(),
+                "roll_back": RollBack(),
+            }.items()
         }
         self.setLayout(
             column(label("LEARNING", "heading"), self.state, row(*self.buttons.values()))
@@ -30,10 +35,8 @@ class LearningPanel(QWidget):
         self.show_state(None)
 
     def show_state(self, learning: LearningState | None) -> None:
-        for each in self.buttons.values():
-            each.setVisible(learning is not None)
+        self.setVisible(learning is not None)
         if not learning:
-            self.state.setText("Off. To learn, tick Learn before Start.")
             return
         doing = "Stopped" if learning.has_stopped else "Frozen" if learning.is_frozen else "On"
         model = f"update {learning.number}" if learning.number else "first model"
@@ -97,7 +100,7 @@ class LimitsPanel(QWidget):
             field.setKeyboardTracking(False)
             field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
             field.valueChanged.connect(partial(self._tell, name))
-            field.editingFinished.connect(field.clearFocus)  # so that H holds again
+            field.editingFinished.connect(field.clearFocus)  # so that R releases again
             title = label(number.title) if number.first is None else self._box(name, number.title)
             grid.addWidget(title, i, 0)
             grid.addWidget(field, i, 1)
@@ -105,11 +108,9 @@ class LimitsPanel(QWidget):
             grid.addWidget(self._box(name, text), len(_NUMBERS), i)
         self.setLayout(column(label("OUTPUT LIMITS", "heading"), grid))
 
-    def set_model(self, marker_unit: str | None, has_gate: bool) -> None:
-        """`marker_unit` is `None` for a model without markers."""
-        for widget in (self.boxes["max_speed"], self.fields["max_speed"], self.boxes["keep_bones"]):
-            widget.setVisible(marker_unit is not None)
-        self.fields["max_speed"].setSuffix(f" {marker_unit or 'units'}/s")
+    def set_model(self, unit: str, has_bones: bool, has_gate: bool) -> None:
+        self.fields["max_speed"].setSuffix(f" {unit or 'units'}/s")
+        self.boxes["keep_bones"].setVisible(has_bones)
         self.boxes["gate"].setVisible(has_gate)
 
     def show_policy(self, policy: OutputPolicy) -> None:

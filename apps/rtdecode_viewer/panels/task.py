@@ -3,26 +3,25 @@
 from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QCheckBox, QProgressBar, QSlider, QWidget
 
+from rtdecode.streaming.session.commands import Assist, Skip
 from rtdecode.tasks.scene import TaskScene
+from rtdecode_viewer.processes.messages import Scored
 from rtdecode_viewer.widgets import button, column, label, row
 
 _STEPS = 20  # of the slider
 
 
 class TaskPanel(QWidget):
-    """`assistance_set` gives a share, or `None` for one that fades by itself."""
-
-    hold_asked = pyqtSignal(bool)
-    skip_asked = pyqtSignal()
-    assistance_set = pyqtSignal(object)
+    commanded = pyqtSignal(object)  # a `Command`
 
     def __init__(self) -> None:
         super().__init__()
         self.stage, self.hits, self.share = label(role="title"), label(wrap=True), label()
         self.progress = QProgressBar()
-        self.pause_button = button("Pause", lambda: self.hold_asked.emit(True))
-        self.resume_button = button("Resume", lambda: self.hold_asked.emit(False))
-        self.skip_button = button("Skip", self.skip_asked.emit, "S", "Skip this trial or rest")
+        self.skip_button = button(
+            "Skip", lambda: self.commanded.emit(Skip()), "S", "Skip this trial or rest"
+        )
+        self.report_button = button("Open the report…", lambda: None, role="primary")
         self.fades = QCheckBox("Fades by itself")
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(0, _STEPS)
@@ -32,13 +31,12 @@ class TaskPanel(QWidget):
             widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.fades.clicked.connect(self._tell_assistance)
         self.slider.valueChanged.connect(self._fix_assistance)
-        self.setLayout(
-            column(
-                label("TASK", "heading"), self.stage, self.progress, self.hits,
-                row(self.pause_button, self.resume_button, self.skip_button),
-                row(self.share, None, self.fades), self.slider,
-            )
-        )  # fmt: skip
+        self._controls = QWidget()
+        self._controls.setLayout(
+            column(self.skip_button, row(self.share, None, self.fades), self.slider)
+        )
+        parts = self.stage, self.progress, self.hits, self._controls, self.report_button
+        self.setLayout(column(label("TASK", "heading"), *parts))
         self.reset()
 
     def reset(self) -> None:
@@ -63,13 +61,17 @@ class TaskPanel(QWidget):
             self.slider.setValue(round(_STEPS * scene.assistance))
             self.slider.blockSignals(False)
 
-    def show_held(self, is_held: bool) -> None:
-        self.pause_button.setEnabled(not is_held)
-        self.resume_button.setEnabled(is_held)
+    def show_controls(self, is_running: bool) -> None:
+        self._controls.setVisible(is_running)
+
+    def show_result(self, scored: Scored) -> None:
+        self.stage.setText(scored.headline if scored.is_complete else "Cut short")
+        self.hits.setText(scored.figures)
 
     def _fix_assistance(self) -> None:
         self.fades.setChecked(False)
         self._tell_assistance()
 
     def _tell_assistance(self) -> None:
-        self.assistance_set.emit(None if self.fades.isChecked() else self.slider.value() / _STEPS)
+        share = None if self.fades.isChecked() else self.slider.value() / _STEPS
+        self.commanded.emit(Assist(share))

@@ -43,6 +43,10 @@ def described(model: "Model", marked: Sequence[str] = ()) -> Trained:
         dict(model.electrodes),
         " ".join(news),
         model.steers_cursor,
+        training.simulated,
+        model.output,
+        model.target_spec.targets[0].unit,
+        bool(model.mapping.movement.bones),
     )
 
 

@@ -7,19 +7,23 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.worker import CrashError, Worker, last_line
 from rtdecode.decoding.display import Frozen, Scene, Update
+from rtdecode.streaming.session.commands import Command
+from rtdecode.streaming.session.feed import SessionState
 from rtdecode.tasks.scene import TaskScene
-from rtdecode_viewer.processes.messages import Hold, Picture, Ready
+from rtdecode_viewer.processes.messages import Picture, Ready
+
+if TYPE_CHECKING:
+    from rtdecode.streaming.session.controls import Controls, MeansOfHolding
 
 _START_SECONDS = 60.0
-_CLOSE_SECONDS = 10.0
+_CLOSE_SECONDS, _PICTURE_SECONDS = 2.0, 20.0
 
 
 class WindowError(RtdecodeError):
@@ -63,15 +67,14 @@ def why_not(log: str) -> WindowError:
 class Window:
     """A window that shows a session which this process decodes.
 
-    `on_end` is called with `None` if the user closes it, and with the cause if it crashes.
-    A `hidden` window is drawn off screen, only to take its picture. `notice` says why the view is
-    not 3-D, if it is not. `picture` is a PNG of the window, once it has closed. `on_hold` is called
-    when the user asks for a hold or a release.
+    Closing it sets `stop`. A `hidden` window is drawn off screen, only to take its picture.
+    `notice` says what is not as the user might expect, such as a view that is not 3-D. `picture` is
+    a PNG of the window, once it has closed.
     """
 
     def __init__(
         self,
-        on_end: Callable[[str | None], None],
+        stop: threading.Event,
         hidden: bool = False,
         kind: str = "attached",
         **arguments: object,
@@ -79,8 +82,11 @@ class Window:
         if not hidden:
             require_display()
         self.notice, self.picture = "", b""
-        self.on_hold: Callable[[bool], None] = lambda held: None
-        self._on_end = on_end
+        self._stop, self._kind, self._is_hidden = stop, kind, hidden
+        self._controls: Controls | None = None
+        self._means: MeansOfHolding | None = None
+        self._crash = ""
+        self._lock = threading.Lock()
         self._opened = self._closing = False
         self._log = ""
         self._opened_or_ended = threading.Event()
@@ -96,25 +102,44 @@ class Window:
 
     @classmethod
     def for_participant(
-        cls, on_end: Callable[[str | None], None], full_screen: bool, hidden: bool = False
+        cls,
+        stop: threading.Event,
+        screen: int | None,
+        operators_screen: str = "",
+        hidden: bool = False,
     ) -> Self:
-        """It takes `TaskScene`s, and needs no `begin`."""
-        return cls(on_end, hidden, "participant", full_screen=full_screen)
+        """It takes `TaskScene`s, and needs no `begin`. If it crashes, that too sets `stop`.
+
+        `participant.run` describes the screens.
+        """
+        return cls(stop, hidden, "participant", screen=screen, operators_screen=operators_screen)
+
+    def steer(self, controls: "Controls") -> None:
+        """From now on its buttons and keys command that session, which is told if it crashes."""
+        name = "The participant's window" if self._kind == "participant" else "The window"
+        with self._lock:
+            self._controls, self._means = (
+                controls,
+                controls.attend(name, lambda: not self._is_hidden),
+            )
+            if self._crash:
+                self._means.crash(self._crash)
 
     def begin(self, scene: Scene) -> None:
         with suppress(OSError):
             self.send(scene)
 
-    def send(self, message: Scene | Update | Frozen | TaskScene) -> None:
+    def send(self, message: Scene | Update | Frozen | SessionState | TaskScene) -> None:
         self._worker.send(message)
 
-    def close(self) -> None:
+    def close(self, wants_picture: bool = False) -> None:
         self._closing = True
-        self._worker.finish(_CLOSE_SECONDS)
+        self._worker.finish(_PICTURE_SECONDS if wants_picture else _CLOSE_SECONDS)
 
-    def _receive(self, message: Ready | Hold | Picture) -> None:
-        if isinstance(message, Hold):
-            self.on_hold(message.held)
+    def _receive(self, message: Ready | Command | Picture) -> None:
+        if isinstance(message, Command):
+            if self._controls:
+                self._controls.offer(lambda: message)
         elif isinstance(message, Picture):
             self.picture = message.png
         else:
@@ -122,11 +147,17 @@ class Window:
             self._opened_or_ended.set()
 
     def _ended(self, error: Exception | None) -> None:
-        cause = None
+        cause = ""
         if isinstance(error, CrashError):
             self._log, cause = error.log, f"{last_line(error.log)}; exit code {error.exit_code}"
         elif error:
             self._log = cause = str(error)
         self._opened_or_ended.set()
-        if self._opened and not self._closing:
-            self._on_end(cause)
+        if not self._opened or self._closing:
+            return
+        with self._lock:
+            self._crash = cause
+            if cause and self._means:
+                self._means.crash(cause)
+        if not cause or self._kind == "participant":
+            self._stop.set()

@@ -1,15 +1,17 @@
 """What our worker processes send, besides the library's `Scene`, `Update` and `Review`."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rtdecode.recordings.operator_log import Kind
+from rtdecode.model.output_policy import OutputPolicy
+
+ANOTHER_SCREEN = 0  # for the participant: any but the operator's. Real screens count from 1.
 
 Electrodes = dict[str, tuple[float, float, float]]
 
 
 class Ready(NamedTuple):
-    """The attached window has opened. `notice` says why its view is not 3-D, if it is not."""
+    """A window has opened. `notice` says what is not as the user might expect."""
 
     notice: str
 
@@ -18,26 +20,6 @@ class Picture(NamedTuple):
     """The attached window, as it closed."""
 
     png: bytes
-
-
-class Hold(NamedTuple):
-    """From a window to its live session: hold the output, or release it."""
-
-    held: bool
-
-
-class Command(NamedTuple):
-    """From a window to its live session: a method of `Console`, and its keywords."""
-
-    action: str
-    arguments: dict[str, Any]
-
-
-class Logged(NamedTuple):
-    """From a window to its recording: an entry for the event log."""
-
-    kind: Kind
-    text: str
 
 
 class Notice(NamedTuple):
@@ -73,7 +55,7 @@ class Trained(NamedTuple):
     """A model, whether it was just trained or opened.
 
     `channels` are those that it reads, and `news` is what its last update found.
-    `is_steered` is for a task's model.
+    `is_steered` is for a task's model. `unit` is that of its first target.
     """
 
     headline: str
@@ -85,6 +67,10 @@ class Trained(NamedTuple):
     electrodes: Electrodes | None = None
     news: str = ""
     is_steered: bool = False
+    is_simulated: bool = False
+    policy: OutputPolicy = OutputPolicy()
+    unit: str = ""
+    has_bones: bool = False
 
 
 class Aligned(NamedTuple):

@@ -8,12 +8,9 @@ import logging
 import pkgutil
 import secrets
 import threading
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
-from math import inf
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,14 +19,10 @@ from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.files import require_separate
 from rtdecode._core.progress import Progress
 from rtdecode._core.worker_main import Link
-from rtdecode.recordings.operator_log import MARKED_BY_HAND, Kind
-from rtdecode.streaming.event_log import EventLog
+from rtdecode.recordings.operator_log import MARKED_BY_HAND
 from rtdecode_viewer.processes.describing import described, scored, scored_task
 from rtdecode_viewer.processes.messages import (
     Aligned,
-    Captured,
-    Command,
-    Hold,
     Notice,
     Reported,
     Scored,
@@ -43,11 +36,8 @@ if TYPE_CHECKING:
     from rtdecode import Recording
     from rtdecode.evaluation.scoring import Evaluation
     from rtdecode.evaluation.task_scoring import TaskEvaluation
-    from rtdecode.streaming.console import Console
 
 SIMULATOR_SECONDS = 3600
-
-_GLIMPSES_PER_SECOND = 20
 
 
 class Cancelled(Exception):
@@ -92,12 +82,14 @@ class Task:
 
 
 def run(link: Link, name: str, arguments: dict[str, Any]) -> None:
-    """The function that a `Job` runs in a worker. `name` is that of a function below."""
+    """The function that a `Job` runs in a worker.
+
+    `name` is that of a function below, or "sessions." and that of one in that module.
+    """
     logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # we report damage ourselves
     with suppress(Cancelled):
-        pkgutil.resolve_name(f"{__name__}:{name}")(
-            Task(link.send, link.stop, link.receive), **arguments
-        )
+        where = f"{__package__}.{name}" if "." in name else f"{__name__}:{name}"
+        pkgutil.resolve_name(where)(Task(link.send, link.stop, link.receive), **arguments)
 
 
 def inspect(task: Task, path: Path) -> None:
@@ -130,24 +122,6 @@ def watch_streams(task: Task, lan: bool) -> None:
         task.stop.wait(0.5)
 
 
-def monitor(task: Task, stream: str, motion: str | None, lan: bool) -> None:
-    """It takes `ScopeSettings`."""
-    from threadpoolctl import threadpool_limits
-
-    from rtdecode.streaming import lsl
-    from rtdecode.streaming.signal_monitor import SignalMonitor
-
-    lsl.library(lan)
-    with SignalMonitor(task.warn) as watching, threadpool_limits(1):
-        task.send(watching.open(stream, motion).scene)
-        due = time.monotonic()
-        while not task.stop.wait(due - time.monotonic()):
-            due = time.monotonic() + 1 / _GLIMPSES_PER_SECOND
-            while settings := task.receive(0):
-                watching.analysis.configure(settings)
-            task.send(watching.glimpse())
-
-
 def check(task: Task, model: Path, stream: str, seconds: float, lan: bool) -> None:
     from rtdecode.streaming import lsl
     from rtdecode.streaming.signal_check import check_signal
@@ -156,111 +130,16 @@ def check(task: Task, model: Path, stream: str, seconds: float, lan: bool) -> No
     task.send(check_signal(rtdecode.load_model(model), stream, seconds, task.stage("Listening")))
 
 
-def live(
-    task: Task,
-    model: Path,
-    stream: str,
-    motion: str | None,
-    marked: set[str],
-    extra: list[str],
-    publish: str | None,
-    allow_chance: bool,
-    record: Path | None,
-    learned: Path | None,
-    learning: dict[str, float],
-    settings: dict[str, Any],
-    lan: bool,
+def review(
+    task: Task, model: Path, recording: Path, options: dict[str, Any], ignore_controls: bool
 ) -> None:
-    """It takes `Hold` and `Command`. With `learned` it learns, and keeps its newest model there."""
-    from rtdecode.streaming import lsl
-    from rtdecode.streaming.console import Console
-    from rtdecode.streaming.session import Outputs, Session
-    from rtdecode.training.learner import LearningSettings
-
-    lsl.library(lan)
-    task.tell_of_compiling()
-    log, alarm = _log_and_alarm(task)
-    outputs = Outputs(publish, record=record, allow_chance=allow_chance, save=learned)
-    with Session(rtdecode.load_model(model), outputs, alarm, log) as session:
-        learn = LearningSettings(**learning) if learned else None
-        session.live(stream, motion, learn, extra, marked)
-        session.controls.change_output(**settings)
-        task.send(session.scene)
-        for note in session.notes:
-            task.warn(note)
-        console = Console(session, log, task.send)
-        with ThreadPoolExecutor(1) as slow_commands:
-            listening = (task, console, slow_commands)
-            threading.Thread(target=_steer, args=listening, daemon=True).start()
-            console.run(task.stop)
-        task.send(console.state)
-    if learned:
-        task.send(described(rtdecode.load_model(learned)))
-
-
-def reach(
-    task: Task,
-    stream: str | None,
-    model: Path | None,
-    dimensions: int | None,
-    protocol: Path | None,
-    marked: set[str],
-    extra: list[str],
-    publish: str | None,
-    record: Path | None,
-    learned: Path,
-    lan: bool,
-) -> None:
-    """It takes `Hold` and `Command`. With no `stream`, the participant is simulated."""
-    from rtdecode.streaming import lsl
-    from rtdecode.streaming.session import Outputs
-    from rtdecode.streaming.stand_in import StandIn
-    from rtdecode.streaming.task_console import TaskConsole
-    from rtdecode.streaming.task_session import TaskSession, TaskSettings
-    from rtdecode.tasks.protocol import SHORT_PROTOCOL, TaskProtocol
-    from rtdecode_viewer.processes.launcher import Window
-
-    def window_ended(crash: str | None) -> None:
-        task.warn(f"The participant's window {f'crashed ({crash})' if crash else 'was closed'}.")
-        task.stop.set()
-
-    lsl.library(lan)
-    task.tell_of_compiling()
-    log, alarm = _log_and_alarm(task)
-    course = TaskProtocol.read(protocol) if protocol else None if stream else SHORT_PROTOCOL
-    earlier = rtdecode.load_model(model) if model else None
-    with ExitStack() as stack:
-        window = stack.enter_context(closing(Window.for_participant(window_ended, bool(stream))))
-        screens: list[Callable[[Any], None]] = [window.send]
-        if not stream:
-            stream = f"participant-{secrets.token_hex(3)}"
-            stand_in = StandIn(rtdecode.SimulatedParticipant(), stream)
-            screens.append(stack.enter_context(closing(stand_in)).see)
-        settings = TaskSettings(stream, earlier, dimensions, course, bad=marked, extra=extra)
-        outputs = Outputs(publish, record=record, save=learned)
-        session = stack.enter_context(TaskSession(settings, outputs, alarm, log)).open()
-        for screen in screens:
-            session.show_scenes(screen)
-        task.send(session.scene)
-        for note in session.notes:
-            task.warn(note)
-        console = TaskConsole(session, log, task.send, lambda new: task.send(described(new)))
-        window.on_hold = console.hold
-        slow_commands = stack.enter_context(ThreadPoolExecutor(1))
-        threading.Thread(target=_steer, args=(task, console, slow_commands), daemon=True).start()
-        console.run(task.stop)
-    simulated = ("The participant was simulated.",) if session.scene.simulated else ()
-    task.send(scored_task(session.task.scores, (*simulated, *session.warnings)))
-    if session.has_saved:
-        task.send(described(rtdecode.load_model(learned)))
-
-
-def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) -> None:
     """After the `Review` and its score, it stays to take `WriteReport`."""
     from rtdecode.decoding.review import review_and_decode
 
     loaded, read = rtdecode.load_model(model), _read(task, recording, options)
-    reviewed, decoded = review_and_decode(loaded, read, task.stage("Decoding"))
+    reviewed, decoded = review_and_decode(
+        loaded, replace(read, controls=()) if ignore_controls else read, task.stage("Decoding")
+    )
     for note in reviewed.notes:
         task.warn(note)
     task.send(reviewed)
@@ -295,26 +174,15 @@ def review(task: Task, model: Path, recording: Path, options: dict[str, Any]) ->
             task.send(Reported(request.path))
 
 
-def capture(
-    task: Task, path: Path, streams: list[str], force: bool, seconds: float | None, lan: bool
-) -> None:
-    """It takes `Logged`."""
-    from rtdecode.streaming import lsl
-    from rtdecode.streaming.capture import Capture
+def report_task(task: Task, model: Path, recording: Path, path: Path, model_name: str) -> None:
+    from rtdecode.evaluation.report import write_report
+    from rtdecode.evaluation.task_scoring import evaluate_task
 
-    lsl.library(lan)
-    log, alarm = _log_and_alarm(task)
-    with Capture(alarm) as session:
-        session.open(path, streams, force, log)
-        log.add(Kind.CONTROL, f"Recording to {path.name}.")
-        is_over = False
-        while not is_over:
-            session.run(task.stop, session.seconds + 0.1)
-            is_over = task.stop.is_set() or session.is_full or session.seconds >= (seconds or inf)
-            while entry := task.receive(0):
-                log.add(*entry)
-            task.send(Captured(session.seconds, session.summary))
-        log.add(Kind.CONTROL, "Recording stopped.")
+    require_separate(path, [model, recording])
+    evaluation = evaluate_task(rtdecode.load_model(model), rtdecode.read_recording(recording))
+    write_report(
+        evaluation, path, True, for_window, model_name
+    )  # the dialog confirmed any replacing
 
 
 def align(task: Task, model: Path, recording: Path, marks: list[str] | None, new: Path) -> None:
@@ -374,36 +242,3 @@ def _read(task: Task, path: Path, options: dict[str, Any]) -> "Recording":
     for note in recording.notes:
         task.warn(note)
     return recording
-
-
-def _log_and_alarm(task: Task) -> tuple[EventLog, Callable[[str], None]]:
-    """An event log that the window sees, and a function that both logs and warns."""
-    log = EventLog(task.send)
-
-    def alarm(text: str) -> None:
-        log.add(Kind.FAULT, text)
-        task.warn(text)
-
-    return log, alarm
-
-
-def _steer(task: Task, console: "Console", slow_commands: ThreadPoolExecutor) -> None:
-    """Opening a file or a stream takes time, and a hold or a limit must never wait for that."""
-
-    def obey(command: Command) -> None:
-        try:
-            getattr(console, command.action)(**command.arguments)
-        except (RtdecodeError, OSError) as error:
-            task.warn(str(error))
-        except Exception as error:
-            task.warn(f"That failed, because of a fault in rtdecode ({error!r}). Report the fault.")
-        console.tell_again()
-
-    while (message := task.receive(None)) is not None:
-        if isinstance(message, Hold):
-            console.hold(message.held)
-        elif message.action in ("record", "publish"):
-            with suppress(RuntimeError):  # the session has ended
-                slow_commands.submit(obey, message)
-        else:
-            obey(message)

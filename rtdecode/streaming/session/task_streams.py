@@ -18,7 +18,7 @@ from rtdecode.recordings.task_log import (
 )
 from rtdecode.streaming.discovery import require_unused
 from rtdecode.streaming.outlet import Outlet
-from rtdecode.streaming.recorder import RecordedStream, Recorder
+from rtdecode.streaming.session.recorder import RecordedStream, Recorder
 from rtdecode.tasks.scene import TaskScene
 
 _Send = Callable[[list[Any], float], None]
@@ -38,7 +38,7 @@ class TaskStreams(ExitStack):
         self._for_events: list[_Send] = []
         self._for_cursor: list[_Send] = []
 
-    def record(self, recorder: Recorder) -> None:
+    def add_streams(self, recorder: Recorder) -> None:
         events, cursor = map(recorder.add_own, self._descriptions(TASK_EVENTS, CURSOR_NAME))
         self._for_events.append(lambda line, time: _store(events, [line[0].encode()], time, object))
         self._for_cursor.append(lambda sample, time: _store(cursor, sample, time, float))

@@ -18,10 +18,10 @@ from rtdecode.recordings.description import Channel, Description
 from rtdecode.recordings.operator_log import LOG_STREAM
 from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
 from rtdecode.streaming import lsl
-from rtdecode.streaming.background import FLUSH_SECONDS, BackgroundFile
-from rtdecode.streaming.event_log import Entry
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.outlet import frame_sample
+from rtdecode.streaming.session.background import FLUSH_SECONDS, BackgroundFile
+from rtdecode.streaming.session.log import Entry
 
 _BATCHES_PER_BOUNDARY = round(10 / FLUSH_SECONDS)
 
@@ -48,10 +48,6 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
         self._buffer = io.BytesIO()
         self._writer = XdfWriter(self._buffer)
         self._batches = 0
-
-    def add_inlet(self, inlet: Inlet) -> "RecordedStream":
-        inlet.tap = stream = self.add_stream_of(inlet)
-        return stream
 
     def add_stream_of(self, inlet: Inlet) -> "RecordedStream":
         """It gets no samples until it is made the inlet's tap."""

@@ -1,4 +1,4 @@
-"""Telling a window what the live loop is doing, without ever making the loop wait for it."""
+"""Telling a window what a session is doing, without ever making the session wait for it."""
 
 import math
 import threading
@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,78 +15,94 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.frame import Frame
 from rtdecode.decoding.display import Frozen, Thinning, Update
-from rtdecode.streaming.loop import LiveLoop
+from rtdecode.model.output_policy import OutputPolicy
+
+if TYPE_CHECKING:  # a window reads the states, and need not wait for the decoder to be imported
+    from rtdecode.streaming.session.session import Session
 
 UPDATES_PER_SECOND = 25
 _UPDATES_PER_TENSOR = 5
 _BACKLOG = 500  # chunks or lists of frames; a window that is further behind loses the oldest
 
 
-class Feed:
-    """A sink for the loop. A thread of its own packs what arrives, and hands it to `deliver`.
+class LearningState(NamedTuple):
+    """As in `Learning`."""
 
-    `recorded()` is the real pose at this moment, if known. `annotate` may add to each update.
-    `deliver` may block, and raises `OSError` once the window has gone. Any other failure goes to
-    `on_failure`, and to the window.
+    number: int
+    r2: float | None
+    is_frozen: bool
+    has_stopped: bool
+
+
+class SessionState(NamedTuple):
+    """`published_as` is empty while nothing is published.
+
+    `n_refused` counts commands, so that a window sets its switches right again after each.
+    """
+
+    published_as: str
+    recorded_to: Path | None
+    policy: OutputPolicy
+    learning: LearningState | None
+    n_refused: int
+
+
+class Feed:
+    """An observer. A thread of its own packs what arrives, and hands it to `deliver`.
+
+    That gets a `SessionState` too, whenever it has changed. It may block, and raises `OSError` once
+    the window has gone. Any other failure is an alarm, and the window is told.
     """
 
     def __init__(
-        self,
-        loop: LiveLoop,
-        deliver: Callable[[Update | Frozen], None],
-        recorded: Callable[[], Array | None],
-        annotate: Callable[[Update], Update],
-        on_failure: Callable[[RtdecodeError], None],
+        self, session: "Session", deliver: Callable[[Update | Frozen | SessionState], None]
     ) -> None:
-        self._on_failure = on_failure
-        self._loop, self._deliver = loop, deliver
-        self._recorded, self._annotate = recorded, annotate
+        self._session, self._deliver = session, deliver
         self._frames: deque[tuple[Sequence[Frame], Array | None]] = deque(maxlen=_BACKLOG)
         self._samples: deque[Array] = deque(maxlen=_BACKLOG)
-        self._thinned = Thinning(loop.decoder.model.rate)
+        self._thinned = Thinning(session.loop.decoder.model.rate)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
-        loop.sinks.append(self)
-        loop.on_samples = self._samples.append
         self._thread.start()
 
+    def see_samples(self, samples: Array) -> None:
+        self._samples.append(samples)
+
     def send(self, frames: Sequence[Frame]) -> None:
-        self._frames.append((frames, self._recorded()))
+        self._frames.append((frames, self._session.recorded_pose()))
 
     def close(self) -> None:
         self._closing.set()
         self._thread.join(timeout=1)
 
     def _run(self) -> None:
-        count, last = 0, False
+        session, count, last, told = self._session, 0, False, None
         try:
             while not last:
                 last = self._closing.wait(1 / UPDATES_PER_SECOND)
+                if (state := session.state) != told and not last:
+                    self._deliver(told := state)
                 if self._frames:
-                    update = self._update()
+                    update = session.annotate(self._update())
                     if count % _UPDATES_PER_TENSOR == 0:
-                        update = replace(update, tensor=self._loop.decoder.tensor.copy("K"))
-                    if not self._delivered(self._annotate(update)):
-                        return
+                        update = replace(update, tensor=session.loop.decoder.tensor.copy("K"))
+                    for annotate in session.observers.annotate:
+                        update = annotate(update)
+                    self._deliver(update)
                     count += 1
+        except OSError:  # the window has gone
+            pass
         except Exception as error:
             failure = RtdecodeError(
                 f"The window is no longer updated, because of a fault in rtdecode ({error!r}). "
                 "Start again, and report the fault."
             )
-            self._on_failure(failure)
+            session.alarm(failure)
             with suppress(Exception):  # delivering may be what failed, and the user has been told
                 self._deliver(Frozen(str(failure)))
 
-    def _delivered(self, update: Update) -> bool:
-        try:
-            self._deliver(update)
-        except OSError:  # the window has gone
-            return False
-        return True
-
     def _update(self) -> Update:
-        loop, model = self._loop, self._loop.decoder.model
+        loop, model = self._session.loop, self._session.loop.decoder.model
         sent = [self._frames.popleft() for _ in range(len(self._frames))]
         frames = [frame for batch, _ in sent for frame in batch]
         unknown = np.full(len(model.coordinates), np.nan)
@@ -104,6 +122,6 @@ class Feed:
             latency_seconds=None if math.isnan(latency) else latency,
             skipped=loop.n_skipped,
             reason=frames[-1].reason,
-            held=loop.controls.is_held,
+            held=loop.control.hold,
             drift=loop.decoder.drift,
         )

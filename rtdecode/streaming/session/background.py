@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from rtdecode._core.errors import OutputError
-from rtdecode._core.files import PathLike, cannot_write, growing_file
+from rtdecode._core.files import PathLike, atomic_file, cannot_write, growing_file
 from rtdecode._core.frame import Frame
 from rtdecode.decoding.frame_csv import frame_lines, header_line
 
 FLUSH_SECONDS = 0.25
+
+_HANGING_SECONDS = 3.0  # a disk that takes nothing for this long does not keep a session open
+_PIECE_BYTES = 2**18
 
 Item = TypeVar("Item")
 
@@ -32,7 +35,7 @@ class BackgroundFile(ABC, Generic[Item]):
         self.failure: OutputError | None = None
         self._path, self._on_failure = path, on_failure
         self._file = growing_file(path, force)
-        self._size = 0
+        self._size = self._n_written = 0  # the bytes in whole batches, and in all
         self._items: deque[Item] = deque()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -46,9 +49,13 @@ class BackgroundFile(ABC, Generic[Item]):
 
     def close(self) -> None:
         self._closing.set()
-        if self._thread.ident:
-            self._thread.join()
-        self._file.close()
+        size = -1
+        while self._thread.is_alive() and size != (size := self._n_written):
+            self._thread.join(_HANGING_SECONDS)
+        if self._thread.is_alive():
+            self._on_failure(_hanging(self._path))
+        else:
+            self._file.close()  # in case it was never started
 
     @abstractmethod
     def _encode(self, items: list[Item], last: bool) -> bytes: ...
@@ -74,12 +81,51 @@ class BackgroundFile(ABC, Generic[Item]):
                 )
             self._items.clear()
             self._on_failure(self.failure)
+        finally:
+            self._file.close()
 
     def _write(self, data: bytes) -> None:
         rest = memoryview(data)
         while rest:
-            rest = rest[os.write(self._file.fileno(), rest) :]
+            n = os.write(self._file.fileno(), rest[:_PIECE_BYTES])
+            rest, self._n_written = rest[n:], self._n_written + n
         self._size += len(data)
+
+
+class NewestFile:
+    """A file that is replaced whole, again and again. Without a `path` it does nothing."""
+
+    def __init__(self, path: Path | None, on_failure: Callable[[OutputError], None]) -> None:
+        self._path, self._on_failure = path, on_failure
+        self._unwritten: deque[bytes] = deque(maxlen=1)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def replace_with(self, content: bytes) -> None:
+        self._unwritten.append(content)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(2 * _HANGING_SECONDS)  # one write may be under way, and one wait
+        if self._thread.is_alive():
+            self._on_failure(_hanging(self._path))
+
+    def _run(self) -> None:
+        last = False
+        while self._path and not last:
+            last = self._closing.wait(FLUSH_SECONDS)
+            if self._unwritten:
+                content = self._unwritten.pop()
+                try:
+                    with atomic_file(self._path, force=True) as file:
+                        file.write(content)
+                except OutputError as error:
+                    self._on_failure(error)
+
+
+def _hanging(path: PathLike | None) -> OutputError:
+    return OutputError(f"The end of {path} was not written, because its disk does not answer.")
 
 
 class FrameLog(BackgroundFile[Sequence[Frame]]):

@@ -1,0 +1,223 @@
+"""A reaching task on a live stream: from the amplifier to the screen and the recording."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+from rtdecode._core.channels import match_channels
+from rtdecode._core.errors import InputError, MismatchError
+from rtdecode._core.files import require_writable
+from rtdecode._core.findings import Finding
+from rtdecode._core.frame import Frame, Status
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.display import Update
+from rtdecode.model.model import Model
+from rtdecode.model.recipe import Montage
+from rtdecode.model.summary import model_warnings
+from rtdecode.recordings import task_log
+from rtdecode.recordings.operator_log import Kind
+from rtdecode.recordings.task_log import Rules
+from rtdecode.streaming.discovery import find_stream
+from rtdecode.streaming.inlet import Inlet
+from rtdecode.streaming.session import log
+from rtdecode.streaming.session.commands import Assist, Skip, Stop
+from rtdecode.streaming.session.learner_process import TaskModel
+from rtdecode.streaming.session.learning import TaskLearning
+from rtdecode.streaming.session.session import Outputs, Session
+from rtdecode.streaming.session.task_streams import TaskStreams
+from rtdecode.tasks.protocol import TaskProtocol
+from rtdecode.tasks.reach import ReachTask, first_model
+from rtdecode.tasks.scene import TaskScene
+
+_FAREWELL_SECONDS = 2.0  # for which the person sees that the task is over
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    """The arguments of `ReachTask` that a stream does not give, and the inputs to use.
+
+    Channels that are `bad` are left out of a new model, and masked for an earlier one.
+    """
+
+    stream: str
+    model: Model | None = None
+    dimensions: int | None = None
+    protocol: TaskProtocol | None = None
+    seed: int = 0
+    channels: Sequence[str] | None = None
+    bad: Collection[str] = ()
+    extra: Sequence[str] = ()
+
+
+class LiveTask:
+    """The observer that makes a `session` a task. Enter that in a `with`, and then call `open`.
+
+    The task pauses while the output is held, and stops the session soon after its protocol is
+    complete. Of `outputs`, `save` gets each model that takes over, and `publish` names the task's
+    marker stream. No frames are published, since the cursor of a task is partly the computer's.
+    """
+
+    def __init__(
+        self,
+        settings: TaskSettings,
+        outputs: Outputs,
+        on_alarm: Callable[[str], None],
+        on_entry: Callable[[log.Entry], None] = lambda entry: None,
+    ) -> None:
+        if outputs.save:
+            require_writable(outputs.save, outputs.force)
+        self._first, self._simulated = _first_model(settings, outputs.publish)
+        recorded = Outputs(record=outputs.record, force=outputs.force)
+        self.session = Session(self._first, recorded, on_alarm, on_entry)
+        self._settings, self._outputs = settings, outputs
+        self._learner: TaskLearning | None = None
+        self._n_sent, self._finished_hops = 0, 0
+
+    @property
+    def has_saved(self) -> bool:
+        """Whether there has been a model to save."""
+        return self._learner is not None and self._learner.taken is not None
+
+    @property
+    def warnings(self) -> list[str]:
+        """What should be known before relying on the model that has been saved."""
+        return model_warnings(self.task.model) if self.has_saved else []
+
+    def open(self) -> Self:
+        settings, first, session = self._settings, self._first, self.session
+        self.task = ReachTask(
+            first.channels,
+            first.rate,
+            model=first,
+            seed=settings.seed,
+            protocol=settings.protocol,
+            refitting=self._start_learner,
+        )
+        self._streams = session.enter_context(TaskStreams(self.task.rules))
+        if (name := self._outputs.publish) is not None:
+            self._streams.publish(name)
+        self.add_streams = self._streams.add_streams
+        session.observers.add(self)
+        session.live(
+            settings.stream, extra=settings.extra, marked=settings.bad, decoder=self.task.decoder
+        )
+        session.scene = replace(session.scene, shows_target=True)
+        session.recorded_pose = lambda: self.task.scene.target
+        session.controls.handle(Skip, self._skip)
+        session.controls.handle(Assist, self._assist)
+        self._noted = self.task.model
+        self._note(TaskModel.of(None, self._noted, with_file=False))
+        return self
+
+    def show_scenes(self, deliver: Callable[[TaskScene], None]) -> None:
+        """Keep the person's screen up to date. `deliver` may block, and raise `OSError`."""
+        self.session.observers.add(self.session.enter_context(closing(_Screen(self.task, deliver))))
+
+    def see_frame(self, decoder: Decoder, frame: Frame) -> None:
+        assert self._learner
+        task, session = self.task, self.session
+        task.see_frame(frame)
+        if task.model is not self._noted or decoder.guidance != session.loop.control.guidance:
+            self._note(None if task.model is self._noted else self._learner.taken)
+            self._noted = task.model
+        entries = [entry for _, entry in task.entries[self._n_sent :]]
+        self._n_sent += len(entries)
+        self._streams.send(entries, task.scene, frame.time + session.inlets[0].offset)
+        for entry in entries:
+            if isinstance(entry, task_log.Update):
+                session.log.add(Kind.UPDATE, f"{entry.described}.")
+            elif isinstance(entry, task_log.End):
+                session.log.add(Kind.STATUS, "The protocol is complete.")
+        self._finished_hops += task.is_finished
+        if self._finished_hops * task.rules.hop_seconds >= _FAREWELL_SECONDS:
+            session.controls.submit(Stop())
+
+    def annotate(self, update: Update) -> Update:
+        """Before the first model there is no level of training to draw the tensor against."""
+        if self.task.model.training.seconds:
+            return update
+        return replace(update, has_model=False, tensor=None)
+
+    def _note(self, new: TaskModel | None) -> None:
+        """For the recording: the decoder has just been given its guidance, and any new model."""
+        model = {"model_id": new.identity, "task_model": new.changes} if new else {}
+        self.session.loop.change(guidance=self.task.decoder.guidance, **model)
+
+    def _skip(self, command: Skip) -> str:
+        self.task.skip()
+        return "Skipped."
+
+    def _assist(self, command: Assist) -> str:
+        self.task.set_assistance(command.share)
+        if command.share is None:
+            return "The assistance fades by itself."
+        return f"The assistance is fixed at {command.share:.0%}, except in a test."
+
+    def _start_learner(self, first: Model, rules: Rules) -> TaskLearning:
+        source, save = self._settings.stream, self._outputs.save
+        self._learner = TaskLearning(
+            first, rules, source, self._simulated, save, self.session.alarm
+        )
+        self.session.callback(self._close_learner, self._learner)
+        return self._learner
+
+    def _close_learner(self, learner: TaskLearning) -> None:
+        if self.session.inlets and self.task.scene.phase != "finished":
+            self.session.log.add(Kind.CONTROL, "Stopped before the end of the protocol.")
+        scores = self.task.scores if self.has_saved else None
+        is_worth_noting = scores and (scores.test or not scores.is_complete)
+        learner.close((scores.verdict,) if scores and is_worth_noting else ())
+
+
+class _Screen:
+    """An observer that hands on the newest scene from a thread of its own, and drops any older."""
+
+    def __init__(self, task: ReachTask, deliver: Callable[[TaskScene], None]) -> None:
+        self._task, self._deliver = task, deliver
+        self._newest: TaskScene | None = None
+        self._has_news, self._is_closing = threading.Event(), False
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def see_frame(self, decoder: Decoder, frame: Frame) -> None:
+        self._show(self._task.scene)
+
+    def send(self, frames: Sequence[Frame]) -> None:
+        """The task itself does not see the frames that go out while no samples come."""
+        if frames[-1].status is Status.STALLED:
+            self._show(replace(self._task.scene, pause=frames[-1].reason))
+
+    def _show(self, scene: TaskScene) -> None:
+        self._newest = scene
+        self._has_news.set()
+
+    def close(self) -> None:
+        self._is_closing = True
+        self._has_news.set()
+
+    def _run(self) -> None:
+        with suppress(OSError):  # the window has gone
+            while self._has_news.wait() and not self._is_closing:
+                self._has_news.clear()
+                if self._newest:
+                    self._deliver(self._newest)
+
+
+def _first_model(settings: TaskSettings, publish: str | None) -> tuple[Model, bool]:
+    """With whether the stream is simulated."""
+    with closing(Inlet(find_stream(settings.stream, unused=publish))) as inlet:
+        description = inlet.description
+    if not description.is_numeric:
+        raise MismatchError(Finding("text_stream", name=description.name))
+    inputs = description.inputs()
+    names = inputs.names
+    if settings.channels:
+        if settings.model:
+            raise InputError("A model keeps its channels. Leave out either it or `channels`.")
+        places = match_channels(settings.channels, names, f"The stream {description.name}")
+        names = tuple(names[place] for place in places)
+    if not settings.model:
+        names = tuple(name for name in names if name not in settings.bad)
+    montage = Montage(names, description.rate, 0 if inputs.named else len(inputs.names))
+    return first_model(montage, settings.dimensions, settings.model), description.simulated
