@@ -39,6 +39,8 @@ class EventList(QPlainTextEdit):
         self.setMaximumBlockCount(MOST_LINES)
         self.setMinimumHeight(42)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        sideways = self.horizontalScrollBar()  # it would follow the end of a long line
+        sideways.valueChanged.connect(lambda: sideways.setValue(0))
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it would take the keys of the controls
         self.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
         self.viewport().setCursor(Qt.CursorShape.ArrowCursor)
