@@ -80,7 +80,7 @@ class Lines:
         match line.lower().split():
             case []:
                 return None
-            case ["hold" | "pause"]:
+            case ["hold" | "pause", *_]:
                 return Hold()
             case ["release"]:
                 return Release()

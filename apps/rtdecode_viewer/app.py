@@ -326,7 +326,8 @@ class App(Shell):
         menu.clear()
         self.add_action(menu, "&New subject", "", partial(self._change_subject, Subject()))
         menu.addSeparator()
-        for subject in workspace.subjects[::-1]:
+        simulated = [workspace.simulated] if workspace.simulated.model else []
+        for subject in [*simulated, *workspace.subjects[::-1]]:
             name = subject.model.name.replace("&", "&&") if subject.model else "No model yet"
             action = self.add_action(menu, name, "", partial(self._change_subject, subject))
             action.setCheckable(True)
@@ -335,6 +336,8 @@ class App(Shell):
     def _change_subject(self, subject: Subject) -> None:
         self.banner.hide()
         self.workspace.change_subject(subject)
+        if subject is self.workspace.simulated:
+            self.workspace.want(False, SIMULATOR_STREAM)
 
     def _toggle_lan(self) -> None:
         self.workspace.lan = not self.workspace.lan
@@ -356,13 +359,16 @@ class App(Shell):
         model = workspace.subject.model
         chosen = f"{model.name}   ·   {model.described.headline}" if model else "none"
         self.model_label.setText(self.current.own_model() or chosen)
-        self.aside.show_only(None if self._opening.running else self.current.aside())
+        aside = None if self._opening.running else self.current.aside()
+        if not (aside and aside.isVisible()):
+            self.aside.show_only(None)  # beside the last page, it could widen the window for good
         if not self._opening.running:
             self.start_page.show_step(self.current.purpose, self.current.next_step())
             page = self.current.page() or self.start_page
             if self.pages.indexOf(page) < 0:
                 self.pages.addWidget(page)
             self.pages.setCurrentWidget(page)
+        self.aside.show_only(aside)
 
 
 def main(paths: list[Path], options: dict[str, Any], lan: bool, signals: list[int]) -> None:

@@ -30,12 +30,16 @@ from rtdecode_viewer.panels.help import HelpWindow, pages
 from rtdecode_viewer.panels.pages import WaitingPage
 from rtdecode_viewer.panels.status import StatusBar
 from rtdecode_viewer.processes.messages import Step
-from rtdecode_viewer.widgets import Aside, column, row, toggle_full_screen
+from rtdecode_viewer.widgets import Aside, column, row, shortcut, toggle_full_screen
 
 RECENT_FILES = 10
 
 
 class _Pages(QStackedWidget):
+    def setCurrentWidget(self, page: QWidget | None) -> None:
+        super().setCurrentWidget(page)
+        self.updateGeometry()
+
     def minimumSizeHint(self) -> QSize:
         """The page on show decides, so a taller one takes no room from the strips below."""
         page = self.currentWidget()
@@ -78,6 +82,11 @@ class Shell(QMainWindow):
         centre.setLayout(whole)
         self.setCentralWidget(centre)
         QApplication.instance().installEventFilter(self.dashboard.reason)
+        # A dialog disables this part, so that an R meant for a file's name releases nothing.
+        shortcut(self._above_the_status, "R", self.dashboard.reason.release_button.click)
+        self.dashboard.reason.hold_button.clicked.connect(
+            lambda: self.dialog and self.dialog.activateWindow()
+        )
         self.dialog: QDialog | None = None
         self._alarm = self.up = ""
 
@@ -165,9 +174,12 @@ class Shell(QMainWindow):
         self.pages.setCurrentWidget(self.waiting)
 
     def show_report(self, path: Path, failure: str | None) -> None:
-        self.banner.tell(failure or f"Saved {path}.", trouble=bool(failure))
-        if not failure:
-            QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
+        if failure:
+            self.banner.tell(failure)
+        elif QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
+            self.banner.tell(f"Saved {path}.", trouble=False)
+        else:
+            self.banner.note(f"Saved {path}. No browser could be started, so open it yourself.")
 
     @property
     def recent(self) -> list[Path]:

@@ -155,7 +155,15 @@ def test_the_terminal_keeps_the_same_log_as_the_app(
 ):
     @contextlib.contextmanager
     def typing(on_key, on_line, means):
-        lines = ["hold", "note Sneezed, twice", "mark ch3", "max-speed 20", "release", "stop"]
+        lines = [
+            "hold",
+            "note Sneezed, twice",
+            "mark ch3",
+            "unmark ch3",
+            "max-speed 20",
+            "release",
+            "stop",
+        ]
         clock.start(lambda: [(clock.sleep(0.4), on_line(line)) for line in lines])
         yield
 
@@ -163,10 +171,11 @@ def test_the_terminal_keeps_the_same_log_as_the_app(
     monkeypatch.setattr("rtdecode_cli.standard_input.listening", typing)
     assert cli("live", model_path, "--stream", name, "--record", "a.xdf")[0] == 0
     labels = [event.label for event in rtdecode.read_recording(tmp_path / "a.xdf").events]
-    assert labels[-7:-1] == [
+    assert labels[-8:-1] == [
         "control: Held.",
         "note: Sneezed, twice",
         'marked bad: ["ch3"]',
+        "marked bad: []",
         "control: Output: max speed 20.",
         "control: Released.",
         "control: Stopped.",

@@ -137,6 +137,7 @@ def test_calibrate(app, qtbot, until, click, rig, model_path, tmp_path):
     until(lambda: app.live.state)
     again.play()
     until(lambda: "OK" in state(app) and arm(app).sum() > 1500)
+    assert app.width() == 1366
     assert app.dashboard.history.scene.channels == session.channels[1:]
     assert np.isfinite(app.dashboard.history.recorded[-1]).all()
 

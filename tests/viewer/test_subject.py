@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PyQt5.QtCore import Qt
+from PyQt5.QtCore import Qt, QTimer
+from PyQt5.QtWidgets import QDialog
 
 import rtdecode
+from rtdecode.streaming.session.commands import Release
 from rtdecode_viewer.modes.subject import KnownModel
 from support import changed, unique
 from window import close_as_the_user, logged, state
@@ -55,6 +57,44 @@ def test_publishing_begins_held_within_limits_that_were_set_before(
         click(live.start_button)
         until(lambda: not app.busy)
         live.record.setChecked(False)
+
+
+def test_release_waits_for_a_typed_limit_and_no_dialog_or_menu_comes_in_the_way(
+    app, qapp, qtbot, until, click, opened, rig, calibration, model_path
+):
+    live, strip, sent = app.live, app.dashboard.reason, []
+    rig(calibration).play()
+    opened(model_path)
+    click(live.start_button)
+    until(lambda: "OK" in state(app))
+    strip.commanded.connect(sent.append)
+    app.file_menu.popup(app.pos())
+    on_hold = strip.hold_button.mapToGlobal(strip.hold_button.rect().center())
+    qtbot.mousePress(app.file_menu, Qt.LeftButton, pos=app.file_menu.mapFromGlobal(on_hold))
+    app.file_menu.close()
+    until(lambda: "Held" in state(app))
+
+    def type_past_the_dialog():
+        qapp.setActiveWindow(app)
+        qtbot.keyClicks(app, "arm")
+        app.dialog.reject()
+
+    QTimer.singleShot(50, type_past_the_dialog)
+    app.run_dialog(QDialog(app))
+    assert Release() not in sent
+
+    for typed in (500, 50):  # the first is what the field showed while the limit was off
+        speed = live.limits.fields["max_speed"]
+        qapp.setActiveWindow(app)
+        speed.setFocus()
+        speed.selectAll()
+        qtbot.keyClicks(speed, str(typed))
+        click(strip.release_button)
+        until(lambda: "OK" in state(app))
+        assert live.state.policy.max_speed == typed
+        assert f"max speed {typed}." in live.log.list.lines[-2]
+        click(strip.hold_button)
+        until(lambda: "Held" in state(app))
 
 
 def test_another_subject_starts_afresh_and_the_first_keeps_all(

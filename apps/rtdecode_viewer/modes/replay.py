@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PyQt5.QtCore import QTimer
+from PyQt5.QtGui import QTextCursor
 from PyQt5.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from rtdecode.decoding.display import Review
@@ -87,6 +88,7 @@ class ReplayMode(Mode):
         shortcut(self, "L", self.loop.toggle)
         workspace.model_replaced.connect(self.unload)
         workspace.recorded.connect(self._forget)
+        workspace.subject_changed.connect(self._forget_if_anothers)
         self._refresh()
 
     @property
@@ -224,6 +226,7 @@ class ReplayMode(Mode):
         )
         self.events.clear()
         self.events.add_lines((_clock(m.seconds)[:-1], m.kind, m.text) for m in self._listed)
+        self.events.moveCursor(QTextCursor.MoveOperation.Start)
 
     def _ask_for_report(self) -> None:
         assert self.path and self._workspace.subject.model  # noqa: PT018
@@ -242,6 +245,12 @@ class ReplayMode(Mode):
         if self.path:
             self._shell.banner.hide()
             self.load(self.path, options)
+
+    def _forget_if_anothers(self) -> None:
+        """A file that was opened stays, so that a second model can be tried on it."""
+        recorded = {path for each in self._workspace.subjects for path in each.recordings}
+        if self.path and self.path.resolve() in recorded:
+            self._forget()
 
     def _forget(self) -> None:
         """So that the start page offers the recording that has just been made."""

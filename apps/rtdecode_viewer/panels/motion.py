@@ -28,7 +28,7 @@ class MotionPanel(QWidget):
         super().__init__()
         self.unseen: list[str] = []
         self.arm, self._singles = ArmPanel(bare=True), canvas()
-        self._nothing = label("No motion stream is chosen.", "muted", wrap=True)
+        self._nothing = label("No movement is being received.", "muted", wrap=True)
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._stack = QStackedWidget()
         for view in (self._nothing, self.arm, self._singles):

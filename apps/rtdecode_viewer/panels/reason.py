@@ -1,8 +1,8 @@
 """Why the frames are not ok, the masked channels, and the operator's hold."""
 
 from PyQt5.QtCore import QEvent, QObject, Qt, pyqtSignal
-from PyQt5.QtGui import QKeyEvent
-from PyQt5.QtWidgets import QLabel, QWidget
+from PyQt5.QtGui import QKeyEvent, QMouseEvent
+from PyQt5.QtWidgets import QApplication, QLabel, QWidget
 
 from rtdecode._core.frame import USUAL_REASONS, Status
 from rtdecode.decoding.display import Scene, Update
@@ -39,7 +39,7 @@ class ReasonStrip(QWidget):
         self.hold_button.setToolTip("Keep the pose still (H or F12, even while typing)")
         self.hold_button.setStyleSheet(_HOLD_STYLE)
         self.hold_button.setFixedSize(170, 58)
-        self.release_button = button("Release (R)", lambda: self.commanded.emit(Release()), "R")
+        self.release_button = button("Release (R)", self._release)
         self.release_button.setFixedHeight(58)
         words = column(None, self.message, self.remedy, self.masked, None)
         words.setSpacing(0)
@@ -52,13 +52,23 @@ class ReasonStrip(QWidget):
         self.hide()
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        """As the application's filter, it hears the hold's keys in any field, menu or dialog."""
+        """As the application's filter, it hears a hold in any field, menu or dialog."""
+        is_hold, button = False, self.hold_button
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
             is_for_menu = event.modifiers() & Qt.KeyboardModifier.AltModifier
             is_hold = event.key() in (Qt.Key.Key_H, Qt.Key.Key_F12) and not is_for_menu
-            if is_hold and self.hold_button.isVisible():
-                self.commanded.emit(Hold())
+        elif isinstance(event, QMouseEvent) and event.type() == QEvent.Type.MouseButtonPress:
+            is_on_button = button.rect().contains(button.mapFromGlobal(event.globalPos()))
+            is_hold = is_on_button and QApplication.activePopupWidget() is not None
+        if is_hold and button.isVisible():
+            self.commanded.emit(Hold())
         return False
+
+    def _release(self) -> None:
+        """A limit that is being typed takes effect first."""
+        if field := QApplication.focusWidget():
+            field.clearFocus()
+        self.commanded.emit(Release())
 
     def set_scene(self, scene: Scene) -> None:
         for line in (self.message, self.remedy, self.masked):

@@ -88,6 +88,7 @@ class LimitsPanel(QWidget):
         super().__init__()
         self.fields: dict[str, QDoubleSpinBox] = {}
         self.boxes: dict[str, QCheckBox] = {}
+        self._typed_in: set[str] = set()
         grid = QGridLayout()
         grid.setVerticalSpacing(3)
         for i, (name, number) in enumerate(_NUMBERS.items()):
@@ -96,11 +97,11 @@ class LimitsPanel(QWidget):
             field.setRange(number.lowest, number.highest)
             field.setSingleStep(number.step)
             field.setSuffix(number.suffix)
-            field.setValue(number.first or 0)
             field.setKeyboardTracking(False)
             field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
             field.valueChanged.connect(partial(self._tell, name))
-            field.editingFinished.connect(field.clearFocus)  # so that R releases again
+            field.editingFinished.connect(partial(self._finish_editing, name))
+            field.lineEdit().textEdited.connect(lambda text, name=name: self._typed_in.add(name))
             title = label(number.title) if number.first is None else self._box(name, number.title)
             grid.addWidget(title, i, 0)
             grid.addWidget(field, i, 1)
@@ -109,6 +110,10 @@ class LimitsPanel(QWidget):
         self.setLayout(column(label("OUTPUT LIMITS", "heading"), grid))
 
     def set_model(self, unit: str, has_bones: bool, has_gate: bool) -> None:
+        for name, field in self.fields.items():
+            field.blockSignals(True)
+            field.setValue(_NUMBERS[name].first or 0)
+            field.blockSignals(False)
         self.fields["max_speed"].setSuffix(f" {unit or 'units'}/s")
         self.boxes["keep_bones"].setVisible(has_bones)
         self.boxes["gate"].setVisible(has_gate)
@@ -122,6 +127,13 @@ class LimitsPanel(QWidget):
                 field.blockSignals(True)
                 field.setValue(value * _NUMBERS[name].shown_times)
                 field.blockSignals(False)
+
+    def _finish_editing(self, name: str) -> None:
+        """Typing the number that is already there turns its limit on too."""
+        if name in self._typed_in:
+            self._typed_in.remove(name)
+            self._tell(name, self.fields[name].value())
+        self.fields[name].clearFocus()  # so that R releases again
 
     def _box(self, name: str, text: str) -> QCheckBox:
         box = self.boxes[name] = QCheckBox(text)

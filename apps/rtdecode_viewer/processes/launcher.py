@@ -22,6 +22,7 @@ from rtdecode_viewer.processes.messages import Picture, Ready
 if TYPE_CHECKING:
     from rtdecode.streaming.session.controls import Controls, MeansOfHolding
 
+_KILLED = -9  # by SIGKILL, so its last words tell nothing
 _START_SECONDS = 60.0
 _CLOSE_SECONDS, _PICTURE_SECONDS = 2.0, 20.0
 
@@ -150,6 +151,7 @@ class Window:
         cause = ""
         if isinstance(error, CrashError):
             self._log, cause = error.log, f"{last_line(error.log)}; exit code {error.exit_code}"
+            cause = "it was killed" if error.exit_code == _KILLED else cause
         elif error:
             self._log = cause = str(error)
         self._opened_or_ended.set()

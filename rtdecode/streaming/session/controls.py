@@ -185,7 +185,9 @@ class Controls:
     def _lost(self, means: "MeansOfHolding", cause: str) -> None:
         news = f"{means.name} crashed ({cause})."
         if self.is_publishing and not any(each.is_left for each in self._means):
-            self.submit(Hold(f"{news} Nothing else could hold the output, so it is held."))
+            self.submit(
+                Hold(f"{news} Nothing else could hold the output, so it is held. Start again.")
+            )
         else:
             self._log.alarm(news)
 

@@ -125,6 +125,7 @@ class Journal:
         self._add, self._loop, self._faults = add, loop, LastingFaults(add, "Masked. ")
         self._status, self._n_frames = Status.WARMING_UP, 0
         self._reasons_given: set[str] = set()
+        self._marked: set[str] = set()
         self._is_in_trouble = self._has_advised = False
 
     def send(self, frames: Sequence[Frame]) -> None:
@@ -134,9 +135,14 @@ class Journal:
             self._see_change(status, frames[-1].reason)
         if self._n_frames % _LOOK_EVERY:
             return
-        decoder, marked = self._loop.decoder, self._loop.control.marked or ()
+        decoder = self._loop.decoder
         if status in (Status.OK, Status.HELD, Status.BAD_CHANNELS):  # else no channel is to blame
             faults = decoder.faults if frames[-1].masked else {}
+            # A channel stays masked for a moment after its mark is taken away.
+            marked = self._marked = {
+                *(self._loop.control.marked or ()),
+                *(self._marked & set(faults)),
+            }
             self._faults.see(
                 {c: why for c, why in faults.items() if c not in marked}, time.monotonic()
             )
