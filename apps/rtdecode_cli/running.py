@@ -46,7 +46,7 @@ def run_session(
     `details` take the place of the usual figures in the status line.
     """
     from rtdecode._core.words import listed
-    from rtdecode.quality.drift import UPDATE_DUE_ABOVE
+    from rtdecode.checks.drift import UPDATE_DUE_ABOVE
     from rtdecode.recordings.operator_log import MARKED_BY_HAND
 
     for note in session.notes:

@@ -9,6 +9,10 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Status
 from rtdecode._core.jit import in_place, inlined
 from rtdecode._core.state import Scalars, copy_into, unpinned
+from rtdecode.checks.clock import forward_time
+from rtdecode.checks.latch import Latch
+from rtdecode.checks.lost_importance import LostImportance, intact_share
+from rtdecode.checks.novelty import NoveltyCheck, familiarity
 from rtdecode.decoding.confidence import Confidence, confidence_in
 from rtdecode.decoding.cursor import CursorStage, move_cursor
 from rtdecode.decoding.front_stages import GAP, OK, STATUSES, FrontStages, make_bin
@@ -21,10 +25,6 @@ from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.dynamics import Memory, recall
 from rtdecode.predictors.layout import is_flat, readout_of
 from rtdecode.predictors.readout import Readout, read_out, take_bin
-from rtdecode.quality.clock import forward_time
-from rtdecode.quality.latch import Latch
-from rtdecode.quality.lost_importance import LostImportance, intact_share
-from rtdecode.quality.novelty import NoveltyCheck, familiarity
 
 BAD_CHANNELS = STATUSES.index(Status.BAD_CHANNELS)
 UNFAMILIAR = STATUSES.index(Status.UNFAMILIAR)

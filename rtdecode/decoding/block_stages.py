@@ -7,10 +7,10 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import unpinned
+from rtdecode.checks.windows import WindowMeter, add_block
 from rtdecode.decoding.front_stages import FrontStages
 from rtdecode.features.alignment import take_mean
 from rtdecode.features.mains import MainsTracker, follow_mains
-from rtdecode.quality.windows import WindowMeter, add_block
 
 
 class Block(NamedTuple):

@@ -11,6 +11,8 @@ from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import USUAL_REASONS, Frame, Status
 from rtdecode._core.state import Pinned
+from rtdecode.checks.samples import FAULTS
+from rtdecode.checks.warm_up import compile_rig_checks
 from rtdecode.decoding.back_stages import (
     BAD_TIMESTAMPS,
     END_OF_BLOCK,
@@ -29,8 +31,6 @@ from rtdecode.decoding.front_stages import OK
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.predictors.layout import is_flat, output_slices
-from rtdecode.quality.channel_faults import FAULTS
-from rtdecode.quality.warm_up import compile_rig_checks
 from rtdecode.recordings.controls import Guidance
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)

@@ -8,13 +8,13 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import Pinned, Scalars, copy_into, doubles, unpinned
-from rtdecode.model.model import Model
-from rtdecode.quality.drift import (
+from rtdecode.checks.drift import (
     DriftTracker,
     MovementDetector,
     add_to_mean,
     is_moving,
 )
+from rtdecode.model.model import Model
 
 _MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
 

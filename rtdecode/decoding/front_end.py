@@ -15,6 +15,12 @@ from numpy.typing import ArrayLike
 from rtdecode._core.arrays import Array, as_numbers, require_shape
 from rtdecode._core.frame import Status
 from rtdecode._core.state import Pinned
+from rtdecode.checks.arbiter import RigModel, RigMonitor
+from rtdecode.checks.clock import ClockMonitor
+from rtdecode.checks.imputation import Imputation, Imputer
+from rtdecode.checks.repeats import RepeatDetector
+from rtdecode.checks.samples import ChannelLimits, ChannelMonitor
+from rtdecode.checks.windows import Window, WindowMeter
 from rtdecode.decoding.block_stages import Block, measure_block
 from rtdecode.decoding.front_stages import (
     OK,
@@ -31,12 +37,6 @@ from rtdecode.features.ring import RingBuffer, hop_end
 from rtdecode.features.sliding import SlidingTensor
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
-from rtdecode.quality.channel_faults import ChannelLimits, ChannelMonitor
-from rtdecode.quality.clock import ClockMonitor
-from rtdecode.quality.imputation import Imputation, Imputer
-from rtdecode.quality.repeats import RepeatDetector
-from rtdecode.quality.rig import RigModel, RigMonitor
-from rtdecode.quality.windows import Window, WindowMeter
 
 
 class Hop(NamedTuple):

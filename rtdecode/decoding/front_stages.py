@@ -6,13 +6,13 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Status
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import Scalars, copy_into, unpinned
+from rtdecode.checks.clock import NO_BREAK, ClockMonitor, check_clock
+from rtdecode.checks.repeats import RepeatDetector, is_repeated
+from rtdecode.checks.samples import ChannelMonitor, check_power, check_samples
 from rtdecode.features.alignment import Aligner, align
 from rtdecode.features.blocks import FeatureBlocks, compute_features
 from rtdecode.features.ring import RingBuffer, fill
 from rtdecode.features.sliding import SlidingTensor
-from rtdecode.quality.channel_faults import ChannelMonitor, check_power, check_samples
-from rtdecode.quality.clock import NO_BREAK, ClockMonitor, check_clock
-from rtdecode.quality.repeats import RepeatDetector, is_repeated
 
 STATUSES = tuple(Status)  # compiled code knows a status by its index
 OK = STATUSES.index(Status.OK)

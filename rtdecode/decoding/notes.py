@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from rtdecode._core.findings import code_of
 from rtdecode._core.words import listed
-from rtdecode.quality.drift import update_advice
+from rtdecode.checks.drift import update_advice
 
 _REASONS_SHOWN = 3
 

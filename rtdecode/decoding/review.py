@@ -8,12 +8,12 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Frame
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.targets import TargetSpec
+from rtdecode.checks.samples import FAULTS, NOT_FINITE
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.display import Review, Scene, Thinning
 from rtdecode.decoding.offline import Decoded, decode
 from rtdecode.decoding.true_time import Slots, event_marks, fault_marks
 from rtdecode.model.model import Model
-from rtdecode.quality.channel_faults import FAULTS, NOT_FINITE
 from rtdecode.recordings.operator_log import MARKED_BY_HAND
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, point_targets

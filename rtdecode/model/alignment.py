@@ -7,8 +7,8 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.parts import Part, Shape
-from rtdecode.quality.channel_faults import NO_LIMIT
-from rtdecode.quality.rig import RigModel
+from rtdecode.checks.arbiter import RigModel
+from rtdecode.checks.samples import NO_LIMIT
 
 
 @dataclass(frozen=True, eq=False)

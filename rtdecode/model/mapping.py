@@ -9,12 +9,12 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.parts import Part, Range, Seconds, Shape
 from rtdecode._core.targets import TargetSpec
+from rtdecode.checks.drift import DriftModel
+from rtdecode.checks.imputation import Imputer
+from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.model.heads import Head
 from rtdecode.model.movement import Movement
 from rtdecode.predictors.base import Predictor
-from rtdecode.quality.drift import DriftModel
-from rtdecode.quality.imputation import Imputer
-from rtdecode.quality.novelty import NoveltyDetector
 
 SomeHead = TypeVar("SomeHead", bound=Head)
 

@@ -10,9 +10,9 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.channels import match_channels, names_by_position, require_rate
 from rtdecode._core.limits import require_signal, require_tensor
 from rtdecode._core.parts import Part, Sizes
+from rtdecode.checks.settings import ChannelChecks, ClockChecks, Hysteresis, RigChecks
 from rtdecode.features.design import FilterDesign
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.quality.settings import ChannelChecks, ClockChecks, Hysteresis, RigChecks
 
 
 @dataclass(frozen=True)

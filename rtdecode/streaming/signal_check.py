@@ -9,7 +9,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Frame, Status
 from rtdecode._core.progress import Progress, no_progress
-from rtdecode.quality.remedies import in_runs, with_remedies
+from rtdecode.checks.remedies import in_runs, with_remedies
 
 if TYPE_CHECKING:  # a window reads the findings, and need not wait for the decoder to be imported
     from rtdecode.decoding.decoder import Decoder

@@ -6,15 +6,15 @@ import numpy as np
 from scipy import fft
 
 from rtdecode._core.arrays import Array
-from rtdecode.features.design import MIN_REFERENCE_CHANNELS
-from rtdecode.quality.channel_faults import (
+from rtdecode.checks.samples import (
     FAULTS,
     NO_LIMIT,
     ChannelLimits,
     ChannelMonitor,
     check_samples,
 )
-from rtdecode.quality.settings import JUMP_MARGIN, LEAST_LEVEL_LIMIT, PLAUSIBLE_JUMP, ChannelChecks
+from rtdecode.checks.settings import JUMP_MARGIN, LEAST_LEVEL_LIMIT, PLAUSIBLE_JUMP, ChannelChecks
+from rtdecode.features.design import MIN_REFERENCE_CHANNELS
 from rtdecode.streaming.scope import referenced
 from rtdecode.streaming.signal_display import Quality
 

@@ -5,15 +5,15 @@ import numpy as np
 from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.scores import moves
 from rtdecode._core.state import doubles
-from rtdecode.model.mapping import ErrorModel
-from rtdecode.quality.drift import (
+from rtdecode.checks.drift import (
     DriftModel,
     MovementDetector,
     believable_shift,
     is_moving,
     least_movement,
 )
-from rtdecode.quality.spectra import SpectraModel
+from rtdecode.checks.spectra import SpectraModel
+from rtdecode.model.mapping import ErrorModel
 from rtdecode.training.examples import Examples
 from rtdecode.training.rig_model import fit_spectra_model
 

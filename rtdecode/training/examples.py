@@ -14,11 +14,11 @@ from rtdecode._core.progress import Progress, part
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import moves
 from rtdecode._core.targets import TargetSpec
+from rtdecode.checks.novelty import summaries_of
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
-from rtdecode.quality.novelty import summaries_of
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.labels.stillness import without_noise
 

@@ -9,11 +9,11 @@ from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.progress import Progress
 from rtdecode._core.rows import Rows, by_lag
 from rtdecode._core.scores import moves
+from rtdecode.checks.imputation import Imputer
 from rtdecode.model.mapping import Importance
 from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.predictors.projection import ProjectedExpansion
 from rtdecode.predictors.scaling import Scaled
-from rtdecode.quality.imputation import Imputer
 from rtdecode.training.examples import Examples
 from rtdecode.training.imputer import each_from_the_others, imputer_for
 

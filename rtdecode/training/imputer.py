@@ -4,7 +4,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
-from rtdecode.quality.imputation import Imputer
+from rtdecode.checks.imputation import Imputer
 from rtdecode.training.components import principal_loadings
 
 FACTORS = 128

@@ -10,9 +10,9 @@ from rtdecode._core.findings import code_of
 from rtdecode._core.frame import Status
 from rtdecode._core.progress import Stages, no_stages
 from rtdecode._core.scores import mean_r, moves
+from rtdecode.checks.drift import UPDATE_DUE_ABOVE
 from rtdecode.decoding.offline import decode, inputs_of
 from rtdecode.model.model import Model
-from rtdecode.quality.drift import UPDATE_DUE_ABOVE
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.updating import update
 

@@ -14,11 +14,11 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Progress
 from rtdecode._core.state import singles
+from rtdecode.checks.correlations import GROUP_SIZE
+from rtdecode.checks.windows import Window
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
-from rtdecode.quality.correlations import GROUP_SIZE
-from rtdecode.quality.windows import Window
 from rtdecode.recordings.fingerprints import fingerprints
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.samples import only_rows

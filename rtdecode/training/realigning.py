@@ -15,10 +15,10 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.frame import Status
 from rtdecode._core.progress import Progress, no_progress
+from rtdecode.checks.arbiter import RigModel
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.model import Model
-from rtdecode.quality.rig import RigModel
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.survey import survey
 

@@ -9,11 +9,11 @@ from scipy import ndimage
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.state import doubles
+from rtdecode.checks.factor_model import FactorModel
+from rtdecode.checks.levels import SPANS, LevelModel
+from rtdecode.checks.spectra import SpectraCheck, SpectraModel, score_spectra
+from rtdecode.checks.wiring import WiringModel, row_mismatch
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
-from rtdecode.quality.factor_model import FactorModel
-from rtdecode.quality.levels import SPANS, LevelModel
-from rtdecode.quality.spectra import SpectraCheck, SpectraModel, score_spectra
-from rtdecode.quality.wiring import WiringModel, row_mismatch
 from rtdecode.training.components import principal_loadings
 from rtdecode.training.observations import Windows
 

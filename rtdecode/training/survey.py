@@ -10,13 +10,13 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Progress, no_progress, part
 from rtdecode._core.words import listed
+from rtdecode.checks.arbiter import RigModel
+from rtdecode.checks.gain import GainTracker
+from rtdecode.checks.samples import FAULTS, FLAT, NOT_FINITE
+from rtdecode.checks.settings import JUMP_MARGIN, LEAST_LEVEL_LIMIT, PLAUSIBLE_JUMP
+from rtdecode.checks.wiring import WiringCheck, compare_wiring
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
-from rtdecode.quality.channel_faults import FAULTS, FLAT, NOT_FINITE
-from rtdecode.quality.gain import GainTracker
-from rtdecode.quality.rig import RigModel
-from rtdecode.quality.settings import JUMP_MARGIN, LEAST_LEVEL_LIMIT, PLAUSIBLE_JUMP
-from rtdecode.quality.wiring import WiringCheck, compare_wiring
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.observations import (
     Hops,

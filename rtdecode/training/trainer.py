@@ -13,6 +13,8 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, require_type
 from rtdecode._core.progress import Stages, no_stages, part
 from rtdecode._core.targets import TargetSpec
+from rtdecode.checks.imputation import Imputer
+from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.estimators.choosing import Choice
 from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.methods import find_method
@@ -25,8 +27,6 @@ from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import RELIABLE_SECONDS, Provenance
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.predictors.dynamics import Dynamics
-from rtdecode.quality.imputation import Imputer
-from rtdecode.quality.novelty import NoveltyDetector
 from rtdecode.recordings.fingerprints import seen_share
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, read_task_log

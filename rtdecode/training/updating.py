@@ -12,9 +12,9 @@ from rtdecode._core.findings import Finding
 from rtdecode._core.progress import Progress, Stages, no_stages
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score
 from rtdecode._core.words import listed
+from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.decoding.offline import decode, inputs_of
 from rtdecode.model.model import Model
-from rtdecode.quality.novelty import NoveltyDetector
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task

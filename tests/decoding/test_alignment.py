@@ -10,7 +10,7 @@ import rtdecode
 from rtdecode import Decoder, Simulation
 from rtdecode._core.progress import no_stages
 from rtdecode._core.scores import centred_r2, mean_score
-from rtdecode.quality.drift import UPDATE_DUE_ABOVE
+from rtdecode.checks.drift import UPDATE_DUE_ABOVE
 from rtdecode.training.trainer import Options, Trainer
 from support import CHANNELS, RATE, changed, columns
 

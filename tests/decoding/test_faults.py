@@ -5,9 +5,9 @@ import pytest
 
 from rtdecode import Decoder
 from rtdecode._core.errors import MismatchError
+from rtdecode.checks.clock import NO_BREAK, ClockMonitor, check_clock
+from rtdecode.checks.settings import ClockChecks
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.quality.clock import NO_BREAK, ClockMonitor, check_clock
-from rtdecode.quality.settings import ClockChecks
 from support import RATE, changed, columns, decode, statuses_between, unlimited
 
 

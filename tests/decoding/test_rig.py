@@ -11,9 +11,9 @@ from faults import FAULTS, GAIN_FAULTS
 from rtdecode import Decoder
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.scores import mean_r
-from rtdecode.quality.latch import Latch, set_latch
-from rtdecode.quality.settings import Hysteresis
-from rtdecode.quality.swaps import SwapCheck
+from rtdecode.checks.latch import Latch, set_latch
+from rtdecode.checks.settings import Hysteresis
+from rtdecode.checks.swaps import SwapCheck
 from support import changed, columns, decode, statuses_between
 
 N, RATE = 32, 1000

@@ -8,7 +8,7 @@ import pytest
 import rtdecode
 from rtdecode import Decoder
 from rtdecode._core.errors import InputError, MismatchError
-from rtdecode.quality.rig import RigModel
+from rtdecode.checks.arbiter import RigModel
 from support import CHANNELS, RATE, assert_same_frames, changed, columns, decode, unlimited
 
 SWAP = 6010  # samples: in the middle of a hop

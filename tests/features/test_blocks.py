@@ -9,11 +9,11 @@ from scipy import signal as dsp
 import rtdecode
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError
+from rtdecode.checks.arbiter import RigModel
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.evaluation.report import write_report
 from rtdecode.features.settings import BLOCKS, FeatureSettings
 from rtdecode.model.recipe import Montage, Recipe
-from rtdecode.quality.rig import RigModel
 from support import columns, decode, unlimited
 
 

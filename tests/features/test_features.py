@@ -7,13 +7,13 @@ from scipy import signal as dsp
 from rtdecode._core import elementary
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError
+from rtdecode.checks.imputation import Imputer
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features import filterbank, median
 from rtdecode.features.design import Bands
 from rtdecode.features.ring import RingBuffer, fill
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.recipe import Montage, Recipe
-from rtdecode.quality.imputation import Imputer
 
 DEFAULT = FeatureSettings()
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import rtdecode
-from rtdecode.quality.channel_faults import FAULTS
-from rtdecode.quality.remedies import REMEDIES, in_runs
+from rtdecode.checks.remedies import REMEDIES, in_runs
+from rtdecode.checks.samples import FAULTS
 from rtdecode.recordings.events import Event
 from rtdecode.recordings.operator_log import LOG_STREAM, with_marks
 from rtdecode.streaming.scope import referenced

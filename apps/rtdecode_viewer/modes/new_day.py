@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QWidget
 
-from rtdecode.quality.remedies import in_runs
+from rtdecode.checks.remedies import in_runs
 from rtdecode.streaming.signal_check import Check
 from rtdecode_viewer import theme
 from rtdecode_viewer.modes.calibrate import colour_of

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from PyQt5.QtWidgets import QDialog, QTextBrowser, QWidget
 
 from rtdecode._core.frame import USUAL_REASONS, Status
-from rtdecode.quality.remedies import REMEDIES
+from rtdecode.checks.remedies import REMEDIES
 from rtdecode_viewer.widgets import button, column, row
 
 _JOBS = {

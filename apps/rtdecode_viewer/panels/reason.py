@@ -5,9 +5,9 @@ from PyQt5.QtGui import QKeyEvent, QMouseEvent
 from PyQt5.QtWidgets import QApplication, QLabel, QWidget
 
 from rtdecode._core.frame import USUAL_REASONS, Status
+from rtdecode.checks.drift import update_advice
+from rtdecode.checks.remedies import by_cause, with_remedies
 from rtdecode.decoding.display import Scene, Update
-from rtdecode.quality.drift import update_advice
-from rtdecode.quality.remedies import by_cause, with_remedies
 from rtdecode.recordings.operator_log import MARKED_BY_HAND
 from rtdecode.streaming.session.commands import Hold, Release
 from rtdecode_viewer import theme

@@ -9,8 +9,8 @@ from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QCheckBox, QComboBox, QFrame, QScrollBar, QWidget
 
 from rtdecode._core.words import listed
+from rtdecode.checks.remedies import by_cause, in_runs, with_remedies
 from rtdecode.evaluation.layout import electrode_layout
-from rtdecode.quality.remedies import by_cause, in_runs, with_remedies
 from rtdecode.streaming.signal_display import (
     PASS_BANDS,
     REFERENCES,

@@ -3,7 +3,7 @@
 from PyQt5.QtWidgets import QFrame, QWidget
 
 from rtdecode._core.frame import Status
-from rtdecode.quality.drift import UPDATE_DUE_ABOVE
+from rtdecode.checks.drift import UPDATE_DUE_ABOVE
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.history import History
 from rtdecode_viewer.widgets import column, label, row

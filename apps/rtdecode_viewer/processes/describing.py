@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from rtdecode.quality.remedies import in_runs
+from rtdecode.checks.remedies import in_runs
 from rtdecode_viewer.processes.messages import Scored, Trained
 
 if TYPE_CHECKING:

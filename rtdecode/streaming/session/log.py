@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from rtdecode._core.frame import Frame, Status
-from rtdecode.quality.drift import update_advice
-from rtdecode.quality.remedies import by_cause
+from rtdecode.checks.drift import update_advice
+from rtdecode.checks.remedies import by_cause
 from rtdecode.recordings.operator_log import Kind, shown
 from rtdecode.streaming import lsl
 

@@ -6,6 +6,8 @@ from importlib.metadata import version
 import numpy as np
 
 from rtdecode._core.targets import TargetSpec
+from rtdecode.checks.imputation import Imputer
+from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.heads import CursorHead
@@ -16,8 +18,6 @@ from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.predictors.linear import LinearMap
-from rtdecode.quality.imputation import Imputer
-from rtdecode.quality.novelty import NoveltyDetector
 from rtdecode.recordings.task_log import point_targets
 from rtdecode.training.intent.labels import USUAL_DELAY_SECONDS
 from rtdecode.training.intent.loop_tuning import FIRST_GUESS

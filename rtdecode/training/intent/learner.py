@@ -9,12 +9,12 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.progress import no_progress
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score, moves
+from rtdecode.checks.drift import DriftModel, least_movement
+from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.model.heads import CursorHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.provenance import RELIABLE_SECONDS, Provenance
-from rtdecode.quality.drift import DriftModel, least_movement
-from rtdecode.quality.novelty import NoveltyDetector
 from rtdecode.recordings.task_log import Rules, Screens
 from rtdecode.training.drift import mean_features
 from rtdecode.training.examples import Examples, examples_of

@@ -8,11 +8,11 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Frame, Status
+from rtdecode.checks.arbiter import RigModel
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.front_end import Measurements
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.model import Model
-from rtdecode.quality.rig import RigModel
 from rtdecode.training.observations import Hops, Windows
 from rtdecode.training.realigning import before_correction, no_stricter
 from rtdecode.training.survey import bad_channels, fit_alignment

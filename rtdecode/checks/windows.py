@@ -7,7 +7,7 @@ import numpy as np
 from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import copy_into
-from rtdecode.quality.correlations import (
+from rtdecode.checks.correlations import (
     CorrelationMeter,
     Correlations,
     mean_over_blocks,

@@ -16,24 +16,24 @@ from rtdecode._core.findings import Finding
 from rtdecode._core.frame import Status
 from rtdecode._core.parts import Part
 from rtdecode._core.state import Pinned
-from rtdecode.features.design import MIN_REFERENCE_CHANNELS
-from rtdecode.quality.channel_faults import (
+from rtdecode.checks.gain import GainTracker
+from rtdecode.checks.latch import Latch, set_latch
+from rtdecode.checks.levels import LevelModel
+from rtdecode.checks.masking import Masks, mask_for_spectra, mask_for_wiring
+from rtdecode.checks.rewirings import swap
+from rtdecode.checks.samples import (
     BRIDGED,
     FAULTS,
     GAIN_CHANGED,
     UNLIKE_TRAINING,
     UNPLUGGED,
 )
-from rtdecode.quality.gain import GainTracker
-from rtdecode.quality.latch import Latch, set_latch
-from rtdecode.quality.levels import LevelModel
-from rtdecode.quality.masking import Masks, mask_for_spectra, mask_for_wiring
-from rtdecode.quality.rewirings import swap
-from rtdecode.quality.settings import Hysteresis, RigChecks
-from rtdecode.quality.spectra import SpectraCheck, SpectraModel
-from rtdecode.quality.swaps import NO_PAIR, SwapCheck
-from rtdecode.quality.windows import Window
-from rtdecode.quality.wiring import WiringCheck, WiringModel
+from rtdecode.checks.settings import Hysteresis, RigChecks
+from rtdecode.checks.spectra import SpectraCheck, SpectraModel
+from rtdecode.checks.swaps import NO_PAIR, SwapCheck
+from rtdecode.checks.windows import Window
+from rtdecode.checks.wiring import WiringCheck, WiringModel
+from rtdecode.features.design import MIN_REFERENCE_CHANNELS
 
 _RECOVERED_SECONDS = 1.0
 

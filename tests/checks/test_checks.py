@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from rtdecode.quality.correlations import groups
-from rtdecode.quality.drift import DriftTracker, MovementDetector, add_to_mean, is_moving
-from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
-from rtdecode.quality.gain import windows_since_step
-from rtdecode.quality.swaps import NO_PAIR, SwapCheck, swapped_pair
-from rtdecode.quality.windows import WindowMeter, add_block
-from rtdecode.quality.wiring import row_mismatch
+from rtdecode.checks.correlations import groups
+from rtdecode.checks.drift import DriftTracker, MovementDetector, add_to_mean, is_moving
+from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of
+from rtdecode.checks.gain import windows_since_step
+from rtdecode.checks.swaps import NO_PAIR, SwapCheck, swapped_pair
+from rtdecode.checks.windows import WindowMeter, add_block
+from rtdecode.checks.wiring import row_mismatch
 
 
 def random_model(rng, n_factors, n_values):

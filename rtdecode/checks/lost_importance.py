@@ -8,8 +8,8 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import doubles
+from rtdecode.checks.settings import ChannelChecks
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.quality.settings import ChannelChecks
 
 _NOTHING = 1e-30  # it would otherwise decay into the denormals, which are slow
 

@@ -10,8 +10,8 @@ from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import compiled, in_place
 from rtdecode._core.parts import Part, Positive, Shape, Share
 from rtdecode._core.state import doubles, singles
-from rtdecode.quality.correlations import GROUP_SIZE, groups
-from rtdecode.quality.rewirings import Rewiring, likely_rewirings, swap
+from rtdecode.checks.correlations import GROUP_SIZE, groups
+from rtdecode.checks.rewirings import Rewiring, likely_rewirings, swap
 
 
 @dataclass(frozen=True, eq=False)

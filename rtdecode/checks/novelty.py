@@ -14,8 +14,8 @@ from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import in_place
 from rtdecode._core.parts import Part, Positive, Range, Shape
 from rtdecode._core.state import doubles
+from rtdecode.checks.latch import Latch, set_latch
 from rtdecode.features.sliding import SlidingTensor, slot_of
-from rtdecode.quality.latch import Latch, set_latch
 
 _TAIL = 0.002  # the share of training that may lie beyond each bound, before the margins
 _LEVEL_MARGIN = 0.3  # in log power: 16% in amplitude

@@ -15,9 +15,9 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import MismatchError
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import Scalars
+from rtdecode.checks.settings import ClockChecks
 from rtdecode.features.median import median_of
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.quality.settings import ClockChecks
 
 NO_BREAK = -1
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
-from rtdecode.quality.settings import Hysteresis
+from rtdecode.checks.settings import Hysteresis
 
 _RELAPSE_SECONDS = 15.0  # failing again within this time shows a fault that comes and goes
 _RELAPSE_FACTOR = 2.0  # and its wait may then be this much longer

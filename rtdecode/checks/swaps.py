@@ -10,7 +10,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
-from rtdecode.quality.correlations import GROUP_SIZE, groups
+from rtdecode.checks.correlations import GROUP_SIZE, groups
 
 NO_PAIR = -1
 

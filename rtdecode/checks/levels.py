@@ -14,8 +14,8 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.parts import Part, Positive, Shape
 from rtdecode._core.state import doubles
+from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of
 from rtdecode.features.median import count_of
-from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
 
 SPANS = (1, 4, 24)  # in windows: a large change shows in the first, and a small one in the last
 

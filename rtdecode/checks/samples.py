@@ -8,9 +8,9 @@ import numpy as np
 from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import singles
+from rtdecode.checks.settings import ChannelChecks
 from rtdecode.features.cleaning import LARGEST_SAMPLE
 from rtdecode.features.median import count_of, median_of
-from rtdecode.quality.settings import ChannelChecks
 
 FAULTS = (
     "",

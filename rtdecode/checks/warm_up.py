@@ -4,14 +4,14 @@ from functools import cache
 
 import numpy as np
 
-from rtdecode.quality.drift import DriftModel, believable_shift
-from rtdecode.quality.factor_model import FactorModel
-from rtdecode.quality.levels import SPANS, LevelModel
-from rtdecode.quality.rig import RigModel, RigMonitor
-from rtdecode.quality.settings import Hysteresis, RigChecks
-from rtdecode.quality.spectra import SpectraModel
-from rtdecode.quality.windows import WindowMeter
-from rtdecode.quality.wiring import WiringModel
+from rtdecode.checks.arbiter import RigModel, RigMonitor
+from rtdecode.checks.drift import DriftModel, believable_shift
+from rtdecode.checks.factor_model import FactorModel
+from rtdecode.checks.levels import SPANS, LevelModel
+from rtdecode.checks.settings import Hysteresis, RigChecks
+from rtdecode.checks.spectra import SpectraModel
+from rtdecode.checks.windows import WindowMeter
+from rtdecode.checks.wiring import WiringModel
 
 
 @cache

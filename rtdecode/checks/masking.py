@@ -5,12 +5,12 @@ from typing import NamedTuple
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import unpinned
-from rtdecode.quality.channel_faults import BRIDGED, UNLIKE_TRAINING, UNPLUGGED
-from rtdecode.quality.latch import Latch, set_latch
-from rtdecode.quality.spectra import SpectraCheck, score_spectra
-from rtdecode.quality.swaps import SwapCheck, swapped_pair
-from rtdecode.quality.windows import Window
-from rtdecode.quality.wiring import WiringCheck, compare_wiring
+from rtdecode.checks.latch import Latch, set_latch
+from rtdecode.checks.samples import BRIDGED, UNLIKE_TRAINING, UNPLUGGED
+from rtdecode.checks.spectra import SpectraCheck, score_spectra
+from rtdecode.checks.swaps import SwapCheck, swapped_pair
+from rtdecode.checks.windows import Window
+from rtdecode.checks.wiring import WiringCheck, compare_wiring
 
 
 class Masks(NamedTuple):

@@ -13,9 +13,9 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import compiled
 from rtdecode._core.state import doubles, singles
-from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
-from rtdecode.quality.levels import SPANS, LevelCheck, LevelModel, find_suspects, measure_deviation
-from rtdecode.quality.settings import GainTracking, RigChecks
+from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of
+from rtdecode.checks.levels import SPANS, LevelCheck, LevelModel, find_suspects, measure_deviation
+from rtdecode.checks.settings import GainTracking, RigChecks
 
 
 def estimate_gains(

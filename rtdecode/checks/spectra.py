@@ -13,8 +13,8 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.parts import Part, Positive, Range, Shape
 from rtdecode._core.state import doubles
-from rtdecode.quality.factor_model import FactorModel, Residuals, distance_of
-from rtdecode.quality.rewirings import Rewiring, likely_rewirings, swap
+from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of
+from rtdecode.checks.rewirings import Rewiring, likely_rewirings, swap
 
 _ROOM_FOR_SIGNED = 3.0
 _EXPLAINED_SHARE = 0.5  # of the distance, for a rewiring to be named as its cause

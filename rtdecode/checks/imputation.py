@@ -13,7 +13,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.parts import Part, Shape
-from rtdecode.quality.factor_model import LOADINGS, MOST_FACTORS, VARIANCES
+from rtdecode.checks.factor_model import LOADINGS, MOST_FACTORS, VARIANCES
 
 
 @dataclass(frozen=True, eq=False)
