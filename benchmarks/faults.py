@@ -30,7 +30,7 @@ def _white(x, rng):
 
 
 def _band_noise(shape, rate, band, rng):
-    sections = signal.butter(2, band, "bandpass", fs=rate, output="sos")
+    sections = signal.butter(2, np.minimum(band, 0.45 * rate), "bandpass", fs=rate, output="sos")
     noise = signal.sosfilt(sections, rng.standard_normal(shape), axis=0)
     return noise / noise.std()
 

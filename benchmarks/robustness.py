@@ -1,6 +1,7 @@
 """Faults of the rig, the output stage and confidence, on semi-synthetic and real recordings.
 
-Each hybrid trains on 600 s with default settings, and is tested on the other 300 s.
+Each hybrid trains on 600 s with default settings, and is tested on the other 300 s. The real
+signals of other rigs are decoded as they are, and the EEG also with each fault planted on it.
 """
 
 import argparse
@@ -9,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import spearmanr
 
 import rtdecode
 from common import data_folder, make_hybrid, print_table, shared_tool
@@ -46,24 +48,79 @@ class Hybrid:
         return mean_r(position[known], self.clean.recorded[known])
 
 
-def fault_table(hybrids, runs):
-    rows, during = [], slice((START + 2) * FPS, STOP * FPS)
+def outcome(decoded, clean, start, stop):
+    """The share of a fault's frames that are ok, and ok and wrong, and the seconds to recover."""
+    n, during = len(decoded.status), slice((start + 2) * FPS, stop * FPS)
+    distance = np.linalg.norm(decoded.position - clean.position[:n], axis=1)
+    is_ok, is_far = decoded.status == "ok", distance > np.linalg.norm(clean.position.std(axis=0))
+    late = np.flatnonzero((~is_ok & (clean.status[:n] == "ok"))[stop * FPS :])
+    return is_ok[during].mean(), (is_ok & is_far)[during].mean(), late.max(initial=0) / FPS
+
+
+def fault_table(hybrids, runs, on_eeg):
+    rows = []
     for name in FAULTS:
-        results = []
-        for hybrid in hybrids:
-            decoded, clean = runs[name, hybrid.seed], hybrid.clean.decoded
-            distance = np.linalg.norm(decoded.position - clean.position[: END * FPS], axis=1)
-            is_ok, is_far = (
-                decoded.status == "ok",
-                distance > np.linalg.norm(clean.position.std(axis=0)),
+        ok, wrong, recovery = np.transpose(
+            [outcome(runs[name, each.seed], each.clean.decoded, START, STOP) for each in hybrids]
+        )
+        eeg_ok, eeg_wrong, _ = np.transpose(on_eeg[name])
+        own = [f"{ok.mean():.0%}", f"{wrong.max():.1%}", f"{recovery.max():.1f}"]
+        rows.append([name, *own, f"{eeg_ok.mean():.0%}", f"{eeg_wrong.max():.1%}"])
+    header = ["Ok", "Ok and wrong, at worst"]
+    print_table(["Fault", *header, "Recovery, s", "EEG: ok", "EEG: ok and wrong"], rows)
+
+
+def other_rigs():
+    """Prints a row for each case, and returns the outcomes of each fault on the EEG."""
+    tool, rows, on_eeg, ranked = shared_tool("real_signals"), [], {name: [] for name in FAULTS}, []
+    for case in tool.cases():
+        model = rtdecode.train(tool.recording(case.train))
+        scores = tool.score_poses(model, case.test)
+        rows.append([case.name, f"{scores['ok']:.0%}", f"{scores['r2']:.2f}"])
+        if case.test[0].labels is None:
+            ranked.append(plant_faults(model, case.test[0], on_eeg))
+    mean = np.mean([max(float(row[2]), 0) for row in rows])
+    print_table(
+        ["Case", "Frames ok", "R²"], [*rows, ["Mean, with negatives as 0", "", f"{mean:.3f}"]]
+    )
+    print_table(
+        ["On EEG: rank correlation of confidence and error", "Clean", "During faults"],
+        [
+            [
+                "Each case",
+                *(", ".join(f"{r:.2f}" for r in each) for each in zip(*ranked, strict=True)),
+            ]
+        ],
+    )
+    return on_eeg
+
+
+def plant_faults(model, run, outcomes, start=10, stop=45):
+    """Adds to `outcomes`. Returns how confidence ranks the error, without and with faults."""
+
+    def decode(samples):
+        return rtdecode.decode(model, rtdecode.recording_from_arrays(samples, run.rate))
+
+    def rank_correlation(runs, frames):
+        pairs = []
+        for each in runs:
+            errors = np.linalg.norm(each.position - run.targets[each.rows], axis=1)
+            pairs.append(
+                np.column_stack([each.confidence, errors])[frames][each.status[frames] == "ok"]
             )
-            late = np.flatnonzero((~is_ok & (clean.status[: END * FPS] == "ok"))[STOP * FPS :])
-            results.append(
-                (is_ok[during].mean(), (is_ok & is_far)[during].mean(), late.max(initial=0) / FPS)
-            )
-        ok, wrong, recovery = np.transpose(results)
-        rows.append([name, f"{ok.mean():.0%}", f"{wrong.max():.1%}", f"{recovery.max():.1f}"])
-    print_table(["Fault", "Frames ok", "Ok and wrong, at worst", "Recovery, s, at worst"], rows)
+        return spearmanr(np.vstack(pairs)).statistic
+
+    clean, faulty = decode(run.samples), []
+    rows = slice(round(start * run.rate), round(stop * run.rate))
+    important = np.argsort(-model.mapping.importance.channels)
+    for name, fault in FAULTS.items():
+        samples = run.samples[: round((stop + 10) * run.rate)].copy()
+        samples[rows] = fault(samples[rows], run.rate, important, np.random.default_rng(0))
+        faulty.append(decode(samples))
+        outcomes[name].append(outcome(faulty[-1], clean, start, stop))
+    return rank_correlation([clean], slice(None)), rank_correlation(
+        faulty, slice(start * FPS, stop * FPS)
+    )
 
 
 def summary_column(hybrid, runs):
@@ -147,7 +204,7 @@ def main(folder):
     parser.add_argument("--seeds", default="13,14,15")
     hybrids = [Hybrid(folder, int(seed)) for seed in parser.parse_args().seeds.split(",")]
     runs = {(name, hybrid.seed): hybrid.with_fault(name) for hybrid in hybrids for name in FAULTS}
-    fault_table(hybrids, runs)
+    fault_table(hybrids, runs, other_rigs())
     columns = [summary_column(hybrid, runs) for hybrid in hybrids]
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     print_table(["Hybrid", *(f"Seed {hybrid.seed}" for hybrid in hybrids)], rows)

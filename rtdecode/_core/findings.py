@@ -34,19 +34,16 @@ WORDS = {
     "range and the units.",
     "bad_channels": "The model relies too much on the masked channels. Mend them, or train without "
     "them.",
-    "unfamiliar": "The signal's level is far from that of training. Check the gain and the units, "
-    "or train again.",
+    "unfamiliar": "The signal is too unlike training's to decode. Look for stimulation, chewing or "
+    "a lost reference, and check the connector and the units. If it stays, update the model.",
     "repeating": "The source is sending the same samples again. Restart the amplifier's software.",
     "held": "The operator holds the output. Release it to go on.",
     "adjusting": "The channels' gains have changed, and are being measured. If this lasts, look "
     "for interference, and check the amplifier's range and units, or update the model.",
     "rewired": "{rewiring}" + _CHECK_THE_CONNECTOR,
-    "many_faulty": "The channels {channels:4} look {fault}" + _CHECK_THE_CONNECTOR,
-    "unlike_correlations": "The channels do not move together as they did in training. Check the "
-    "connector and the reference, look for interference, and make sure that this is the right "
-    "subject.",
-    "unlike_spectra": "The channels' spectra differ from training. Look for mains, stimulation or "
-    "muscle activity, and check the gains and the connector. If it stays, train again.",
+    "unplugged": "The channels {channels:4} look unplugged" + _CHECK_THE_CONNECTOR,
+    "unlike_correlations": "The channels do not look like the electrodes of training. "
+    "Check the connector, the reference, and that the model is this subject's.",
 }
 
 

@@ -27,9 +27,9 @@ class Status(StrEnum):
     BAD_CHANNELS
         The masked channels matter too much to the model.
     UNFAMILIAR
-        The signal is unlike the training data: interference, say, or another subject.
+        The signal is too unlike the training data to decode, as under interference.
     MISWIRED
-        Electrodes are on the wrong inputs, or many are unplugged or bridged.
+        Electrodes are on the wrong inputs, many are unplugged, or they are another subject's.
     ADJUSTING
         The channels' gains have changed, and are being measured.
     REPEATING

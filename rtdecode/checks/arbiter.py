@@ -1,7 +1,7 @@
-"""The checks that need about a second of signal: wiring, gain and spectra, in that order.
+"""The verdict of the checks that need about a second of signal.
 
-The wiring check is blind to gain, so it decides whether a change of level may be taken for one.
-The spectra are those of the corrected signal, so they have the last word.
+Wrong wiring stops the output, and a changed gain is corrected. Whatever else is unusual is judged
+by its harm: a channel that does too much is masked, and if the others still do, the output stops.
 """
 
 from collections.abc import Sequence
@@ -14,32 +14,28 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.findings import Finding
 from rtdecode._core.frame import Status
+from rtdecode._core.jit import in_place
 from rtdecode._core.parts import Part
-from rtdecode._core.state import Pinned
-from rtdecode.checks.gain import GainTracker
-from rtdecode.checks.latch import Latch, set_latch
-from rtdecode.checks.levels import LevelModel
-from rtdecode.checks.masking import Masks, mask_for_spectra, mask_for_wiring
+from rtdecode._core.state import Pinned, unpinned
+from rtdecode.checks.gain import GainTracker, LevelModel
+from rtdecode.checks.harm import MOST_HARM, HarmCheck, SpectraModel, judge_harm
+from rtdecode.checks.latch import SURE, Latch, set_latch
 from rtdecode.checks.rewirings import swap
-from rtdecode.checks.samples import (
-    BRIDGED,
-    FAULTS,
-    GAIN_CHANGED,
-    UNLIKE_TRAINING,
-    UNPLUGGED,
-)
-from rtdecode.checks.settings import Hysteresis, RigChecks
-from rtdecode.checks.spectra import SpectraCheck, SpectraModel
-from rtdecode.checks.swaps import NO_PAIR, SwapCheck
+from rtdecode.checks.samples import BRIDGED, UNLIKE_TRAINING, UNPLUGGED
+from rtdecode.checks.settings import RigChecks
 from rtdecode.checks.windows import Window
-from rtdecode.checks.wiring import WiringCheck, WiringModel
-from rtdecode.features.design import MIN_REFERENCE_CHANNELS
+from rtdecode.checks.wiring import (
+    NO_PAIR,
+    SpectralMap,
+    SwapCheck,
+    WiringCheck,
+    WiringModel,
+    compare_wiring,
+    is_map_lost,
+    swapped_pair,
+)
 
-_RECOVERED_SECONDS = 1.0
-
-_UNLIKE_THE_ELECTRODES = Finding("unlike_correlations")
-_UNLIKE_THE_SPECTRA = Finding("unlike_spectra")
-_GAINS_CHANGED = Finding("adjusting")
+_REWIRED, _MAP_LOST, _HARMED = range(3)  # the latches of the whole rig
 
 
 class Trouble(NamedTuple):
@@ -58,7 +54,7 @@ class RigModel(Part):
     spectra: SpectraModel | None = None
 
 
-class RigMonitor:
+class Arbiter:
     """Judges each window.
 
     Attributes
@@ -69,144 +65,148 @@ class RigMonitor:
         For each channel that must be masked, an index into `FAULTS`.
     correction : array of shape (n_channels,)
         What each channel must be multiplied by.
-    health : float
-        1 while the spectra are like those of training, and 0 at their limit.
+    harm : float
+        What the channels that are not masked are expected to add to the error.
     """
 
-    def __init__(
-        self, names: Sequence[str], checks: RigChecks, hysteresis: Hysteresis, block_seconds: float
-    ) -> None:
+    def __init__(self, names: Sequence[str]) -> None:
         """It needs `set_model` before its first step."""
         n = len(names)
         self.trouble: Trouble | None = None
-        self.fault = np.zeros(n, np.int8)
-        self.correction = np.ones(n, np.float32)
-        self.health = 1.0
-        self._names = names
+        self.fault, self.correction, self.harm = np.zeros(n, np.int8), np.ones(n, np.float32), 0.0
+        self._names, self._rewiring, self._n_unjudged = names, "", 0
         self._wiring: WiringCheck | None = None
         self._gains: GainTracker | None = None
-        self._miswired = Latch.of(hysteresis, block_seconds)
-        latches = (Latch.of(hysteresis, block_seconds, count) for count in (n, n, n, 1, 1))
-        self._masks = Masks(self.fault, np.zeros(n, bool), *latches)
-        self._rewiring = ""
-        self._blocks_to_settle = np.zeros(n, int)  # until the spectra are of the new correction
-        self._settle_blocks = checks.window_blocks + 1
+        self._rig, self._bridged, self._harmful = Latch.of(3), Latch.of(n), Latch.of(n)
+        self._sound = np.zeros(n, bool)  # in the window, and not bridged
 
     def set_model(
         self,
         model: RigModel,
         checks: RigChecks,
-        hysteresis: Hysteresis,
         centre: Array,
+        reliance: Array | None,
         window: Window,
     ) -> None:
         """Keep what is known of the faults and gains, and judge by another model from now on.
 
-        Each step judges what the arrays of `window` then hold.
+        Each step judges what the arrays of `window` then hold. `reliance` is as in `HarmCheck`.
         """
-        self._checks, self._centre, self._window = checks, centre, window
-        fault, judged, *latches = self._masks
-        self._masks = Masks(fault, judged, *(latch.using(hysteresis) for latch in latches))
-        self._miswired = self._miswired.using(hysteresis)
-        before, self._wiring = self._wiring, WiringCheck.of(model.wiring) if model.wiring else None
+        self._window, before = window, self._wiring
+        self._wiring = WiringCheck.of(model.wiring) if model.wiring else None
+        self._judge_harm: Pinned | None = None
+        self._window_blocks = checks.window_blocks
         if self._wiring:
             if not (before and np.array_equal(before.correlations, self._wiring.correlations)):
                 self._swaps = SwapCheck.of(self._wiring.correlations)
-            wiring = self._wiring, self._swaps, window, self._masks
-            self._mask_for_wiring = Pinned.of(mask_for_wiring, wiring)
-        self._spectra = SpectraCheck.of(model.spectra) if model.spectra else None
-        if self._spectra:
-            state = self._spectra, window, self._masks
-            self._mask_for_spectra = Pinned.of(mask_for_spectra, state, judged, 0.0)
-        if not model.levels:
-            self._gains, self.correction[:] = None, 1
-        elif self._gains:
-            self._gains.set_model(model.levels, checks)
+            state = self._wiring, self._swaps, window, self._bridged
+            self._judge_wiring = Pinned.of(_judge_wiring, state)
         else:
-            self._gains = GainTracker(model.levels, checks)
-        if self._gains:
-            self.correction[:] = self._gains.correction
+            self._bridged.is_set[:] = False
+        self._has_map = bool(model.wiring and model.wiring.has_map)
+        marks = SpectralMap(model.spectra, centre) if model.spectra and not self._has_map else None
+        self._spectral_map = marks if marks and marks.is_clear else None
+        if model.spectra:
+            suspect = self._wiring.unplugged if self._wiring else np.zeros_like(self._sound)
+            check = HarmCheck.of(model.spectra, len(self._names), reliance)
+            self._judge_harm = Pinned.of(
+                _judge_harm, (check, window, self._sound, suspect, self._harmful, self._rig)
+            )
+        else:
+            self._rig.is_set[_HARMED] = self._harmful.is_set[:] = False
+        if not (model.levels and model.levels.shows_gains):
+            self._gains = None
+            self.correction[:] = np.exp(-model.levels.log_gains) if model.levels else 1
+            return
+        self._gains = self._gains or GainTracker(model.levels, checks)
+        self._gains.set_model(model.levels, checks)
+        self.correction[:] = self._gains.correction
 
-    def step(self, off_level: Array, usable: Array) -> None:
-        """`off_level` are the channels that the level check has masked in this window."""
-        n_sound = int(np.count_nonzero(self._window.sound))
-        if n_sound < np.count_nonzero(usable) / 2:
-            return  # an artefact or a gap, which has its own status
-        most_suspects = 0.0
-        if n_sound >= MIN_REFERENCE_CHANNELS:
-            most_suspects = max(1.0, self._checks.most_suspects * n_sound)
-        self.fault.fill(0)
-        wiring = self._check_wiring(n_sound)
-        gain = self._check_gains(most_suspects, believable=wiring is None)
-        spectra = self._check_spectra(most_suspects, off_level)
-        had_trouble, self.trouble = self.trouble, wiring or gain or spectra
-        if self.trouble:  # the channels are not to blame, and masks would hide their recovery
-            self.fault.fill(0)
-        elif had_trouble:
-            self._unmask_recovered()
+    def step(self, least_sound: float) -> None:
+        """With fewer sound channels it is an artefact or a gap, which has its own status."""
+        window, wiring, gains = self._window, self._wiring, self._gains
+        if np.count_nonzero(window.sound) < least_sound:
+            for latch in (self._rig, self._bridged, self._harmful):
+                latch.start_afresh()
+            self._n_unjudged += 1
+            # In so long a time a connector may have been changed, so the next verdict is awaited.
+            if self._n_unjudged > self._window_blocks + 2 and not self.trouble:
+                self.trouble = Trouble(Status.ARTEFACT, Finding("artefact"))
+            return
+        self._n_unjudged = 0
+        self._check_wiring()
+        np.greater(window.sound, self._bridged.is_set, out=self._sound)
+        # The wiring check is blind to gain, so it decides whether a level may be taken for one.
+        if gains and not (self._rig.is_set[_REWIRED] or self._rig.is_set[_MAP_LOST]):
+            plugged_in = wiring.judged if wiring else window.sound
+            if gains.step(window.levels, window.correlations.texture, plugged_in):
+                self.correction[:] = gains.correction
+        self.harm = self._judge_harm() if self._judge_harm else 0.0
+        self._give_verdict()
 
-    def _unmask_recovered(self) -> None:
-        """Channels that failed with the whole rig, and look sound again, need not wait longer.
-
-        Masking many of them would move the reference, and make the others look unfamiliar.
-        """
-        masks = self._masks
-        for latch, fault in (
-            (masks.unplugged, UNPLUGGED),
-            (masks.bridged, BRIDGED),
-            (masks.odd, UNLIKE_TRAINING),
-        ):
-            latch.clear_calm(_RECOVERED_SECONDS)
-            self.fault[(self.fault == fault) & ~latch.is_set] = 0
-
-    def _check_wiring(self, n_sound: int) -> Trouble | None:
-        window, rewiring, is_unlike = self._window, None, False
-        if self._wiring:
-            n_unusual, pair, is_unlike = self._mask_for_wiring()
+    def _check_wiring(self) -> None:
+        window, wiring, rewiring, is_lost = self._window, self._wiring, None, False
+        if wiring:
+            n_unusual, pair, is_unlike = self._judge_wiring()
+            is_lost = is_unlike and self._has_map
             if n_unusual >= 2:
-                rewiring = self._wiring.likeliest_rewiring(window.correlations.local)
+                rewiring = wiring.likeliest_rewiring(window.correlations.local)
             if not rewiring and pair != NO_PAIR:
                 rewiring = swap(len(self.fault), *self._swaps.pairs[pair])
-        if not rewiring and self._spectra and self.trouble and len(window.sound) >= 4:
-            rewiring = self._spectra.likeliest_rewiring(window.spectra, self._centre, window.sound)
+        if self._spectral_map and not rewiring:
+            is_lost, rewiring = self._spectral_map.judge(window.spectra, window.sound)
         if rewiring:
-            self._rewiring = rewiring.described(self._names)
-        if set_latch(self._miswired, 2.0 * bool(rewiring), 0):
+            is_clear = not wiring or wiring.is_clear(rewiring)
+            self._rewiring = rewiring.described(self._names) if is_clear else ""
+        set_latch(self._rig, SURE * bool(rewiring), _REWIRED)
+        set_latch(self._rig, SURE * is_lost, _MAP_LOST)
+
+    def _give_verdict(self) -> None:
+        fault, harmful, is_set = self.fault, self._harmful.is_set, self._rig.is_set
+        fault[:] = 0
+        fault[harmful] = UNLIKE_TRAINING
+        if self._wiring:  # alpha can look the same, so this is only a name for what does harm
+            fault[self._wiring.unplugged & (harmful | is_set[_MAP_LOST])] = UNPLUGGED
+        fault[self._bridged.is_set] = BRIDGED
+        is_stopped = np.count_nonzero(is_set) or np.count_nonzero(fault) > len(fault) / 4
+        self.trouble = self._named_trouble() if is_stopped else None
+        if self.trouble:  # single channels are not to blame, and masks would move the reference
+            fault[:] = 0
+
+    def _named_trouble(self) -> Trouble:
+        if self._rig.is_set[_REWIRED] and self._rewiring:
             return Trouble(Status.MISWIRED, Finding("rewired", rewiring=self._rewiring))
-        if np.count_nonzero(self.fault) > n_sound / 4:
-            fault = np.bincount(self.fault[self.fault > 0]).argmax()
-            names = tuple(compress(self._names, self.fault == fault))
-            reason = Finding("many_faulty", channels=names, fault=FAULTS[fault])
-            return Trouble(Status.MISWIRED, reason)
-        return Trouble(Status.UNFAMILIAR, _UNLIKE_THE_ELECTRODES) if is_unlike else None
+        if (
+            len(names := tuple(compress(self._names, self.fault == UNPLUGGED)))
+            > len(self.fault) / 4
+        ):
+            return Trouble(Status.MISWIRED, Finding("unplugged", channels=names))
+        if self._rig.is_set[_MAP_LOST]:
+            return Trouble(Status.MISWIRED, Finding("unlike_correlations"))
+        if self._gains and self._gains.is_measuring:
+            return Trouble(Status.ADJUSTING, Finding("adjusting"))
+        return Trouble(Status.UNFAMILIAR, Finding("unfamiliar"))
 
-    def _check_gains(self, most_suspects: float, believable: bool) -> Trouble | None:
-        if not self._gains:
-            return None
-        window, log_gains = self._window, self._gains.log_gains
-        sound = window.sound & (self.fault == 0) if np.count_nonzero(self.fault) else window.sound
-        verdict = self._gains.step(window.levels, window.correlations.texture, sound, believable)
-        if self._gains.log_gains is not log_gains:
-            self.correction[:] = self._gains.correction
-        settling = verdict.suspects
-        if verdict.changed is not None:
-            self._blocks_to_settle[verdict.changed] = self._settle_blocks
-        if np.count_nonzero(self._blocks_to_settle):
-            settling = settling | (self._blocks_to_settle > 0)
-            self._blocks_to_settle -= self._blocks_to_settle > 0
-        n_settling = np.count_nonzero(settling)
-        if verdict.unsettled or n_settling > most_suspects:
-            if not verdict.believable:
-                return Trouble(Status.UNFAMILIAR, _UNLIKE_THE_ELECTRODES)
-            return Trouble(Status.ADJUSTING, _GAINS_CHANGED)
-        if n_settling:
-            self.fault[settling & (self.fault == 0)] = GAIN_CHANGED
-        return None
 
-    def _check_spectra(self, most_suspects: float, off_level: Array) -> Trouble | None:
-        if not self._spectra:
-            self.health = 1.0
-            return None
-        novelty, is_unfamiliar = self._mask_for_spectra(off_level, most_suspects)
-        self.health = min(max((1 - novelty) / (1 - self._checks.usual_novelty), 0.0), 1.0)
-        return Trouble(Status.UNFAMILIAR, _UNLIKE_THE_SPECTRA) if is_unfamiliar else None
+@in_place
+def _judge_wiring(
+    kind: type[tuple[WiringCheck, SwapCheck, Window, Latch]], address: int
+) -> tuple[int, int, bool]:
+    """Returns how many channels have an unusual mismatch, any `swapped_pair`, and `is_map_lost`."""
+    check, swaps, window, bridged = unpinned(kind, address)
+    seen = window.correlations
+    is_lost = is_map_lost(check, seen.local, window.sound)
+    n_unusual = compare_wiring(check, seen.local, seen.common, window.sound)
+    for c in range(len(window.sound)):
+        set_latch(bridged, SURE * check.bridged[c], c)
+    pair = swapped_pair(swaps, seen.local, check.correlations, check.usual_mismatch, check.used)
+    return n_unusual, pair, is_lost
+
+
+@in_place
+def _judge_harm(
+    kind: type[tuple[HarmCheck, Window, Array, Array, Latch, Latch]], address: int
+) -> float:
+    check, window, sound, suspect, harmful, rig = unpinned(kind, address)
+    set_latch(rig, judge_harm(check, window.spectra, sound, suspect, harmful) / MOST_HARM, _HARMED)
+    return float(rig.mean[_HARMED] * MOST_HARM)

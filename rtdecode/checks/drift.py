@@ -15,7 +15,7 @@ from rtdecode._core.jit import in_place
 from rtdecode._core.parts import Count, Part, Positive, Range, Seconds, Shape, Share
 from rtdecode._core.state import copy_into
 from rtdecode.checks.factor_model import Residuals
-from rtdecode.checks.spectra import SpectraModel
+from rtdecode.checks.harm import SpectraModel
 
 UPDATE_DUE_ABOVE = 0.35  # this drift costs about 0.1 of R²
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.jit import in_place
@@ -17,6 +18,8 @@ from rtdecode._core.state import copy_into, doubles
 
 # Slow potentials are in µV, and may be in a wrong unit, so these are wide.
 LOADINGS, MOST_FACTORS, VARIANCES = Range(-1e15, 1e15), Longest(1024), Range(1e-12)
+
+_VALUES_A_FACTOR, _ROWS_A_FACTOR, _MOST_ROWS = 5, 10, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,34 @@ class FactorModel(Part):
             distances[row] = distance_of(residuals, deviation, used)
             factors[row], deviation[:] = residuals.factors, residuals.rest
         return factors, deviations, distances
+
+
+def fit_factor_model(X: Array, n_factors: int, least_own_share: float = 1e-4) -> FactorModel:
+    """By principal components of the standardised values, (rows, values).
+
+    There are fewer factors if the rows or the values are too few to determine so many.
+    """
+    mean, deviation = X.mean(axis=0, dtype=float), X.std(axis=0, dtype=float) + 1e-4
+    z = ((X - mean) / deviation).astype(np.float32)
+    count = max(1, min(n_factors, X.shape[1] // _VALUES_A_FACTOR, len(X) // _ROWS_A_FACTOR))
+    loadings = _principal_loadings(z[:: len(z) // _MOST_ROWS + 1], count).astype(float)
+    own = np.maximum(1 - np.square(loadings).sum(axis=0), least_own_share)
+    unbiased = len(X) / max(len(X) - count - 1, 1)
+    return FactorModel(mean, loadings * deviation, own * unbiased * deviation**2)
+
+
+def _principal_loadings(z: Array, count: int) -> Array:
+    """The leading directions of (rows, values), each times its standard deviation."""
+    from scipy import linalg  # decoding does not need it, and it is slow to import
+
+    is_tall = len(z) > z.shape[1]
+    products = (z.T @ z if is_tall else z @ z.T) / len(z)  # the smaller of the two will do
+    leading = len(products) - count, len(products) - 1
+    with threadpool_limits(1):  # threads meet at every step, which stalls a busy computer
+        variances, vectors = linalg.eigh(products, subset_by_index=leading, check_finite=False)
+    if is_tall:
+        return np.asarray((vectors * np.sqrt(np.maximum(variances, 0))).T[::-1].copy())
+    return np.asarray(vectors.T[::-1] @ z / len(z) ** 0.5)
 
 
 class Residuals(NamedTuple):

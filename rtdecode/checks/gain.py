@@ -1,21 +1,107 @@
 """Tracking each channel's gain, so that it can be corrected before the reference.
 
-The common signal is far larger than the local one. The reference removes it only from channels
-whose gain is right, so an error of a few percent already spoils a channel's features. Until
-the levels give clear evidence of a change, nothing is corrected.
+Where the signal that all channels share is far larger than the local one, the reference removes it
+only from channels whose gain is right. An error of a few percent then spoils a channel's features.
+
+There, too, a gain can be measured. A channel's level, the log of its mean absolute step, is then
+its share of that common signal, which the muscle or the alpha under one electrode hardly moves.
+What the state of the brain does to the levels is read from their texture, which no gain changes,
+and is subtracted. On any other rig nothing is corrected: a gain cannot be told from physiology
+there, and only shifts a channel's log power, which alignment follows.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.jit import compiled
+from rtdecode._core.jit import in_place
+from rtdecode._core.parts import Part, Positive, Shape
 from rtdecode._core.state import doubles, singles
-from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of
-from rtdecode.checks.levels import SPANS, LevelCheck, LevelModel, find_suspects, measure_deviation
+from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of, fit_factor_model
 from rtdecode.checks.settings import GainTracking, RigChecks
+from rtdecode.checks.windows import LEAST_WINDOWS, learned_limit
+from rtdecode.features.design import MIN_REFERENCE_CHANNELS
+
+SPANS = (1, 4, 24)  # in windows: a large change shows in the first, and a small one in the last
+
+_RECENT = 2  # windows: the time constant of a mean that is as steady as one over SPANS[1]
+_MOST_LOCAL = 0.55  # of the typical channel's level, so that 70% of its power is common
+_STATE_FACTORS, _LEVEL_FACTORS = 20, 6
+_LEAST_TEXTURE_DISTANCE = 4.0
+_LEAST_GAIN_CHANGES = (0.12, 0.07, 0.05)  # in log amplitude, for each of SPANS
+_LEAST_LEVEL_DISTANCES = (3.5, 1.5, 0.8)
+
+
+@dataclass(frozen=True, eq=False)
+class LevelModel(Part):
+    """The levels of training, and how far their mean over each of `SPANS` may stray.
+
+    Attributes
+    ----------
+    texture : FactorModel
+        Of one window's texture, flattened. Its factors are the state.
+    texture_limit : float
+        Beyond this distance the state is unknown, and no gain is estimated.
+    state_effect : array of shape (n_factors, n_channels)
+        How the state moves the levels.
+    levels : FactorModel
+        Of one window's levels, less that effect.
+    channel_limits : array of shape (n_spans, n_channels)
+        For what the factors leave of a channel's level.
+    distance_limits : array of shape (n_spans,)
+        For the distance of all levels together.
+    log_gains : array of shape (n_channels,)
+        The gains that these levels have, relative to those that the mapping was trained with.
+    """
+
+    texture: Annotated[FactorModel, Shape("states", "2 * channels")]
+    texture_limit: Positive
+    state_effect: Annotated[Array, Shape("states", "channels")]
+    levels: Annotated[FactorModel, Shape("factors", "channels")]
+    channel_limits: Annotated[Array, Shape(len(SPANS), "channels")]
+    distance_limits: Annotated[Array, Shape(len(SPANS))]
+    log_gains: Annotated[Array, Shape("channels")]
+
+    @property
+    def shows_gains(self) -> bool:
+        """Whether the common signal is most of the typical channel's level."""
+        local = self.texture.mean[: len(self.log_gains)]  # 0 for a channel that is not usable
+        return bool(local.any() and np.median(local[local != 0]) < math.log(_MOST_LOCAL))
+
+
+def fit_level_model(levels: Array, texture: Array, usable: Array) -> LevelModel | None:
+    """From training's windows. With few channels a gain cannot be told from the brain."""
+    from scipy import ndimage  # decoding does not need it, and it is slow to import
+
+    if usable.sum() < MIN_REFERENCE_CHANNELS or len(levels) < LEAST_WINDOWS:
+        return None
+    texture = (texture * usable).reshape(len(texture), -1)
+    texture_model = fit_factor_model(texture, _STATE_FACTORS)
+    state, _, texture_distance = texture_model.split(texture - texture_model.mean, usable)
+    state_effect = np.linalg.lstsq(state, (levels - levels.mean(axis=0)) * usable)[0]
+    levels = levels - state @ state_effect
+    model = fit_factor_model(levels * usable, _LEVEL_FACTORS)
+    channel_limits, distance_limits = [], []
+    for span, least_change, least_distance in zip(
+        SPANS, _LEAST_GAIN_CHANGES, _LEAST_LEVEL_DISTANCES, strict=True
+    ):
+        means = ndimage.uniform_filter1d(levels * usable - model.mean, span, axis=0)
+        _, rest, distance = model.split(means, usable)
+        channel_limits.append(learned_limit(np.abs(rest), 1.5, least_change))
+        distance_limits.append(learned_limit(distance, 2.0, least_distance))
+    texture_limit = float(learned_limit(texture_distance, 1.5, _LEAST_TEXTURE_DISTANCE))
+    return LevelModel(
+        texture_model,
+        texture_limit,
+        state_effect,
+        model,
+        np.array(channel_limits),
+        np.array(distance_limits),
+        np.zeros(len(usable)),
+    )
 
 
 def estimate_gains(
@@ -50,193 +136,142 @@ def estimate_gains(
     return np.asarray((common + rest * changed if is_sparse else dense) * known)
 
 
-def windows_since_step(values: Array, step_fits_better: float) -> int:
-    """How many of these values, newest first, follow a step. 0 if a line describes them as well.
+class LevelCheck(NamedTuple):
+    """A `LevelModel`, ready to run."""
 
-    A line through a step would overshoot, and so would one through a brief artefact at its end.
-    """
-    n, centred = len(values), values - values.mean()
-    age, n_newer = np.arange(n) - (n - 1) / 2, np.arange(1, n)
-    left_by_line = centred @ centred - (age @ centred) ** 2 / (age @ age)
-    left_by_step = centred @ centred - np.cumsum(centred)[:-1] ** 2 * n / (n_newer * (n - n_newer))
-    best = int(left_by_step.argmin())
-    return int(n_newer[best]) if step_fits_better * left_by_step[best] < left_by_line else 0
+    state: Residuals
+    mean_texture: Array
+    texture_limit: float
+    state_effect: Array
+    levels: Residuals
+    mean_levels: Array
+    channel_limits: Array
+    distance_limits: Array
+    scratch: Array
+
+    @classmethod
+    def of(cls, model: LevelModel) -> "LevelCheck":
+        return cls(
+            Residuals.of(model.texture),
+            doubles(model.texture.mean),
+            float(model.texture_limit),
+            doubles(model.state_effect),
+            Residuals.of(model.levels),
+            doubles(model.levels.mean),
+            doubles(model.channel_limits),
+            doubles(model.distance_limits),
+            np.zeros(len(model.texture.mean)),
+        )
 
 
-class GainVerdict(NamedTuple):
-    """`unsettled` is true while too many channels are off. Otherwise it is just the `suspects`.
+@in_place
+def measure_deviation(
+    check: LevelCheck, levels: Array, texture: Array, sound: Array, deviation: Array
+) -> bool:
+    """The levels less their mean and the state's effect. True if training has seen such a state."""
+    unusual, flat = check.scratch, texture.reshape(texture.size)
+    for v in range(len(flat)):
+        unusual[v] = flat[v] - check.mean_texture[v]
+    distance = distance_of(check.state, unusual, sound)
+    for c in range(len(levels)):
+        deviation[c] = levels[c] - check.mean_levels[c]
+    for f, factor in enumerate(check.state.factors):
+        for c in range(len(levels)):
+            deviation[c] -= factor * check.state_effect[f, c]
+    return distance <= check.texture_limit
 
-    `changed` marks the channels whose correction has just jumped, if any has.
-    """
 
-    unsettled: bool
-    suspects: Array
-    changed: Array | None
-    believable: bool
+@in_place
+def is_chance(check: LevelCheck, difference: Array, known: Array, span: int) -> bool:
+    """Whether levels that are averaged over `SPANS[span]` windows differed so much in training."""
+    is_usual = distance_of(check.levels, difference, known) <= check.distance_limits[span]
+    for c in range(len(known)):
+        is_usual &= not known[c] or abs(check.levels.rest[c]) <= check.channel_limits[span, c]
+    return bool(is_usual)
 
 
 class GainTracker:
-    """`log_gains` is each channel's estimated gain, relative to its `model`.
+    """Averages the levels back to their last change, and estimates the gains from that mean.
 
-    It is replaced when it changes, and never changed in place.
+    Attributes
+    ----------
+    log_gains : array of shape (n_channels,)
+        Relative to the model's levels. They are 0 until the levels give clear evidence.
+    is_measuring : bool
+        Whether the levels have just changed, so that the features may still hold wrong gains.
     """
 
     def __init__(self, model: LevelModel, checks: RigChecks) -> None:
-        n_channels = len(model.levels.mean)
-        self.model, self._checks = model, checks
-        self.log_gains = np.zeros(n_channels)
-        self._check = LevelCheck.of(model, checks.most_suspects)
-        self._history = np.full(
-            (checks.gain_tracking.memory_windows, n_channels), np.nan, np.float32
-        )  # newest first
-        self._n_steady = 0  # the newest windows, since the last drift
-        self._is_racing = False  # drifting faster than it can be followed
-        self._alarms = 0
-        self._blocks = 0
+        self.model, self.log_gains = model, np.zeros(len(model.log_gains))
+        self._mean, self._recent = np.zeros((2, len(model.log_gains)))
+        self._n_blocks = 0  # in the mean
+        self._n_unlike = 0  # blocks in a row that did not fit it
+        self._n_to_settle = self._n_steps = 0
+        self.set_model(model, checks)
 
     @property
     def correction(self) -> Array:
         """What each channel must be multiplied by."""
         return np.asarray(np.exp(-self.log_gains - self.model.log_gains))
 
+    @property
+    def is_measuring(self) -> bool:
+        return bool(self._n_unlike or self._n_to_settle)
+
     def set_model(self, model: LevelModel, checks: RigChecks) -> None:
         """The gains become relative to the new model's levels."""
         if not np.array_equal(model.levels.mean, self.model.levels.mean):
             if self.log_gains.any():  # keep the correction, until the new model's limits refute it
                 self.log_gains = self.log_gains + self.model.log_gains - model.log_gains
-            self._history[:], self._n_steady = np.nan, 0
-        self.model, self._checks = model, checks
-        self._check = LevelCheck.of(model, checks.most_suspects)
+            self._mean, self._recent, self._n_blocks = *np.tile(self.log_gains, (2, 1)), 0
+        self.model, self._checks, self._check = model, checks, LevelCheck.of(model)
 
-    def step(self, levels: Array, texture: Array, sound: Array, believable: bool) -> GainVerdict:
-        """Take the newest window's levels. Nothing is learned unless the signal is `believable`."""
-        deviation, suspects = np.empty(len(sound)), np.empty_like(sound)
-        believable &= measure_deviation(self._check, levels, texture, sound, deviation)
-        errors, self._blocks = deviation - self.log_gains, self._blocks + 1
-        n_suspects, unsettled = find_suspects(self._check, errors, sound, 0, suspects)
-        self._alarms = self._alarms + 1 if believable and (unsettled or n_suspects) else 0
-        if self._alarms > self._checks.window_blocks:  # the moment of change has left the window
-            self._alarms, before = 0, self.log_gains
-            self._restart(deviation, sound, suspects if not unsettled else sound)
-            changed = np.abs(self.log_gains - before) > self.model.channel_limits[0] / 2
-            return GainVerdict(unsettled, suspects, changed, believable)
-        if believable and not unsettled and self._blocks % self._checks.window_blocks == 0:
-            self._remember(np.where(sound & ~suspects, deviation, np.nan))
-        return GainVerdict(unsettled or self._is_racing, suspects, None, believable)
+    def step(self, levels: Array, texture: Array, sound: Array) -> bool:
+        """Take the newest window. Returns whether the correction may have changed."""
+        check, per_window, deviation = self._check, self._checks.window_blocks, np.empty(len(sound))
+        self._n_to_settle, self._n_steps = max(self._n_to_settle - 1, 0), self._n_steps + 1
+        largest = math.log(self._checks.largest_gain_change)
+        is_known_state = measure_deviation(check, levels, texture, sound, deviation)
+        if not is_known_state or 2 * np.count_nonzero(np.abs(deviation) > largest) > len(sound):
+            self._n_unlike = 0
+            return False
+        deviation = np.where(sound, deviation, self._mean)
+        if not is_chance(check, deviation - self._mean, sound, 0):
+            self._n_unlike += 1
+            if self._n_unlike <= per_window:  # the moment of change is still in the window
+                return False
+            self._mean, self._recent, self._n_blocks = deviation, deviation.copy(), per_window
+            self._n_unlike, self._n_to_settle = 0, 2 * per_window
+        else:
+            most = self._checks.gain_tracking.memory_windows * per_window
+            self._n_unlike, self._n_blocks = 0, min(self._n_blocks + 1, most)
+            self._mean += (deviation - self._mean) / self._n_blocks
+            self._recent += (deviation - self._recent) / min(self._n_blocks, _RECENT * per_window)
+            if self._n_steps % per_window:
+                return False
+            if not is_chance(check, self._recent - self._mean, sound, 1):  # they are drifting
+                self._mean, self._n_blocks = self._recent.copy(), _RECENT * per_window
+        before, estimate = (
+            self.log_gains,
+            self._gains(self._mean, sound, self._n_blocks / per_window),
+        )
+        # Far beyond its gain a channel is broken, and is left to the check on harm.
+        is_believed = sound & (np.abs(estimate) <= largest)
+        self.log_gains = np.where(is_believed, estimate, before)
+        return bool(before.any() or estimate.any())
 
     def steady_gains(self, levels: Array, texture: Array, sound: Array) -> Array:
         """The log gains of a whole recording, from the measures of all its windows."""
         deviations, sound = np.zeros(levels.shape), sound.copy()
-        for level, own_texture, out in zip(
-            doubles(levels), singles(texture), deviations, strict=True
-        ):
-            measure_deviation(self._check, level, own_texture, sound, out)
-        deviation = np.median(deviations, axis=0)
-        if self._fits(deviation, sound, len(SPANS) - 1):
-            return self.model.log_gains
-        return np.asarray(self.model.log_gains + self._estimate(deviation, sound, len(levels)))
+        for level, own, out in zip(doubles(levels), singles(texture), deviations, strict=True):
+            measure_deviation(self._check, level, own, sound, out)
+        gains = self._gains(np.median(deviations, axis=0), sound, len(levels))
+        return np.asarray(self.model.log_gains + gains)
 
-    def _estimate(self, deviation: Array, known: Array, n_windows: float) -> Array:
+    def _gains(self, deviation: Array, known: Array, n_windows: float) -> Array:
+        span = max(int(np.searchsorted(SPANS, n_windows, "right")) - 1, 0)
+        strictness = 2 if self.log_gains.any() else 1  # so that a correction does not come and go
+        if is_chance(self._check, strictness * deviation, known, span):
+            return np.zeros(len(known))
         tracking = self._checks.gain_tracking
-        return estimate_gains(self.model.levels, deviation, known, n_windows, tracking)
-
-    def _fits(self, errors: Array, known: Array, span: int) -> bool:
-        n_suspects, unsettled = find_suspects(
-            self._check, errors, known, span, np.empty_like(known)
-        )
-        return not (unsettled or n_suspects)
-
-    def _restart(self, deviation: Array, sound: Array, jumped: Array) -> None:
-        """Estimate the gains of the channels that `jumped` afresh, from this window alone."""
-        if self._fits(deviation, sound, span=0):  # the rig is as it was in training again
-            self.log_gains = np.zeros_like(self.log_gains)
-            self._history[:], self._is_racing = np.nan, False
-            return
-        change = self._estimate(deviation, sound, 1)
-        if not jumped[sound].all():
-            distance_of(self._check.levels, (deviation - self.log_gains) * sound, sound & ~jumped)
-            change = self.log_gains + self._check.levels.rest
-        if abs(np.median(change[sound])) > math.log(self._checks.largest_common_gain_change):
-            return
-        # Far beyond its gain a channel is broken, and stays a suspect.
-        corrected = jumped & (np.abs(change) <= math.log(self._checks.largest_gain_change))
-        self.log_gains = np.where(corrected, change, self.log_gains)
-        self._history[:, jumped] = np.nan
-        if jumped[sound].all():
-            self._history[0, corrected], self._n_steady = deviation[corrected], 1
-
-    def _remember(self, deviation: Array) -> None:
-        """Refine the gains from the history, as far back as they have been steady."""
-        self._history[1:], self._history[0] = self._history[:-1], deviation
-        self._n_steady = min(self._n_steady + 1, len(self._history))
-        self._is_racing = False
-        is_tracking = bool(np.count_nonzero(self.log_gains))
-        if is_tracking and self._follow_drift():
-            return
-        strictness = self._checks.gain_tracking.strictness_while_tracking if is_tracking else 1.0
-        for span, length in list(enumerate(SPANS))[1:]:
-            mean, known, n_windows = _mean_of(self._history[:length])
-            if n_windows == length and not self._fits(
-                strictness * (mean - self.log_gains), known, span
-            ):
-                self._n_steady, is_tracking = length, True
-                break
-        if is_tracking:
-            self._refine()
-
-    def _follow_drift(self) -> bool:
-        """A mean would trail gains that keep moving, so follow a line through them instead."""
-        tracking = self._checks.gain_tracking
-        fewest, most = tracking.trend_windows
-        mean, known, n_windows = _mean_of(self._history[:most])
-        if n_windows < fewest:
-            return False
-        age = np.arange(n_windows) - (n_windows - 1) / 2
-        centred = np.nan_to_num(self._history[:n_windows] - mean)
-        slope = age @ centred / (age @ age)
-        lag = slope * age[0]
-        if self._fits(tracking.lag_strictness * lag, known, span=1):
-            return False
-        if n_since := windows_since_step(centred @ (slope * known), tracking.step_fits_better):
-            if n_since >= tracking.least_after_step:
-                self._history[n_since:], self._n_steady = np.nan, n_since
-                self._refine()
-            return True
-        self._adopt(mean + lag, known, n_windows / 4)  # a line's end is as uncertain as that mean
-        self._n_steady = SPANS[1]
-        is_sure = n_windows >= most / 2 + 1
-        self._is_racing = is_sure and not self._fits(
-            tracking.fast_drift_windows * slope, known, span=1
-        )
-        return True
-
-    def _refine(self) -> None:
-        mean, known, n_windows = _mean_of(self._history[: self._n_steady])
-        if n_windows >= SPANS[-1] and self._fits(2 * mean, known, len(SPANS) - 1):
-            self.log_gains = np.where(known, 0.0, self.log_gains)  # well within the trained range
-        elif known.any():
-            self._adopt(mean, known, n_windows)
-
-    def _adopt(self, deviation: Array, known: Array, n_windows: float) -> None:
-        estimate = self._estimate(deviation, known, n_windows)
-        in_range = np.abs(estimate) <= math.log(self._checks.largest_gain_change)
-        self.log_gains = np.where(known & in_range, estimate, self.log_gains)
-
-
-@compiled
-def _mean_of(recent: Array) -> tuple[Array, Array, int]:
-    """The mean of these windows, the channels sound in nearly all, and how many are not empty."""
-    mean, counts, n_windows = np.zeros(recent.shape[1]), np.zeros(recent.shape[1]), 0
-    for window in recent:
-        n_seen = 0
-        for c in range(len(mean)):
-            is_seen = not math.isnan(window[c])
-            mean[c] += window[c] if is_seen else 0.0
-            counts[c] += is_seen
-            n_seen += is_seen
-        n_windows += n_seen > 0
-    known = np.zeros(len(mean), np.bool_)
-    for c in range(len(mean)):
-        mean[c] /= max(counts[c], 1.0)
-        known[c] = counts[c] >= max(0.9 * n_windows, 1.0)
-    return mean, known, n_windows
+        return estimate_gains(self.model.levels, deviation, known, max(n_windows, 1), tracking)

@@ -9,32 +9,32 @@ from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import singles
 from rtdecode.checks.settings import ChannelChecks
-from rtdecode.features.cleaning import LARGEST_SAMPLE
-from rtdecode.features.median import count_of, median_of
+from rtdecode.features.cleaning import LARGEST_SAMPLE, TINY
+from rtdecode.features.median import count_of
 
 FAULTS = (
     "",
-    *("NaN", "flat or clipped", "jumping", "noisy or faint", "bad in training"),
-    *("unplugged", "bridged", "gain changed", "unlike training"),
+    *("NaN", "flat or clipped", "jumping", "bad in training"),
+    *("unplugged", "bridged", "unlike training"),
 )
-NOT_FINITE, FLAT, JUMPING, OFF_LEVEL, UNUSABLE = range(1, 6)
-UNPLUGGED, BRIDGED, GAIN_CHANGED, UNLIKE_TRAINING = range(6, 10)
+NOT_FINITE, FLAT, JUMPING, UNUSABLE, UNPLUGGED, BRIDGED, UNLIKE_TRAINING = range(1, 8)
 
 NO_LIMIT = np.float32(1e30)
 
+# A jump is sudden. Steps that stay large on many channels, as in a hum, are judged by their harm.
+_SUDDEN = 3.0  # times the mean of the hops' largest steps
+_MEMORY_HOPS = 50
 
 # Rows of the state: a channel's last sample, the step that counts as none, its current and its
-# longest flat run, its invalid samples, its level, and the levels of the sound channels.
-_LAST, _STILL, _RUN, _LONGEST, _INVALID, _LEVEL, _SOUND = range(7)
+# longest flat run, its invalid samples, and that mean.
+_LAST, _STILL, _RUN, _LONGEST, _INVALID, _LATELY = range(6)
 
 
 class ChannelLimits(NamedTuple):
-    """As in a model's `Alignment`, with the `centre` of the block "power" alone."""
+    """As in a model's `Alignment`."""
 
     usable: Array
     jump_limit: Array
-    centre: Array
-    level_limit: Array
 
 
 class Thresholds(NamedTuple):
@@ -43,7 +43,6 @@ class Thresholds(NamedTuple):
     flat_samples: int
     common_jump_share: float
     common_jump_allowance: float
-    least_channels_to_compare: int
     recovery_hops: int
 
 
@@ -51,7 +50,7 @@ class ChannelMonitor(NamedTuple):
     """`faulty` is true in the hop of a fault, and `masked` until the filters have forgotten it.
 
     `fault` is a masked channel's index into `FAULTS`, and `jump` each one's largest step in µV.
-    The two rows of `unsound` are those masked in this block for their samples, and for their level.
+    `unsound` are those that have been masked for their samples in this block.
     """
 
     faulty: Array
@@ -75,12 +74,11 @@ class ChannelMonitor(NamedTuple):
     ) -> "ChannelMonitor":
         """It goes on from the state of any `earlier` one."""
         n, jump_limit = len(limits.usable), limits.jump_limit
-        limits = ChannelLimits(limits.usable.copy(), *map(singles, limits[1:]))
+        limits = ChannelLimits(limits.usable.copy(), singles(jump_limit))
         thresholds = Thresholds(
             max(int(checks.flat_samples), math.ceil(checks.flat_seconds * rate)),
             float(checks.common_jump_share),
             float(checks.common_jump_allowance),
-            int(checks.least_channels_to_compare),
             recovery_hops,
         )
         if earlier is None:
@@ -89,9 +87,9 @@ class ChannelMonitor(NamedTuple):
                 masked=np.zeros(n, bool),
                 fault=np.zeros(n, np.int8),
                 jump=aligned_zeros(n),
-                unsound=np.zeros((2, n), bool),
+                unsound=np.zeros(n, bool),
                 hops_left=np.zeros(n, np.int32),
-                state=aligned_zeros(_SOUND + 1, n),
+                state=aligned_zeros(_LATELY + 1, n),
                 limits=limits,
                 thresholds=thresholds,
             )
@@ -121,17 +119,19 @@ def _measure(block: Array, state: Array, jump: Array) -> None:
 
 
 @in_place
-def check_samples(monitor: ChannelMonitor, block: Array, imposed: Array) -> None:
+def check_samples(monitor: ChannelMonitor, block: Array, imposed: Array) -> int:
     """Look at a hop's raw samples, before they can reach a filter or the reference.
 
-    `imposed` are the faults that slower checks have found.
+    `imposed` are the faults that slower checks have found. Returns how many channels are masked.
     """
     faulty, masked, fault, jump, unsound, hops_left, state, limits, thresholds = monitor
     _measure(block, state, jump)
-    n_jumping = 0
+    n_jumping = n_raised = 0
     for c in range(len(jump)):
         n_jumping += limits.usable[c] & (jump[c] > limits.jump_limit[c])
+        n_raised += _SUDDEN * state[_LATELY, c] > limits.jump_limit[c]
     is_common = n_jumping > thresholds.common_jump_share * len(jump)
+    sudden = _SUDDEN * (n_raised > thresholds.common_jump_share * len(jump))
     allowance = thresholds.common_jump_allowance if is_common else 1.0
     for c in range(len(jump)):
         found = 0
@@ -141,36 +141,13 @@ def check_samples(monitor: ChannelMonitor, block: Array, imposed: Array) -> None
             found = NOT_FINITE
         elif state[_LONGEST, c] >= thresholds.flat_samples:
             found = FLAT
-        elif jump[c] > allowance * limits.jump_limit[c]:
+        elif jump[c] > max(allowance * limits.jump_limit[c], sudden * state[_LATELY, c]):
             found = JUMPING
+        counted = min(jump[c], _SUDDEN * max(state[_LATELY, c], limits.jump_limit[c]))
+        state[_LATELY, c] += (counted + TINY - state[_LATELY, c]) / _MEMORY_HOPS
         hops_left[c] = thresholds.recovery_hops if found else max(hops_left[c] - 1, 0)
         faulty[c], masked[c] = found > 0, hops_left[c] > 0 or imposed[c] > 0
         if found or not hops_left[c]:
             fault[c] = found or imposed[c]
-        if hops_left[c]:
-            unsound[int(fault[c] == OFF_LEVEL), c] = True
-
-
-@in_place
-def check_power(monitor: ChannelMonitor, log_power: Array) -> int:
-    """Look at the hop's band power, and return how many channels are now masked."""
-    _, masked, fault, _, _, hops_left, state, limits, thresholds = monitor
-    level, sound, centre = state[_LEVEL], state[_SOUND], limits.centre
-    level[:] = 0
-    for band in range(len(centre)):
-        for c in range(len(level)):
-            level[c] += (log_power[band, c] - centre[band, c]) / np.float32(len(centre))
-    n, lowest, highest, strictest = 0, level[0], level[0], NO_LIMIT
-    for c in range(len(level)):
-        sound[n] = level[c]
-        n += not masked[c]
-        lowest, highest = min(lowest, level[c]), max(highest, level[c])
-        strictest = min(strictest, limits.level_limit[c])
-    # If all levels lie close together, none can be far from their median.
-    if n >= thresholds.least_channels_to_compare and highest - lowest > strictest:
-        common = median_of(sound[:n])
-        for c in range(len(level)):
-            has_other_fault = fault[c] != 0 and fault[c] != OFF_LEVEL and hops_left[c] > 1
-            if abs(level[c] - common) > limits.level_limit[c] and not has_other_fault:
-                hops_left[c], fault[c], masked[c] = thresholds.recovery_hops, OFF_LEVEL, True
+        unsound[c] |= hops_left[c] > 0
     return count_of(masked)

@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from rtdecode.checks.arbiter import RigModel, RigMonitor
+from rtdecode.checks.arbiter import Arbiter, RigModel
 from rtdecode.checks.drift import DriftModel, believable_shift
 from rtdecode.checks.factor_model import FactorModel
-from rtdecode.checks.levels import SPANS, LevelModel
-from rtdecode.checks.settings import Hysteresis, RigChecks
-from rtdecode.checks.spectra import SpectraModel
+from rtdecode.checks.gain import SPANS, LevelModel
+from rtdecode.checks.harm import SpectraModel
+from rtdecode.checks.settings import RigChecks
 from rtdecode.checks.windows import WindowMeter
 from rtdecode.checks.wiring import WiringModel
 
@@ -18,29 +18,24 @@ from rtdecode.checks.wiring import WiringModel
 def compile_rig_checks() -> None:
     """Run the code that is first reached in the middle of a run, where loading it would be late.
 
-    A tiny rig is sound for a window. Then its wiring and its gains go wrong.
+    A tiny rig has wrong gains for a while, and then wrong wiring.
     """
     n, checks = 4, RigChecks()
-    zeros, ones, sound = np.zeros(n), np.ones(n), np.ones(n, bool)
+    zeros, ones = np.zeros(n), np.ones(n)
     factors = FactorModel(zeros, ones[None], ones)
-    texture = FactorModel(np.zeros(2 * n), np.ones((1, 2 * n)), np.ones(2 * n))
+    texture = FactorModel(-np.ones(2 * n), np.ones((1, 2 * n)), np.ones(2 * n))
     limits = np.ones((len(SPANS), n)), np.ones(len(SPANS))
-    spectra = SpectraModel(factors, ones, 1.0, 0)
+    spectra = SpectraModel(factors, 0)
     model = RigModel(
-        WiringModel(np.zeros((n, n)), zeros, 1.0, zeros, 2 * ones, 0.5),
+        WiringModel(np.zeros((n, n)), zeros, zeros, 2 * ones, 0.5),
         LevelModel(texture, 1.0, zeros[None], factors, *limits, zeros),
         spectra,
     )
     believable_shift(DriftModel(zeros[None], 1.0), spectra, ones[None], 60 * ones)
-    window = WindowMeter.of(n, 1, 1, 1, 1).window
-    rig = RigMonitor(["ch"] * n, checks, Hysteresis(), checks.block_seconds)
-    rig.set_model(model, checks, Hysteresis(), zeros[None], window)
-    window.sound[:] = True
-    for _ in range(checks.window_blocks):
-        rig.step(~sound, sound)
-    window.correlations.local[:], window.levels[:] = 0.5, [9, 0, 0, 0]
-    for _ in range(checks.window_blocks + 1):
-        rig.step(~sound, sound)
-    window.levels[:] = [9, -9, 9, -9]
-    for _ in range(2):
-        rig.step(~sound, sound)
+    window, arbiter = WindowMeter.of(n, 1, 1, 1, 1).window, Arbiter(["ch"] * n)
+    arbiter.set_model(model, checks, zeros[None], None, window)
+    window.sound[:], window.levels[:] = True, [9, 0, 0, 0]
+    for _ in range(3 * checks.window_blocks):
+        arbiter.step(n)
+    window.correlations.local[:] = 0.5
+    arbiter.step(n)

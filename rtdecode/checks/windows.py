@@ -14,6 +14,21 @@ from rtdecode.checks.correlations import (
     measure_correlations,
 )
 
+LEAST_WINDOWS = 8  # to learn anything from
+NEARLY_ALL = 0.995
+
+_SHORT_WINDOWS = 60  # with this few, limits grow by half, since the model was fitted to them
+
+
+def learned_limit(values: Array, margin: float, floor: float) -> Array:
+    """A margin above nearly all of training's windows. The floor is for a calm recording."""
+    usual = np.quantile(values, NEARLY_ALL, axis=0)
+    return np.asarray(np.maximum(margin * usual, floor) * caution(len(values)))
+
+
+def caution(n_windows: int) -> float:
+    return 1 + (_SHORT_WINDOWS / (n_windows + _SHORT_WINDOWS)) ** 2 * 2
+
 
 class Window(NamedTuple):
     """What the checks see of the newest blocks. A channel is `sound` if it was so throughout.

@@ -1,5 +1,10 @@
-"""Whether each electrode is on its own input, judged by the correlations between channels."""
+"""Whether each electrode is on its own input, judged by the correlations between channels.
 
+A change of state makes those stronger or weaker. It does not move one electrode's neighbours to
+another, make two channels the same, or erase the whole map.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, NamedTuple
@@ -8,10 +13,30 @@ import numpy as np
 
 from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import compiled, in_place
-from rtdecode._core.parts import Part, Positive, Shape, Share
+from rtdecode._core.parts import Part, Shape, Share
 from rtdecode._core.state import doubles, singles
 from rtdecode.checks.correlations import GROUP_SIZE, groups
+from rtdecode.checks.factor_model import Residuals, distance_of
+from rtdecode.checks.harm import SpectraModel
 from rtdecode.checks.rewirings import Rewiring, likely_rewirings, swap
+from rtdecode.checks.windows import LEAST_WINDOWS, NEARLY_ALL, caution
+from rtdecode.features.design import MIN_REFERENCE_CHANNELS
+
+NO_PAIR = -1
+
+_LEAST_USUAL_MISMATCH = 0.004  # the square of a difference in correlation
+_CLEARLY_COMMON = 0.3  # a channel that ever correlates less cannot be seen to be unplugged
+_BRIDGED_CLOSER = 5.0  # times nearer to a correlation of 1 than the channel ever came
+_LEAST_BRIDGED, _ALREADY_BRIDGED = 0.95, 0.999
+_EXPLAINED_SHARE = 0.6
+_MOST_LEFT = 6.0  # times the usual mismatch. If undoing a rewiring leaves more, it is interference.
+_LEAST_FOR_A_MAP = 16  # channels. With fewer, one muscle can redraw it.
+_MAP_LOST, _MAP_DOUBTFUL = 0.35, 0.8  # its correlation with that of training
+
+_PAIRS_A_CHANNEL = 4  # a swap of channels that are less alike shows plainly in the mismatch
+_LEAST_SHARE = 0.3  # of a pair's mismatch, that the swap must explain
+_CHANCE = 12.0  # over the length of a row: with few channels, chance explains a large share
+_NEWS = 0.15  # the weight of each block in the running share
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +48,6 @@ class WiringModel(Part):
     correlations : array of shape (n_channels, group size)
     usual_mismatch : array of shape (n_channels,)
         The mean squared difference between a channel's row and its trained one, in most windows.
-    largest_mismatch : float
-        Beyond this, over all channels, the signal is not from these electrodes.
     least_common : array of shape (n_channels,)
         A channel that correlates less with the common signal is unplugged; −1 if unknown.
     bridged_above : array of shape (n_channels,)
@@ -35,10 +58,37 @@ class WiringModel(Part):
 
     correlations: Annotated[Array, Shape("channels", f"min(channels, {GROUP_SIZE})")]
     usual_mismatch: Annotated[Array, Shape("channels")]
-    largest_mismatch: Positive
     least_common: Annotated[Array, Shape("channels")]
     bridged_above: Annotated[Array, Shape("channels")]
     explained_share: Share
+
+    @property
+    def has_map(self) -> bool:
+        """Whether the correlations differ from pair to pair by more than from window to window."""
+        between = self.correlations[
+            (self.correlations != 0) & (self.correlations < _ALREADY_BRIDGED)
+        ]
+        is_large = len(self.correlations) >= _LEAST_FOR_A_MAP and len(between)
+        return bool(is_large and between.var() > self.usual_mismatch.mean())
+
+
+def fit_wiring_model(local: Sequence[Array], common: Array, usable: Array) -> WiringModel | None:
+    """From training's windows. With few channels any pattern could arise by chance."""
+    if usable.sum() < 2 * MIN_REFERENCE_CHANNELS or len(local) < LEAST_WINDOWS:
+        return None
+    trained = np.mean(local, axis=0)
+    mismatch, closest = np.swapaxes([row_mismatch(now, trained, usable) for now in local], 0, 1)
+    usual = np.maximum(np.quantile(mismatch, 0.9, axis=0), _LEAST_USUAL_MISMATCH)
+    lowest = np.quantile(common, 1 - NEARLY_ALL, axis=0)
+    highest = np.quantile(closest, NEARLY_ALL, axis=0)
+    bridged_above = np.maximum(1 - (1 - highest) / _BRIDGED_CLOSER, _LEAST_BRIDGED)
+    return WiringModel(
+        correlations=trained,
+        usual_mismatch=usual * caution(len(local)),
+        least_common=np.where(lowest > _CLEARLY_COMMON, lowest / 2, -1.0),
+        bridged_above=np.where(highest < _ALREADY_BRIDGED, bridged_above, 2.0),
+        explained_share=_EXPLAINED_SHARE,
+    )
 
 
 class WiringCheck(NamedTuple):
@@ -49,7 +99,6 @@ class WiringCheck(NamedTuple):
 
     correlations: Array
     usual_mismatch: Array
-    largest_mismatch: float
     least_common: Array
     bridged_above: Array
     explained_share: float
@@ -66,7 +115,6 @@ class WiringCheck(NamedTuple):
         return cls(
             singles(model.correlations),
             doubles(model.usual_mismatch),
-            float(model.largest_mismatch),
             doubles(model.least_common),
             doubles(model.bridged_above),
             float(model.explained_share),
@@ -96,12 +144,16 @@ class WiringCheck(NamedTuple):
                 best = best._replace(places=tuple(group.start + place for place in best.places))
         return best
 
+    def is_clear(self, rewiring: Rewiring) -> bool:
+        """Interference disturbs every row, and then some two of them fit each other by chance."""
+        is_one_pair = np.count_nonzero(rewiring.order != np.arange(len(rewiring.order))) == 2
+        is_calm = self.mismatch < _MOST_LEFT / 2 * self.usual_mismatch
+        return bool(not is_one_pair or is_calm.mean() > 0.5)
+
 
 @in_place
-def compare_wiring(
-    check: WiringCheck, local: Array, common: Array, sound: Array
-) -> tuple[float, int]:
-    """The mismatch as a share of its limit, and how many channels have more than their usual one.
+def compare_wiring(check: WiringCheck, local: Array, common: Array, sound: Array) -> int:
+    """Returns how many channels have more than their usual mismatch.
 
     Only channels that were `sound` throughout the window are judged.
     """
@@ -118,12 +170,69 @@ def compare_wiring(
         is_any_bridged |= bridged[c]
     if is_any_bridged:
         _compare_rows(local, check.correlations, judged, check.used, check.mismatch, check.closest)
-    total, n_judged, n_unusual = 0.0, 0, 0
+    n_unusual = 0
     for c in range(len(sound)):
-        total += check.mismatch[c]
-        n_judged += judged[c]
         n_unusual += check.mismatch[c] > check.usual_mismatch[c]
-    return total / max(n_judged, 1) / check.largest_mismatch, n_unusual
+    return n_unusual
+
+
+@in_place
+def is_map_lost(check: WiringCheck, local: Array, sound: Array) -> bool:
+    """As with shuffled or unplugged electrodes, and with those of another subject."""
+    used = check.used
+    for c in range(len(sound)):
+        used[c] = sound[c]
+    n = now = then = now_square = then_square = product = 0.0
+    for c in range(len(sound)):
+        if not sound[c]:
+            continue
+        others, used[c] = used[c - c % GROUP_SIZE :], 0
+        for j in range(local.shape[1]):
+            a, b = others[j] * local[c, j], others[j] * check.correlations[c, j]
+            n, now, then, product = n + others[j], now + a, then + b, product + a * b
+            now_square, then_square = now_square + a * a, then_square + b * b
+        used[c] = 1
+    n = max(n, 1.0)
+    variances = (now_square - now * now / n) * (then_square - then * then / n)
+    return bool(product - now * then / n < _MAP_LOST * np.sqrt(variances))
+
+
+class SpectralMap:
+    """Where neighbours share too little for a map, each channel's own spectrum is its mark."""
+
+    def __init__(self, model: SpectraModel, centre: Array) -> None:
+        self._centre = centre
+        self._powers = slice(len(centre) - model.n_signed)
+        self._usual = centre + model.features.mean.reshape(centre.shape)
+        self._residuals = Residuals.of(model.features)
+        noise = model.features.noise.reshape(centre.shape)[self._powers]
+        self._marks = _about_the_median(self._usual[self._powers])
+        self._spread = float(np.median(np.square(self._marks)))
+        self.is_clear = centre.shape[1] >= _LEAST_FOR_A_MAP and self._spread > np.median(noise)
+
+    def judge(self, spectra: Array, sound: Array) -> tuple[bool, Rewiring | None]:
+        """Whether the map is lost, and any rewiring whose undoing makes the spectra usual.
+
+        Their likeness is a correlation made of medians, so that a few muscles cannot lower it.
+        """
+        unaligned = spectra + self._centre
+        change = (_about_the_median(unaligned[self._powers]) - self._marks)[:, sound]
+        likeness = 1 - np.median(np.square(change)) / (2 * self._spread)
+        if likeness > _MAP_DOUBTFUL:
+            return False, None
+
+        def distance(order: Array) -> float:
+            deviation = np.zeros(unaligned.shape)
+            deviation[self._powers] = (unaligned[:, order] - self._usual)[self._powers]
+            return distance_of(self._residuals, deviation.ravel(), sound & sound[order])
+
+        best = min(likely_rewirings(len(sound)), key=lambda each: distance(each.order))
+        is_undone = distance(best.order) < (1 - _EXPLAINED_SHARE) * distance(np.arange(len(sound)))
+        return bool(likeness < _MAP_LOST), best if is_undone else None
+
+
+def _about_the_median(values: Array) -> Array:
+    return np.asarray(values - np.median(values, axis=1, keepdims=True))
 
 
 def row_mismatch(local: Array, trained: Array, judged: Array) -> tuple[Array, Array]:
@@ -189,6 +298,59 @@ def _improvements(
                     before += used[j] * (ours[j] - trained[c, j]) ** 2
                     after += used[j] * (theirs[order[j]] - trained[c, j]) ** 2
                 allowance += usual[c] * n_used
-        if before - after > max(share * before, allowance):
+        if before - after > max(share * before, allowance) and after < _MOST_LEFT * allowance:
             gains[h] = before - after
     return gains
+
+
+class SwapCheck(NamedTuple):
+    """Two swapped channels that are much alike have rows that differ no more than by chance.
+
+    But chance seldom changes each row towards the other, and never does so for long. `explained` is
+    the running share of each pair's mismatch that a swap would remove.
+    """
+
+    pairs: Array
+    explained: Array
+
+    @classmethod
+    def of(cls, trained: Array) -> "SwapCheck":
+        """For the pairs whose `trained` rows are most alike."""
+        pairs = []
+        for group in groups(len(trained)):
+            n = group.stop - group.start
+            rows = trained[group, :n] * (1 - np.eye(n))
+            squares = np.square(rows).sum(axis=1, keepdims=True) - np.square(rows)
+            distances = squares + squares.T - 2 * np.einsum("aj,bj->ab", rows, rows)
+            a, b = np.triu_indices(n, 1)
+            nearest = np.argsort(distances[a, b], kind="stable")[: _PAIRS_A_CHANNEL * n]
+            pairs.append(group.start + np.column_stack([a[nearest], b[nearest]]))
+        return cls(np.vstack(pairs), np.zeros(sum(map(len, pairs))))
+
+
+@in_place
+def swapped_pair(check: SwapCheck, local: Array, trained: Array, usual: Array, used: Array) -> int:
+    """The row of `pairs` that looks swapped, or `NO_PAIR`.
+
+    `used` is 1 for the channels that are judged and otherwise 0, up to the end of the last group.
+    """
+    found, most = NO_PAIR, 0.0
+    for pair in range(len(check.pairs)):
+        a, b = check.pairs[pair, 0], check.pairs[pair, 1]
+        if not (used[a] and used[b]):
+            check.explained[pair] = 0
+            continue
+        others, used[a], used[b] = used[a - a % GROUP_SIZE :], 0, 0
+        before = after = count = np.float32(0)
+        for j in range(local.shape[1]):
+            now_a, now_b, then_a, then_b = local[a, j], local[b, j], trained[a, j], trained[b, j]
+            before += others[j] * (np.square(now_a - then_a) + np.square(now_b - then_b))
+            after += others[j] * (np.square(now_b - then_a) + np.square(now_a - then_b))
+            count += others[j]
+        used[a] = used[b] = 1
+        is_restored = after < min(before, _MOST_LEFT * count * (usual[a] + usual[b]))
+        share = 1 - after / before if is_restored else 0.0
+        check.explained[pair] += _NEWS * (share - check.explained[pair])
+        if check.explained[pair] > max(_LEAST_SHARE, _CHANCE / count, most):
+            found, most = pair, check.explained[pair]
+    return found

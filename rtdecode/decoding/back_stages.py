@@ -10,10 +10,8 @@ from rtdecode._core.frame import Status
 from rtdecode._core.jit import in_place, inlined
 from rtdecode._core.state import Scalars, copy_into, unpinned
 from rtdecode.checks.clock import forward_time
-from rtdecode.checks.latch import Latch
-from rtdecode.checks.lost_importance import LostImportance, intact_share
-from rtdecode.checks.novelty import NoveltyCheck, familiarity
-from rtdecode.decoding.confidence import Confidence, confidence_in
+from rtdecode.checks.harm import MOST_MASKED_HARM, MaskedHarm, harm_of_masking
+from rtdecode.decoding.confidence import BandLevels, Confidence, confidence_in, measure_levels
 from rtdecode.decoding.cursor import CursorStage, move_cursor
 from rtdecode.decoding.front_stages import GAP, OK, STATUSES, FrontStages, make_bin
 from rtdecode.decoding.gate import GateStage, follow_gate
@@ -56,8 +54,8 @@ class BackStages(NamedTuple):
     row for each hop of a block.
     """
 
-    lost: LostImportance
-    novelty: NoveltyCheck
+    masking: MaskedHarm
+    levels: BandLevels
     readout: Readout
     needs_python: bool
     movement: Array
@@ -77,22 +75,16 @@ class BackStages(NamedTuple):
         readout, pose = readout_of(predictors, len(bins)), mapping.find(PoseHead)
         _take_all_bins(readout, bins.reshape(len(bins), -1))
         n_first = sum(predictor.n_outputs for predictor in mapping.heads[0].predictors)
-        lost = LostImportance.of(mapping.importance.channels, recipe.channel_checks, model.features)
+        masking = MaskedHarm.of(mapping.importance.channels, model.features.hops_per_window)
         confidence = Confidence.of(mapping.error_model, mapping.mean_pose, hop)
-        latch = Latch.of(recipe.hysteresis, hop)
         has_moved = earlier is not None and earlier.now.has_moved
         if earlier:
-            lost, latch = (
-                lost._replace(lost=earlier.lost.lost),
-                earlier.novelty.latch.using(recipe.hysteresis),
-            )
+            masking = masking._replace(harm=earlier.masking.harm)
         if earlier and has_moved:
             confidence = confidence._replace(recent=earlier.confidence.recent)
         return cls(
-            lost=lost,
-            novelty=NoveltyCheck.of(
-                mapping.novelty, recipe.filters.rows["power"], len(model.channels), latch
-            ),
+            masking=masking,
+            levels=BandLevels.of(recipe.filters.rows["power"]),
             readout=readout,
             needs_python=not all(map(is_flat, predictors)),
             movement=readout.outputs[:n_first],
@@ -169,22 +161,24 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
     status, time, confidence = found.status, front.ring.now.time, 0.0
     velocity, pose = frame[POSITION + n :], back.movement[:n]
 
-    health = intact_share(back.lost, front.channels.masked, found.n_failed)
-    if status == OK and health <= 0:
+    harm = harm_of_masking(back.masking, front.channels.masked, found.n_failed)
+    if status == OK and harm > MOST_MASKED_HARM:
         status = BAD_CHANNELS
-    if status == OK:
-        health *= familiarity(back.novelty, sliding, slot)
-        status = OK if health > 0 else UNFAMILIAR
+    harm += found.harm
     now.has_pose = status == OK
     if status == OK:
         read_out(back.readout, slot, sliding.hops_per_bin)
         if len(back.memory.delays):
             recall(back.memory, back.movement)
             pose = back.memory.readout.outputs
-        health *= found.rig_health
-        confidence = confidence_in(
-            back.confidence, back.novelty.summary, pose, health, now.added_error
+        measure_levels(
+            back.levels,
+            sliding.bins,
+            slot,
+            sliding.hops_per_bin,
+            len(sliding.bins) // sliding.hops_per_bin,
         )
+        confidence = confidence_in(back.confidence, back.levels.means, pose, harm + now.added_error)
         for value in back.readout.outputs:
             confidence = confidence if math.isfinite(value) else 0.0
         status = OK if confidence > 0 else UNFAMILIAR
@@ -202,7 +196,7 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
         velocity[:] = 0
         back.cursor.intent.smoothed[:] = 0
     elif back.cursor.is_used:
-        move_cursor(back.cursor, back.movement, health, output.position, velocity)
+        move_cursor(back.cursor, back.movement, max(1 - harm, 0.0), output.position, velocity)
     else:
         move_pose(output, pose, follow_gate(back.gate), velocity)
     now.has_moved |= status == OK

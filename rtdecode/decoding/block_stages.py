@@ -16,18 +16,16 @@ from rtdecode.features.mains import MainsTracker, follow_mains
 class Block(NamedTuple):
     """The newest block: its mean `features` before alignment, and masks of channels.
 
-    Those `broken` were masked for their samples, and those `off_level` for their level. The
-    `sound` ones were not masked at all.
+    Those `broken` were masked for their samples. The `sound` ones were not masked at all.
     """
 
     features: Array
     broken: Array
-    off_level: Array
     sound: Array
 
     @classmethod
     def of(cls, n_features: int, n_channels: int) -> "Block":
-        return cls(np.zeros((n_features, n_channels)), *np.zeros((3, n_channels), bool))
+        return cls(np.zeros((n_features, n_channels)), *np.zeros((2, n_channels), bool))
 
 
 @in_place
@@ -42,9 +40,8 @@ def measure_block(
     # No channel is sound while the filters ring from the start, a gap or a repeat.
     is_ringing = hops - front.block_hops < front.found.spoiled_at + front.settle_hops
     for c in range(len(block.sound)):
-        broken, off_level = channels.unsound[0, c], channels.unsound[1, c]
-        block.broken[c], block.off_level[c] = broken or is_ringing, off_level
-        block.sound[c] = not (broken or off_level or channels.masked[c])
+        block.broken[c] = channels.unsound[c] or is_ringing
+        block.sound[c] = not (channels.unsound[c] or channels.masked[c])
     channels.unsound[:] = False
 
     number = hops // front.block_hops - 1

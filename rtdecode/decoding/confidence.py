@@ -8,10 +8,41 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import copy_into, doubles
+from rtdecode.features.sliding import slot_of
 from rtdecode.model.mapping import ErrorModel
 
 MEAN_POSE_CONFIDENCE = math.exp(-2)
-_KEPT_AT_THE_LIMIT = 0.5  # input that nearly fails a check adds about 0.35 to e²
+_MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
+
+
+class BandLevels(NamedTuple):
+    """The `means` of the newest tensor's bands of power, which begin at `first_band`."""
+
+    first_band: int
+    means: Array
+
+    @classmethod
+    def of(cls, bands: slice) -> "BandLevels":
+        return cls(bands.start, np.zeros(bands.stop - bands.start))
+
+
+@in_place
+def measure_levels(levels: BandLevels, bins: Array, newest: int, stride: int, n_bins: int) -> None:
+    """Of the tensor that ends in that slot of the ring `bins`."""
+    levels.means[:] = 0
+    for age in range(n_bins):
+        one = bins[slot_of(newest, age, stride, len(bins)), levels.first_band :]
+        for band in range(len(levels.means)):
+            total = np.float32(0)
+            for c in range(one.shape[1]):
+                total += one[band, c]
+            levels.means[band] += total / (n_bins * one.shape[1])
+
+
+def levels_of(bins: Array, newest: Array, n_bins: int, bands: slice) -> Array:
+    """The same, of the tensors that end with the `newest` of consecutive `bins`."""
+    means = bins[: newest.max(initial=0) + 1, bands].mean(axis=2, dtype=float)
+    return np.asarray(np.mean([means[newest - age] for age in range(n_bins)], axis=0))
 
 
 class Confidence(NamedTuple):
@@ -45,46 +76,42 @@ class Confidence(NamedTuple):
 
 
 @in_place
-def confidence_in(
-    stage: Confidence, summary: Array, position: Array, health: float, added_error: float
-) -> float:
+def confidence_in(stage: Confidence, levels: Array, position: Array, added_error: float) -> float:
     """exp(−2e²) for the expected squared error e², or NaN if `position` is not finite.
 
-    `health` is 1 for input like training's, and falls to 0 where a check would fail. It takes
-    the confidence down towards that of always predicting the mean pose, and so does an
-    `added_error` of up to 1.
+    An `added_error` of up to 1 takes it down towards that of always predicting the mean pose.
     """
     for value in position:
         if not math.isfinite(value):
             return math.nan
-    _find_cues(stage, summary, position, stage.cues)
+    _find_cues(stage, levels, position, stage.cues)
     log_error = stage.intercept
     for i in range(len(stage.cues)):
         log_error += stage.weights[i] * stage.cues[i]
     error = math.exp(min(max(log_error, stage.bounds[0]), stage.bounds[1]))
+    added = math.exp(-2 * min(added_error, _MOST_ADDED_ERROR))
     if not stage.is_relative:
-        return health * max(math.exp(-2 * error), stage.floor)
+        return max(added * math.exp(-2 * error), stage.floor)
 
     mean_pose_error = error
     for j in range(len(position)):
         mean_pose_error += ((position[j] - stage.mean_pose[j]) * stage.gain[j]) ** 2 / len(position)
     confidence = max(math.exp(-2 * error / max(mean_pose_error, 1.0)), stage.floor)
-    kept = _KEPT_AT_THE_LIMIT + (1 - _KEPT_AT_THE_LIMIT) * health
-    kept *= (math.exp(-2 * added_error) - MEAN_POSE_CONFIDENCE) / (1 - MEAN_POSE_CONFIDENCE)
+    kept = (added - MEAN_POSE_CONFIDENCE) / (1 - MEAN_POSE_CONFIDENCE)
     return MEAN_POSE_CONFIDENCE + kept * (confidence - MEAN_POSE_CONFIDENCE)
 
 
 @in_place
-def find_all_cues(stage: Confidence, summaries: Array, positions: Array, cues: Array) -> None:
+def find_all_cues(stage: Confidence, levels: Array, positions: Array, cues: Array) -> None:
     """What `confidence_in` would weigh at each row. Training learns the weights from these."""
     for i in range(len(cues)):
-        _find_cues(stage, summaries[i], positions[i], cues[i])
+        _find_cues(stage, levels[i], positions[i], cues[i])
 
 
 @in_place
-def _find_cues(stage: Confidence, summary: Array, position: Array, cues: Array) -> None:
-    n_bands, recent, change = len(summary) - 1, stage.recent, 0.0
-    copy_into(cues, summary[:n_bands])
+def _find_cues(stage: Confidence, levels: Array, position: Array, cues: Array) -> None:
+    n_bands, recent, change = len(levels), stage.recent, 0.0
+    copy_into(cues, levels)
     for j in range(len(position)):
         cues[n_bands + j] = position[j]
         change += ((position[j] - recent[j]) * stage.gain[j]) ** 2 / len(position)

@@ -54,7 +54,7 @@ class Decoder:
         self._model, self._n_channels = model, len(model.channels)
         single, double = _SINGLE.itemsize, _DOUBLE.itemsize
         self._usual_strides = (self._n_channels * single, single), (double,)  # with no gaps
-        self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping.imputer)
+        self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping)
         self._follower = DriftFollower(model, self._front_end.block_seconds)
         self.guidance = Guidance()
         self._masked: tuple[str, ...] = ()  # in the newest frame that had any
@@ -101,7 +101,7 @@ class Decoder:
         self._model = model
         self._follower.set_model(model)
         today = replace(model.alignment, centre=model.alignment.centre + self._follower.shift)
-        self._front_end.configure(model.recipe, today, model.mapping.imputer)
+        self._front_end.configure(model.recipe, today, model.mapping)
         self._set_stages(self._back)
 
     def set_output(self, policy: OutputPolicy) -> None:

@@ -16,8 +16,6 @@ from rtdecode.checks.drift import (
 )
 from rtdecode.model.model import Model
 
-_MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
-
 
 class Intake(Scalars):
     """The blocks that have followed one another into quarantine, and those that have left it."""
@@ -101,14 +99,12 @@ class DriftFollower:
             self._start_afresh(model)
         is_learning = model.mapping.drift is not None and model.mapping.drift.learned_live
         self._learned_shift = self.shift * is_learning
-        self._model, importance = model, model.mapping.importance
+        self._model = model
         weights = doubles(model.mapping.error_model.square_weights)
         state = self._evidence, self._movement, weights
         block = weights, self.shift, np.zeros(1, bool)
         self._take_block = Pinned.of(_take_block, state, *block, 0.0, 0.0, 0.0)
-        self._matters = np.outer(
-            importance.bands / (importance.bands.sum() or 1), importance.channels
-        )
+        self._matters = model.mapping.importance.by_feature
         self._estimate()
 
     def step(self, pose: Array | None, features: Array, sound: Array) -> bool:
@@ -157,4 +153,4 @@ class DriftFollower:
             overall = self._evidence.throughout.shift(drift, spectra, alignment.centre)
             self.shift = overall if size(overall) > drift.flattening_drift else self.shift
         self.drift = math.hypot(size(self.shift - self._learned_shift), drift.earlier_drift)
-        self.added_error = min(drift.error_per_drift * self.drift**2, _MOST_ADDED_ERROR)
+        self.added_error = drift.error_per_drift * self.drift**2

@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from rtdecode._core.arrays import Array, as_numbers, require_shape
 from rtdecode._core.frame import Status
 from rtdecode._core.state import Pinned
-from rtdecode.checks.arbiter import RigModel, RigMonitor
+from rtdecode.checks.arbiter import Arbiter, RigModel
 from rtdecode.checks.clock import ClockMonitor
-from rtdecode.checks.imputation import Imputation, Imputer
+from rtdecode.checks.imputation import Imputation
 from rtdecode.checks.repeats import RepeatDetector
 from rtdecode.checks.samples import ChannelLimits, ChannelMonitor
 from rtdecode.checks.windows import Window, WindowMeter
@@ -36,6 +36,7 @@ from rtdecode.features.mains import MainsTracker
 from rtdecode.features.ring import RingBuffer, hop_end
 from rtdecode.features.sliding import SlidingTensor
 from rtdecode.model.alignment import Alignment
+from rtdecode.model.mapping import Mapping
 from rtdecode.model.recipe import Recipe
 
 
@@ -70,9 +71,12 @@ class FrontEnd:
     stages: FrontStages
 
     def __init__(
-        self, recipe: Recipe, alignment: Alignment | None = None, imputer: Imputer | None = None
+        self, recipe: Recipe, alignment: Alignment | None = None, mapping: Mapping | None = None
     ) -> None:
-        """With no `alignment` features are plain log power. With no `imputer` masked ones are 0."""
+        """With no `alignment` features are plain log power.
+
+        With no `mapping` masked ones are 0, and all channels are taken to matter alike.
+        """
         settings, rate, checks = recipe.features, recipe.montage.rate, recipe.rig_checks
         n_channels, n_features, _ = recipe.tensor_shape
         alignment = alignment or Alignment.neutral(n_channels, n_features)
@@ -84,9 +88,7 @@ class FrontEnd:
         self._mains = MainsTracker.of(
             settings.mains_hz, recipe.filters, n_channels, decimated_rate, shortest_block
         )
-        self.rig = RigMonitor(
-            recipe.montage.channels, checks, recipe.hysteresis, self.block_seconds
-        )
+        self.rig = Arbiter(recipe.montage.channels)
         blocks = FeatureBlocks.of(settings, recipe.filters, n_channels, rate, block_hops)
         n_spectra = max(1, round(settings.window_seconds / self.block_seconds))
         self._windows = WindowMeter.of(
@@ -98,7 +100,7 @@ class FrontEnd:
 
         found = Findings.zeros()
         found.trouble, found.clean_from = WARMING_UP, settings.hops_per_window + settle_hops
-        found.rig_health, found.may_adapt = 1.0, True
+        found.may_adapt = True
         history_hops = settings.hops_per_window + settle_hops + 2 * block_hops
         self._recipe = recipe
         self.stages = FrontStages(
@@ -117,15 +119,17 @@ class FrontEnd:
             block_hops=block_hops,
             found=found,
         )
-        self.configure(recipe, alignment, imputer)
+        self.configure(recipe, alignment, mapping)
 
-    def configure(self, recipe: Recipe, alignment: Alignment, imputer: Imputer | None) -> None:
+    def configure(self, recipe: Recipe, alignment: Alignment, mapping: Mapping | None) -> None:
         """Take other limits, levels or blocks, and keep the window full. `stages` are then new."""
         settings, usable = recipe.features, alignment.usable
         if recipe.filters != self._recipe.filters:
-            self._take_other_blocks(recipe, alignment, imputer)
-        checks, window = recipe.rig_checks, self._windows.window
-        self.rig.set_model(alignment.rig, checks, recipe.hysteresis, alignment.centre, window)
+            self._take_other_blocks(recipe, alignment, mapping)
+        reliance = mapping.importance.by_feature if mapping else None
+        self.rig.set_model(
+            alignment.rig, recipe.rig_checks, alignment.centre, reliance, self._windows.window
+        )
         stages = self.stages
         change = stages.aligner.realign(settings, alignment.centre)
         stages.sliding.realign(change, usable)
@@ -137,7 +141,7 @@ class FrontEnd:
             most_failed=float(recipe.channel_checks.most_masked * usable.sum()),
         )
         self._recipe, self._usable = recipe, usable
-        self._imputation = Imputation(imputer) if imputer else None
+        self._imputation = Imputation(mapping.imputer) if mapping else None
         self._run: Pinned | None = None
         measured = self.stages, self._windows, self._mains, self.block
         self._measure_block = Pinned.of(measure_block, measured, True)
@@ -204,32 +208,29 @@ class FrontEnd:
         stages, recipe, rig = self.stages, self._recipe, self.rig
         if self._measure_block(recipe.rig_checks.follows_mains):
             stages.blocks.follow(self._mains, recipe.filters, recipe.montage.rate)
-        rig.step(self.block.off_level, self._usable)
+        rig.step(len(self._usable) - stages.n_unusable - stages.most_failed)
         stages.found.rig_status = STATUSES.index(rig.trouble.status) if rig.trouble else OK
-        stages.found.rig_health, self._has_new_window = rig.health, True
+        stages.found.harm, self._has_new_window = rig.harm, True
 
     @staticmethod
     def _channel_monitor(
         recipe: Recipe, alignment: Alignment, earlier: ChannelMonitor | None
     ) -> ChannelMonitor:
-        settings, centre = recipe.features, alignment.centre[recipe.filters.rows["power"]]
-        limits = ChannelLimits(
-            alignment.usable, alignment.jump_limit, centre, alignment.level_limit
-        )
+        settings, limits = recipe.features, ChannelLimits(alignment.usable, alignment.jump_limit)
         recovery_hops = settings.hops_in(recipe.filters.settle_seconds) + settings.hops_per_bin
         return ChannelMonitor.of(
             recipe.channel_checks, limits, recipe.montage.rate, recovery_hops, earlier
         )
 
     def _take_other_blocks(
-        self, recipe: Recipe, alignment: Alignment, imputer: Imputer | None
+        self, recipe: Recipe, alignment: Alignment, mapping: Mapping | None
     ) -> None:
         """A new front end runs over the newest samples, from a block's start, and hands over."""
         ring, block_hops, rate = self.stages.ring, self._block_hops, recipe.montage.rate
         first = -(-max(ring.now.hops - len(ring.slots) + 1, 0) // block_hops) * block_hops
         n_before = hop_end(first, ring.samples_a_hop)
 
-        new = FrontEnd(recipe.with_baseline(0), replace(alignment, rig=RigModel()), imputer)
+        new = FrontEnd(recipe.with_baseline(0), replace(alignment, rig=RigModel()), mapping)
         theirs = new.stages
         theirs.ring.now.hops = theirs.found.spoiled_at = first
         theirs.ring.now.n_samples = n_before

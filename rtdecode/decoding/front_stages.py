@@ -8,7 +8,7 @@ from rtdecode._core.jit import in_place
 from rtdecode._core.state import Scalars, copy_into, unpinned
 from rtdecode.checks.clock import NO_BREAK, ClockMonitor, check_clock
 from rtdecode.checks.repeats import RepeatDetector, is_repeated
-from rtdecode.checks.samples import ChannelMonitor, check_power, check_samples
+from rtdecode.checks.samples import ChannelMonitor, check_samples
 from rtdecode.features.alignment import Aligner, align
 from rtdecode.features.blocks import FeatureBlocks, compute_features
 from rtdecode.features.ring import RingBuffer, fill
@@ -31,7 +31,7 @@ class Findings(Scalars):
     clean_from: int
     spoiled_at: int  # the hop from which the filters last rang
     rig_status: int  # from the slower checks, once a block
-    rig_health: float
+    harm: float
     may_adapt: bool  # false while later stages distrust the input, which stops the baseline
 
 
@@ -59,9 +59,8 @@ def make_bin(front: FrontStages, number: int, length: int) -> None:
     """From the `length` samples of the hop with that number."""
     channels, blocks, found = front.channels, front.blocks, front.found
     samples = front.ring.slots[number % len(front.ring.slots), :length]
-    check_samples(channels, samples, front.imposed)
+    found.n_failed = check_samples(channels, samples, front.imposed) - front.n_unusable
     compute_features(blocks, samples, number, channels.faulty, channels.masked, front.correction)
-    found.n_failed = check_power(channels, blocks.power.log_power) - front.n_unusable
 
     if is_repeated(front.repeats, samples, front.ring.now.n_samples - length):
         _spoil(found, REPEATING, number, len(front.sliding.bins), front.settle_hops)

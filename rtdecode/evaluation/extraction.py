@@ -227,7 +227,7 @@ def _as_in_training(
     surveyed = survey([picked], recipe, stages("Checking the channels"))
     surveyed.require_usable()
     alignment, progress = surveyed.alignment, stages("Computing features")
-    bins, newest_bins, (rows,) = collect_bins(surveyed.recordings, recipe, alignment, progress)
+    bins, newest_bins, (rows,), _ = collect_bins(surveyed.recordings, recipe, alignment, progress)
     notes += [*span_notes, *surveyed.notes]
     if bad := [f"{name} ({why})" for name, why in surveyed.bad_channels.items()]:
         notes.append(f"Bad channels, whose features are 0: {listed(bad, 24)}.")

@@ -23,8 +23,6 @@ class Alignment(Part):
         The largest believable step from one sample to the next, in µV.
     centre : array of shape (n_bands, n_channels)
         The typical log power, which is subtracted from the features.
-    level_limit : array of shape (n_channels,)
-        How far a channel's mean log power may stray from that of the other channels.
     rig : RigModel
         The usual gains, correlations and spectra.
     """
@@ -32,7 +30,6 @@ class Alignment(Part):
     usable: Annotated[Array, Shape("channels", dtypes=(np.bool_,))]
     jump_limit: Annotated[Array, Shape("channels")]
     centre: Annotated[Array, Shape("features", "channels")]
-    level_limit: Annotated[Array, Shape("channels")]
     rig: RigModel
 
     @classmethod
@@ -40,4 +37,4 @@ class Alignment(Part):
         """No expectations: features are plain log power, and only flat or NaN channels fail."""
         limits = np.full(n_channels, NO_LIMIT, np.float32)
         centre = np.zeros((n_bands, n_channels), np.float32)
-        return cls(np.ones(n_channels, bool), limits, centre, limits, RigModel())
+        return cls(np.ones(n_channels, bool), limits, centre, RigModel())

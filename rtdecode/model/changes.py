@@ -62,7 +62,8 @@ def _changed(base: Mapping | Model | None, changes: bytes, form: type[Mapping | 
             header = changes_from_format_2(header, is_whole_model=form is Model)
         elif header["version"] != FORMAT_VERSION:
             raise ValueError(f"it has format {header['version']}, and needs a newer rtdecode")
-        arrays |= {name: np.ascontiguousarray(known[old]) for name, old in header["same"].items()}
+        same = {name: known[old] for name, old in header["same"].items() if old in known}
+        arrays |= {name: np.ascontiguousarray(array) for name, array in same.items()}
         return from_plain(header["part"], form, arrays)
     except Exception as error:  # zipfile, msgspec and numpy each fail in many ways
         raise ModelError(

@@ -11,7 +11,6 @@ from rtdecode._core.parts import Part, Range, Seconds, Shape
 from rtdecode._core.targets import TargetSpec
 from rtdecode.checks.drift import DriftModel
 from rtdecode.checks.imputation import Imputer
-from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.model.heads import Head
 from rtdecode.model.movement import Movement
 from rtdecode.predictors.base import Predictor
@@ -29,6 +28,11 @@ class Importance(Part):
     channels: Annotated[Array, Shape("channels")]
     bands: Annotated[Array, Shape("features")]
     bins: Annotated[Array, Shape("bins")]
+
+    @property
+    def by_feature(self) -> Array:
+        """Each channel's, shared out among the bands, as (bands, channels)."""
+        return np.outer(self.bands / (self.bands.sum() or 1), self.channels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +78,6 @@ class Mapping(Part):
         What alignment to another day needs. With `None` there is no alignment.
     imputer : Imputer
         Fills in the features of masked channels.
-    novelty : NoveltyDetector
-        Recognises tensors that are unlike those of training.
     error_model : ErrorModel
     importance : Importance
     mean_pose : array of shape (n_coordinates,)
@@ -89,7 +91,6 @@ class Mapping(Part):
     heads: tuple[Head, ...]
     drift: DriftModel | None
     imputer: Imputer
-    novelty: NoveltyDetector
     error_model: ErrorModel
     importance: Importance
     mean_pose: Annotated[Array, Shape("coordinates")]

@@ -10,7 +10,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.channels import match_channels, names_by_position, require_rate
 from rtdecode._core.limits import require_signal, require_tensor
 from rtdecode._core.parts import Part, Sizes
-from rtdecode.checks.settings import ChannelChecks, ClockChecks, Hysteresis, RigChecks
+from rtdecode.checks.settings import ChannelChecks, ClockChecks, RigChecks
 from rtdecode.features.design import FilterDesign
 from rtdecode.features.settings import FeatureSettings
 
@@ -48,7 +48,6 @@ class Recipe(Part):
     channel_checks: ChannelChecks
     clock_checks: ClockChecks
     rig_checks: RigChecks
-    hysteresis: Hysteresis
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,9 +65,7 @@ class Recipe(Part):
         """With this release's filters and thresholds."""
         filters = FilterDesign.of(features, len(montage.channels), montage.rate)
         features = replace(features, blocks=tuple(filters.rows))  # those that the rate allows
-        return cls(
-            montage, features, filters, ChannelChecks(), ClockChecks(), RigChecks(), Hysteresis()
-        )
+        return cls(montage, features, filters, ChannelChecks(), ClockChecks(), RigChecks())
 
     @property
     def tensor_shape(self) -> tuple[int, int, int]:

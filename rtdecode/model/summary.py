@@ -154,7 +154,8 @@ def _features(model: Model) -> str:
 
 def _checks(model: Model) -> str:
     rig = model.alignment.rig
-    learned = {"gain correction": rig.levels, "wiring": rig.wiring, "spectra": rig.spectra}
+    corrects_gains = rig.levels and rig.levels.shows_gains
+    learned = {"gain correction": corrects_gains, "wiring": rig.wiring, "harm": rig.spectra}
     return ", ".join(
         ["channels", "clock", "repeats", *(name for name, part in learned.items() if part)]
     )

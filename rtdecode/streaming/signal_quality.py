@@ -13,12 +13,12 @@ from rtdecode.checks.samples import (
     ChannelMonitor,
     check_samples,
 )
-from rtdecode.checks.settings import JUMP_MARGIN, LEAST_LEVEL_LIMIT, PLAUSIBLE_JUMP, ChannelChecks
+from rtdecode.checks.settings import JUMP_MARGIN, PLAUSIBLE_JUMP, ChannelChecks
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
 from rtdecode.streaming.scope import referenced
 from rtdecode.streaming.signal_display import Quality
 
-_LEVEL_RATIO = float(np.exp(LEAST_LEVEL_LIMIT / 2))  # in amplitude
+_LEVEL_RATIO = 4.0  # in amplitude
 _LEVEL_BAND_HZ = (10, 200)
 _HIGHEST_HZ = 500
 _MAINS_HALF_WIDTH_HZ = 2  # of a line in a spectrum of one tapered second
@@ -39,7 +39,7 @@ class QualityMeter:
         self.sound = np.ones(n, bool)
         self._nothing_imposed = np.zeros(n, np.int8)
         no_limit = np.full(n, NO_LIMIT, np.float32)
-        limits = ChannelLimits(np.ones(n, bool), no_limit, np.zeros((1, n), np.float32), no_limit)
+        limits = ChannelLimits(np.ones(n, bool), no_limit)
         self._monitor = ChannelMonitor.of(ChannelChecks(), limits, rate, recovery_hops=1)
         self._fault = np.zeros(n, np.int8)
         self._length = round(working_rate)

@@ -12,10 +12,9 @@ from rtdecode.checks.drift import (
     is_moving,
     least_movement,
 )
-from rtdecode.checks.spectra import SpectraModel
+from rtdecode.checks.harm import SpectraModel, fit_spectra_model
 from rtdecode.model.mapping import ErrorModel
 from rtdecode.training.examples import Examples
-from rtdecode.training.rig_model import fit_spectra_model
 
 _LEAST_MOVING_SECONDS = 5.0
 _MOST_WINDOWS = 1200

@@ -18,7 +18,7 @@ _BOUND_QUANTILES = (0.01, 0.99)  # the fit is not trusted beyond what it mostly 
 
 
 def fit_error_model(
-    summaries: Array,
+    levels: Array,
     held_out: Array,
     recorded: Array,
     row_seconds: float,
@@ -32,13 +32,13 @@ def fit_error_model(
     moving = moves(usual)
     gain = 1 / np.where(moving, usual.std(axis=0) * np.sqrt(moving.mean()), np.inf)
     squared = np.square((held_out - recorded) * gain).mean(axis=1)
-    n_cues = summaries.shape[1] + held_out.shape[1]
+    n_cues = levels.shape[1] + held_out.shape[1] + 1
     unfitted = ErrorModel(
         gain, np.zeros(n_cues), 0.0, np.zeros(2), RECENT_SECONDS, _FLOOR, is_relative=True
     )
     cues = np.empty((len(held_out), n_cues))
     stage = Confidence.of(unfitted, held_out[0], row_seconds)
-    find_all_cues(stage, doubles(summaries), doubles(held_out), cues)
+    find_all_cues(stage, doubles(levels), doubles(held_out), cues)
 
     deviation = np.where(moves(cues), cues.std(axis=0), np.inf)
     Z = (cues - cues.mean(axis=0)) / deviation

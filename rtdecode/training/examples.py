@@ -1,5 +1,6 @@
 """Pairs of a tensor and a pose, one for each time bin of the training recordings."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,7 +15,7 @@ from rtdecode._core.progress import Progress, part
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import moves
 from rtdecode._core.targets import TargetSpec
-from rtdecode.checks.novelty import summaries_of
+from rtdecode.decoding.confidence import levels_of
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
@@ -77,10 +78,10 @@ class Examples:
                     baseline += rate * bins[at]
         return replace(self, X=_tensors(self.recipe, bins, self.X.index, self.is_curved), bins=bins)
 
-    def summaries(self) -> Array:
-        """Of each tensor, for the models of novelty and error."""
+    def levels(self) -> Array:
+        """Of each tensor's bands of power, for the model of the error."""
         bands = self.recipe.filters.rows["power"]
-        return summaries_of(self.bins, self.X.index, self.settings.n_bins, bands)
+        return levels_of(self.bins, self.X.index, self.settings.n_bins, bands)
 
     @property
     def consecutive(self) -> Array:
@@ -113,7 +114,7 @@ def collect_examples(
     A coordinate that holds only measurement noise is made constant.
     """
     settings = recipe.features
-    bins, sound, newest_samples = collect_bins(recordings, recipe, alignment, progress)
+    bins, sound, newest_samples, refused = collect_bins(recordings, recipe, alignment, progress)
     positions = [
         recording.positions(target_spec, rows)
         for recording, rows in zip(recordings, newest_samples, strict=True)
@@ -121,7 +122,9 @@ def collect_examples(
     Y, notes = without_noise(np.vstack(positions), target_spec, settings.bin_seconds)
     sources = np.repeat(np.arange(len(recordings)), [len(poses) for poses in positions])
     seen = ~np.isnan(Y).any(axis=1)
+    refused["a target unseen"] = int((~seen).sum())
     X = _tensors(recipe, bins, sound[seen])
+    notes = [*notes, *_losses(refused, len(X), settings.bin_seconds)]
     examples = Examples(recipe, X, Y[seen], sources[seen], bins, tuple(notes))
     if examples.seconds < (least := max(LEAST_SECONDS, 10 * settings.window_seconds)):
         raise RecordingError(_too_little(recordings, target_spec, Y, settings.bin_seconds, least))
@@ -135,10 +138,13 @@ def collect_examples(
 
 def collect_bins(
     recordings: Sequence[Recording], recipe: Recipe, alignment: Alignment, progress: Progress
-) -> tuple[Array, Array, list[Array]]:
-    """Every time bin, those that end a sound tensor, and each recording's newest samples then."""
+) -> tuple[Array, Array, list[Array], Counter[str]]:
+    """Every time bin, those that end a sound tensor, and each recording's newest samples then.
+
+    Last comes the count of the other bins, by their status.
+    """
     bins, hops_per_bin = empty_bins(recordings, recipe), recipe.features.hops_per_bin
-    n_bins, sound, newest_samples = 0, [], []
+    n_bins, sound, newest_samples, refused = 0, [], [], Counter[str]()
     for done, recording in enumerate(recordings):
         stream, rows = FrontEnd(recipe, alignment), []
         blocks = one_ahead(recording.blocks(part(progress, done, len(recordings))))
@@ -147,9 +153,23 @@ def collect_bins(
             if hop.status is Status.OK:
                 sound.append(n_bins)
                 rows.append(hop.n_samples - 1)
+            elif hop.status is not Status.WARMING_UP:
+                refused[hop.status.replace("_", " ")] += 1
             n_bins += 1
         newest_samples.append(np.array(rows, int))
-    return bins, np.array(sound, int), newest_samples
+    return bins, np.array(sound, int), newest_samples, refused
+
+
+def _losses(refused: Counter[str], n_kept: int, bin_seconds: float) -> list[str]:
+    """A note, if whole seconds were left out."""
+    causes = [
+        f"{n * bin_seconds:.0f} s ({why})"
+        for why, n in refused.most_common()
+        if n * bin_seconds >= 1
+    ]
+    if not causes:
+        return []
+    return [f"{n_kept * bin_seconds:.0f} s were trained on. Left out: {', '.join(causes)}."]
 
 
 def empty_bins(recordings: Sequence[Recording], recipe: Recipe) -> Array:

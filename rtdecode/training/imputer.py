@@ -4,15 +4,13 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
+from rtdecode.checks.factor_model import fit_factor_model
 from rtdecode.checks.imputation import Imputer
-from rtdecode.training.components import principal_loadings
 
 FACTORS = 128
 
 _MOST_ROWS = 2000
 _ROW_STRIDE = 3  # neighbouring rows are nearly equal
-_FEATURES_A_FACTOR = 4
-_ROWS_A_FACTOR = 10  # three independent windows
 _LEAST_OWN_VARIANCE = 0.02  # of a feature's variance
 
 
@@ -23,12 +21,9 @@ def imputer_for(X: Rows) -> Imputer:
 
 def fit_imputer(means: Array) -> Imputer:
     """From tensors averaged over their windows, as (samples, bands, channels)."""
-    deviation = means.std(axis=0) + 1e-4
-    z = ((means - means.mean(axis=0)) / deviation).reshape(len(means), -1)
-    count = max(1, min(FACTORS, z.shape[1] // _FEATURES_A_FACTOR, len(z) // _ROWS_A_FACTOR))
-    loadings = principal_loadings(z, count).reshape(count, *deviation.shape)
-    own = np.maximum(1 - np.square(loadings).sum(axis=0), _LEAST_OWN_VARIANCE)
-    return Imputer(loadings * deviation, own * deviation**2)
+    model = fit_factor_model(means.reshape(len(means), -1), FACTORS, _LEAST_OWN_VARIANCE)
+    loadings, noise = model.loadings.astype(np.float32), model.noise.astype(np.float32)
+    return Imputer(loadings.reshape(-1, *means.shape[1:]), noise.reshape(means.shape[1:]))
 
 
 def each_from_the_others(imputer: Imputer, bins: Array) -> Array:

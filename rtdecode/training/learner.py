@@ -78,7 +78,7 @@ class Verdict(NamedTuple):
 class _Scored(NamedTuple):
     """A block, with poses that were predicted before it was learned from."""
 
-    summaries: Array
+    levels: Array
     recorded: Array
     mixes: dict[Mix, Array]
 
@@ -197,7 +197,7 @@ class Learner:
         (predictor, experience), usual = self._candidate, pooled.Y
         mixes = self._inheritance.predictions(block.X.collect(predictor.predict), block)
         mix = self._best_mix(list(mixes), usual)
-        self._recent.append(_Scored(block.summaries(), block.Y, mixes))
+        self._recent.append(_Scored(block.levels(), block.Y, mixes))
         recorded = np.vstack([each.recorded for each in self._recent])
         held_out = np.vstack([each.mixes[mix] for each in self._recent])
         r = mean_r(held_out, recorded)
@@ -207,12 +207,12 @@ class Learner:
         if not (new <= old and r > chance and mean_r(mixes[mix], block.Y) > 0):
             return None
 
-        first, summaries = self._first, np.vstack([each.summaries for each in self._recent])
+        first, levels = self._first, np.vstack([each.levels for each in self._recent])
         mapping = self._inheritance.mixed(first.mapping, predictor, mix)
         mapping = replace(
             mapping,
             error_model=fit_error_model(
-                summaries, held_out, recorded, block.settings.bin_seconds, usual
+                levels, held_out, recorded, block.settings.bin_seconds, usual
             ),
             importance=measure_importance(
                 mapping.predictor, pooled, mapping.imputer, no_progress, _IMPORTANCE_EFFORT

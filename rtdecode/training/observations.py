@@ -67,6 +67,10 @@ class Windows(NamedTuple):
             ),
         )
 
+    @property
+    def kept_local(self) -> list[Array]:
+        return [each for each in self.local if each is not None]
+
     def where(self, kept: Array) -> "Windows":
         return Windows(*(part[kept] for part in self))
 

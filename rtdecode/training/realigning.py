@@ -7,7 +7,6 @@ it would live, so a rest or a held posture does not mislead an update either.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -78,19 +77,15 @@ def before_correction(alignment: Alignment, correction: Array) -> Alignment:
 def no_stricter(new: RigModel, old: RigModel) -> RigModel:
     """A short recording shows only part of what is normal, so no limit is narrowed."""
 
-    def widened(part: Any, earlier: Any, *limits: str) -> Any:
-        if not (part and earlier):
-            return part
-        wider = {name: np.maximum(getattr(part, name), getattr(earlier, name)) for name in limits}
-        return replace(part, **{name: v if v.ndim else float(v) for name, v in wider.items()})
-
-    return replace(
-        new,
-        levels=widened(
-            new.levels, old.levels, "texture_limit", "channel_limits", "distance_limits"
-        ),
-        spectra=widened(new.spectra, old.spectra, "channel_limits", "distance_limit"),
+    if not (new.levels and old.levels):
+        return new
+    levels = replace(
+        new.levels,
+        texture_limit=max(new.levels.texture_limit, old.levels.texture_limit),
+        channel_limits=np.maximum(new.levels.channel_limits, old.levels.channel_limits),
+        distance_limits=np.maximum(new.levels.distance_limits, old.levels.distance_limits),
     )
+    return replace(new, levels=levels)
 
 
 def _recentred(alignment: Alignment, centre: Array) -> Alignment:

@@ -11,10 +11,12 @@ from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Progress, no_progress, part
 from rtdecode._core.words import listed
 from rtdecode.checks.arbiter import RigModel
-from rtdecode.checks.gain import GainTracker
+from rtdecode.checks.gain import GainTracker, fit_level_model
+from rtdecode.checks.harm import alien_windows, fit_spectra_model
 from rtdecode.checks.samples import FAULTS, FLAT, NOT_FINITE
-from rtdecode.checks.settings import JUMP_MARGIN, LEAST_LEVEL_LIMIT, PLAUSIBLE_JUMP
-from rtdecode.checks.wiring import WiringCheck, compare_wiring
+from rtdecode.checks.settings import JUMP_MARGIN, PLAUSIBLE_JUMP
+from rtdecode.checks.windows import NEARLY_ALL
+from rtdecode.checks.wiring import WiringCheck, compare_wiring, fit_wiring_model
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
 from rtdecode.recordings.recording import Recording
@@ -24,12 +26,6 @@ from rtdecode.training.observations import (
     Windows,
     observe,
     pooled,
-)
-from rtdecode.training.rig_model import (
-    alien_windows,
-    fit_level_model,
-    fit_spectra_model,
-    fit_wiring_model,
 )
 
 MOST_FAULTY = 0.2  # of the time
@@ -148,7 +144,10 @@ def _gains_against(
     """The log gains of another recording, whose wiring must be the same."""
     if not (len(reference.number) and len(other.number)):
         return np.zeros(len(usable))
-    wiring, local = fit_wiring_model(reference, usable), [r for r in other.local if r is not None]
+    wiring, local = (
+        fit_wiring_model(reference.kept_local, reference.common, usable),
+        other.kept_local,
+    )
     if wiring and local:
         check, typical = WiringCheck.of(wiring), np.mean(local, axis=0)
         compare_wiring(check, typical, other.common.mean(axis=0), usable)
@@ -157,7 +156,7 @@ def _gains_against(
                 f"{name} is wired otherwise than the last recording. "
                 f"{rewiring.described(recipe.montage.channels)}. Train without one of them."
             )
-    if levels := fit_level_model(reference, usable):
+    if levels := fit_level_model(reference.levels, reference.texture, usable):
         return GainTracker(levels, recipe.rig_checks).steady_gains(
             other.levels, other.texture, usable
         )
@@ -182,20 +181,16 @@ def _quantiles(values: Array, is_counted: Array, share: float) -> Array:
 
 
 def fit_alignment(hops: Hops, windows: Windows, usable: Array, recipe: Recipe) -> Alignment:
-    power = recipe.filters.rows["power"]
+    """A step that is common in training, as in a strong contraction, is no jump."""
     centre, sound = _centre(hops), hops.fault == 0
-    jump_limit = JUMP_MARGIN * _quantiles(hops.jump.T, sound.T, 0.9)
-    level = np.where(sound, hops.log_power[:, power].mean(axis=1) - centre[power].mean(axis=0), 0)
-    strayed = np.abs(level - np.median(level[:, usable], axis=1, keepdims=True)) * sound
-    level_limit = np.maximum(
-        LEAST_LEVEL_LIMIT, np.quantile(strayed, 0.995, axis=0) + 1, dtype=np.float32
-    )
+    usual, largest = (_quantiles(hops.jump.T, sound.T, share) for share in (0.9, NEARLY_ALL))
+    jump_limit = np.maximum(JUMP_MARGIN * usual, largest)
     rig = RigModel(
-        fit_wiring_model(windows, usable),
-        fit_level_model(windows, usable),
+        fit_wiring_model(windows.kept_local, windows.common, usable),
+        fit_level_model(windows.levels, windows.texture, usable),
         fit_spectra_model(windows.spectra - centre, usable, recipe.filters.n_signed),
     )
-    return Alignment(usable, jump_limit, centre, level_limit, rig)
+    return Alignment(usable, jump_limit, centre, rig)
 
 
 def _amplitude_notes(typical_jump: float) -> list[str]:

@@ -14,7 +14,6 @@ from rtdecode._core.errors import InputError, require_type
 from rtdecode._core.progress import Stages, no_stages, part
 from rtdecode._core.targets import TargetSpec
 from rtdecode.checks.imputation import Imputer
-from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.estimators.choosing import Choice
 from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.methods import find_method
@@ -268,14 +267,13 @@ class Trainer:
             heads.append(train_gate(examples, tuned.held_out, stages("Training the gate")))
         progress = stages("Measuring what the model uses")
         error_model = fit_error_model(
-            self._summaries, tuned.held_out, examples.Y, examples.settings.bin_seconds
+            examples.levels(), tuned.held_out, examples.Y, examples.settings.bin_seconds
         )
         effort = _EFFORT_IF_COSTLY if method.is_costly else 1.0
         mapping = Mapping(
             target_spec=self.target_spec,
             heads=tuple(heads),
             imputer=self._imputer,
-            novelty=NoveltyDetector.fit(self._summaries),
             error_model=error_model,
             drift=fit_drift_model(examples, tuned.held_out, error_model),
             importance=held_out_importance(tuned.predictor, examples, progress, effort),
@@ -306,10 +304,6 @@ class Trainer:
             version=version("rtdecode"),
             date=datetime.date.today().isoformat(),
         )
-
-    @cached_property
-    def _summaries(self) -> Array:
-        return self.examples.summaries()
 
     @cached_property
     def _imputer(self) -> Imputer:

@@ -12,7 +12,6 @@ from rtdecode._core.findings import Finding
 from rtdecode._core.progress import Progress, Stages, no_stages
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score
 from rtdecode._core.words import listed
-from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.decoding.offline import decode, inputs_of
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
@@ -33,6 +32,7 @@ from rtdecode.training.remembering import remembered
 from rtdecode.training.steadying import with_steadying
 from rtdecode.training.weighing import Weighed, weigh
 
+_MOST_LOST = 0.12  # of importance. Unlike a masked channel, one that is not usable is not imputed.
 _IMPORTANCE_EFFORT = 0.25  # of training's
 _MOST_FINGERPRINTS = 2**15  # about nine hours
 
@@ -166,17 +166,15 @@ def _refitted(
 ) -> Model:
     """With the new predictor, and all that describes a predictor or the movement."""
     mapping = inheritance.mixed(aligned.mapping, weighed.predictor, weighed.mix)
-    pooled, summaries = weighed.examples, new.summaries()
-    imputer = mapping.imputer
+    pooled, imputer = weighed.examples, mapping.imputer
     if (aligned.alignment.usable & ~old.alignment.usable).any():
         imputer = imputer_for(pooled.X)
     poses = np.vstack([mapping.pose_range, new.Y])
     mapping = replace(
         mapping,
         imputer=imputer,
-        novelty=_widened(mapping.novelty, NoveltyDetector.fit(summaries)),
         error_model=fit_error_model(
-            summaries, weighed.held_out, new.Y, new.settings.bin_seconds, pooled.Y
+            new.levels(), weighed.held_out, new.Y, new.settings.bin_seconds, pooled.Y
         ),
         importance=measure_importance(
             mapping.predictor, pooled, imputer, progress, _IMPORTANCE_EFFORT
@@ -189,16 +187,6 @@ def _refitted(
     mapping = with_steadying(mapping, weighed.held_out, new)
     experience = inheritance.kept(remembered(pooled, weighed.weights), weighed.mix)
     return replace(aligned, mapping=mapping, experience=experience)
-
-
-def _widened(old: NoveltyDetector, new: NoveltyDetector) -> NoveltyDetector:
-    """A short recording shows only part of what is normal."""
-    return replace(
-        old,
-        lowest=np.minimum(old.lowest, new.lowest),
-        highest=np.maximum(old.highest, new.highest),
-        largest_pattern=max(old.largest_pattern, new.largest_pattern),
-    )
 
 
 def _score_as_decoded(model: Model, recordings: list[Recording]) -> float:
@@ -229,7 +217,7 @@ def _channel_notes(old: Model, new: Model) -> list[str]:
 def _require_enough_channels(old: Model, new: Model) -> None:
     """A channel that is not usable is never masked, so no frame would say that it is missed."""
     lost = old.alignment.usable & ~new.alignment.usable
-    if old.mapping.importance.channels[lost].sum() > old.recipe.channel_checks.most_lost_importance:
+    if old.mapping.importance.channels[lost].sum() > _MOST_LOST:
         raise RecordingError(
             f"The model relies on channels that have gone bad: {listed(_names(old, lost), 24)}. "
             "Mend them, or update with a recording that has movement, so that it learns to do "

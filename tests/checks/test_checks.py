@@ -6,10 +6,9 @@ import pytest
 from rtdecode.checks.correlations import groups
 from rtdecode.checks.drift import DriftTracker, MovementDetector, add_to_mean, is_moving
 from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of
-from rtdecode.checks.gain import windows_since_step
-from rtdecode.checks.swaps import NO_PAIR, SwapCheck, swapped_pair
+from rtdecode.checks.harm import HarmCheck, SpectraModel, harm_by_channel
 from rtdecode.checks.windows import WindowMeter, add_block
-from rtdecode.checks.wiring import row_mismatch
+from rtdecode.checks.wiring import NO_PAIR, SwapCheck, row_mismatch, swapped_pair
 
 
 def random_model(rng, n_factors, n_values):
@@ -85,7 +84,7 @@ def test_a_swaps_share_is_what_it_removes_of_the_two_rows_mismatch():
     order, others = np.arange(60), ~np.isin(np.arange(60), [a, b])
     order[[a, b]] = b, a
     local = (trained[np.ix_(order, order)] + rng.normal(0, 0.1, (60, 60))).astype(np.float32)
-    found = [swapped_pair(check, local, trained, used) for _ in range(100)]
+    found = [swapped_pair(check, local, trained, np.ones(60), used) for _ in range(100)]
     before, after = (
         np.square(local[rows] - trained[[a, b]])[:, others].sum() for rows in ([a, b], [b, a])
     )
@@ -112,8 +111,18 @@ def test_todays_mean_is_over_the_blocks_in_which_each_channel_was_sound():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_step_of_the_gains_is_told_from_a_steady_drift(seed):
-    noise, age = np.random.default_rng(seed).normal(0, 0.05, 14), np.arange(14)
-    assert windows_since_step(noise + age / 14, 2.0) == 0
-    for n_since in (1, 3, 9):
-        assert windows_since_step(noise + (age < n_since), 2.0) == n_since
+def test_harm_is_what_the_factors_leave_against_what_the_other_channels_cannot_tell(seed):
+    rng, shape = np.random.default_rng(seed), (3, 7)
+    model, reliance = random_model(rng, 4, 21), rng.random(shape)
+    covariance = model.loadings.T @ model.loadings + np.diag(model.noise)
+    unknown = np.zeros(shape)
+    for c in range(7):
+        own = np.arange(c, 21, 7)
+        unknown[:, c] = np.diag(np.linalg.inv(np.linalg.inv(covariance)[np.ix_(own, own)]))
+    x = rng.multivariate_normal(model.mean, covariance, method="cholesky")
+    rest = model.noise * np.linalg.solve(covariance, x)
+    expected = 2 / 3 * reliance * (rest**2 - 1.5 * model.noise).reshape(shape) / unknown
+
+    check = HarmCheck.of(SpectraModel(model, 0), 7, reliance)
+    harm_by_channel(check, x.reshape(shape), np.ones(7, bool))
+    np.testing.assert_allclose(check.by_channel, expected.sum(axis=0), 1e-4)

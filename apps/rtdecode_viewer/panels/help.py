@@ -39,7 +39,7 @@ _KEYS = {
 _STATES = {
     Status.OK: "The position was decoded from sound input.",
     **USUAL_REASONS,
-    Status.MISWIRED: "Electrodes are on the wrong inputs, or many are unplugged or bridged. Check "
+    Status.MISWIRED: "Electrodes are on the wrong inputs, or many are unplugged. Check "
     "the connector.",
     Status.ADJUSTING: "The channels' gains have changed, and are being measured. Wait a few "
     "seconds.",

@@ -45,17 +45,10 @@ _FILTERS = {
     },
 }
 _RIG_CHECKS = {
-    "usual_novelty": 0.45,
     "gain_tracking": {
         "memory_windows": 128,
         "lasting_share": 0.15,
-        "strictness_while_tracking": 1.4,
         "least_common_change": 0.06,
-        "trend_windows": [5, 14],
-        "lag_strictness": 2.0,
-        "fast_drift_windows": 4.0,
-        "step_fits_better": 2.0,
-        "least_after_step": 3,
         "reweightings": 12,
         "unchanged_sigmas": 2.5,
         "mostly_unchanged": 0.45,
@@ -64,11 +57,23 @@ _RIG_CHECKS = {
 
 
 def from_format_2(old: Json) -> Json:
-    recipe, experience = dict(old["recipe"]), old["experience"]
+    """The limits of the checks that were replaced by the one on harm are dropped."""
+    recipe, experience = _without(old["recipe"], "hysteresis"), old["experience"]
+    recipe["channel_checks"] = _without(
+        recipe["channel_checks"], "least_channels_to_compare", "most_lost_importance"
+    )
     recipe["filters"] = recipe["filters"] | _FILTERS
-    recipe["rig_checks"] = recipe["rig_checks"] | _RIG_CHECKS
+    recipe["rig_checks"] = (
+        _without(recipe["rig_checks"], "largest_common_gain_change", "most_suspects") | _RIG_CHECKS
+    )
+    alignment, rig = _without(old["alignment"], "level_limit"), old["alignment"]["rig"]
+    alignment["rig"] = rig | {
+        "wiring": rig["wiring"] and _without(rig["wiring"], "largest_mismatch"),
+        "spectra": rig["spectra"] and _without(rig["spectra"], "channel_limits", "distance_limit"),
+    }
     return old | {
         "recipe": recipe,
+        "alignment": alignment,
         "mapping": _mapping(old["mapping"]),
         "training": _training(old["training"]),
         "experience": experience and experience | {"dynamics": _dynamics(experience["dynamics"])},
@@ -105,8 +110,12 @@ def identity_in_format_2(model: Json, arrays: dict[str, Array]) -> str:
     return identity_of(to_plain(parts, "model", own), own)
 
 
+def _without(old: Json, *names: str) -> Json:
+    return {name: value for name, value in old.items() if name not in names}
+
+
 def _mapping(old: Json) -> Json:
-    new = dict(old)
+    new = _without(old, "novelty")
     predictor, dynamics, gate, steady_within, steering = (
         new.pop(name) for name in ("predictor", "dynamics", "gate", "steady_within", "steering")
     )

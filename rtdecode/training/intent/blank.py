@@ -7,7 +7,6 @@ import numpy as np
 
 from rtdecode._core.targets import TargetSpec
 from rtdecode.checks.imputation import Imputer
-from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.heads import CursorHead
@@ -25,8 +24,6 @@ from rtdecode.training.intent.loop_tuning import FIRST_GUESS
 # Slower features would delay the cursor, and in a few minutes of data they mostly fit noise.
 TASK_FEATURES = FeatureSettings(blocks=("power", "high_power"))
 
-_ANY_LEVEL = 1e6
-
 
 def blank_model(
     montage: Montage, dimensions: int, features: FeatureSettings = TASK_FEATURES
@@ -34,10 +31,7 @@ def blank_model(
     """It decodes no intent, and finds only those faults that need no knowledge of the signal."""
     recipe = Recipe.of(montage, features)
     shape = n_channels, n_features, n_bins = recipe.tensor_shape
-    spec, unbounded = (
-        TargetSpec(point_targets("cursor", dimensions)),
-        np.full(features.n_bands, _ANY_LEVEL),
-    )
+    spec = TargetSpec(point_targets("cursor", dimensions))
 
     def nothing(n_outputs: int) -> LinearMap:
         return LinearMap(np.zeros((*shape, n_outputs), np.float32), np.zeros(n_outputs))
@@ -54,7 +48,6 @@ def blank_model(
         heads=(cursor,),
         drift=None,
         imputer=Imputer(np.zeros((1, n_features, n_channels)), np.ones((n_features, n_channels))),
-        novelty=NoveltyDetector(-unbounded, unbounded, _ANY_LEVEL, pattern_margin=2.0),
         error_model=constant_error(1.0, dimensions, features.n_bands),
         importance=Importance(np.zeros(n_channels), np.zeros(n_features), np.zeros(n_bins)),
         mean_pose=np.zeros(dimensions),

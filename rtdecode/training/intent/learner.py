@@ -10,7 +10,6 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.progress import no_progress
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score, moves
 from rtdecode.checks.drift import DriftModel, least_movement
-from rtdecode.checks.novelty import NoveltyDetector
 from rtdecode.model.heads import CursorHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
@@ -144,13 +143,9 @@ class IntentLearner:
 
     def _with_norms(self, mapping: Mapping, new: Examples) -> Mapping:
         """With what the features normally look like today."""
-        novelty = self._first.mapping.novelty
-        if self._n_sound * new.settings.bin_seconds >= CHECKS_FROM_SECONDS:
-            novelty = NoveltyDetector.fit(new.summaries())
         return replace(
             mapping,
             imputer=imputer_for(new.X),
-            novelty=novelty,
             drift=DriftModel(mean_features(new, np.ones(len(new.Y), bool)), least_movement(0)),
         )
 
