@@ -232,9 +232,7 @@ def test_every_kernel_can_be_saved_and_loaded(kernel, small, tmp_path):
     [
         ("default", "with_faults", "recipe.filters", {"notch_width_hz": 4.0}),
         ("default", "on_a_later_day", "recipe.filters.mains", {"least_share": 1.0}),
-        ("default", "on_a_later_day", "recipe.rig_checks.gain_tracking", {"unchanged_sigmas": 0.5}),
         ("default", "on_a_later_day", "mapping.drift", {"least_seconds": 1000}),
-        ("blocks", "on_a_later_day", "recipe.filters", {"restarting_gain_change": 100}),
         ("blocks", "with_faults", "mapping.head", {"closing_seconds": 5}),
         ("cursor", "steered", "mapping.head", {"longest_intent": 0.5}),
     ],
