@@ -108,7 +108,15 @@ def test_offsets_do_not_matter(model, signal):
     assert distance(shifted, decode(model, *signal)) < 0.01
 
 
-@pytest.mark.parametrize("scale", [1e-6, 0.1, 0.5, 2, 10, 1e6])
+@pytest.mark.parametrize("scale", [0.5, 2])
+def test_a_small_change_of_scale_is_corrected(model, signal, scale):
+    clean, frames = decode(model, *signal), decode(model, signal[0] * scale, signal[1])
+    assert statuses_between(frames, 0, 2) == {"warming_up", "adjusting"}
+    assert statuses_between(frames, 6, 12) == {"ok"}
+    assert distance(frames, clean, slice(400, None)) < 0.1 * clean.position.std(axis=0).mean()
+
+
+@pytest.mark.parametrize("scale", [1e-6, 0.1, 10, 1e6])
 def test_an_undeclared_change_of_scale_is_flagged(model, signal, scale):
     assert "ok" not in decode(model, signal[0] * scale, signal[1]).status
 
@@ -130,6 +138,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_failed_channel_is_masked_named_and_taken_back(model, signal, fault):
+    model = unlimited(model)  # the steadying would remember the fault for longer
     clean, (samples, timestamps) = decode(model, *signal), signal
     channel = model.mapping.importance.channels.argmin()
     samples[3000:6000, channel] = FAULTS[fault](samples[3000:6000, channel])
@@ -139,38 +148,36 @@ def test_a_failed_channel_is_masked_named_and_taken_back(model, signal, fault):
     assert {frame.masked for frame in pushed[152:300]} == {(model.channels[channel],)}
     assert not any(frame.masked for frame in pushed[350:])
     assert distance(frames, clean, slice(150, 400)) < 0.15 * clean.position[100:].std(axis=0).mean()
-    assert distance(frames, clean, slice(500, None)) < 0.2  # the steadying remembers a little
+    assert distance(frames, clean, slice(500, None)) < 0.01
 
 
 def test_losing_what_the_model_relies_on_shows(model, signal):
     clean, (samples, timestamps) = decode(model, *signal), signal
     order = np.argsort(-model.mapping.importance.channels)
-    importance = (
-        model.mapping.importance.channels
-        * 0.15
-        / model.mapping.importance.channels[order[:4]].sum()
-    )
+    importance = np.zeros(len(order))
+    importance[order[:4]] = 0.12
     model, minor = changed(model, "mapping.importance", channels=importance), order[3]
     samples[3000:, minor] = 0
     samples[6000:, order[:3]] = np.nan
     decoder = Decoder(model)
     frames = columns(decoder.push(samples, timestamps))
-    intact = 1 - model.mapping.importance.channels[minor] / 0.12
-    expected = 0.135 + (1 + intact) / 2 * (clean.confidence[151:300].mean() - 0.135)
+    kept = (np.exp(-2 * 0.12) - 0.135) / (1 - 0.135)
+    expected = 0.135 + kept * (clean.confidence[151:300].mean() - 0.135)
     assert frames.confidence[151:300].mean() == pytest.approx(expected, abs=0.02)
-    assert expected < clean.confidence[151:300].mean() - 0.02
+    assert expected < clean.confidence[151:300].mean() - 0.04
     assert statuses_between(frames, 6, 12) == {"bad_channels"}
     assert sorted(decoder.faults.values()) == ["NaN", "NaN", "NaN", "flat or clipped"]
 
 
 @pytest.mark.parametrize("value", [np.nan, -np.inf, 32767, 1e30])
 def test_one_bad_sample_on_all_channels_spoils_one_window(model, signal, value):
+    model = unlimited(model)
     clean, (samples, timestamps) = decode(model, *signal), signal
     samples[5005] = value
     frames = decode(model, samples, timestamps)
     assert statuses_between(frames, 5.005, 6.2) == {"artefact"}
     assert statuses_between(frames, 6.5, 12) == {"ok"}
-    assert distance(frames, clean, slice(450, None)) < 0.2
+    assert distance(frames, clean, slice(450, None)) < 0.01
 
 
 def test_a_signal_that_all_but_vanishes_is_flagged_within_a_hop(model, signal):
@@ -180,7 +187,7 @@ def test_a_signal_that_all_but_vanishes_is_flagged_within_a_hop(model, signal):
 
 
 def test_a_channels_importance_is_what_its_loss_costs_on_new_data(model, unseen):
-    model = unlimited(changed(model, "recipe.channel_checks", most_lost_importance=9.0))
+    model = unlimited(model)
     importance, intact = (
         model.mapping.importance.channels,
         decode(model, unseen.samples, unseen.timestamps),

@@ -12,8 +12,7 @@ from rtdecode import Decoder
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.scores import mean_r
 from rtdecode.checks.latch import Latch, set_latch
-from rtdecode.checks.settings import Hysteresis
-from rtdecode.checks.swaps import SwapCheck
+from rtdecode.checks.wiring import SwapCheck
 from support import changed, columns, decode, statuses_between
 
 N, RATE = 32, 1000
@@ -77,10 +76,7 @@ def test_no_fault_leaves_wrong_poses_marked_ok_and_decoding_recovers(model, late
     assert not far[41 * 50 :].any()
 
 
-STEADY_GAINS = [name for name in GAIN_FAULTS if "drifting" not in name]  # that one is too fast
-
-
-@pytest.mark.parametrize("name", [*STEADY_GAINS, "Mains at 49.8 Hz, 0.2 mV"])
+@pytest.mark.parametrize("name", [*GAIN_FAULTS, "Mains at 49.8 Hz, 0.2 mV"])
 def test_what_can_be_corrected_is(model, later, clean, name):
     frames, rows = decode(model, *with_fault(name, model, later, 0, 45)), slice(15 * 50, None)
     assert (frames.status[rows] == "ok").mean() > 0.9
@@ -182,21 +178,40 @@ def test_time_never_goes_back_between_ok_frames(model, later, size, order):
 
 
 def test_input_at_the_edge_of_a_check_does_not_flicker(model, later):
-    model, brief, mixed = changed(model, "alignment.rig", levels=None, spectra=None), 0, 0
-    for scale in np.linspace(1.1, 1.4, 7):
-        is_ok = decode(model, scale * later.samples, later.timestamps).status == "ok"
+    model, brief, mixed = changed(model, "alignment.rig", levels=None), 0, 0
+    for spread in np.linspace(0.1, 0.25, 7):
+        gains = np.tile([1 - spread, 1 + spread], N // 2)
+        is_ok = decode(model, gains * later.samples, later.timestamps).status == "ok"
         runs = np.diff(np.flatnonzero(np.diff(is_ok, prepend=False, append=False)))[::2]
         brief, mixed = brief + (runs <= 5).sum(), mixed + (0.05 < is_ok.mean() < 0.9)
     assert mixed
     assert brief <= 1
 
 
-def test_a_latch_waits_longer_after_a_longer_fault():
-    def wait_after(n_raised):
-        latch, scores = Latch.of(Hysteresis(), 0.1), [2.0] * n_raised + [0.0] * 100
-        return sum(set_latch(latch, s, 0) for s in scores) - n_raised
+@pytest.mark.parametrize("n_raised", [2, 10, 1000])
+def test_a_stop_lasts_about_as_long_as_its_cause(n_raised):
+    latch, scores = Latch.of(), [0.0] + [1e9] * n_raised + [0.0] * 20 + [1.5, 0.0] * 50
+    assert sum(set_latch(latch, score, 0) for score in scores) - n_raised <= 6
 
-    assert wait_after(1) < 3 < wait_after(10) < 12 < wait_after(100) < 31
+
+def test_what_the_model_does_not_use_cannot_stop_it(model, later):
+    order = np.argsort(model.mapping.importance.channels)
+    for channels, is_harmless in [(order[:6], True), (order[-6:], False)]:
+        samples = later.samples.copy()
+        samples[5000:, channels] += np.random.default_rng(0).normal(0, 25, (40_000, 6))
+        frames = decode(model, samples, later.timestamps)
+        assert ((frames.status[400:] == "ok").mean() > 0.9) == is_harmless
+
+
+def test_no_gain_is_corrected_where_it_cannot_be_told_from_a_muscle():
+    rng, force = np.random.default_rng(0), np.abs(np.sin(np.arange(40_000) / 170))
+    samples = 10 * rng.normal(size=(40_000, 16)) * np.where(np.arange(16), 1, 1 + force[:, None])
+    samples[:20_000, 5:8] *= 3  # tense in training, and then relaxed
+    recording = rtdecode.recording_from_arrays(samples, 250, {"force": force})
+    decoder = Decoder(rtdecode.train(recording.crop(stop=80), "pls", try_baseline=False))
+    frames = decoder.push(samples[20_000:], recording.timestamps[20_000:])
+    assert (decoder.gain_correction == 1).all()
+    assert (columns(frames).status == "ok").mean() > 0.95
 
 
 def test_channels_that_recover_with_the_rig_are_not_masked_for_longer(model, later):

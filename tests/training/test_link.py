@@ -28,7 +28,8 @@ def test_a_sound_recording_gets_no_note(calibration, lead):
 
 @pytest.mark.parametrize(("delay", "lead"), [(0.5, 0.0), (-0.5, 0.0), (0.5, 0.5), (-3.0, 0.0)])
 def test_an_offset_is_named_with_the_value_that_undoes_it(calibration, unseen, delay, lead):
-    (note,) = notes([unseen, delayed(calibration, delay)], lead_seconds=lead)
+    found = notes([unseen, delayed(calibration, delay)], lead_seconds=lead)
+    (note,) = [each for each in found if "Left out" not in each]
     assert calibration.name in note
     offset = float(re.search(r"`motion_offset` of (\S+) s", note)[1])
     assert offset == pytest.approx(-delay, abs=0.1)
