@@ -20,7 +20,7 @@ from rtdecode._core.state import Pinned, unpinned
 from rtdecode.checks.gain import GainTracker, LevelModel
 from rtdecode.checks.harm import MOST_HARM, HarmCheck, SpectraModel, judge_harm
 from rtdecode.checks.latch import SURE, Latch, set_latch
-from rtdecode.checks.rewirings import swap
+from rtdecode.checks.rewirings import Rewiring, swap
 from rtdecode.checks.samples import BRIDGED, UNLIKE_TRAINING, UNPLUGGED
 from rtdecode.checks.settings import RigChecks
 from rtdecode.checks.windows import Window
@@ -35,6 +35,8 @@ from rtdecode.checks.wiring import (
     swapped_pair,
 )
 
+# What leaks past the reference moves neighbouring bands together, and so does more harm.
+_WITH_A_KNOWN_CAUSE = 3.0
 _REWIRED, _MAP_LOST, _HARMED = range(3)  # the latches of the whole rig
 
 
@@ -74,7 +76,8 @@ class Arbiter:
         n = len(names)
         self.trouble: Trouble | None = None
         self.fault, self.correction, self.harm = np.zeros(n, np.int8), np.ones(n, np.float32), 0.0
-        self._names, self._rewiring, self._n_unjudged = names, "", 0
+        self._names, self._n_unjudged = names, 0
+        self._rewiring: Rewiring | None = None
         self._wiring: WiringCheck | None = None
         self._gains: GainTracker | None = None
         self._rig, self._bridged, self._harmful = Latch.of(3), Latch.of(n), Latch.of(n)
@@ -110,7 +113,7 @@ class Arbiter:
             suspect = self._wiring.unplugged if self._wiring else np.zeros_like(self._sound)
             check = HarmCheck.of(model.spectra, len(self._names), reliance)
             self._judge_harm = Pinned.of(
-                _judge_harm, (check, window, self._sound, suspect, self._harmful, self._rig)
+                _judge_harm, (check, window, self._sound, suspect, self._harmful, self._rig), 1.0
             )
         else:
             self._rig.is_set[_HARMED] = self._harmful.is_set[:] = False
@@ -136,12 +139,15 @@ class Arbiter:
         self._n_unjudged = 0
         self._check_wiring()
         np.greater(window.sound, self._bridged.is_set, out=self._sound)
-        # The wiring check is blind to gain, so it decides whether a level may be taken for one.
-        if gains and not (self._rig.is_set[_REWIRED] or self._rig.is_set[_MAP_LOST]):
+        # The correlations are blind to gain, so they decide whether a level may be taken for one.
+        is_lost = self._rig.is_set[_MAP_LOST] and self._has_map
+        if gains and not (self._rig.is_set[_REWIRED] or is_lost):
             plugged_in = wiring.judged if wiring else window.sound
             if gains.step(window.levels, window.correlations.texture, plugged_in):
                 self.correction[:] = gains.correction
-        self.harm = self._judge_harm() if self._judge_harm else 0.0
+        is_certain = gains and (gains.sees_another_source or gains.is_measuring)
+        weight = _WITH_A_KNOWN_CAUSE if is_certain else 1.0
+        self.harm = self._judge_harm(weight) if self._judge_harm else 0.0
         self._give_verdict()
 
     def _check_wiring(self) -> None:
@@ -155,9 +161,9 @@ class Arbiter:
                 rewiring = swap(len(self.fault), *self._swaps.pairs[pair])
         if self._spectral_map and not rewiring:
             is_lost, rewiring = self._spectral_map.judge(window.spectra, window.sound)
-        if rewiring:
-            is_clear = not wiring or wiring.is_clear(rewiring)
-            self._rewiring = rewiring.described(self._names) if is_clear else ""
+        has_banks = self._rig.is_set[_REWIRED] and self._rewiring and not self._rewiring.is_one_pair
+        if rewiring and not (has_banks and rewiring.is_one_pair):
+            self._rewiring = rewiring if not wiring or wiring.is_clear(rewiring) else None
         set_latch(self._rig, SURE * bool(rewiring), _REWIRED)
         set_latch(self._rig, SURE * is_lost, _MAP_LOST)
 
@@ -175,15 +181,18 @@ class Arbiter:
 
     def _named_trouble(self) -> Trouble:
         if self._rig.is_set[_REWIRED] and self._rewiring:
-            return Trouble(Status.MISWIRED, Finding("rewired", rewiring=self._rewiring))
+            return Trouble(
+                Status.MISWIRED, Finding("rewired", rewiring=self._rewiring.described(self._names))
+            )
         if (
             len(names := tuple(compress(self._names, self.fault == UNPLUGGED)))
             > len(self.fault) / 4
         ):
             return Trouble(Status.MISWIRED, Finding("unplugged", channels=names))
-        if self._rig.is_set[_MAP_LOST]:
+        is_measuring = self._gains and self._gains.is_measuring
+        if self._rig.is_set[_MAP_LOST] and (self._has_map or not is_measuring):
             return Trouble(Status.MISWIRED, Finding("unlike_correlations"))
-        if self._gains and self._gains.is_measuring:
+        if is_measuring:
             return Trouble(Status.ADJUSTING, Finding("adjusting"))
         return Trouble(Status.UNFAMILIAR, Finding("unfamiliar"))
 
@@ -205,8 +214,12 @@ def _judge_wiring(
 
 @in_place
 def _judge_harm(
-    kind: type[tuple[HarmCheck, Window, Array, Array, Latch, Latch]], address: int
+    kind: type[tuple[HarmCheck, Window, Array, Array, Latch, Latch]], address: int, weight: float
 ) -> float:
     check, window, sound, suspect, harmful, rig = unpinned(kind, address)
-    set_latch(rig, judge_harm(check, window.spectra, sound, suspect, harmful) / MOST_HARM, _HARMED)
+    set_latch(
+        rig,
+        weight * judge_harm(check, window.spectra, sound, suspect, harmful) / MOST_HARM,
+        _HARMED,
+    )
     return float(rig.mean[_HARMED] * MOST_HARM)

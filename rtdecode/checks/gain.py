@@ -27,7 +27,7 @@ from rtdecode.features.design import MIN_REFERENCE_CHANNELS
 
 SPANS = (1, 4, 24)  # in windows: a large change shows in the first, and a small one in the last
 
-_RECENT = 2  # windows: the time constant of a mean that is as steady as one over SPANS[1]
+_LINE_WINDOWS = 24  # the most through which a line is fitted
 _MOST_LOCAL = 0.55  # of the typical channel's level, so that 70% of its power is common
 _STATE_FACTORS, _LEVEL_FACTORS = 20, 6
 _LEAST_TEXTURE_DISTANCE = 4.0
@@ -199,14 +199,17 @@ class GainTracker:
         Relative to the model's levels. They are 0 until the levels give clear evidence.
     is_measuring : bool
         Whether the levels have just changed, so that the features may still hold wrong gains.
+    sees_another_source : bool
+        Whether the texture is one that training never showed, as when interference reaches all
+        channels. Some of that passes the reference.
     """
 
     def __init__(self, model: LevelModel, checks: RigChecks) -> None:
         self.model, self.log_gains = model, np.zeros(len(model.log_gains))
-        self._mean, self._recent = np.zeros((2, len(model.log_gains)))
-        self._n_blocks = 0  # in the mean
+        self._restart(self.log_gains, 0)
         self._n_unlike = 0  # blocks in a row that did not fit it
         self._n_to_settle = self._n_steps = 0
+        self.sees_another_source = False
         self.set_model(model, checks)
 
     @property
@@ -223,7 +226,7 @@ class GainTracker:
         if not np.array_equal(model.levels.mean, self.model.levels.mean):
             if self.log_gains.any():  # keep the correction, until the new model's limits refute it
                 self.log_gains = self.log_gains + self.model.log_gains - model.log_gains
-            self._mean, self._recent, self._n_blocks = *np.tile(self.log_gains, (2, 1)), 0
+            self._restart(self.log_gains, 0)
         self.model, self._checks, self._check = model, checks, LevelCheck.of(model)
 
     def step(self, levels: Array, texture: Array, sound: Array) -> bool:
@@ -232,6 +235,7 @@ class GainTracker:
         self._n_to_settle, self._n_steps = max(self._n_to_settle - 1, 0), self._n_steps + 1
         largest = math.log(self._checks.largest_gain_change)
         is_known_state = measure_deviation(check, levels, texture, sound, deviation)
+        self.sees_another_source = not is_known_state
         if not is_known_state or 2 * np.count_nonzero(np.abs(deviation) > largest) > len(sound):
             self._n_unlike = 0
             return False
@@ -240,17 +244,17 @@ class GainTracker:
             self._n_unlike += 1
             if self._n_unlike <= per_window:  # the moment of change is still in the window
                 return False
-            self._mean, self._recent, self._n_blocks = deviation, deviation.copy(), per_window
+            self._restart(deviation, per_window)
             self._n_unlike, self._n_to_settle = 0, 2 * per_window
         else:
-            most = self._checks.gain_tracking.memory_windows * per_window
-            self._n_unlike, self._n_blocks = 0, min(self._n_blocks + 1, most)
-            self._mean += (deviation - self._mean) / self._n_blocks
-            self._recent += (deviation - self._recent) / min(self._n_blocks, _RECENT * per_window)
+            self._n_unlike = 0
+            self._take(deviation)
             if self._n_steps % per_window:
                 return False
-            if not is_chance(check, self._recent - self._mean, sound, 1):  # they are drifting
-                self._mean, self._n_blocks = self._recent.copy(), _RECENT * per_window
+            lag = self._slope * self._n_in_line / 2  # of a mean over the same blocks
+            is_long = self._n_in_line >= SPANS[1] * per_window
+            if is_long and not is_chance(check, self._strictness * lag, sound, 1):
+                self._mean, self._n_blocks = self._line.copy(), SPANS[1] * per_window
         before, estimate = (
             self.log_gains,
             self._gains(self._mean, sound, self._n_blocks / per_window),
@@ -268,10 +272,29 @@ class GainTracker:
         gains = self._gains(np.median(deviations, axis=0), sound, len(levels))
         return np.asarray(self.model.log_gains + gains)
 
+    def _restart(self, deviation: Array, n_blocks: int) -> None:
+        self._mean, self._n_blocks = deviation.copy(), n_blocks
+        self._line, self._slope, self._n_in_line = deviation.copy(), 0 * deviation, n_blocks
+
+    def _take(self, deviation: Array) -> None:
+        """Into the mean, and into a least-squares line, whose end keeps up with a drift."""
+        per_window = self._checks.window_blocks
+        most = self._checks.gain_tracking.memory_windows * per_window
+        self._n_blocks = min(self._n_blocks + 1, most)
+        self._mean += (deviation - self._mean) / self._n_blocks
+        n = self._n_in_line = min(self._n_in_line + 1, _LINE_WINDOWS * per_window)
+        surprise = (deviation - self._line - self._slope) / (n * (n + 1))
+        self._line += self._slope + 2 * (2 * n - 1) * surprise
+        self._slope += 6 * surprise * (n > 1)
+
+    @property
+    def _strictness(self) -> float:
+        """Once gains have changed, less evidence is needed that they are still changing."""
+        return 2.0 if self.log_gains.any() else 1.0
+
     def _gains(self, deviation: Array, known: Array, n_windows: float) -> Array:
         span = max(int(np.searchsorted(SPANS, n_windows, "right")) - 1, 0)
-        strictness = 2 if self.log_gains.any() else 1  # so that a correction does not come and go
-        if is_chance(self._check, strictness * deviation, known, span):
+        if is_chance(self._check, self._strictness * deviation, known, span):
             return np.zeros(len(known))
         tracking = self._checks.gain_tracking
         return estimate_gains(self.model.levels, deviation, known, max(n_windows, 1), tracking)

@@ -25,6 +25,10 @@ class Rewiring(NamedTuple):
     template: str
     places: tuple[int, ...]
 
+    @property
+    def is_one_pair(self) -> bool:
+        return bool(np.count_nonzero(self.order != np.arange(len(self.order))) == 2)
+
     def described(self, names: Sequence[str]) -> str:
         plain = [re.sub(r"^ch(?=\d+$)", "", names[place]) for place in self.places]
         return self.template.format(*plain)

@@ -146,9 +146,8 @@ class WiringCheck(NamedTuple):
 
     def is_clear(self, rewiring: Rewiring) -> bool:
         """Interference disturbs every row, and then some two of them fit each other by chance."""
-        is_one_pair = np.count_nonzero(rewiring.order != np.arange(len(rewiring.order))) == 2
         is_calm = self.mismatch < _MOST_LEFT / 2 * self.usual_mismatch
-        return bool(not is_one_pair or is_calm.mean() > 0.5)
+        return bool(not rewiring.is_one_pair or is_calm.mean() > 0.5)
 
 
 @in_place

@@ -121,6 +121,12 @@ def test_an_undeclared_change_of_scale_is_flagged(model, signal, scale):
     assert "ok" not in decode(model, signal[0] * scale, signal[1]).status
 
 
+@pytest.mark.parametrize("seed", range(25, 32))
+def test_wrong_gains_are_not_taken_for_wrong_wiring_where_spectra_are_the_map(model, signal, seed):
+    gains = np.random.default_rng(seed).uniform(0.6, 1.5, signal[0].shape[1])
+    assert statuses_between(decode(model, signal[0] * gains, signal[1]), 7, 12) == {"ok"}
+
+
 def test_other_signals_are_unfamiliar(model, signal):
     noise = np.random.default_rng(0).normal(0, signal[0].std(axis=0), signal[0].shape)
     assert "ok" not in decode(model, noise, signal[1]).status

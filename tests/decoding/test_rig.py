@@ -196,11 +196,15 @@ def test_a_stop_lasts_about_as_long_as_its_cause(n_raised):
 
 def test_what_the_model_does_not_use_cannot_stop_it(model, later):
     order = np.argsort(model.mapping.importance.channels)
-    for channels, is_harmless in [(order[:6], True), (order[-6:], False)]:
+    confidences = []
+    for channels in (order[:6], order[-6:]):
         samples = later.samples.copy()
         samples[5000:, channels] += np.random.default_rng(0).normal(0, 25, (40_000, 6))
         frames = decode(model, samples, later.timestamps)
-        assert ((frames.status[400:] == "ok").mean() > 0.9) == is_harmless
+        confidences.append(frames.confidence[400:])
+    unused, used = confidences
+    assert (unused > 0).mean() > 0.95
+    assert used.mean() < 0.8 * unused.mean()
 
 
 def test_no_gain_is_corrected_where_it_cannot_be_told_from_a_muscle():
