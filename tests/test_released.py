@@ -81,7 +81,7 @@ def test_with_todays_protections_it_still_follows_the_wrist_and_notices_wrong_ga
     assert (now.status == "ok").mean() > 0.97 * (then.status == "ok").mean()
     wrist = released_input.wrist(now.time)
     assert mean_r(now.position, wrist) > mean_r(then.position, wrist) - 0.03
-    assert "ok" not in decode(model, samples * np.tile([0.5, 1.5], 6), times).status[100:]
+    assert (decode(model, samples * np.tile([0.5, 1.5], 6), times).status == "ok").mean() < 0.05
     assert "Training it again would add" in " ".join(model_warnings(model))
 
 
