@@ -6,7 +6,7 @@ import numpy as np
 
 from rtdecode.checks.arbiter import Arbiter, RigModel
 from rtdecode.checks.drift import DriftModel, believable_shift
-from rtdecode.checks.factor_model import FactorModel
+from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of
 from rtdecode.checks.gain import SPANS, LevelModel
 from rtdecode.checks.harm import SpectraModel
 from rtdecode.checks.settings import RigChecks
@@ -32,6 +32,7 @@ def compile_rig_checks() -> None:
         spectra,
     )
     believable_shift(DriftModel(zeros[None], 1.0), spectra, ones[None], 60 * ones)
+    distance_of(Residuals.of(factors), zeros, zeros == 0)
     window, arbiter = WindowMeter.of(n, 1, 1, 1, 1).window, Arbiter(["ch"] * n)
     arbiter.set_model(model, checks, zeros[None], None, window)
     window.sound[:], window.levels[:] = True, [9, 0, 0, 0]
