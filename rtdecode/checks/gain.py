@@ -190,6 +190,15 @@ def is_chance(check: LevelCheck, difference: Array, known: Array, span: int) -> 
     return bool(is_usual)
 
 
+@in_place
+def _average_in(new: Array, mean: Array, n_in_mean: int, line: Array, slope: Array, n: int) -> None:
+    for c in range(len(new)):
+        mean[c] += (new[c] - mean[c]) / n_in_mean
+        surprise = (new[c] - line[c] - slope[c]) / (n * (n + 1))
+        line[c] += slope[c] + 2 * (2 * n - 1) * surprise
+        slope[c] += 6 * surprise * (n > 1)
+
+
 class GainTracker:
     """Averages the levels back to their last change, and estimates the gains from that mean.
 
@@ -203,6 +212,12 @@ class GainTracker:
         Whether the texture is one that training never showed, as when interference reaches all
         channels. Some of that passes the reference.
     """
+
+    _mean: Array
+    _line: Array  # its newest end
+    _slope: Array
+    _n_blocks: int  # in the mean
+    _n_in_line: int
 
     def __init__(self, model: LevelModel, checks: RigChecks) -> None:
         self.model, self.log_gains = model, np.zeros(len(model.log_gains))
@@ -281,11 +296,8 @@ class GainTracker:
         per_window = self._checks.window_blocks
         most = self._checks.gain_tracking.memory_windows * per_window
         self._n_blocks = min(self._n_blocks + 1, most)
-        self._mean += (deviation - self._mean) / self._n_blocks
-        n = self._n_in_line = min(self._n_in_line + 1, _LINE_WINDOWS * per_window)
-        surprise = (deviation - self._line - self._slope) / (n * (n + 1))
-        self._line += self._slope + 2 * (2 * n - 1) * surprise
-        self._slope += 6 * surprise * (n > 1)
+        self._n_in_line = min(self._n_in_line + 1, _LINE_WINDOWS * per_window)
+        _average_in(deviation, self._mean, self._n_blocks, self._line, self._slope, self._n_in_line)
 
     @property
     def _strictness(self) -> float:

@@ -6,12 +6,12 @@ import numpy as np
 
 from rtdecode.checks.arbiter import Arbiter, RigModel
 from rtdecode.checks.drift import DriftModel, believable_shift
-from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of
+from rtdecode.checks.factor_model import FactorModel
 from rtdecode.checks.gain import SPANS, LevelModel
 from rtdecode.checks.harm import SpectraModel
 from rtdecode.checks.settings import RigChecks
 from rtdecode.checks.windows import WindowMeter
-from rtdecode.checks.wiring import WiringModel
+from rtdecode.checks.wiring import SpectralMap, WiringModel
 
 
 @cache
@@ -22,7 +22,7 @@ def compile_rig_checks() -> None:
     """
     n, checks = 4, RigChecks()
     zeros, ones = np.zeros(n), np.ones(n)
-    factors = FactorModel(zeros, ones[None], ones)
+    factors = FactorModel(np.arange(n) / n, ones[None], ones)
     texture = FactorModel(-np.ones(2 * n), np.ones((1, 2 * n)), np.ones(2 * n))
     limits = np.ones((len(SPANS), n)), np.ones(len(SPANS))
     spectra = SpectraModel(factors, 0)
@@ -32,7 +32,7 @@ def compile_rig_checks() -> None:
         spectra,
     )
     believable_shift(DriftModel(zeros[None], 1.0), spectra, ones[None], 60 * ones)
-    distance_of(Residuals.of(factors), zeros, zeros == 0)
+    SpectralMap(spectra, zeros[None]).judge(zeros[None], zeros == 0)
     window, arbiter = WindowMeter.of(n, 1, 1, 1, 1).window, Arbiter(["ch"] * n)
     arbiter.set_model(model, checks, zeros[None], None, window)
     window.sound[:], window.levels[:] = True, [9, 0, 0, 0]

@@ -21,6 +21,7 @@ from rtdecode.checks.harm import SpectraModel
 from rtdecode.checks.rewirings import Rewiring, likely_rewirings, swap
 from rtdecode.checks.windows import LEAST_WINDOWS, NEARLY_ALL, caution
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
+from rtdecode.features.median import median_of
 
 NO_PAIR = -1
 
@@ -200,7 +201,7 @@ class SpectralMap:
     """Where neighbours share too little for a map, each channel's own spectrum is its mark."""
 
     def __init__(self, model: SpectraModel, centre: Array) -> None:
-        self._centre = centre
+        self._centre = doubles(centre)
         self._powers = slice(len(centre) - model.n_signed)
         self._usual = centre + model.features.mean.reshape(centre.shape)
         self._residuals = Residuals.of(model.features)
@@ -215,8 +216,9 @@ class SpectralMap:
         Their likeness is a correlation made of medians, so that a few muscles cannot lower it.
         """
         unaligned = spectra + self._centre
-        change = (_about_the_median(unaligned[self._powers]) - self._marks)[:, sound]
-        likeness = 1 - np.median(np.square(change)) / (2 * self._spread)
+        likeness = 1 - _typical_change(unaligned[self._powers], self._marks, sound) / (
+            2 * self._spread
+        )
         if likeness > _MAP_DOUBTFUL:
             return False, None
 
@@ -228,6 +230,20 @@ class SpectralMap:
         best = min(likely_rewirings(len(sound)), key=lambda each: distance(each.order))
         is_undone = distance(best.order) < (1 - _EXPLAINED_SHARE) * distance(np.arange(len(sound)))
         return bool(likeness < _MAP_LOST), best if is_undone else None
+
+
+@compiled
+def _typical_change(spectra: Array, marks: Array, sound: Array) -> float:
+    """The median square of what `_about_the_median` would give, less the `marks`."""
+    row, squares, n = np.empty(len(sound)), np.empty(marks.size), 0
+    for band in range(len(marks)):
+        for c in range(len(sound)):
+            row[c] = spectra[band, c]
+        level = median_of(row)
+        for c in range(len(sound)):
+            squares[n] = (spectra[band, c] - level - marks[band, c]) ** 2
+            n += sound[c]
+    return median_of(squares[:n]) if n else 0.0
 
 
 def _about_the_median(values: Array) -> Array:

@@ -84,7 +84,7 @@ class BackStages(NamedTuple):
             confidence = confidence._replace(recent=earlier.confidence.recent)
         return cls(
             masking=masking,
-            levels=BandLevels.of(recipe.filters.rows["power"]),
+            levels=BandLevels.of(recipe.filters.rows["power"], len(model.channels)),
             readout=readout,
             needs_python=not all(map(is_flat, predictors)),
             movement=readout.outputs[:n_first],

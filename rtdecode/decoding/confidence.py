@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array
+from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import copy_into, doubles
 from rtdecode.features.sliding import slot_of
@@ -20,23 +20,30 @@ class BandLevels(NamedTuple):
 
     first_band: int
     means: Array
+    sums: Array
 
     @classmethod
-    def of(cls, bands: slice) -> "BandLevels":
-        return cls(bands.start, np.zeros(bands.stop - bands.start))
+    def of(cls, bands: slice, n_channels: int) -> "BandLevels":
+        n_bands = bands.stop - bands.start
+        return cls(bands.start, np.zeros(n_bands), aligned_zeros(n_bands, n_channels))
 
 
 @in_place
 def measure_levels(levels: BandLevels, bins: Array, newest: int, stride: int, n_bins: int) -> None:
     """Of the tensor that ends in that slot of the ring `bins`."""
-    levels.means[:] = 0
+    first, means, sums = levels
+    flat = sums.reshape(sums.size)
+    flat[:] = 0
     for age in range(n_bins):
-        one = bins[slot_of(newest, age, stride, len(bins)), levels.first_band :]
-        for band in range(len(levels.means)):
-            total = np.float32(0)
-            for c in range(one.shape[1]):
-                total += one[band, c]
-            levels.means[band] += total / (n_bins * one.shape[1])
+        one = bins[slot_of(newest, age, stride, len(bins)), first : first + len(means)]
+        values = one.reshape(sums.size)
+        for f in range(len(flat)):
+            flat[f] += values[f]
+    for band in range(len(means)):
+        total = np.float32(0)
+        for c in range(sums.shape[1]):
+            total += sums[band, c]
+        means[band] = total / (n_bins * sums.shape[1])
 
 
 def levels_of(bins: Array, newest: Array, n_bins: int, bands: slice) -> Array:
