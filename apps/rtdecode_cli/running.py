@@ -47,7 +47,6 @@ def run_session(
     """
     from rtdecode._core.words import listed
     from rtdecode.checks.drift import UPDATE_DUE_ABOVE
-    from rtdecode.recordings.operator_log import MARKED_BY_HAND
 
     for note in session.notes:
         warn(note)
@@ -65,13 +64,10 @@ def run_session(
         counts.append((time.monotonic(), loop.n_samples))
         (then, before), (now, after) = counts[0], counts[-1]
         rate = f"{(after - before) / (now - then):.0f} Hz" if now > then else "unknown"
-        frame, faults = loop.newest, loop.decoder.faults
+        frame, faults = loop.newest, loop.with_marks_named(loop.decoder.faults)
         state: str = frame.status if frame else "waiting"
         if controls.is_held and state != "held":
             state += ", held"
-        faults = faults | {
-            name: MARKED_BY_HAND for name in loop.control.marked or () if name in faults
-        }
         if faults:
             state += ", masked: " + listed([f"{name} ({why})" for name, why in faults.items()], 4)
         if frame and frame.reason:

@@ -17,6 +17,7 @@ from rtdecode.model.file import model_id
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.recordings.controls import Control, Settings
+from rtdecode.recordings.operator_log import MARKED_BY_HAND
 from rtdecode.streaming.lateness import STALE_SECONDS
 from rtdecode.streaming.session.observers import Observers
 from rtdecode.streaming.sources import Chunk, Source
@@ -104,6 +105,11 @@ class LiveLoop:
     def restate(self) -> None:
         """For a new recording: report the whole state before the next hop."""
         self.control, self._is_reported = replace(self.control, update=self._update), False
+
+    def with_marks_named(self, faults: dict[str, str]) -> dict[str, str]:
+        """The decoder's `faults`, but it cannot know which of those channels were marked bad."""
+        marked = set(self.control.marked or ()).intersection(faults)
+        return faults | dict.fromkeys(marked, MARKED_BY_HAND)
 
     def latency(self, quantile: float, last: int = _LATENCIES_KEPT) -> float:
         """Seconds from a frame's newest sample until the frame had been sent on."""

@@ -24,7 +24,7 @@ from rtdecode.decoding.offline import inputs_of
 from rtdecode.decoding.schedule import Schedule
 from rtdecode.model.file import save_model
 from rtdecode.model.model import Model
-from rtdecode.recordings.operator_log import MARKED_BY_HAND, Kind, marks_as_text
+from rtdecode.recordings.operator_log import Kind, marks_as_text
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming.discovery import Found, find_stream, require_distinct, require_unused
 from rtdecode.streaming.follower import Follower
@@ -277,10 +277,9 @@ class Session(ExitStack):
     def annotate(self, update: Update) -> Update:
         """With what a window shows of the session beside its frames."""
         recording, troubles = self.recording, [each.trouble for each in self.followers]
-        marked = set(self.loop.control.marked or ()).intersection(update.faults)
         return replace(
             update,
-            faults=update.faults | dict.fromkeys(marked, MARKED_BY_HAND),
+            faults=self.loop.with_marks_named(update.faults),
             recording_seconds=recording.seconds if recording else None,
             alarm=" ".join(filter(None, [*map(str, self.alarms[-1:]), *troubles])),
         )
