@@ -17,7 +17,7 @@ from rtdecode._core.parts import Longest, Part, Range, Shape
 from rtdecode._core.state import copy_into, doubles
 
 # Slow potentials are in µV, and may be in a wrong unit, so these are wide.
-LOADINGS, MOST_FACTORS, VARIANCES = Range(-1e15, 1e15), Longest(1024), Range(1e-12)
+_LOADINGS, _MOST_FACTORS, _VARIANCES = Range(-1e15, 1e15), Longest(1024), Range(1e-12)
 
 _VALUES_A_FACTOR, _ROWS_A_FACTOR, _MOST_ROWS = 5, 10, 2000
 
@@ -30,8 +30,8 @@ class FactorModel(Part):
     """
 
     mean: Annotated[Array, Shape("values")]
-    loadings: Annotated[Array, Shape("factors", "values"), LOADINGS, MOST_FACTORS]
-    noise: Annotated[Array, Shape("values"), VARIANCES]
+    loadings: Annotated[Array, Shape("factors", "values"), _LOADINGS, _MOST_FACTORS]
+    noise: Annotated[Array, Shape("values"), _VARIANCES]
 
     @property
     def axes(self) -> tuple[int, ...]:

@@ -15,7 +15,8 @@ from rtdecode._core.errors import ModelError
 from rtdecode._core.limits import MAX_MODEL_BYTES
 from rtdecode.model.file import read_array, write_arrays
 from rtdecode.model.mapping import Mapping
-from rtdecode.model.migrations import FORMAT_VERSION, changes_from_format_2
+from rtdecode.model.migrations import FORMAT_VERSION
+from rtdecode.model.migrations.format_2 import changes_from_format_2, place_in_format_3
 from rtdecode.model.model import Model
 from rtdecode.model.plain import from_plain, to_plain
 
@@ -58,13 +59,15 @@ def _changed(base: Mapping | Model | None, changes: bytes, form: type[Mapping | 
                 raise ValueError("it unpacks to a size beyond the limit")
             header, known = msgspec.json.decode(archive.read(_HEADER)), _arrays_of(base)
             arrays = {n: read_array(archive, n) for n in archive.namelist() if n != _HEADER}
-        if header.setdefault("version", 2) == 2:  # the first format that recorded any
-            header = changes_from_format_2(header, is_whole_model=form is Model)
-        elif header["version"] != FORMAT_VERSION:
-            raise ValueError(f"it has format {header['version']}, and needs a newer rtdecode")
-        same = {name: known[old] for name, old in header["same"].items() if old in known}
-        arrays |= {name: np.ascontiguousarray(array) for name, array in same.items()}
-        return from_plain(header["part"], form, arrays)
+        version, part = header.get("version", 2), header["part"]  # format 1 recorded none
+        if version not in (2, FORMAT_VERSION):
+            raise ValueError(f"it has format {version}, and needs a newer rtdecode")
+        for name, place in header["same"].items():
+            if (place := place_in_format_3(place) if version == 2 else place) in known:
+                arrays[name] = np.ascontiguousarray(known[place])
+        if version == 2:
+            part = changes_from_format_2(part, arrays, is_whole_model=form is Model)
+        return from_plain(part, form, arrays)
     except Exception as error:  # zipfile, msgspec and numpy each fail in many ways
         raise ModelError(
             f"A recorded update of the model is damaged ({error}). To decode without the updates, "

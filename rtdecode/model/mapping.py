@@ -10,7 +10,7 @@ from rtdecode._core.errors import InputError
 from rtdecode._core.parts import Part, Range, Seconds, Shape
 from rtdecode._core.targets import TargetSpec
 from rtdecode.checks.drift import DriftModel
-from rtdecode.checks.imputation import Imputer
+from rtdecode.checks.factor_model import FactorModel
 from rtdecode.model.heads import Head
 from rtdecode.model.movement import Movement
 from rtdecode.predictors.base import Predictor
@@ -76,8 +76,8 @@ class Mapping(Part):
         The first decodes the movement, as a pose or a cursor. A pose may have a gate beside it.
     drift : DriftModel or None
         What alignment to another day needs. With `None` there is no alignment.
-    imputer : Imputer
-        Fills in the features of masked channels.
+    imputer : FactorModel
+        Of a bin, flattened. It fills in the features of masked channels.
     error_model : ErrorModel
     importance : Importance
     mean_pose : array of shape (n_coordinates,)
@@ -90,7 +90,7 @@ class Mapping(Part):
     target_spec: TargetSpec
     heads: tuple[Head, ...]
     drift: DriftModel | None
-    imputer: Imputer
+    imputer: Annotated[FactorModel, Shape("any", "features * channels")]
     error_model: ErrorModel
     importance: Importance
     mean_pose: Annotated[Array, Shape("coordinates")]

@@ -9,13 +9,13 @@ from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.progress import Progress
 from rtdecode._core.rows import Rows, by_lag
 from rtdecode._core.scores import moves
-from rtdecode.checks.imputation import Imputer
+from rtdecode.checks.factor_model import FactorModel
+from rtdecode.checks.imputation import each_from_the_others, imputer_for
 from rtdecode.model.mapping import Importance
 from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.predictors.projection import ProjectedExpansion
 from rtdecode.predictors.scaling import Scaled
 from rtdecode.training.examples import Examples
-from rtdecode.training.imputer import each_from_the_others, imputer_for
 
 _VALUES_TO_SPEND = 4e8  # tensor values predicted from, in all
 _ROWS_RANGE = (16, 300)
@@ -39,7 +39,7 @@ def held_out_importance(
 def measure_importance(
     predictor: Predictor,
     examples: Examples,
-    imputer: Imputer,
+    imputer: FactorModel,
     progress: Progress,
     effort: float = 1.0,
     measured: Array | None = None,

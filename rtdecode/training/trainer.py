@@ -13,7 +13,8 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, require_type
 from rtdecode._core.progress import Stages, no_stages, part
 from rtdecode._core.targets import TargetSpec
-from rtdecode.checks.imputation import Imputer
+from rtdecode.checks.factor_model import FactorModel
+from rtdecode.checks.imputation import imputer_for
 from rtdecode.estimators.choosing import Choice
 from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.methods import find_method
@@ -39,7 +40,6 @@ from rtdecode.training.feature_choice import (
     choose_features,
 )
 from rtdecode.training.importance import held_out_importance
-from rtdecode.training.imputer import imputer_for
 from rtdecode.training.inputs import as_names, settle_inputs, settle_targets, without_bad_spans
 from rtdecode.training.intent.blank import TASK_FEATURES, blank_model
 from rtdecode.training.labels.cleaning import clean_targets
@@ -306,7 +306,7 @@ class Trainer:
         )
 
     @cached_property
-    def _imputer(self) -> Imputer:
+    def _imputer(self) -> FactorModel:
         return imputer_for(self.examples.X)
 
     def _notes(self) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from rtdecode._core.findings import Finding
 from rtdecode._core.progress import Progress, Stages, no_stages
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score
 from rtdecode._core.words import listed
+from rtdecode.checks.imputation import imputer_for
 from rtdecode.decoding.offline import decode, inputs_of
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
@@ -20,7 +21,6 @@ from rtdecode.recordings.task_log import holds_task
 from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples, StillError, collect_examples
 from rtdecode.training.importance import measure_importance
-from rtdecode.training.imputer import imputer_for
 from rtdecode.training.inputs import require_overlap, without_bad_spans
 from rtdecode.training.intent.refitting import learned_from_tasks
 from rtdecode.training.labels.cleaning import clean_targets

@@ -7,7 +7,8 @@ from scipy import signal as dsp
 from rtdecode._core import elementary
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError
-from rtdecode.checks.imputation import Imputer
+from rtdecode.checks.factor_model import FactorModel
+from rtdecode.checks.imputation import conditional_mean
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features import filterbank, median
 from rtdecode.features.design import Bands
@@ -183,11 +184,11 @@ def test_the_vectorised_logarithm_and_exponential_are_as_exact_as_float32():
 
 def test_imputed_values_are_the_gaussian_conditional_mean():
     rng = np.random.default_rng(0)
-    model = Imputer(rng.normal(size=(4, 3, 5)), rng.uniform(0.1, 1, (3, 5)))
+    model = FactorModel(rng.normal(size=15), rng.normal(size=(4, 15)), rng.uniform(0.1, 1, 15))
     masked, x = np.array([False, True, False, False, True]), rng.normal(size=(3, 5))
     loadings, gone = model.loadings.reshape(4, -1), np.tile(masked, 3)
     covariance = loadings.T @ loadings + np.diag(model.noise.ravel())
-    expected = covariance[gone][:, ~gone] @ np.linalg.solve(
-        covariance[~gone][:, ~gone], x.ravel()[~gone]
+    expected = model.mean[gone] + covariance[gone][:, ~gone] @ np.linalg.solve(
+        covariance[~gone][:, ~gone], (x.ravel() - model.mean)[~gone]
     )
-    np.testing.assert_allclose(model.for_mask(masked)(x).ravel(), expected)
+    np.testing.assert_allclose(conditional_mean(model, masked)(x).ravel(), expected)

@@ -6,11 +6,12 @@ import pytest
 import rtdecode
 from rtdecode._core.progress import no_progress, no_stages
 from rtdecode._core.rows import Rows
+from rtdecode.checks.imputation import conditional_mean, each_from_the_others, imputer_for
+from rtdecode.decoding.confidence import BandLevels, levels_of, measure_levels
 from rtdecode.estimators.weighted import fit_weighted
 from rtdecode.predictors.linear import LinearMap
 from rtdecode.training.examples import collect_examples
 from rtdecode.training.importance import _with_each_replaced
-from rtdecode.training.imputer import each_from_the_others, fit_imputer
 from rtdecode.training.labels.coupling import whitened
 from rtdecode.training.trainer import Options, Trainer
 
@@ -18,8 +19,8 @@ from rtdecode.training.trainer import Options, Trainer
 def test_imputing_every_channel_at_once_is_masking_each_in_turn():
     rng = np.random.default_rng(0)
     bins = (rng.normal(size=(200, 3, 7)) + 2 * rng.normal(size=(200, 3, 1))).astype(np.float32)
-    imputer = fit_imputer(bins)
-    each = [imputer.for_mask(np.arange(7) == c)(bins) for c in range(7)]
+    imputer = imputer_for(Rows.of(bins.mT[..., None] + 3))
+    each = [conditional_mean(imputer, np.arange(7) == c)(bins) for c in range(7)]
     np.testing.assert_allclose(each_from_the_others(imputer, bins), np.dstack(each), atol=1e-3)
 
 
@@ -45,6 +46,13 @@ def test_whitened_rows_have_the_inner_products_of_a_direct_solution(n_columns):
     assert found.shape[1] == min(60, n_columns)
     expected = values @ np.linalg.solve(system, values.T)
     np.testing.assert_allclose(found @ found.T, expected, atol=0.1)
+
+
+def test_trainings_band_levels_are_those_of_the_hop():
+    bins = np.random.default_rng(0).normal(size=(30, 6, 5)).astype(np.float32)
+    levels, bands = BandLevels.of(slice(1, 4), 5), slice(1, 4)
+    measure_levels(levels, bins, 20, 1, 10)
+    np.testing.assert_allclose(levels_of(bins, np.array([20]), 10, bands)[0], levels.means, 0, 1e-6)
 
 
 def test_a_baseline_taken_from_the_bins_is_nearly_the_real_one():

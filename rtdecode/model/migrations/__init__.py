@@ -6,7 +6,6 @@ follow today's defaults, or an old model would decode otherwise than it was trai
 
 from rtdecode._core.arrays import Array
 from rtdecode.model.migrations.format_1 import from_format_1
-from rtdecode.model.migrations.format_2 import changes_from_format_2 as changes_from_format_2
 from rtdecode.model.migrations.format_2 import from_format_2, identity_in_format_2
 from rtdecode.model.plain import Json
 
@@ -21,7 +20,8 @@ def migrated(model: Json, version: int, arrays: dict[str, Array]) -> tuple[Json,
     if version == 1:
         model, version = from_format_1(model, arrays), 2
     if version == 2:
-        return from_format_2(model), identity_in_format_2(model, arrays)
+        identity = identity_in_format_2(model, arrays)
+        return from_format_2(model, arrays), identity
     if version != FORMAT_VERSION:
         raise ValueError(f"there is no format {version}")
     return model, ""

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from rtdecode._core.arrays import Array
 from rtdecode.model.plain import Json, identity_of, to_plain
 
@@ -56,7 +58,7 @@ _RIG_CHECKS = {
 }
 
 
-def from_format_2(old: Json) -> Json:
+def from_format_2(old: Json, arrays: dict[str, Array]) -> Json:
     """The limits of the checks that were replaced by the one on harm are dropped."""
     recipe, experience = _without(old["recipe"], "hysteresis"), old["experience"]
     recipe["channel_checks"] = _without(
@@ -74,25 +76,20 @@ def from_format_2(old: Json) -> Json:
     return old | {
         "recipe": recipe,
         "alignment": alignment,
-        "mapping": _mapping(old["mapping"]),
+        "mapping": _mapping(old["mapping"], arrays),
         "training": _training(old["training"]),
         "experience": experience and experience | {"dynamics": _dynamics(experience["dynamics"])},
     }
 
 
-def changes_from_format_2(header: Json, is_whole_model: bool) -> Json:
-    """They name the arrays that have not changed by their places in the model before them."""
-    mapping = "part/mapping/" if is_whole_model else "part/"
+def changes_from_format_2(part: Json, arrays: dict[str, Array], is_whole_model: bool) -> Json:
+    return (from_format_2 if is_whole_model else _mapping)(part, arrays)
 
-    def moved(place: str) -> str:
-        return re.sub(
-            f"^{mapping}({'|'.join(_MOVED)})/", lambda m: f"{mapping}{_MOVED[m[1]]}/", place
-        )
 
-    return {
-        "part": (from_format_2 if is_whole_model else _mapping)(header["part"]),
-        "same": {name: moved(place) for name, place in header["same"].items()},
-    }
+def place_in_format_3(place: str) -> str:
+    """Changes name the arrays that have stayed the same by their places in the model before."""
+    pattern = f"^(part/(?:mapping/)?)({'|'.join(_MOVED)})/"
+    return re.sub(pattern, lambda found: f"{found[1]}{_MOVED[found[2]]}/", place)
 
 
 def identity_in_format_2(model: Json, arrays: dict[str, Array]) -> str:
@@ -114,7 +111,7 @@ def _without(old: Json, *names: str) -> Json:
     return {name: value for name, value in old.items() if name not in names}
 
 
-def _mapping(old: Json) -> Json:
+def _mapping(old: Json, arrays: dict[str, Array]) -> Json:
     new = _without(old, "novelty")
     predictor, dynamics, gate, steady_within, steering = (
         new.pop(name) for name in ("predictor", "dynamics", "gate", "steady_within", "steering")
@@ -127,7 +124,16 @@ def _mapping(old: Json) -> Json:
     if gate:
         own = {name: gate[name] for name in ("least_speed", "effect")}
         heads.append({"kind": "gate", "predictor": gate["log_odds"]} | own)
-    return new | {"heads": heads, "drift": old["drift"] and old["drift"] | _DRIFT}
+    drift = old["drift"] and old["drift"] | _DRIFT
+    return new | {"heads": heads, "drift": drift, "imputer": _imputer(old["imputer"], arrays)}
+
+
+def _imputer(old: Json, arrays: dict[str, Array]) -> Json:
+    """It had a bin's shape, and a mean of 0."""
+    noise = arrays[old["noise"]] = arrays[old["noise"]].ravel()
+    arrays[old["loadings"]] = arrays[old["loadings"]].reshape(-1, len(noise))
+    arrays["imputer's mean"] = np.zeros_like(noise)
+    return old | {"mean": "imputer's mean"}
 
 
 def _training(old: Json) -> Json:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 import numpy as np
 
 from rtdecode._core.targets import TargetSpec
-from rtdecode.checks.imputation import Imputer
+from rtdecode.checks.factor_model import FactorModel
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.heads import CursorHead
@@ -43,11 +43,12 @@ def blank_model(
         delay_seconds=USUAL_DELAY_SECONDS,
         **FIRST_GUESS._asdict(),
     )
+    zeros = np.zeros(n_features * n_channels)
     mapping = Mapping(
         target_spec=spec,
         heads=(cursor,),
         drift=None,
-        imputer=Imputer(np.zeros((1, n_features, n_channels)), np.ones((n_features, n_channels))),
+        imputer=FactorModel(zeros, zeros[None], zeros + 1),
         error_model=constant_error(1.0, dimensions, features.n_bands),
         importance=Importance(np.zeros(n_channels), np.zeros(n_features), np.zeros(n_bins)),
         mean_pose=np.zeros(dimensions),

@@ -10,6 +10,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.progress import no_progress
 from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score, moves
 from rtdecode.checks.drift import DriftModel, least_movement
+from rtdecode.checks.imputation import imputer_for
 from rtdecode.model.heads import CursorHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
@@ -18,7 +19,6 @@ from rtdecode.recordings.task_log import Rules, Screens
 from rtdecode.training.drift import mean_features
 from rtdecode.training.examples import Examples, examples_of
 from rtdecode.training.importance import measure_importance
-from rtdecode.training.imputer import imputer_for
 from rtdecode.training.intent.blank import constant_error
 from rtdecode.training.intent.fitting import IntentFit, as_the_loop_sees, fit_intent, with_effort
 from rtdecode.training.intent.labels import intents, likeliest_delay
