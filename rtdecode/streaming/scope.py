@@ -9,28 +9,13 @@ import numpy as np
 from scipy import signal
 
 from rtdecode._core.arrays import Array
+from rtdecode.checks.quality import referenced
 from rtdecode.features.cleaning import Biquads, apply_biquads, notch_sections
-from rtdecode.features.design import MIN_REFERENCE_CHANNELS, FilterDesign
+from rtdecode.features.design import FilterDesign
 from rtdecode.streaming.signal_display import PASS_BANDS, ScopeSettings, Sweep
 
 _COLUMNS = 1000
 _HIGHEST_EDGE = 0.45  # of the rate
-
-
-def referenced(samples: Array, sound: Array, marked: Array, reference: str) -> Array:
-    """A channel that is not `sound` stays as it is, so that a flat one looks flat.
-
-    A `marked` one has no part in the reference, but is referenced, so that its recovery shows.
-    """
-    used = np.flatnonzero(sound & ~marked)
-    if reference == "Next channel" and len(used) > 1:
-        following = np.searchsorted(used, np.arange(len(sound)), "right")
-        partners = np.append(used, used[-2])[following]  # the last one takes an earlier one
-        return np.asarray(samples - samples[:, partners] * sound)
-    if reference in ("Median", "Mean") and len(used) >= MIN_REFERENCE_CHANNELS:
-        average = np.median if reference == "Median" else np.mean
-        return np.asarray(samples - average(samples[:, used], axis=1, keepdims=True) * sound)
-    return samples
 
 
 class Scope:

@@ -1,10 +1,13 @@
 """What a window needs to show a signal without a model. These pass between processes."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.targets import Target
+
+if TYPE_CHECKING:  # a window need not wait for the checks to be imported
+    from rtdecode.checks.quality import Quality
 
 # In Hz. Even the widest has a lower edge, because electrodes have offsets of millivolts.
 PASS_BANDS: dict[str, tuple[float, float | None]] = {
@@ -50,40 +53,11 @@ class Sweep(NamedTuple):
     seconds: float
 
 
-class Quality(NamedTuple):
-    """The last seconds of each channel.
-
-    Attributes
-    ----------
-    level, mains : arrays of shape (n_channels,)
-        In µV RMS after a median reference: above 10 Hz without the mains, and the mains alone.
-    mains_hz : float
-    faults : dict
-        The faulty channels, and what is wrong with each.
-    hz : array of shape (n_frequencies,)
-    spectra : array of shape (n_channels, n_frequencies)
-        In dB of 1 µV²/Hz, with the chosen reference and no filter.
-    typical : array of shape (3, n_frequencies)
-        Their 5th, 50th and 95th percentiles, over the sound channels.
-    advice : str
-        What is wrong with the signal as a whole, and the remedy.
-    """
-
-    level: Array
-    mains: Array
-    mains_hz: float
-    faults: dict[str, str]
-    hz: Array
-    spectra: Array
-    typical: Array
-    advice: str
-
-
 class Glimpse(NamedTuple):
     """All that is new. `pose` is the motion's newest, and `trouble` says why no ECoG is coming."""
 
     sweep: Sweep
-    quality: Quality | None
+    quality: "Quality | None"
     pose: Array | None
     trouble: str
     motion_trouble: str

@@ -9,14 +9,13 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import MismatchError
 from rtdecode._core.limits import require_signal
-from rtdecode.features.cleaning import LARGEST_SAMPLE
+from rtdecode.checks.quality import Quality, QualityMeter
 from rtdecode.features.design import FilterDesign
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.recordings.units import to_microvolts
 from rtdecode.streaming.inlet import SILENT_SECONDS
 from rtdecode.streaming.scope import Scope
-from rtdecode.streaming.signal_display import Glimpse, Quality, ScopeSettings, SignalScene, Sweep
-from rtdecode.streaming.signal_quality import QualityMeter
+from rtdecode.streaming.signal_display import Glimpse, ScopeSettings, SignalScene, Sweep
 
 if TYPE_CHECKING:
     from rtdecode.streaming.session import Session
@@ -26,19 +25,13 @@ _BACKLOG = 50  # chunks; a display that is further behind loses the oldest
 
 
 class SignalAnalysis:
-    """From raw samples to traces and quality. It knows no clock or socket.
-
-    A fast signal is first averaged down to about 1 kHz, as much as a screen can show.
-    """
+    """From raw samples to traces and quality. It knows no clock or socket."""
 
     def __init__(self, channels: tuple[str, ...], rate: float) -> None:
         require_signal(len(channels), rate)
         design = FilterDesign.of(FeatureSettings(), len(channels), rate)
-        self._channels, self._factor = channels, design.decimation
-        self._scope = Scope(len(channels), rate / self._factor, design)
-        self._meter = QualityMeter(channels, rate, rate / self._factor)
-        self._rest = np.empty((0, len(channels)), np.float32)
-        self._last = np.zeros(len(channels), np.float32)
+        self._channels, self._meter = channels, QualityMeter(channels, rate)
+        self._scope = Scope(len(channels), self._meter.working_rate, design)
         self.configure(ScopeSettings())
 
     def configure(self, settings: ScopeSettings) -> None:
@@ -48,16 +41,7 @@ class SignalAnalysis:
 
     def push(self, samples: Array) -> Sweep:
         """(n, channels) of float32 µV. In the traces, a channel that is NaN stands still."""
-        if len(samples):
-            self._meter.check(samples)
-            samples = np.where(np.abs(samples) < LARGEST_SAMPLE, samples, self._last)
-            self._last = samples[-1]
-        rows = np.concatenate([self._rest, samples])
-        n = len(rows) // self._factor
-        self._rest = rows[n * self._factor :]
-        slow = rows[: n * self._factor].reshape(n, self._factor, rows.shape[1]).mean(axis=1)
-        self._meter.add(slow)
-        return self._scope.push(slow, self._meter.sound, self._marked)
+        return self._scope.push(self._meter.add(samples), self._meter.sound, self._marked)
 
     def pause(self, seconds: float) -> Sweep:
         self._meter.forget()

@@ -1,24 +1,29 @@
 """What training would find in a recording, as plain values for JSON or a table."""
 
+import math
 from collections import Counter
 from typing import Any
 
 import numpy as np
 
+from rtdecode._core.arrays import evenly_spaced
 from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.progress import Progress, no_progress
+from rtdecode.checks.quality import QualityMeter
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.recordings.events import is_marked_bad
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.units import to_microvolts
 from rtdecode.training.labels.cleaning import clean_motion
-from rtdecode.training.survey import survey
+from rtdecode.training.survey import MOST_FAULTY, survey
 
+_SECONDS_JUDGED = 30
 _LABELS_COUNTED = 20  # of each source, the commonest first. A log has a new one in each event.
 
 
 def recording_summary(recording: Recording, progress: Progress = no_progress) -> dict[str, Any]:
-    """Runs the checks that training runs, so that it finds what training would find."""
+    """Channels are judged as Signal mode judges them, and the rest as training does."""
     judged = recording.default_targets or recording.targets
     n_bad = int(is_marked_bad(recording.events, recording.timestamps).sum())
     summary: dict[str, Any] = {
@@ -50,9 +55,26 @@ def recording_summary(recording: Recording, progress: Progress = no_progress) ->
     except RtdecodeError as error:
         summary["notes"].append(f"The signal was not checked. {error}")
     else:
-        summary |= {"gaps": surveyed.gaps, "suspect_channels": surveyed.bad_channels}
+        suspects = surveyed.bad_channels | _suspect_channels(picked)
+        summary |= {"gaps": surveyed.gaps, "suspect_channels": suspects}
         summary["notes"] += surveyed.notes
     return summary
+
+
+def _suspect_channels(recording: Recording) -> dict[str, str]:
+    """Those that are often faulty, in single seconds from all over the recording."""
+    length, faults = math.ceil(1.01 * recording.rate), Counter[tuple[str, str]]()
+    starts = length * evenly_spaced(len(recording.timestamps) // length, _SECONDS_JUDGED)
+    none_marked = np.zeros(len(recording.channels), bool)
+    meter = QualityMeter(recording.channels, recording.rate)
+    for start in starts:
+        raw = recording.samples[start : start + length]
+        meter.forget()
+        meter.add(to_microvolts(raw, recording.columns, recording.scale))
+        if quality := meter.measure(none_marked, "Median"):
+            faults.update(quality.faults.items())
+    often = dict(each for each, n in faults.most_common()[::-1] if n > MOST_FAULTY * len(starts))
+    return {name: often[name] for name in recording.channels if name in often}
 
 
 def _event_counts(recording: Recording) -> dict[str, dict[str, Any]]:

@@ -251,6 +251,14 @@ def test_arrays_of_the_wrong_shape_are_refused(source):
         rtdecode.recording_from_arrays(source[1], 1000, {"wrist": source[2][::10]})
 
 
+def test_info_finds_the_faults_that_signal_mode_shows(unseen):
+    samples = unseen.samples[:10_000].copy()
+    samples[:, 6] += 500 * np.sin(2 * np.pi * 50 * np.arange(10_000) / 1000)
+    samples[:, 9] = samples[:, 8]
+    summary = recording_summary(rtdecode.recording_from_arrays(samples, 1000))
+    assert summary["suspect_channels"] == {"ch7": "mains", "ch9": "bridged", "ch10": "bridged"}
+
+
 def test_info_counts_gaps_and_names_suspect_channels(unseen):
     samples = unseen.samples * 1e6
     samples[:, 3] = 0

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import rtdecode
+from rtdecode.checks.quality import referenced
 from rtdecode.checks.remedies import REMEDIES, in_runs
 from rtdecode.checks.samples import FAULTS
 from rtdecode.recordings.events import Event
 from rtdecode.recordings.operator_log import LOG_STREAM, with_marks
-from rtdecode.streaming.scope import referenced
 from rtdecode.streaming.session.log import Journal
 from rtdecode.streaming.signal_display import ScopeSettings
 from rtdecode.streaming.signal_monitor import SignalAnalysis

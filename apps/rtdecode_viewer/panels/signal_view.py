@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from html import escape
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PyQt5.QtCore import Qt, pyqtSignal
@@ -15,7 +16,6 @@ from rtdecode.streaming.signal_display import (
     PASS_BANDS,
     REFERENCES,
     Glimpse,
-    Quality,
     ScopeSettings,
     SignalScene,
 )
@@ -26,6 +26,9 @@ from rtdecode_viewer.panels.quality_map import QualityMap
 from rtdecode_viewer.panels.spectrum import Spectrum
 from rtdecode_viewer.widgets import Squeezable, button, column, label, row
 from rtdecode_viewer.wording import for_window
+
+if TYPE_CHECKING:
+    from rtdecode.checks.quality import Quality
 
 _SCALES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 _MOST_CHARACTERS = 270  # of advice, which three lines hold

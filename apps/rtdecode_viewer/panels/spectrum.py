@@ -1,10 +1,13 @@
 """The channels' spectra: their median and range, and one channel's own."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pyqtgraph as pg
 from PyQt5.QtWidgets import QWidget
 
-from rtdecode.streaming.signal_display import Quality
+if TYPE_CHECKING:
+    from rtdecode.checks.quality import Quality
 from rtdecode_viewer import theme
 from rtdecode_viewer.widgets import canvas, column, key, label, quiet_plot, row
 
@@ -35,7 +38,7 @@ class Spectrum(QWidget):
             curve.setData([], [])
         self._own_key.clear()
 
-    def show_quality(self, quality: Quality, channel: int | None, name: str) -> None:
+    def show_quality(self, quality: "Quality", channel: int | None, name: str) -> None:
         x = np.log10(quality.hz)
         for curve, decibels in zip(self._curves, quality.typical, strict=False):
             curve.setData(x, decibels)

@@ -1,6 +1,10 @@
-"""Judging channels with no model: each is compared with the others, and not with training."""
+"""Judging channels with no model: each is compared with the others, and not with training.
+
+The window's Signal mode shows this for a stream, and `info` for a recording.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -14,9 +18,9 @@ from rtdecode.checks.samples import (
     check_samples,
 )
 from rtdecode.checks.settings import JUMP_MARGIN, PLAUSIBLE_JUMP, ChannelChecks
-from rtdecode.features.design import MIN_REFERENCE_CHANNELS
-from rtdecode.streaming.scope import referenced
-from rtdecode.streaming.signal_display import Quality
+from rtdecode.features.cleaning import LARGEST_SAMPLE
+from rtdecode.features.design import MIN_REFERENCE_CHANNELS, FilterDesign
+from rtdecode.features.settings import FeatureSettings
 
 _LEVEL_RATIO = 4.0  # in amplitude
 _LEVEL_BAND_HZ = (10, 200)
@@ -28,14 +32,47 @@ _STEPS_JUDGED = 200  # are enough to know a usual step
 _LEAST_POWER = 1e-12
 
 
-class QualityMeter:
-    """`check` the samples as they come, `add` them at `working_rate`, and `measure` now and then.
+class Quality(NamedTuple):
+    """The last seconds of each channel.
 
-    `sound` are the channels whose samples were neither NaN nor flat at the last measurement.
+    Attributes
+    ----------
+    level, mains : arrays of shape (n_channels,)
+        In µV RMS after a median reference: above 10 Hz without the mains, and the mains alone.
+    mains_hz : float
+    faults : dict
+        The faulty channels, and what is wrong with each.
+    hz : array of shape (n_frequencies,)
+    spectra : array of shape (n_channels, n_frequencies)
+        In dB of 1 µV²/Hz, with the chosen reference and no filter.
+    typical : array of shape (3, n_frequencies)
+        Their 5th, 50th and 95th percentiles, over the sound channels.
+    advice : str
+        What is wrong with the signal as a whole, and the remedy.
     """
 
-    def __init__(self, channels: Sequence[str], rate: float, working_rate: float) -> None:
+    level: Array
+    mains: Array
+    mains_hz: float
+    faults: dict[str, str]
+    hz: Array
+    spectra: Array
+    typical: Array
+    advice: str
+
+
+class QualityMeter:
+    """`add` the samples as they come, and `measure` now and then.
+
+    A fast signal is first averaged down to about 1 kHz, which is the `working_rate`. `sound` are
+    the channels whose samples were neither NaN nor flat at the last measurement.
+    """
+
+    def __init__(self, channels: Sequence[str], rate: float) -> None:
         self._channels, n = channels, len(channels)
+        self._factor = FilterDesign.of(FeatureSettings(), n, rate).decimation
+        self.working_rate = working_rate = rate / self._factor
+        self._rest, self._last = np.empty((0, n), np.float32), np.zeros(n, np.float32)
         self.sound = np.ones(n, bool)
         self._nothing_imposed = np.zeros(n, np.int8)
         no_limit = np.full(n, NO_LIMIT, np.float32)
@@ -49,12 +86,22 @@ class QualityMeter:
         self._recent: list[Array] = []
         self._power: dict[str, Array] = {}
 
-    def check(self, samples: Array) -> None:
-        check_samples(self._monitor, samples, self._nothing_imposed)
-        self._fault = np.where(self._monitor.faulty, self._monitor.fault, self._fault)
+    def add(self, samples: Array) -> Array:
+        """Takes (n, channels) of float32 µV, and returns them at the working rate.
 
-    def add(self, samples: Array) -> None:
-        self._recent.append(samples)
+        There a channel that is NaN stands still.
+        """
+        if len(samples):
+            check_samples(self._monitor, samples, self._nothing_imposed)
+            self._fault = np.where(self._monitor.faulty, self._monitor.fault, self._fault)
+            samples = np.where(np.abs(samples) < LARGEST_SAMPLE, samples, self._last)
+            self._last = samples[-1]
+        rows = np.concatenate([self._rest, samples])
+        n = len(rows) // self._factor
+        self._rest = rows[n * self._factor :]
+        slow = rows[: n * self._factor].reshape(n, self._factor, rows.shape[1]).mean(axis=1)
+        self._recent.append(slow)
+        return np.asarray(slow)
 
     def forget(self) -> None:
         """After a pause, whose edge would look like a jump."""
@@ -110,6 +157,22 @@ class QualityMeter:
         is_harmonic = np.abs((hz + mains_hz / 2) % mains_hz - mains_hz / 2) < width
         band = (_LEVEL_BAND_HZ[0] <= hz) & (hz <= _LEVEL_BAND_HZ[1]) & ~is_harmonic
         return np.sqrt(power[band].sum(axis=0) * hz[0]), hums[mains_hz], mains_hz
+
+
+def referenced(samples: Array, sound: Array, marked: Array, reference: str) -> Array:
+    """A channel that is not `sound` stays as it is, so that a flat one looks flat.
+
+    A `marked` one has no part in the reference, but is referenced, so that its recovery shows.
+    """
+    used = np.flatnonzero(sound & ~marked)
+    if reference == "Next channel" and len(used) > 1:
+        following = np.searchsorted(used, np.arange(len(sound)), "right")
+        partners = np.append(used, used[-2])[following]  # the last one takes an earlier one
+        return np.asarray(samples - samples[:, partners] * sound)
+    if reference in ("Median", "Mean") and len(used) >= MIN_REFERENCE_CHANNELS:
+        average = np.median if reference == "Median" else np.mean
+        return np.asarray(samples - average(samples[:, used], axis=1, keepdims=True) * sound)
+    return samples
 
 
 def _outliers(window: Array, level: Array, mains: Array, used: Array) -> dict[str, Array]:
