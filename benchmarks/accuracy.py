@@ -22,7 +22,7 @@ from rtdecode._core.progress import no_progress, no_stages
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import chance_r, mean_r
 from rtdecode.estimators.methods import METHODS, find_method
-from rtdecode.estimators.tuning import tune
+from rtdecode.estimators.tuning import Split, tune
 from rtdecode.predictors.scaling import CURVATURE, Scaler
 from rtdecode.training.examples import collect_examples
 from rtdecode.training.trainer import Options, Trainer
@@ -52,7 +52,9 @@ class FeatureTask:
         if method == "auto":
             predictor = rtdecode.AutoKTPLS(sequential=True).fit(self.X, self.Y)
         else:
-            predictor = tune(find_method(method), Rows.of(self.X), self.Y, GAP).predictor
+            predictor = tune(
+                find_method(method), Rows.of(self.X), self.Y, Split.blocked(len(self.Y), GAP)
+            ).predictor
         predicted = predictor.predict(self.X_test)
         return mean_r(predicted, self.Y_test), chance_r(predicted, self.Y_test)
 
@@ -84,7 +86,7 @@ class SignalTask:
                 no_progress,
             )
             return of_peer(method, train.X, train.Y, test.X, test.Y)
-        evaluation = rtdecode.evaluate(trainer.fit(method, no_stages), self.test)
+        evaluation = rtdecode.evaluate(trainer.fit(method, no_stages).model, self.test)
         return evaluation.r, evaluation.chance_r
 
 

@@ -2,7 +2,6 @@ from ._core.errors import RtdecodeError as RtdecodeError
 from ._core.frame import Frame as Frame
 from ._core.frame import Status as Status
 from .decoding.decoder import Decoder as Decoder
-from .decoding.offline import decode as decode
 from .estimators.auto import AutoKTPLS as AutoKTPLS
 from .estimators.glm.estimator import TensorGLM as TensorGLM
 from .estimators.hopls import HOPLS as HOPLS
@@ -26,5 +25,6 @@ from .simulation.subject import Simulation as Simulation
 from .streaming.client import FrameClient as FrameClient
 from .tasks.protocol import TaskProtocol as TaskProtocol
 from .tasks.reach import ReachTask as ReachTask
+from .training.offline import decode as decode
 from .training.trainer import train as train
 from .training.updating import update as update

@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import os
 import pickle
@@ -168,6 +169,22 @@ def calibration():
 @pytest.fixture(scope="session")
 def unseen():
     return rtdecode.Simulation(40, CHANNELS, RATE, seed=4).recording()
+
+
+@pytest.fixture(scope="session")
+def morning():
+    return rtdecode.Simulation(40, CHANNELS, RATE, seed=7).recording()
+
+
+@pytest.fixture(scope="session")
+def real_signals(data):
+    """The module, kept beside the data, that makes cases of real EEG and EMG."""
+    spec = importlib.util.spec_from_file_location(
+        "real_signals", data.parent / "tools/real_signals.py"
+    )
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 @pytest.fixture(scope="session")

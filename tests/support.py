@@ -122,8 +122,25 @@ def mirrored(recording, model):
     return replace(recording, tracks=tuple(tracks))
 
 
-def r2_of(model, recording):
-    decoded = rtdecode.decode(model, recording)
+def with_samples(recording, samples):
+    return replace(recording, samples=np.asarray(samples, np.float32))
+
+
+def with_flat(recording, channels):
+    samples = np.array(recording.samples[:])
+    samples[:, channels] = 0
+    return with_samples(recording, samples)
+
+
+def with_values(recording, change):
+    """`change` takes a target's name and values."""
+    tracks = [replace(t, values=change(t.target.name, t.values)) for t in recording.tracks]
+    return replace(recording, tracks=tuple(tracks))
+
+
+def r2_of(model, recording, frozen=False):
+    """A model that is `frozen` cannot refit itself."""
+    decoded = rtdecode.decode(replace(model, experience=None) if frozen else model, recording)
     recorded = recording.positions(model.target_spec, decoded.rows)
     scored = (decoded.status != "warming_up") & ~np.isnan(recorded).any(axis=1)
     return mean_score(centred_r2(decoded.position[scored], recorded[scored]))

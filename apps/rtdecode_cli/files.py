@@ -81,9 +81,9 @@ def decode(
 ) -> None:
     """Decode a recording into a CSV file."""
     check_outputs([out], [model_path, recording_path, *reader.files], force)
-    from rtdecode.decoding import offline
     from rtdecode.decoding.frame_csv import write_csv
     from rtdecode.model.file import load_model
+    from rtdecode.training import offline
 
     model = policy.for_model(load_model(model_path))
     recording = policy.for_recording(reader.open(recording_path), ignore_controls)

@@ -118,13 +118,17 @@ def update(
     model_path: ModelPath,
     recording_paths: Annotated[list[Path], typer.Argument(metavar="RECORDING...")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="NEW")],
+    new_origin: Annotated[
+        bool, typer.Option("--new-origin", help="The tracker's origin has really moved.")
+    ] = False,
     *,
     reader: Reader,
     force: Force = False,
 ) -> None:
     """Bring a model up to date with a short recording.
 
-    With movement it learns, and without it only aligns. The old model is never changed.
+    With movement it learns, and without it only aligns. It never makes the model worse, and
+    never changes the old file.
     """
     check_outputs([out], [model_path, *recording_paths, *reader.files], force)
     from rtdecode.model.file import load_model, save_model
@@ -132,7 +136,7 @@ def update(
 
     old, recordings = load_model(model_path), reader.open_all(recording_paths)
     with progress_bars() as stages:
-        model = updating.update(old, recordings, stages=stages)
+        model = updating.update(old, recordings, new_origin=new_origin, stages=stages)
     save_model(model, out, force)
     summaries.print_model(model)
     print(f"Wrote {out}.")

@@ -30,6 +30,7 @@ _FLAGS = {
     "motion_offset": "--motion-offset",
     "motion_rate": "--motion-rate",
     "motion_unit": "--motion-unit",
+    "new_origin": "--new-origin",
     "publish": "--publish",
     "rate": "--rate",
     "record": "--record",

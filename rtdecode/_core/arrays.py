@@ -52,3 +52,9 @@ def row_blocks(n_rows: int, values_per_row: int) -> list[slice]:
 def evenly_spaced(n_rows: int, most: int) -> Array:
     """The indices of at most `most` rows, spread from the first to the last."""
     return np.linspace(0, n_rows - 1, min(n_rows, most)).astype(int)
+
+
+def drawn_by_weight(weights: Array, n: int) -> Array:
+    """`n` rows in order, some of them repeated, at even steps of the cumulative weight."""
+    cumulative = np.cumsum(weights)
+    return np.asarray(np.searchsorted(cumulative, (np.arange(n) + 0.5) / n * cumulative[-1]))

@@ -22,6 +22,13 @@ WORDS = {
     # Notes
     "no_targets": "{recording} holds none of the targets ({targets}), so it served only to align "
     "the model. Record the movement too, for it to learn.",
+    # Why nothing is learned from new labels
+    "nothing_moved": "Nothing moved, or far less than in training, so nothing was learned. Record "
+    "the usual movement, and check the tracker.",
+    "shifted_origin": "The origin of the movement has shifted: {coordinate} is off by {size}. Set "
+    "the tracker's origin as it was in training. If it has really moved, update with `new_origin`.",
+    "swapped_targets": "{first} and {second} look swapped, since each is where the other was in "
+    "training. Check their labels in the tracker, and record again.",
     # Why a channel is left out
     "marked_bad": "marked bad",
     "marked_by_hand": "marked bad by hand",

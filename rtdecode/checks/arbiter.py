@@ -98,6 +98,7 @@ class Arbiter:
         self._window, before = window, self._wiring
         self._wiring = WiringCheck.of(model.wiring) if model.wiring else None
         self._judge_harm: Pinned | None = None
+        self._harm: HarmCheck | None = None
         self._window_blocks = checks.window_blocks
         if self._wiring:
             if not (before and np.array_equal(before.correlations, self._wiring.correlations)):
@@ -111,7 +112,7 @@ class Arbiter:
         self._spectral_map = marks if marks and marks.is_clear else None
         if model.spectra:
             suspect = self._wiring.unplugged if self._wiring else np.zeros_like(self._sound)
-            check = HarmCheck.of(model.spectra, len(self._names), reliance)
+            self._harm = check = HarmCheck.of(model.spectra, len(self._names), reliance)
             self._judge_harm = Pinned.of(
                 _judge_harm, (check, window, self._sound, suspect, self._harmful, self._rig), 1.0
             )
@@ -121,9 +122,16 @@ class Arbiter:
             self._gains = None
             self.correction[:] = np.exp(-model.levels.log_gains) if model.levels else 1
             return
-        self._gains = self._gains or GainTracker(model.levels, checks)
-        self._gains.set_model(model.levels, checks)
+        if self._gains:
+            self._gains.set_model(model.levels, checks)
+        else:
+            self._gains = GainTracker(model.levels, checks)
         self.correction[:] = self._gains.correction
+
+    @property
+    def is_unusual(self) -> Array:
+        """Which channels' spectra stand out, whether that does harm or not."""
+        return self._harm.stands_out if self._harm else np.zeros_like(self._sound)
 
     def step(self, least_sound: float) -> None:
         """With fewer sound channels it is an artefact or a gap, which has its own status."""

@@ -42,8 +42,10 @@ class DriftModel(Part):
     error_per_drift : float
         Times the square of the drift, the share of the targets' variance that it adds to the
         squared error.
+    earlier_shift : array of shape (n_features, n_channels), or None
+        What updates have added to the centre since the mapping last learned from movement.
     earlier_drift : float
-        What updates have taken into the centre since the mapping last learned from movement.
+        The same from updates in format 2, which stored only its size.
     learned_live : bool
         The mapping has learned while decoding, so drift counts from the moment it takes over.
     least_seconds : float
@@ -66,6 +68,7 @@ class DriftModel(Part):
     lasting_share: Annotated[float, Range(0.001, 1)] = 0.01
     memory_seconds: Annotated[float, Range(10)] = 300.0
     error_per_drift: Positive = 0.75
+    earlier_shift: Annotated[Array | None, Shape("features", "channels")] = None
     earlier_drift: Annotated[float, Range(0, 1000000.0)] = 0.0
     learned_live: bool = False
     least_seconds: Seconds = 10.0

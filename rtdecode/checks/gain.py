@@ -11,7 +11,7 @@ there, and only shifts a channel's log power, which alignment follows.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -70,6 +70,12 @@ class LevelModel(Part):
         """Whether the common signal is most of the typical channel's level."""
         local = self.texture.mean[: len(self.log_gains)]  # 0 for a channel that is not usable
         return bool(local.any() and np.median(local[local != 0]) < math.log(_MOST_LOCAL))
+
+    def with_gains(self, log_gains: Array) -> "LevelModel":
+        """For samples that come with these gains. Levels are measured before their correction."""
+        change = (log_gains - self.log_gains) * (self.levels.mean != 0)
+        levels = replace(self.levels, mean=self.levels.mean + change)
+        return replace(self, levels=levels, log_gains=log_gains)
 
 
 def fit_level_model(levels: Array, texture: Array, usable: Array) -> LevelModel | None:

@@ -123,6 +123,11 @@ class HarmCheck(NamedTuple):
             np.zeros(n_channels, bool),
         )
 
+    @property
+    def stands_out(self) -> Array:
+        """Which channels were much further from their usual spectrum than the others."""
+        return np.asarray(self.squares > _STANDS_OUT * max(float(np.median(self.squares)), 1.0))
+
 
 def _unexplained_share(features: FactorModel, n_channels: int) -> Array:
     """Importance is the cost of losing all that the other channels cannot tell of one.

@@ -68,9 +68,14 @@ class BackStages(NamedTuple):
     now: Course
 
     @classmethod
-    def of(cls, model: Model, front: FrontStages, earlier: "BackStages | None") -> "BackStages":
-        """It goes on from the state of any `earlier` one, and from the bins of `front`."""
-        recipe, mapping, hop = model.recipe, model.mapping, model.features.hop_seconds
+    def of(
+        cls, model: Model, front: FrontStages, earlier: "BackStages | None", hop: float
+    ) -> "BackStages":
+        """It goes on from the state of any `earlier` one, and from the bins of `front`.
+
+        `hop` is the seconds from one frame to the next.
+        """
+        recipe, mapping = model.recipe, model.mapping
         predictors, bins = predictors_in_use(model), front.sliding.bins
         readout, pose = readout_of(predictors, len(bins)), mapping.find(PoseHead)
         _take_all_bins(readout, bins.reshape(len(bins), -1))

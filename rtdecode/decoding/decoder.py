@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import NoReturn
 
 import numpy as np
@@ -11,6 +12,7 @@ from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import USUAL_REASONS, Frame, Status
 from rtdecode._core.state import Pinned
+from rtdecode.checks.losses import Losses
 from rtdecode.checks.samples import FAULTS
 from rtdecode.checks.warm_up import compile_rig_checks
 from rtdecode.decoding.back_stages import (
@@ -45,6 +47,12 @@ class Decoder:
     Parameters
     ----------
     model : Model
+
+    Attributes
+    ----------
+    lost : tuple of str
+        The channels that have been masked for some seconds, and have not yet recovered. A session
+        refits the model without them.
     """
 
     _run: Callable[..., tuple[int, int, int]]  # `run_hops`, with the stages filled in
@@ -56,6 +64,8 @@ class Decoder:
         self._usual_strides = (self._n_channels * single, single), (double,)  # with no gaps
         self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping)
         self._follower = DriftFollower(model, self._front_end.block_seconds)
+        self.lost = model.mapping.ignored
+        self._losses = Losses(np.isin(model.channels, self.lost), self._front_end.block_seconds)
         self.guidance = Guidance()
         self._masked: tuple[str, ...] = ()  # in the newest frame that had any
         self._reason = ""  # for any trouble with the rig
@@ -230,6 +240,11 @@ class Decoder:
             front_end.recentre(self._model.alignment.centre + self._follower.shift)
             back.now.added_error = self._follower.added_error
         self._reason = front_end.rig.trouble.reason if front_end.rig.trouble else ""
+        found = front_end.stages.found
+        if found.status == OK and (found.n_failed or not self._losses.is_idle):
+            usable = self._model.alignment.usable
+            self._losses.step(front_end.stages.channels.masked & usable, front_end.rig.is_unusual)
+            self.lost = tuple(compress(self._model.channels, self._losses.is_lost & usable))
 
     def hold(self, time: float, status: Status = Status.STALLED, reason: str = "") -> Frame:
         """Make a frame that repeats the last good position, and change nothing in the decoder.
@@ -301,11 +316,10 @@ class Decoder:
 
     def _set_stages(self, earlier: BackStages | None) -> None:
         front = self._front_end.stages
-        self._back: BackStages = BackStages.of(self._model, front, earlier)
+        self._back: BackStages = BackStages.of(
+            self._model, front, earlier, self._model.features.hop_seconds
+        )
         self._back.now.added_error = self._follower.added_error
-        predictors = predictors_in_use(self._model)
-        pairs = zip(predictors, output_slices(predictors), strict=True)
-        self._left_to_python = [(each, outputs) for each, outputs in pairs if not is_flat(each)]
         self._frames, self._most_frames = self._back.frames, len(self._back.frames)
         self._parts = [parts_of(row) for row in self._frames]
         self._run = Pinned.of(run_hops, (front, self._back), *EXAMPLE_INPUT, 0, 1)
@@ -347,12 +361,19 @@ class Decoder:
         """Between a hop's bin and its frame. It may be repeated."""
         front_end, back, found = self._front_end, self._back, self._front_end.stages.found
         front_end.help_hop()
-        if found.status == OK:
-            for predictor, outputs in self._left_to_python:
-                back.readout.intercept[outputs] = predictor.predict_one(self.tensor)
+        if found.status == OK and back.needs_python:
+            predict_in_python(self._model, back, self.tensor)
         if found.n_failed:
             self._masked = tuple(self.faults)
         back.now.waits_for = 0
+
+
+def predict_in_python(model: Model, back: BackStages, tensor: Array) -> None:
+    """Run the predictors that the compiled hop cannot, and hand their outputs to it."""
+    predictors = predictors_in_use(model)
+    for predictor, outputs in zip(predictors, output_slices(predictors), strict=True):
+        if not is_flat(predictor):
+            back.readout.intercept[outputs] = predictor.predict_one(tensor)
 
 
 def _refuse_to_run(*arguments: object) -> NoReturn:
@@ -372,5 +393,4 @@ def compile_kernels(model: Model) -> None:
     n = round(model.rate * (2 * checks.block_seconds + model.features.hop_seconds)) + 1
     decoder.push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
     assert decoder.samples_wanted
-    for predictor, _ in decoder._left_to_python:
-        predictor.predict_one(decoder.tensor)
+    predict_in_python(model, decoder._back, decoder.tensor)

@@ -152,5 +152,7 @@ class DriftFollower:
             # A rest or a posture does not shift the channels in general by this much.
             overall = self._evidence.throughout.shift(drift, spectra, alignment.centre)
             self.shift = overall if size(overall) > drift.flattening_drift else self.shift
-        self.drift = math.hypot(size(self.shift - self._learned_shift), drift.earlier_drift)
+        earlier = 0 if drift.earlier_shift is None else drift.earlier_shift
+        since_learning = earlier + self.shift - self._learned_shift
+        self.drift = math.hypot(size(since_learning), drift.earlier_drift)
         self.added_error = drift.error_per_drift * self.drift**2

@@ -1,6 +1,7 @@
 """Decoding a whole recording, through the same `Decoder` as a live stream."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Protocol
@@ -88,35 +89,21 @@ def inputs_of(model: Model, recording: Recording) -> Recording:
     return replace(offered.pick_places(places), channels=model.channels)
 
 
-def decode(
-    model: Model,
+def run_decoder(
+    decoder: Decoder,
     recording: Recording,
     progress: Progress = no_progress,
     watcher: Watcher | None = None,
     *,
     ignore_controls: bool = False,
+    on_loss: Callable[[Decoder], None] | None = None,
 ) -> Decoded:
-    """Decode a whole recording, to the frames that a live stream of it would give.
+    """Drive a new decoder through a recording. The public `decode` describes the arguments.
 
-    Parameters
-    ----------
-    model : Model
-    recording : Recording
-        It must have the model's channels and rate.
-    progress : callable, optional
-        Called with the fraction done.
-    watcher : Watcher, optional
-        Shown the samples, and the decoder after each frame.
-    ignore_controls : bool, default False
-        Do not repeat the holds and output settings that a live session recorded. By default they
-        are repeated if it used this model, except for settings that you have changed since.
-
-    Returns
-    -------
-    Decoded
-        With the arrays `time`, `status`, `confidence`, `position` and `velocity`.
+    `on_loss` is called when `decoder.lost` changes, unless a live session's controls are repeated.
     """
-    decoder, inputs = Decoder(model), inputs_of(model, recording)
+    model, lost = decoder.model, decoder.lost
+    inputs = inputs_of(model, recording)
     schedule = Schedule(model, replace(recording, controls=()) if ignore_controls else recording)
     batches: list[Batch] = []
     hashes, n_read = [], 0
@@ -133,6 +120,8 @@ def decode(
                 batches.append(batch)
                 if watcher:
                     watcher.see_frame(decoder, batch.first)
+                if on_loss and lost != (lost := decoder.lost) and not schedule.is_repeated:
+                    on_loss(decoder)
             progress((n_read := n_read + len(samples)) / len(inputs.timestamps))
     if not batches:
         raise RecordingError(f"{recording.name} is shorter than one hop. Decode a longer stretch.")

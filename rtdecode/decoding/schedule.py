@@ -50,7 +50,7 @@ class Schedule:
         self._late, self._mapping = False, model.mapping
         self._was_held = self._is_held = False  # in the recording, and by the present operator
         self._marked: tuple[str, ...] | None = None
-        self.recording = recording
+        self.recording, self.is_repeated = recording, False
         self._task_model: Model | None = None
         controls, name = recording.controls, recording.name
         if not controls:
@@ -68,6 +68,7 @@ class Schedule:
                 f"The holds and output settings in {name} cannot be used ({error}), and are not "
                 "applied. Use the release of rtdecode that recorded it."
             )
+        self.is_repeated = bool(self._changes)
         if self._changes and controls[0].marked is not None:
             scales = zip(recording.channels, recording.scale, strict=True)
             scale = [recording.unmarked_scale.get(channel, own) for channel, own in scales]

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
+from rtdecode._core.scores import chance_r, mean_r
 from rtdecode.estimators.base import TensorRegressor
 from rtdecode.estimators.dynamics import fit_dynamics
 from rtdecode.estimators.projected import AUTO
-from rtdecode.estimators.tuning import tune
+from rtdecode.estimators.tuning import Split, tune
 from rtdecode.estimators.validation import require_count
 from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.predictors.projection import ProjectedExpansion
@@ -101,22 +102,16 @@ class AutoKTPLS(TensorRegressor):
         require_count("gap", gap, least=0)
         method = replace(AUTO, max_points=self.max_points)
         rows = Rows.sliding(*Rows.of(tensors).as_windows(), tensors.shape[1:])
-        tuned = tune(method, rows, targets, gap, self.n_folds, self.n_jobs)
+        split = Split.blocked(len(rows), gap, self.n_folds)
+        tuned = tune(method, rows, targets, split, self.n_jobs)
         self.predictor_, self.choices_ = _in_float64(tuned.predictor), tuned.choices
-        self.dynamics_ = None
+        self.dynamics_, held_out = None, tuned.held_out
         if self.sequential:
             afresh = np.arange(len(targets)) == 0
-            self.dynamics_, tuned = fit_dynamics(
-                rows,
-                tuned,
-                targets,
-                afresh,
-                ROW_SECONDS,
-                gap,
-                self.n_folds,
-                self.n_jobs,
+            self.dynamics_, held_out, _ = fit_dynamics(
+                rows, held_out, targets, afresh, ROW_SECONDS, split, self.n_jobs
             )
-        self.cv_score_, self.chance_ = tuned.r, tuned.chance
+        self.cv_score_, self.chance_ = mean_r(held_out, targets), chance_r(held_out, targets)
         return self
 
     def predict(self, X: ArrayLike) -> Array:

@@ -1,14 +1,15 @@
 """Choosing among settings by their cross-validated r, from sums over each held-out block."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.scores import moves
+from rtdecode.predictors.base import Predictor
 
 MUST_GAIN = 0.001  # in mean r, for a further setting, which costs time in every hop
 
@@ -26,11 +27,19 @@ class Choice:
 
 @dataclass(frozen=True)
 class Trial:
-    """One setting's latent scores on one held-out block, and the loadings that give targets."""
+    """One setting's latent scores on one held-out block, and the loadings that give targets.
+
+    `member` makes the predictor behind them, from a number of components and a share. It is `None`
+    for a method whose fits are too large to keep.
+    """
 
     scores: Array
     loadings: Array
     y_mean: Array
+    member: Callable[[int, float], Predictor] | None = None
+
+    def at(self, rows: Array) -> "Trial":
+        return replace(self, scores=self.scores[rows])
 
     def predict(self, n_components: int, rows: slice = slice(None)) -> Array:
         y: Array = self.scores[rows, :n_components] @ self.loadings[:n_components] + self.y_mean

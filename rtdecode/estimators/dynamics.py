@@ -15,7 +15,7 @@ from scipy import ndimage
 from rtdecode._core.arrays import Array
 from rtdecode._core.progress import no_progress
 from rtdecode._core.rows import Rows
-from rtdecode._core.scores import chance_r, mean_r, moves, standardised
+from rtdecode._core.scores import moves, standardised
 from rtdecode.estimators.nystrom import fit_nystrom
 from rtdecode.estimators.projected import QUICK, Setting
 from rtdecode.estimators.relevance import MAX_SPEEDS, Kind, leading_components
@@ -23,11 +23,9 @@ from rtdecode.estimators.tuning import (
     Candidates,
     Family,
     Method,
+    Split,
     Tunable,
-    Tuned,
-    blocked_folds,
     cross_validate,
-    scores_by_fold,
 )
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.dynamics import Dynamics, running_means
@@ -51,56 +49,73 @@ _ACTIVITY = replace(
 )
 
 
+class SecondStage(NamedTuple):
+    """`held_out` and `of_fold` are as in `Validated`, for the two stages together."""
+
+    dynamics: Dynamics | None
+    held_out: Array
+    of_fold: Callable[[int], Dynamics | None]
+
+
 class _Stage(NamedTuple):
-    """Its cross-validated predictions. It is fitted on all rows only if it is kept."""
+    """It is fitted on all rows only if it is kept."""
 
     held_out: Array
+    of_fold: Callable[[int], Predictor]
     refit: Callable[[], Predictor]
+
+    def predictor(self, fold: int | None) -> Predictor:
+        return self.refit() if fold is None else self.of_fold(fold)
 
 
 def fit_dynamics(
     X: Rows,
-    first: Tuned,
+    poses: Array,
     Y: Array,
     afresh: Array,
     row_seconds: float,
-    gap: int,
-    n_folds: int = 5,
+    split: Split,
     n_jobs: int | None = None,
-) -> tuple[Dynamics | None, Tuned]:
-    """The second stage if it scores better, and the result of the two stages together.
+) -> SecondStage:
+    """For the first stage's held-out `poses`. There is none unless it scores better.
 
     It is tried on the poses alone, and with the activity that a further model decodes from X.
     `afresh` marks the rows that follow a gap.
     """
-    delays, folds = np.array(DELAYS_SECONDS), blocked_folds(len(Y), n_folds, gap)
+    delays = np.array(DELAYS_SECONDS)
 
     def validated(method: Tunable, inputs: Rows, targets: Array) -> _Stage:
-        search = method.search(inputs, targets, folds)
-        choices, held_out = cross_validate(method, search, targets, folds, n_jobs, no_progress)
-        return _Stage(held_out, partial(search.refit, choices))
+        search = method.search(inputs, targets, split.folds)
+        found = cross_validate(method, search, targets, split, n_jobs, no_progress)
+        return _Stage(
+            found.held_out, found.of_fold, partial(search.refit, found.choices, split.rows)
+        )
 
     def score(held_out: Array) -> float:
         """Within folds, since each level of cross-validation shifts their means a little."""
-        return float(scores_by_fold(held_out, Y, n_folds).mean())
+        return float(split.scores(held_out, Y).mean())
 
     envelope = _envelope(Y, row_seconds)
     activities = [None, validated(_ACTIVITY, X, envelope)] if moves(envelope).any() else [None]
     method = Method(
         _candidates, _N_MEMBERS, curvature=0.0, max_fold_rows=_FOLD_ROWS, has_small_folds=True
     )
-    best, held_out = None, first.held_out
+    best, held_out = None, poses
     for activity in activities:
-        signals = np.hstack([first.held_out, activity.held_out]) if activity else first.held_out
+        signals = np.hstack([poses, activity.held_out]) if activity else poses
         mean = signals.mean(axis=0)
         memory = Rows.of(running_means(signals, afresh, delays, mean, row_seconds))
         second = validated(method, memory, Y)
         if score(second.held_out) > score(held_out) + MUST_GAIN:
-            best = Dynamics(delays, mean, activity.refit() if activity else None, second.refit())
-            held_out = second.held_out
-    return best, replace(
-        first, held_out=held_out, r=mean_r(held_out, Y), chance=chance_r(held_out, Y)
-    )
+            best, held_out = (mean, activity, second), second.held_out
+
+    def dynamics(fold: int | None) -> Dynamics | None:
+        if best is None:
+            return None
+        mean, activity, second = best
+        return Dynamics(delays, mean, activity and activity.predictor(fold), second.predictor(fold))
+
+    return SecondStage(dynamics(None), held_out, dynamics)
 
 
 def _envelope(Y: Array, row_seconds: float) -> Array:

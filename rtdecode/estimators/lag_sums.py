@@ -93,13 +93,13 @@ class LagSums:
 
         A block that has none of the rows plays no part, not even by rounding.
         """
-        total, surplus = np.zeros_like(self.sums[0]), []
+        total, counts = np.zeros_like(self.sums[0]), np.bincount(rows, minlength=len(self.labels))
         for block, sums in zip(self.blocks, self.sums, strict=True):
-            if (is_wanted := np.isin(block, rows)).any():
+            if counts[block].any():
                 total += sums
-                surplus.append(block[~is_wanted])
-        if len(gaps := np.concatenate(surplus)):
-            total -= self.windows.products(gaps, self.labels[gaps])
+                counts[block] -= 1
+        if len(rest := np.flatnonzero(counts)):  # rows that are left out, or repeated
+            total += self.windows.products(rest, self.labels[rest] * counts[rest, None])
         labels = self.labels[rows, :-1]
         mean = labels.mean(axis=0, dtype=np.float32)[:, None]
         gain = 1 / np.where(moves(labels), labels.std(axis=0), np.inf) / len(rows)

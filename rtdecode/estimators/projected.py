@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple, Self
 
@@ -18,6 +19,7 @@ from rtdecode.estimators.tuning import COMPONENT_COUNTS, Family, Folds, averaged
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
+from rtdecode.predictors.scaling import Scaled, Scaler
 
 _FOLD_POINTS = 256
 _POINTS_IN_ALL = 640  # shared by the members of an average, because every hop reads them all
@@ -103,23 +105,26 @@ class ProjectedSearch:
         Y, n_points = self.Y[fitted], min(_FOLD_POINTS, self.method.max_points)
         targets, trials = standardised(Y), {}
         rows, n_components = np.append(fitted, test), self.method.max_components
-        for setting, _, traces in self.projected(self.method.settings, train, fitted, rows):
+        for setting, projection, traces in self.projected(
+            self.method.settings, train, fitted, rows
+        ):
             seen, held_out = np.split(traces, [len(fitted)])
             family = fit_nystrom(seen, targets, n_points, setting.width, n_components)
-            trials[setting.name] = family.trial(family.scores.predict(held_out), Y)
+            then = partial(_completed, self.sums.windows.scaler, projection)
+            trials[setting.name] = family.trial(family.scores.predict(held_out), Y, then)
         return trials
 
-    def refit(self, choices: dict[Choice, float]) -> Predictor:
-        rows, named = np.arange(len(self.Y)), {choice.setting: choice for choice in choices}
+    def refit(self, choices: dict[Choice, float], rows: Array) -> Predictor:
+        Y, named = self.Y[rows], {choice.setting: choice for choice in choices}
         settings = [setting for setting in self.method.settings if setting.name in named]
         n_kernels = sum(setting.width is not None for setting in settings)
         most_points = min(_POINTS_IN_ALL // max(n_kernels, 1), self.method.max_points)
-        targets = standardised(self.Y)
+        targets = standardised(Y)
         members: list[Predictor] = []
         for setting, projection, traces in self.projected(settings, rows, rows, rows):
             count, share = named[setting.name].n_components, choices[named[setting.name]]
             family = _with_few_points(traces, targets, most_points, setting.width, count)
-            members.append(ProjectedExpansion(projection, family.member(count, share, self.Y)))
+            members.append(ProjectedExpansion(projection, family.member(count, share, Y)))
         return averaged(self.sums.windows.scaler, members)
 
     def projected(
@@ -134,6 +139,10 @@ class ProjectedSearch:
             projection = relevance.projection(kind, strength)
             traces = relevance.traces(projection, rows)
             yield from ((setting, projection, traces) for setting in alike)
+
+
+def _completed(scaler: Scaler, projection: Projection, expansion: KernelExpansion) -> Predictor:
+    return Scaled(scaler, ProjectedExpansion(projection, expansion))
 
 
 def _with_few_points(
@@ -191,5 +200,15 @@ QUICK = ProjectedMethod(
     max_components=20,
     reweightings=3,
     fold_stride=3,
+    least_fold_rows=1600,
+)
+
+# For learning while decoding, where a fit is due every few seconds.
+LIVE = replace(
+    AUTO,
+    settings=(Setting(Kind.RIDGE, 0.15, 1.0), Setting(Kind.RIDGE, 0.75, 1.0)),
+    n_members=2,
+    max_components=20,
+    fold_stride=4,
     least_fold_rows=1600,
 )

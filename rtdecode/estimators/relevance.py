@@ -62,10 +62,9 @@ class Kind(StrEnum):
     STRUCTURED = "projection with shared bands"
 
 
-def labels_for(Y: Array, unsigned: Array | None = None) -> Array:
-    """What gets a trace: the standardised targets Y, and their speeds or any `unsigned` signals."""
-    unsigned = _speeds(Y) if unsigned is None else unsigned
-    return np.hstack([leading_components(Y, MAX_RIDGE_TARGETS), unsigned])
+def labels_for(Y: Array) -> Array:
+    """What gets a trace: the standardised targets Y, and their speeds."""
+    return np.hstack([leading_components(Y, MAX_RIDGE_TARGETS), _speeds(Y)])
 
 
 class Relevance:
@@ -249,11 +248,6 @@ class _Ridge:
             size, before = np.vecdot(residual, residual), size
             direction = residual + (size / (before + _TINY))[:, None] * direction
         return np.asarray(root * solution)
-
-
-def speeds_and_reach(Y: Array) -> Array:
-    """From standardised poses in time order. The reach is the distance from the mean pose."""
-    return np.column_stack([_speeds(Y), np.linalg.norm(Y, axis=1)])
 
 
 def _prior(effects: Array, modes: tuple[int, ...]) -> Array:

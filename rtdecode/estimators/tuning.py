@@ -7,16 +7,17 @@ overlapping windows cannot leak. Whatever is learned from the targets is fitted 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, evenly_spaced
+from rtdecode._core.arrays import Array, drawn_by_weight, evenly_spaced
 from rtdecode._core.errors import InputError
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.rows import Rows
-from rtdecode._core.scores import chance_r, mean_r, moves, standardised
+from rtdecode._core.scores import mean_r, moves, standardised
 from rtdecode.estimators.choosing import Choice, Chooser, Trial
 from rtdecode.estimators.workers import for_each
 from rtdecode.predictors.base import LinearReadout, Predictor, Sum
@@ -24,6 +25,7 @@ from rtdecode.predictors.scaling import CURVATURE, Scaled, Scaler
 
 COMPONENT_COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 25, 30, 40)
 _MIN_TRAINING_ROWS = 5
+_MOST_REPEATS = 3  # of the weightiest row, in a weighted sample
 _MAX_VALUES_IN_MEMORY = 2**27
 
 Scores = TypeVar("Scores", bound=LinearReadout, covariant=True)
@@ -42,13 +44,55 @@ class Family(Generic[Scores]):
         loadings[n_components:] = 0
         return self.scores.followed_by(loadings, share * Y.mean(axis=0))
 
-    def trial(self, scores: Array, Y: Array) -> Trial:
-        """With its `scores` on a held-out block. It was fitted on the z-scores of Y."""
-        return Trial(scores.astype(np.float32), self.loadings * Y.std(axis=0), Y.mean(axis=0))
+    def trial(self, scores: Array, Y: Array, then: Callable[[Any], Predictor] | None) -> Trial:
+        """With its `scores` on a held-out block. It was fitted on the z-scores of Y.
+
+        `then` completes a member, so that it takes unscaled tensors.
+        """
+        member = partial(self._completed, Y, then) if then else None
+        return Trial(
+            scores.astype(np.float32),
+            self.loadings * Y.std(axis=0),
+            Y.mean(axis=0),
+            member,
+        )
+
+    def _completed(
+        self, Y: Array, then: Callable[[Any], Predictor], count: int, share: float
+    ) -> Predictor:
+        return then(self.member(count, share, Y))
 
 
 Candidates = Iterator[tuple[str, Callable[[], Family[LinearReadout]]]]
 Folds = list[tuple[Array, Array]]
+
+
+class Split(NamedTuple):
+    """Each fold's training rows and held-out rows, and the `rows` of the final fit.
+
+    A row that has more weight than others is repeated, except among the held-out ones.
+    """
+
+    folds: Folds
+    rows: Array
+
+    @classmethod
+    def blocked(cls, n_rows: int, gap: int, n_folds: int = 5) -> "Split":
+        return cls(blocked_folds(n_rows, n_folds, gap), np.arange(n_rows))
+
+    def weighted(self, weights: Array) -> "Split":
+        n_rows = min(len(weights), round(_MOST_REPEATS * weights.sum() / weights.max()))
+        rows = drawn_by_weight(weights, n_rows)
+        return Split([(rows[np.isin(rows, train)], test) for train, test in self.folds], rows)
+
+    @property
+    def scored(self) -> list[Array]:
+        """Each fold's held-out rows, as often as they count."""
+        return [self.rows[np.isin(self.rows, test)] for _, test in self.folds]
+
+    def scores(self, held_out: Array, Y: Array) -> Array:
+        """The mean r within each fold, or 0 for one in which nothing moves."""
+        return np.nan_to_num([mean_r(held_out[rows], Y[rows]) for rows in self.scored])
 
 
 class Search(Protocol):
@@ -57,8 +101,8 @@ class Search(Protocol):
     def trials(self, train: Array, test: Array) -> dict[str, Trial]:
         """Each setting by name, fitted on the rows `train` and applied to the rows `test`."""
 
-    def refit(self, choices: dict[Choice, float]) -> Predictor:
-        """The average of the choices, fitted on all rows."""
+    def refit(self, choices: dict[Choice, float], rows: Array) -> Predictor:
+        """The average of the choices, fitted on these rows."""
 
 
 class Tunable(Protocol):
@@ -120,28 +164,32 @@ class Method:
         return _SeparateFits(self, X, Y)
 
 
-@dataclass(frozen=True)
-class Tuned:
-    """The result of `tune`.
+class Validated(NamedTuple):
+    """The result of `cross_validate`.
 
     Attributes
     ----------
-    predictor : Predictor
-        Fitted on all rows.
     choices : dict of Choice to float
         The chosen settings, each with its share in the average.
     held_out : array of shape (n_rows, n_targets)
-        Cross-validated predictions. Each block is predicted by models fitted on the other blocks,
-        with the settings that scored best on the other blocks.
-    r, chance : float
-        The mean r of `held_out`, and the r that 95% of time shifts of the targets stay below.
+        Each block is predicted by models fitted on the other blocks, with the settings that scored
+        best on the other blocks.
+    of_fold : callable
+        Gives the predictor that made a fold's part of those, for a method with small folds.
     """
+
+    choices: dict[Choice, float]
+    held_out: Array
+    of_fold: Callable[[int], Predictor]
+
+
+class Tuned(NamedTuple):
+    """The same, with the `predictor` that is fitted on all rows."""
 
     predictor: Predictor
     choices: dict[Choice, float]
     held_out: Array
-    r: float
-    chance: float
+    of_fold: Callable[[int], Predictor]
 
 
 def rows_that_fit(shape: tuple[int, ...]) -> int:
@@ -166,58 +214,52 @@ def tune(
     method: Tunable,
     X: Rows,
     Y: Array,
-    gap: int,
-    n_folds: int = 5,
+    split: Split,
     n_jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Tuned:
     """Choose among the method's settings, and fit the choice on all rows.
 
-    Parameters
-    ----------
-    method : Tunable
-    X : Rows
-        n_rows tensors in time order, whose last mode is the lag.
-    Y : array of shape (n_rows, n_targets)
-    gap : int
-        Rows left out on each side of a held-out block.
-    n_folds : int, default=5
-    n_jobs : int, optional
-        Folds fitted at once. By default as `for_each` decides.
-    progress : callable, optional
-        Called with the share that is done, from 0 to 1.
-
-    Returns
-    -------
-    Tuned
+    X are tensors in time order, whose last mode is the lag, and Y is (rows, targets). `n_jobs`
+    folds are fitted at once, by default as `for_each` decides.
     """
     if not moves(Y).any():
         raise InputError("The targets never move, so there is nothing to learn. Pick others.")
-    folds = blocked_folds(len(X), n_folds, gap)
     progress(0)
-    search = method.search(X, Y, folds)
-    choices, held_out = cross_validate(
-        method, search, Y, folds, n_jobs, lambda done: progress(done * n_folds / (n_folds + 1))
-    )
-    predictor = search.refit(choices)
+    search, share = method.search(X, Y, split.folds), 1 - 1 / (len(split.folds) + 1)
+    validated = cross_validate(method, search, Y, split, n_jobs, lambda x: progress(share * x))
+    predictor = search.refit(validated.choices, split.rows)
     progress(1)
-    return Tuned(predictor, choices, held_out, mean_r(held_out, Y), chance_r(held_out, Y))
+    return Tuned(predictor, *validated)
 
 
 def cross_validate(
-    method: Tunable, search: Search, Y: Array, folds: Folds, n_jobs: int | None, progress: Progress
-) -> tuple[dict[Choice, float], Array]:
-    """The `choices` and the `held_out` predictions of `Tuned`."""
-    trials = for_each(search.trials, folds, n_jobs, progress, method.has_small_folds)
+    method: Tunable, search: Search, Y: Array, split: Split, n_jobs: int | None, progress: Progress
+) -> Validated:
+    trials = for_each(search.trials, split.folds, n_jobs, progress, method.has_small_folds)
+    scored = [
+        {name: trial.at(np.searchsorted(test, rows)) for name, trial in own.items()}
+        for own, (_, test), rows in zip(trials, split.folds, split.scored, strict=True)
+    ]
     counts = COMPONENT_COUNTS if method.has_components else None
-    chooser = Chooser(trials, [Y[test] for _, test in folds], counts)
-    blocks, held_out = np.arange(len(folds)), np.empty_like(Y)
-    for block, (_, test) in enumerate(folds):
+    chooser = Chooser(scored, [Y[rows] for rows in split.scored], counts)
+    blocks, held_out = np.arange(len(trials)), np.empty_like(Y)
+    chosen = [chooser.choose(blocks != block, method.n_members) for block in blocks]
+    for own, choices, (_, test) in zip(trials, chosen, split.folds, strict=True):
         held_out[test] = sum(
-            share * trials[block][choice.setting].predict(choice.n_components)
-            for choice, share in chooser.choose(blocks != block, method.n_members).items()
+            share * own[choice.setting].predict(choice.n_components)
+            for choice, share in choices.items()
         )
-    return chooser.choose(blocks >= 0, method.n_members), held_out
+
+    def of_fold(fold: int) -> Predictor:
+        members = []
+        for choice, share in chosen[fold].items():
+            member = trials[fold][choice.setting].member
+            assert member, "this method does not keep its folds' fits"
+            members.append(member(choice.n_components, share))
+        return Sum(tuple(members))
+
+    return Validated(chooser.choose(blocks >= 0, method.n_members), held_out, of_fold)
 
 
 def averaged(scaler: Scaler, members: list[Predictor]) -> Predictor:
@@ -242,10 +284,14 @@ class _SeparateFits:
         for _, block in self.X[test].through(scaler).blocks():
             for setting, family in families.items():
                 scores[setting].append(family.scores.predict(block).astype(np.float32))
-        return {name: family.trial(np.vstack(scores[name]), Y) for name, family in families.items()}
+        then = partial(Scaled, scaler) if self.method.has_small_folds else None
+        return {
+            name: family.trial(np.vstack(scores[name]), Y, then)
+            for name, family in families.items()
+        }
 
-    def refit(self, choices: dict[Choice, float]) -> Predictor:
-        scaler, candidates, Y = self._prepared(np.arange(len(self.Y)))
+    def refit(self, choices: dict[Choice, float], rows: Array) -> Predictor:
+        scaler, candidates, Y = self._prepared(rows)
         wanted = {choice.setting: choice for choice in choices}
         members: list[Predictor] = []
         for setting, fit in candidates:
@@ -262,9 +308,3 @@ class _SeparateFits:
         X, Y = self.X[rows], self.Y[rows]
         scaler = Scaler.fit(X, self.method.curvature)
         return scaler, self.method.candidates(X.through(scaler), standardised(Y)), Y
-
-
-def scores_by_fold(held_out: Array, Y: Array, n_folds: int) -> Array:
-    """The mean r within each contiguous block, or 0 for one in which nothing moves."""
-    blocks = zip(np.array_split(held_out, n_folds), np.array_split(Y, n_folds), strict=True)
-    return np.nan_to_num([mean_r(*block) for block in blocks])

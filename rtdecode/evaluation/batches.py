@@ -16,7 +16,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Frame
 from rtdecode._core.progress import Progress, part
 from rtdecode.decoding.decoder import Decoder
-from rtdecode.decoding.offline import Decoded, decode
+from rtdecode.decoding.offline import Decoded, run_decoder
 from rtdecode.model.model import Model
 from rtdecode.predictors.base import Predictor
 from rtdecode.recordings.recording import Recording
@@ -32,10 +32,18 @@ def decode_in_batches(model: Model, recording: Recording, progress: Progress) ->
         return replace(model, mapping=model.mapping.with_head(head), experience=None)
 
     first_pass = _FirstPass(model)
-    decode(using(first_pass), recording, part(progress, 0, 2), first_pass, ignore_controls=True)
+    run_decoder(
+        Decoder(using(first_pass)),
+        recording,
+        part(progress, 0, 2),
+        first_pass,
+        ignore_controls=True,
+    )
     first_pass.predict_waiting()
     second_pass = _Remembering(model.mapping.predictor, first_pass.poses)
-    return decode(using(second_pass), recording, part(progress, 1, 2), ignore_controls=True)
+    return run_decoder(
+        Decoder(using(second_pass)), recording, part(progress, 1, 2), ignore_controls=True
+    )
 
 
 class _Remembering(Predictor):

@@ -7,7 +7,8 @@ from typing import Any
 
 from rtdecode._core.errors import InputError, require_type
 from rtdecode._core.progress import Stages, no_stages
-from rtdecode.decoding.offline import decode
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.offline import run_decoder
 from rtdecode.estimators.methods import METHODS, find_method
 from rtdecode.estimators.regressors import regressor_method, regressor_name
 from rtdecode.evaluation.batches import decode_in_batches
@@ -77,11 +78,14 @@ def compare(
     comparison = Comparison()
     for name, method in found.items():
         if isinstance(given := named[name], str):
-            model = trainer.fit(given, stages)
+            model = trainer.fit(given, stages).model
         else:
-            model = trainer.fit(name, stages, method)
-        decoding = decode_in_batches if method.is_costly else decode
-        decoded = decoding(model, test, stages(f"Testing {name}"))
+            model = trainer.fit(name, stages, method).model
+        progress = stages(f"Testing {name}")
+        if method.is_costly:
+            decoded = decode_in_batches(model, test, progress)
+        else:
+            decoded = run_decoder(Decoder(model), test, progress)
         comparison[name] = score_decoded(model, test, decoded, spans)
     return comparison
 

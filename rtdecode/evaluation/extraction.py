@@ -22,7 +22,7 @@ from rtdecode._core.rows import Rows
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.decoding.decoder import Decoder
-from rtdecode.decoding.offline import decode
+from rtdecode.decoding.offline import run_decoder
 from rtdecode.evaluation.trials import overlap_bad_spans
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.model import Model
@@ -245,7 +245,9 @@ def _as_in_decoding(
         cleaned, notes = clean_targets(recording, target_spec)
     settings = model.features
     keeper = _BinKeeper(empty_bins([recording], model.recipe), settings.hops_per_bin)
-    decoded = decode(model, recording, stages("Decoding"), keeper, ignore_controls=True)
+    decoded = run_decoder(
+        Decoder(model), recording, stages("Decoding"), keeper, ignore_controls=True
+    )
     bin_ends = slice(settings.hops_per_bin - 1, None, settings.hops_per_bin)
     rows, is_ok = decoded.rows[bin_ends], decoded.status[bin_ends] == Status.OK.value
     if not is_ok.any():

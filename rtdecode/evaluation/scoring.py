@@ -11,7 +11,7 @@ from rtdecode._core import scores
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.progress import Progress, no_progress
-from rtdecode.decoding.offline import Decoded, decode
+from rtdecode.decoding.offline import Decoded
 from rtdecode.evaluation.intervals import BLOCK_SECONDS, LEAST_BLOCKS, Score, with_intervals
 from rtdecode.evaluation.task_scoring import TaskEvaluation, evaluate_task
 from rtdecode.evaluation.trials import (
@@ -31,6 +31,7 @@ from rtdecode.training.gate_effect import measure_effect, recorded_speed
 from rtdecode.training.inputs import require_overlap
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.stillness import without_noise
+from rtdecode.training.offline import decode
 
 LONGEST_LAG_SECONDS = 1.0
 LEAST_SECONDS = 3.0

@@ -7,8 +7,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
-from rtdecode._core.parts import Part, Range, Shape, Share
-from rtdecode.predictors.dynamics import Dynamics
+from rtdecode._core.parts import Part, Range, Shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +23,15 @@ class Experience(Part):
     poses : array of shape (n_examples, n_coordinates)
     weights : array of shape (n_examples,)
         1 for the newest examples, and less for those that are being forgotten.
-    trained_share : float
-        The part that the predictor of training still has in the model's. Between 0 and 1, the
-        model's predictor is a sum whose second member is that part.
-    dynamics : Dynamics or None
-        The second stage of training, while the mapping does better without it.
+    is_curved : bool
+        Whether log power gets the quadratic transform, as training decided.
     """
 
     bins: Annotated[Array, Shape("stored", "features", "channels", dtypes=(np.float16,))]
     newest: Annotated[Array, Shape("examples", dtypes=(np.int64,))]
     poses: Annotated[Array, Shape("examples", "coordinates")]
     weights: Annotated[Array, Shape("examples"), Range(1e-30)]
-    trained_share: Share = 1.0
-    dynamics: Dynamics | None = None
+    is_curved: bool
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -85,6 +85,9 @@ class Mapping(Part):
         Each coordinate's lowest and highest value in training.
     movement : Movement
         The top speeds and bone lengths of training.
+    ignored : tuple of str
+        Channels that were lost in a session, and that it was refitted without. They are still
+        watched, so that they can be taken back.
     """
 
     target_spec: TargetSpec
@@ -96,6 +99,7 @@ class Mapping(Part):
     mean_pose: Annotated[Array, Shape("coordinates")]
     pose_range: Annotated[Array, Shape(2, "coordinates")]
     movement: Movement
+    ignored: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -15,7 +15,6 @@ from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
 from rtdecode.model.recipe import Recipe
-from rtdecode.predictors.base import Sum
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,13 +59,8 @@ class Model(Part):
             raise InputError("two channels have the same name")
         if self.output.gate and not self.mapping.find(GateHead):
             raise InputError("This model has no gate. Train one with `gate`.")
-        if self.experience:
-            if self.experience.newest.min() < self.features.n_bins - 1:
-                raise InputError("A stored example begins before the stored bins.")
-            predictor = self.mapping.predictor
-            is_pair = isinstance(predictor, Sum) and len(predictor.members) == 2
-            if 0 < self.experience.trained_share < 1 and not is_pair:
-                raise InputError("the predictor lacks the part that comes from training")
+        if self.experience and self.experience.newest.min() < self.features.n_bins - 1:
+            raise InputError("A stored example begins before the stored bins.")
 
     @property
     def channels(self) -> tuple[str, ...]:

@@ -1,7 +1,9 @@
 """The part of a model that says how it was trained. Decoding does not depend on it."""
 
-from dataclasses import dataclass
-from typing import Annotated
+import datetime
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from rtdecode._core.parts import Count, OneOf, Part, Shape
 from rtdecode._core.words import listed
 
 RELIABLE_SECONDS = 60.0  # of training data
+_LONGEST_HISTORY = 1000
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,9 @@ class Revision(Part):
     ----------
     number : int
         Counted from 1.
-    kind : {"aligned", "learned", "learned live"}
+    kind : {"learned", "learned live", "aligned", "refitted", "kept"}
+        The last three used no new labels. A model is "refitted" for other channels, and "kept" as
+        it was if nothing would have made it better.
     date : str
     recordings : tuple of str
         The names of the recordings, or of the stream.
@@ -35,7 +40,7 @@ class Revision(Part):
     """
 
     number: Count
-    kind: Annotated[str, OneOf("aligned", "learned", "learned live")]
+    kind: Annotated[str, OneOf("learned", "learned live", "aligned", "refitted", "kept")]
     date: str
     recordings: tuple[str, ...]
     seconds: float
@@ -86,6 +91,8 @@ class Provenance(Part):
     identities : tuple of str
         For a model from a file of an earlier format: the `model_id` by which the recordings of that
         release know it, and last its present one.
+    failed_test : bool
+        Whether it was tested in a task, frozen and with no help, and hit no more than chance does.
     """
 
     method: str
@@ -102,6 +109,7 @@ class Provenance(Part):
     date: str
     history: tuple[Revision, ...] = ()
     identities: tuple[str, ...] = ()
+    failed_test: bool = False
 
     @property
     def bad_channels(self) -> tuple[str, ...]:
@@ -110,7 +118,16 @@ class Provenance(Part):
 
     @property
     def beats_chance(self) -> bool:
-        return self.cv_r > self.chance_r
+        return self.cv_r > self.chance_r and not self.failed_test
+
+    def revised(self, kind: str, names: Iterable[str], seconds: float, **found: Any) -> Self:
+        """With one more entry in the history, which has those fields. The oldest make room."""
+        number, today = (
+            self.history[-1].number + 1 if self.history else 1,
+            datetime.date.today().isoformat(),
+        )
+        revision = Revision(number, kind, today, tuple(names), seconds, **found)
+        return replace(self, history=(*self.history, revision)[-_LONGEST_HISTORY:])
 
     @property
     def is_reliable(self) -> bool:

@@ -43,6 +43,8 @@ def model_headline(model: Model) -> str:
     """The score in one line, with a verdict if it should not be trusted."""
     training = model.training
     score = f"Cross-validated r = {training.cv_r:.2f}" + " on simulated data" * training.simulated
+    if training.failed_test:
+        return f"{score}, but no better than chance in its test"
     if not training.beats_chance:
         return f"{score}: no better than chance"
     return score if training.is_reliable else f"{score} (unreliable)"
@@ -105,7 +107,7 @@ def model_rows(model: Model, masked_here: str | None = None) -> list[tuple[str, 
         ]
     simulated = " (simulated)" if training.simulated else ""
     data = f"{training.seconds:.0f} s of {listed(training.recordings)}{simulated}"
-    learned = [each.number for each in training.history if each.kind != "aligned"]
+    learned = [each.number for each in training.history if "learned" in each.kind]
     score = f"{training.cv_r:.2f}" + (f" in update {learned[-1]}" if learned else "")
     rows = [
         ("Inputs", inputs),

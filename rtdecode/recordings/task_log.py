@@ -33,6 +33,16 @@ class Rules(Entry, frozen=True):
     hop_seconds: Annotated[float, msgspec.Meta(ge=0.005, le=1)]
 
 
+USUAL_RULES = Rules(
+    dimensions=3,
+    radius=0.15,
+    distance=0.8,
+    dwell_seconds=0.5,
+    timeout_seconds=10.0,
+    hop_seconds=0.02,
+)
+
+
 class Reach(Entry, frozen=True):
     """A target appears."""
 

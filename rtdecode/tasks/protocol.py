@@ -8,7 +8,7 @@ import msgspec
 
 from rtdecode._core.errors import InputError
 from rtdecode._core.files import PathLike
-from rtdecode.recordings.task_log import Rules
+from rtdecode.recordings.task_log import USUAL_RULES, Rules
 
 _LARGEST_FILE = 2**16  # bytes
 
@@ -61,10 +61,10 @@ class TaskProtocol(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     """
 
     blocks: tuple[Block, ...] = (Block("watch", 30), Block("shared", 270), Block("test", trials=32))
-    distance: float = 0.8
-    radius: float = 0.15
-    dwell_seconds: float = 0.5
-    timeout_seconds: float = 10.0
+    distance: float = USUAL_RULES.distance
+    radius: float = USUAL_RULES.radius
+    dwell_seconds: float = USUAL_RULES.dwell_seconds
+    timeout_seconds: float = USUAL_RULES.timeout_seconds
     rest_seconds: float = 3.0
     trials_between_rests: int = 4
     update_seconds: float = 12.0

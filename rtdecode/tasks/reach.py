@@ -19,14 +19,17 @@ from rtdecode.decoding.decoder import Decoder
 from rtdecode.model.heads import CursorHead
 from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage
-from rtdecode.recordings.task_log import Entry, Pause, Resume, Rules, TaskLog, Update
+from rtdecode.recordings.task_log import Entry, Outcome, Pause, Resume, Rules, TaskLog, Update
 from rtdecode.tasks.course import Course
 from rtdecode.tasks.protocol import TaskProtocol
 from rtdecode.tasks.scene import TaskScene
 from rtdecode.tasks.scores import TaskScores, score_task
-from rtdecode.training.intent.blank import blank_model
+from rtdecode.training.blank import blank_cursor_model
 from rtdecode.training.intent.learner import IntentLearner
 from rtdecode.training.intent.moments import Moment, MomentPicker
+from rtdecode.training.offline import LossWatch
+
+_TRIALS_TO_FAIL = 5  # fewer cannot show that a model is at chance
 
 
 class Refitting(Protocol):
@@ -38,7 +41,8 @@ class Refitting(Protocol):
 
     def add(self, moment: Moment) -> None: ...
 
-    def ask(self) -> None: ...
+    def ask(self, lost: tuple[str, ...] | None = None) -> None:
+        """For a model that has learned from the moments, or else for one without these channels."""
 
     def take(self) -> Model | None: ...
 
@@ -53,10 +57,10 @@ class _InStep:
         self._ready: Model | None = None
 
     def add(self, moment: Moment) -> None:
-        self._learner.add(moment)
+        self._learner.add_moment(moment)
 
-    def ask(self) -> None:
-        self._ready = self._learner.refit()
+    def ask(self, lost: tuple[str, ...] | None = None) -> None:
+        self._ready = self._learner.answer(lost).model
 
     def take(self) -> Model | None:
         ready, self._ready = self._ready, None
@@ -130,6 +134,7 @@ class ReachTask:
         self._course = Course(protocol, self.rules, seed, self._unstamped.append)
         self._course.has_control = self.model.training.beats_chance
         self._refitting, self._picker = refitting(self.model, self.rules), MomentPicker(self.model)
+        self._losses = LossWatch()
         self._commands: deque[Callable[[Frame], None]] = deque()
         self._path = array("d")  # the time and the cursor, at each hop
         self._status, self._n_updates, self._unlearned_seconds = Status.OK, 0, 0.0
@@ -222,7 +227,12 @@ class ReachTask:
         self.decoder.guide(course.guidance)
         self._path.extend((frame.time, *frame.position))
         self.entries += [(frame.time, entry) for entry in self._unstamped]
+        has_ended_a_trial = any(isinstance(entry, Outcome) for entry in self._unstamped)
         self._unstamped.clear()
+        if has_ended_a_trial and not course.is_learning and (test := self.scores.test):
+            has_failed = test.n_trials >= _TRIALS_TO_FAIL and not test.beats_chance
+            training = replace(self.model.training, failed_test=has_failed)
+            self.model = replace(self.model, training=training)
 
     def _learn(self, frame: Frame) -> None:
         course, refitting, scene = self._course, self._refitting, self.scene
@@ -235,7 +245,9 @@ class ReachTask:
 
         is_due = self._unlearned_seconds >= self._protocol.update_seconds
         is_last = self._unlearned_seconds > 0 and not course.is_learning
-        if (is_due or is_last) and not refitting.is_busy:
+        if not refitting.is_busy and self._losses.has_news(self.decoder):
+            refitting.ask(self.decoder.lost)
+        elif (is_due or is_last) and not refitting.is_busy:
             refitting.ask()
             self._unlearned_seconds = 0.0
         if model := refitting.take():
@@ -277,7 +289,7 @@ def first_model(montage: Montage, dimensions: int | None, earlier: Model | None)
     if dimensions not in (None, 2, 3):
         raise InputError(f"`dimensions` is {dimensions!r}. Give 2 or 3.")
     if earlier is None:
-        return blank_model(montage, dimensions or 3)
+        return blank_cursor_model(montage, dimensions or 3)
     require_type(earlier, Model, "load_model")
     if not earlier.steers_cursor:
         raise InputError(

@@ -25,7 +25,7 @@ def moving_rows(poses: Array, examples: Examples, weights: Array, least: float) 
     n_steps = max(2, round(DriftModel.movement_seconds / examples.settings.bin_seconds))
     detector, moving = MovementDetector.of(poses.shape[1], n_steps), np.zeros(len(poses), bool)
     poses, weights = doubles(poses), doubles(weights)
-    for row, follows_on in enumerate(np.append(False, examples.consecutive)):
+    for row, follows_on in enumerate(~examples.afresh):
         if not follows_on:
             detector.forget()
         moving[row] = is_moving(detector, poses[row], weights, least)

@@ -22,13 +22,10 @@ def fit_error_model(
     held_out: Array,
     recorded: Array,
     row_seconds: float,
-    usual: Array | None = None,
+    rows: Array | slice = slice(None),
 ) -> ErrorModel:
-    """Ridge regression of the log squared error on the cues.
-
-    Errors are measured against the spread of the `usual` poses, by default the recorded ones.
-    """
-    usual = recorded if usual is None else usual
+    """Ridge regression of the log squared error on the cues, over these of consecutive `rows`."""
+    usual = recorded[rows]
     moving = moves(usual)
     gain = 1 / np.where(moving, usual.std(axis=0) * np.sqrt(moving.mean()), np.inf)
     squared = np.square((held_out - recorded) * gain).mean(axis=1)
@@ -40,6 +37,7 @@ def fit_error_model(
     stage = Confidence.of(unfitted, held_out[0], row_seconds)
     find_all_cues(stage, doubles(levels), doubles(held_out), cues)
 
+    cues, squared = cues[rows], squared[rows]
     deviation = np.where(moves(cues), cues.std(axis=0), np.inf)
     Z = (cues - cues.mean(axis=0)) / deviation
     system = Z.T @ Z + _RIDGE * len(Z) * np.eye(Z.shape[1])

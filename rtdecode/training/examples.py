@@ -17,6 +17,7 @@ from rtdecode._core.scores import moves
 from rtdecode._core.targets import TargetSpec
 from rtdecode.decoding.confidence import levels_of
 from rtdecode.decoding.front_end import FrontEnd
+from rtdecode.estimators.tuning import Split
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
@@ -24,6 +25,9 @@ from rtdecode.recordings.recording import Recording
 from rtdecode.training.labels.stillness import without_noise
 
 LEAST_SECONDS = 10.0
+STORED = -1
+_N_FOLDS = 5
+_PIECE_WINDOWS, _STORED_STRETCHES = 2, 3 * _N_FOLDS
 
 
 class StillError(InputError):
@@ -34,13 +38,17 @@ class StillError(InputError):
 class Examples:
     """Tensors `X` and poses `Y`, in time order. A tensor is built from its bins when used.
 
-    `sources` numbers each row's recording, and `notes` say what was changed in the poses.
+    `sources` numbers each row's recording, or is `STORED` for those that a model brought along,
+    which come first. `newest_samples` are the rows' last samples in their recordings.
+    `notes` say what was changed in the poses.
     """
 
     recipe: Recipe
     X: Rows
     Y: Array
+    weights: Array
     sources: Array
+    newest_samples: Array
     bins: Array
     notes: tuple[str, ...]
     is_curved: bool = True
@@ -55,6 +63,23 @@ class Examples:
         )
         return replace(
             self, recipe=recipe, X=_tensors(recipe, bins, self.X.index, self.is_curved), bins=bins
+        )
+
+    def without(self, channels: Array) -> Self:
+        """With the channels of that mask at their usual level throughout, so that none is used."""
+        if not channels.any():
+            return self
+        bins = self.bins * ~channels
+        return replace(self, X=_tensors(self.recipe, bins, self.X.index, self.is_curved), bins=bins)
+
+    def where(self, rows: Array | slice) -> Self:
+        return replace(
+            self,
+            X=self.X[rows],
+            Y=self.Y[rows],
+            weights=self.weights[rows],
+            sources=self.sources[rows],
+            newest_samples=self.newest_samples[rows],
         )
 
     def curved(self, is_curved: bool) -> Self:
@@ -82,6 +107,35 @@ class Examples:
         """Of each tensor's bands of power, for the model of the error."""
         bands = self.recipe.filters.rows["power"]
         return levels_of(self.bins, self.X.index, self.settings.n_bins, bands)
+
+    @property
+    def n_stored(self) -> int:
+        return int(np.count_nonzero(self.sources == STORED))
+
+    @property
+    def split(self) -> Split:
+        """For cross-validation. Without stored examples, the folds are contiguous blocks.
+
+        Stored ones are dealt to the folds in stretches of equal weight. New ones that follow them
+        are dealt in short pieces: they may be only a minute, in which a block would take a whole
+        kind of movement with it.
+        """
+        n_rows, n_stored, n_bins = len(self.Y), self.n_stored, self.settings.n_bins
+        if not n_stored:
+            return Split.blocked(n_rows, self.gap, _N_FOLDS).weighted(self.weights)
+        rows, folds, weight = np.arange(n_rows), [], np.cumsum(self.weights[:n_stored])
+        stretches = (_STORED_STRETCHES * weight / (weight[-1] + 1e-9)).astype(int)
+        pieces = rows[: n_rows - n_stored] // (_PIECE_WINDOWS * n_bins)
+        fold_of = np.append(stretches, pieces) % _N_FOLDS
+        for fold in range(_N_FOLDS):
+            overlaps = np.convolve(fold_of == fold, np.ones(2 * n_bins - 1), "same") > 0
+            folds.append((rows[~overlaps], rows[fold_of == fold]))
+        return Split(folds, rows).weighted(self.weights)
+
+    @property
+    def afresh(self) -> Array:
+        """Which rows follow a gap."""
+        return np.append(True, ~self.consecutive)
 
     @property
     def consecutive(self) -> Array:
@@ -125,7 +179,8 @@ def collect_examples(
     refused["a target unseen"] = int((~seen).sum())
     X = _tensors(recipe, bins, sound[seen])
     notes = [*notes, *_losses(refused, len(X), settings.bin_seconds)]
-    examples = Examples(recipe, X, Y[seen], sources[seen], bins, tuple(notes))
+    ends, weights = np.concatenate(newest_samples)[seen], np.ones(len(X))
+    examples = Examples(recipe, X, Y[seen], weights, sources[seen], ends, bins, tuple(notes))
     if examples.seconds < (least := max(LEAST_SECONDS, 10 * settings.window_seconds)):
         raise RecordingError(_too_little(recordings, target_spec, Y, settings.bin_seconds, least))
     if not moves(examples.Y).any():
@@ -182,7 +237,8 @@ def empty_bins(recordings: Sequence[Recording], recipe: Recipe) -> Array:
 
 def examples_of(recipe: Recipe, bins: Array, newest: Array, Y: Array) -> Examples:
     """From (n, features, channels) bins, and the last bin and the pose of each example."""
-    return Examples(recipe, _tensors(recipe, bins, newest), Y, np.zeros(len(Y), int), bins, ())
+    X, n = _tensors(recipe, bins, newest), len(Y)
+    return Examples(recipe, X, Y, np.ones(n), np.zeros(n, int), np.zeros(n, int), bins, ())
 
 
 def _tensors(recipe: Recipe, bins: Array, newest: Array, is_curved: bool = True) -> Rows:

@@ -11,7 +11,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.progress import Progress, part
 from rtdecode._core.scores import mean_r
 from rtdecode.estimators.projected import AUTO, QUICK, ProjectedSearch
-from rtdecode.estimators.tuning import Folds, blocked_folds, cross_validate, scores_by_fold
+from rtdecode.estimators.tuning import Split, cross_validate
 from rtdecode.features.settings import BLOCKS, FeatureSettings
 from rtdecode.training.examples import Examples
 
@@ -20,7 +20,6 @@ BASELINE_SECONDS = 600.0
 
 _MUST_GAIN = 0.003  # in mean r; each further block or stage costs time in every hop
 _STANDARD_ERRORS = 2.0  # by which a block must gain across the folds, so that luck is not enough
-_N_FOLDS = 5
 _WIDER = replace(QUICK, max_features=AUTO.max_features, reweightings=AUTO.reweightings)
 
 
@@ -31,9 +30,9 @@ class Score(NamedTuple):
     by_fold: Array
 
     @classmethod
-    def of(cls, search: ProjectedSearch, folds: Folds, progress: Progress) -> Self:
-        _, held_out = cross_validate(search.method, search, search.Y, folds, None, progress)
-        return cls(mean_r(held_out, search.Y), scores_by_fold(held_out, search.Y, len(folds)))
+    def of(cls, search: ProjectedSearch, split: Split, progress: Progress) -> Self:
+        held_out = cross_validate(search.method, search, search.Y, split, None, progress).held_out
+        return cls(mean_r(held_out, search.Y), split.scores(held_out, search.Y))
 
     def beats(self, other: "Score") -> bool:
         return self.r > other.r + _MUST_GAIN
@@ -62,7 +61,7 @@ def choose_features(
 
     The sums over all features are taken once for each scaling, and a trial uses its part of them.
     """
-    folds, n_channels = _folds(examples), examples.X.shape[0]
+    split, n_channels = examples.split, examples.X.shape[0]
     blocks = list(examples.recipe.filters.rows)
     kept = set(blocks) if blocks_are_given else {"power"}
     optional = [name for name in reversed(blocks) if name not in kept]
@@ -70,9 +69,11 @@ def choose_features(
     def score(search: ProjectedSearch, names: Collection[str], done: int) -> Score:
         features = examples.recipe.rows_of(names)[:, None] * n_channels + np.arange(n_channels)
         own_progress = part(progress, done, len(optional) + 2)
-        return Score.of(search.with_only(features.ravel()), folds, own_progress)
+        return Score.of(search.with_only(features.ravel()), split, own_progress)
 
-    searches = [QUICK.search(examples.curved(on).X, examples.Y, folds) for on in (False, True)]
+    searches = [
+        QUICK.search(examples.curved(on).X, examples.Y, split.folds) for on in (False, True)
+    ]
     scores = [score(search, kept, done) for done, search in enumerate(searches)]
     is_curved = scores[1].r > scores[0].r
     best = scores[is_curved]
@@ -87,13 +88,10 @@ def baseline_helps(examples: Examples, without: Score, progress: Progress) -> bo
 
     A win is checked on more features, with which a projection can often cancel the drift itself.
     """
-    folds, Y = _folds(examples), examples.Y
-    search = QUICK.search(examples.less_baseline(BASELINE_SECONDS).X, Y, folds)
-    if not Score.of(search, folds, part(progress, 0, 3)).beats(without):
+    split, Y = examples.split, examples.Y
+    search = QUICK.search(examples.less_baseline(BASELINE_SECONDS).X, Y, split.folds)
+    if not Score.of(search, split, part(progress, 0, 3)).beats(without):
         return False
-    with_it = Score.of(replace(search, method=_WIDER), folds, part(progress, 1, 3))
-    return with_it.beats(Score.of(_WIDER.search(examples.X, Y, folds), folds, part(progress, 2, 3)))
-
-
-def _folds(examples: Examples) -> Folds:
-    return blocked_folds(len(examples.Y), _N_FOLDS, examples.gap)
+    with_it = Score.of(replace(search, method=_WIDER), split, part(progress, 1, 3))
+    search = _WIDER.search(examples.X, Y, split.folds)
+    return with_it.beats(Score.of(search, split, part(progress, 2, 3)))

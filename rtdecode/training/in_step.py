@@ -5,20 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.frame import Frame
 from rtdecode.decoding.decoder import Decoder
-from rtdecode.decoding.schedule import set_mapping
 from rtdecode.model.file import save_model
 from rtdecode.model.model import Model
 from rtdecode.recordings import clock
 from rtdecode.recordings.recording import Recording
-from rtdecode.training.learner import Learner, LearningSettings
+from rtdecode.training.learner import Learner, LearningSettings, require_pose_model
+from rtdecode.training.offline import RefittingInStep
 from rtdecode.training.pairing import MomentPicker, Pairing
 
 
-class LearningInStep:
+class LearningInStep(RefittingInStep):
     """A watcher for `decode`, which hands the decoder each better model as live learning would.
 
     The learner is given the recording's motion only up to the present frame. Each model that
@@ -38,6 +37,8 @@ class LearningInStep:
         settings: LearningSettings,
         save: Path | None = None,
     ) -> None:
+        super().__init__(model)
+        require_pose_model(model)
         spec = model.target_spec
         recording.positions(spec, np.zeros(1, int))  # refuses other targets and units
         if len(clock.segments(recording.timestamps)) > 1:
@@ -53,10 +54,8 @@ class LearningInStep:
         self._picker, self._pairing = MomentPicker(model), Pairing(model)
         self._given_until, self._save = -np.inf, save
 
-    def see_samples(self, samples: Array) -> None:
-        """The features are all that it needs."""
-
     def see_frame(self, decoder: Decoder, frame: Frame) -> None:
+        self.follow_losses(decoder)
         if (moment := self._picker.step(decoder, frame)) is None:
             return
         for track in self._tracks:
@@ -67,8 +66,13 @@ class LearningInStep:
         self._given_until = frame.time
         if paired := self._pairing.add_moment(moment):
             for verdict in self.learner.add(*paired):
+                if verdict.news:
+                    self.on_note(verdict.news)
                 if verdict.model:
-                    set_mapping(decoder, verdict.model.mapping)
-                    self.n_updates += 1
-                    if self._save:
-                        save_model(verdict.model, self._save, force=True)
+                    self._hand_over(decoder, verdict.model)
+
+    def _hand_over(self, decoder: Decoder, model: Model) -> None:
+        super()._hand_over(decoder, model)
+        self.n_updates += 1
+        if self._save:
+            save_model(model, self._save, force=True)

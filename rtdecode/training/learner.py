@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,30 +10,19 @@ import numpy as np
 
 from rtdecode._core.arrays import Array, as_numbers, require_shape
 from rtdecode._core.errors import InputError
-from rtdecode._core.progress import no_progress
-from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score
-from rtdecode.estimators.weighted import fit_weighted
-from rtdecode.model.experience import Experience
-from rtdecode.model.heads import PoseHead
+from rtdecode._core.findings import code_of
+from rtdecode._core.words import listed
+from rtdecode.estimators.projected import LIVE
 from rtdecode.model.model import Model
-from rtdecode.predictors.base import Predictor
-from rtdecode.training.error_model import fit_error_model
+from rtdecode.training.acceptance import Acceptance, Judgement, Output
 from rtdecode.training.examples import Examples, examples_of
-from rtdecode.training.importance import measure_importance
-from rtdecode.training.relearning import (
-    Inheritance,
-    Mix,
-    next_revision,
-    predicted,
-    revised,
-    squared_errors,
-)
-from rtdecode.training.remembering import remembered, with_remembered
+from rtdecode.training.fit import QUICK_EFFORT, PoseFitter, fit
+from rtdecode.training.intent.fitting import CursorFitter
+from rtdecode.training.labels.doubts import doubt_labels
+from rtdecode.training.remembering import pooled, stored_examples
 
 _EARLIER_SECONDS = 120.0  # what a model brings along counts, at first, as this much of today
-_RECENT_BLOCKS = 8  # on which the mix is chosen, and the error model fitted
-_LEAST_MOVEMENT = 0.02  # of the usual deviation; less is rest, or a tracker that has frozen
-_IMPORTANCE_EFFORT = 0.1  # of training's
+_STORED_ROWS_TESTED = 3000
 
 
 @dataclass(frozen=True)
@@ -69,34 +59,54 @@ def require_pose_model(model: Model) -> None:
 
 
 class Verdict(NamedTuple):
-    """What came of one block: the running model's R² on it, and any model that takes over."""
+    """What came of one block: the running model's R² on it, and any model that takes over.
+
+    `news` says what is wrong with the labels, in the first block that shows it.
+    """
 
     r2: float
     model: Model | None
+    news: str = ""
 
 
-class _Scored(NamedTuple):
-    """A block, with poses that were predicted before it was learned from."""
+class Refit(NamedTuple):
+    """A model for other channels, or `None` if there can be none. `note` says which, and why."""
 
-    levels: Array
-    recorded: Array
-    mixes: dict[Mix, Array]
+    model: Model | None
+    note: str
 
 
-def brought_along(model: Model) -> Experience | None:
+def refitted(running: Model, base: Model, masked: Array) -> Refit:
+    """`base` is the running model with other channels in use. It is fitted to its stored examples.
+
+    The two are then judged on those, with the channels `masked` that are gone.
+    """
+    if not (stored := stored_examples(running)):
+        return Refit(None, "this model is from an earlier release, and has kept no examples")
+    fitter = CursorFitter() if base.steers_cursor else PoseFitter()
+    candidate = fit(base, stored, fitter).model
+    weighty = stored.where(stored.weights >= np.median(stored.weights[stored.split.rows]))
+    tested = weighty.where(slice(-_STORED_ROWS_TESTED, None))
+    if not candidate.training.beats_chance:
+        return Refit(None, "the other channels decode no better than chance")
+    old, new = (Output.on_features(model, tested, masked) for model in (running, candidate))
+    refusal = Acceptance(running).judge(old, new, tested.Y).refusal
+    return Refit(None, f"on the stored examples {refusal}") if refusal else Refit(candidate, "")
+
+
+def brought_along(model: Model) -> Examples | None:
     """The examples of earlier sessions, weighted so that today's soon count as much."""
-    if not (earlier := model.experience):
+    if not (stored := stored_examples(model)):
         return None
-    seconds = earlier.weights.sum() * model.features.bin_seconds
-    return replace(earlier, weights=earlier.weights * min(1, _EARLIER_SECONDS / seconds))
+    seconds = stored.weights.sum() * model.features.bin_seconds
+    return replace(stored, weights=stored.weights * min(1, _EARLIER_SECONDS / seconds))
 
 
 class Learner:
     """KTPLS that goes on learning, and forgets with a half-life. It is repeatable.
 
-    Each block first scores the running model and a candidate, neither of which has seen it. The
-    candidate takes over if it is no worse, and if candidates have lately beaten chance. Then the
-    block joins the weighted examples, and the next candidate is fitted. The limits on the pose
+    Each block first tests the running model and a candidate, neither of which has seen it. Then
+    the block joins the weighted examples, and the next candidate is fitted. The limits on the pose
     never change.
 
     Parameters
@@ -113,11 +123,10 @@ class Learner:
     """
 
     def __init__(self, model: Model, settings: LearningSettings, source: str = "arrays") -> None:
-        require_pose_model(model)
         self._first, self._settings, self._source = model, settings, source
-        self._inheritance = Inheritance.of(model)
         self._window: deque[Array] = deque(maxlen=model.features.n_bins)
         self._n_unstored = 0  # of the window's bins, those that the block lacks
+        self._doubt: str | None = None
         self.go_back_to(model)
 
     def go_back_to(self, model: Model) -> None:
@@ -127,12 +136,34 @@ class Learner:
         ----------
         model : Model
         """
-        self.model = model
-        self._experience = brought_along(model) if model is self._first else model.experience
-        self._seconds = 0.0 if model is self._first else model.training.history[-1].seconds
-        self._candidate: tuple[Predictor, Experience] | None = None
-        self._recent: deque[_Scored] = deque(maxlen=_RECENT_BLOCKS)
+        self.model, self._acceptance, self._seconds = model, Acceptance(model), 0.0
+        self._candidate: Model | None = None
+        self._for_channels = {model.mapping.ignored: model}  # until it learns something new
         self._start_block()
+
+    def do_without(self, lost: Collection[str]) -> Refit:
+        """Refit the running model without these channels, and with all others. It needs no labels.
+
+        Parameters
+        ----------
+        lost : collection of str
+
+        Returns
+        -------
+        Refit
+            With the model that takes over, if any, and a note for the operator.
+        """
+        running, is_lost = self.model, np.isin(self.model.channels, list(lost))
+        ignored = tuple(name for name in running.channels if name in lost)
+        change = f"does without {listed(ignored)}" if ignored else "uses all its channels again"
+        if not (model := self._for_channels.get(ignored)):
+            base = replace(running, mapping=replace(running.mapping, ignored=ignored))
+            model, why = refitted(running, base, is_lost)
+            if not model:
+                return Refit(None, f"No model that {change} takes over: {why}. Check the leads.")
+            self._for_channels[ignored] = model
+        self.model, self._candidate = model, None
+        return Refit(model, f"The model now {change}.")
 
     def add(self, bins: Array, poses: Array) -> list[Verdict]:
         """Take consecutive time bins, and learn from each block that they complete.
@@ -148,6 +179,7 @@ class Learner:
         -------
         list of Verdict
         """
+        require_pose_model(self.model)
         verdicts, features = [], self.model.features
         bins, poses = as_numbers("bins", bins, np.float32), as_numbers("poses", poses, np.float64)
         if len(bins) or len(poses):
@@ -171,75 +203,52 @@ class Learner:
         self._n_unstored = self.model.features.n_bins
 
     def _finish_block(self) -> Verdict:
-        mapping, Y = self._first.mapping, np.array(list(self._poses.values()))
-        Y = np.where(mapping.error_model.gain > 0, Y, mapping.mean_pose)  # the rest never moved
-        block = examples_of(self.model.recipe, np.array(self._bins), np.array(list(self._poses)), Y)
+        model, Y = self.model, np.array(list(self._poses.values()))
+        Y = np.where(model.mapping.error_model.gain > 0, Y, model.mapping.mean_pose)  # never moved
+        block = examples_of(model.recipe, np.array(self._bins), np.array(list(self._poses)), Y)
         self._start_block()
-        running = predicted(self.model.mapping, block)
-        r2 = mean_score(centred_r2(running, Y))
-        if not (Y.std(axis=0) * mapping.error_model.gain > _LEAST_MOVEMENT).any():
-            return Verdict(r2, None)
-
-        pooled, weights = with_remembered(self._experience, block, self.model.alignment.usable)
-        successor = self._judge(block, running, pooled)
-        self.model = successor or self.model
-        kept = math.pow(0.5, block.seconds / self._settings.half_life_seconds)
-        weights = np.append(kept * weights, np.ones(len(Y)))
-        self._experience = remembered(pooled, weights)
-        self._candidate = fit_weighted(pooled.X, pooled.Y, weights), self._experience
+        running = Output.on_features(model, block)
+        r2 = self._acceptance.r2(running, Y)
+        before, self._doubt = self._doubt, doubt_labels(self._first.mapping, Y, running.values)
+        if self._doubt:
+            is_news = code_of(self._doubt) not in (
+                code_of(before),
+                "nothing_moved",
+            )  # rest is usual
+            return Verdict(r2, None, f"Nothing is being learned. {self._doubt}" if is_news else "")
+        newest = self._candidate or model
+        stored = stored_examples(newest) if self._seconds else brought_along(newest)
+        successor = self._tested(lambda each: block)
         self._seconds += block.seconds
+        kept = math.pow(0.5, block.seconds / self._settings.half_life_seconds)
+        fitter = PoseFitter(method=LIVE)
+        candidate = fit(model, pooled(stored, kept, block), fitter, effort=QUICK_EFFORT).model
+        self._candidate = self._within_the_session(candidate)
         return Verdict(r2, successor)
 
-    def _judge(self, block: Examples, running: Array, pooled: Examples) -> Model | None:
-        """The candidate as a model, if it is to take over."""
-        if self._candidate is None:
+    def _tested(self, unseen_by: Callable[[Model], Examples]) -> Model | None:
+        """The candidate, if it takes over. `unseen_by` gives the newest examples for a model."""
+        if not (candidate := self._candidate):
             return None
-        (predictor, experience), usual = self._candidate, pooled.Y
-        mixes = self._inheritance.predictions(block.X.collect(predictor.predict), block)
-        mix = self._best_mix(list(mixes), usual)
-        self._recent.append(_Scored(block.levels(), block.Y, mixes))
-        recorded = np.vstack([each.recorded for each in self._recent])
-        held_out = np.vstack([each.mixes[mix] for each in self._recent])
-        r = mean_r(held_out, recorded)
-        chance = chance_r(held_out, recorded, len(recorded) * block.settings.bin_seconds)
-        new, old = (squared_errors(poses, block.Y, usual).mean() for poses in (mixes[mix], running))
-        # Where the labels are nonsense, a model that has shrunk to the mean pose is "no worse".
-        if not (new <= old and r > chance and mean_r(mixes[mix], block.Y) > 0):
-            return None
+        old, new = (Output.on_features(each, unseen_by(each)) for each in (self.model, candidate))
+        judgement = self._acceptance.judge(old, new, unseen_by(candidate).Y)
+        return None if judgement.refusal else self._take_over(candidate, judgement)
 
-        first, levels = self._first, np.vstack([each.levels for each in self._recent])
-        mapping = self._inheritance.mixed(first.mapping, predictor, mix)
+    def _take_over(self, model: Model, judgement: Judgement | None = None) -> Model:
+        if self._first.training.seconds:
+            r2, first = judgement and judgement.r2_after, self._first.training
+            revised = first.revised("learned live", [self._source], self._seconds, r2_after=r2)
+            model = replace(model, training=replace(model.training, history=revised.history))
+        self.model, self._for_channels = model, {model.mapping.ignored: model}
+        return model
+
+    def _within_the_session(self, candidate: Model) -> Model:
+        """The limits stay, and so does the reference of the alignment, which is still running."""
+        first = self._first.mapping
+        drift = first.drift and replace(
+            first.drift, earlier_shift=None, earlier_drift=0.0, learned_live=True
+        )
         mapping = replace(
-            mapping,
-            error_model=fit_error_model(
-                levels, held_out, recorded, block.settings.bin_seconds, usual
-            ),
-            importance=measure_importance(
-                mapping.predictor, pooled, mapping.imputer, no_progress, _IMPORTANCE_EFFORT
-            ),
-            mean_pose=np.average(experience.poses, axis=0, weights=experience.weights),
-            drift=mapping.drift and replace(mapping.drift, earlier_drift=0.0, learned_live=True),
+            candidate.mapping, pose_range=first.pose_range, movement=first.movement, drift=drift
         )
-        model = replace(
-            first,
-            mapping=mapping,
-            training=replace(first.training, cv_r=r, chance_r=chance),
-            experience=self._inheritance.kept(experience, mix),
-        )
-        revision = next_revision(first, "learned live", [self._source], self._seconds)
-        return revised(
-            model, replace(revision, r2_after=mean_score(centred_r2(held_out, recorded)))
-        )
-
-    def _best_mix(self, mixes: list[Mix], usual: Array) -> Mix:
-        """By the earlier blocks alone, so that the newest is a fair test. At first, an even one."""
-        if not self._recent:
-            has_dynamics = self.model.mapping.head(PoseHead).dynamics is not None
-            return Mix(0.5 if self._inheritance.predictor else 0.0, has_dynamics)
-        recorded = np.vstack([each.recorded for each in self._recent])
-
-        def error(mix: Mix) -> float:
-            poses = np.vstack([each.mixes[mix] for each in self._recent])
-            return float(squared_errors(poses, recorded, usual).mean())
-
-        return min(mixes, key=error)
+        return replace(candidate, mapping=mapping)

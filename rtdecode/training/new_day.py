@@ -1,4 +1,4 @@
-"""Aligning a model on a day's first minute, and judging whether it must learn anew too."""
+"""Aligning a model on a day's first minute, and finding out whether learning from it would help."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,14 +11,14 @@ from rtdecode._core.frame import Status
 from rtdecode._core.progress import Stages, no_stages
 from rtdecode._core.scores import mean_r, moves
 from rtdecode.checks.drift import UPDATE_DUE_ABOVE
-from rtdecode.decoding.offline import decode, inputs_of
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.offline import inputs_of, run_decoder
 from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
+from rtdecode.training.examples import LEAST_SECONDS
 from rtdecode.training.updating import update
 
-_MOST_LOST_R = 0.1  # against the model's cross-validated r
-_LEAST_OK = 0.8  # of the frames
-_LEAST_SECONDS = 10.0  # of movement, which is what an update needs
+_WORTH_AN_UPDATE = 0.03  # in R²
 
 
 class Morning(NamedTuple):
@@ -27,43 +27,51 @@ class Morning(NamedTuple):
     Attributes
     ----------
     aligned : Model or None
-        `None` if alignment alone was refused. `why_due` then says why.
+        `None` if alignment alone was refused. `why` then says why.
     drift : float
     r : float or None
-        The old model's, if the recording has the movement, so that an update can learn from it.
-    why_due : str
-        Why an update is due, or "" if none is.
+        The old model's, if the recording has movement that an update can learn from.
+    is_due : bool
+        Whether an update is. With movement, one has been tried, and it helped.
+    why : str
+        The reason for that, or what is wrong with the movement.
     """
 
     aligned: Model | None
     drift: float
     r: float | None
-    why_due: str
+    is_due: bool
+    why: str
 
 
 def align(model: Model, recording: Recording, stages: Stages = no_stages) -> Morning:
-    """Alignment uses no labels. Any movement serves only to score the model as it was."""
-    decoded = decode(model, recording, stages("Decoding"), ignore_controls=True)
+    """Alignment uses no labels. Any movement serves only to try an update."""
+    decoded = run_decoder(Decoder(model), recording, stages("Decoding"), ignore_controls=True)
     recorded = recording.positions_if_known(model.target_spec, decoded.rows)
-    judged = decoded.status != Status.WARMING_UP
-    scored = judged & ~np.isnan(recorded).any(axis=1)
-    r = None
-    if scored.sum() * model.features.hop_seconds >= _LEAST_SECONDS and any(moves(recorded[scored])):
-        r = mean_r(decoded.position[scored], recorded[scored])
+    scored = (decoded.status != Status.WARMING_UP) & ~np.isnan(recorded).any(axis=1)
+    aligned, refusal, r, drift = None, "", None, decoded.drift
     try:
         aligned = update(model, replace(inputs_of(model, recording), tracks=()), stages=stages)
+        aligned = _without_advice_to_record(aligned)
     except RecordingError as error:
-        return Morning(None, decoded.drift, r, str(error))
+        refusal = str(error)
 
-    ok_share = (decoded.status == Status.OK).sum() / max(judged.sum(), 1)
-    why_due = ""
-    if decoded.drift > UPDATE_DUE_ABOVE:
-        why_due = f"The drift is above {UPDATE_DUE_ABOVE}, and alignment makes up for only part."
-    elif r is not None and r < model.training.cv_r - _MOST_LOST_R:
-        why_due = f"The model's r has fallen from {model.training.cv_r:.2f} to {r:.2f}."
-    elif ok_share < _LEAST_OK:
-        why_due = f"Only {ok_share:.0%} of the frames were ok."
-    return Morning(_without_advice_to_record(aligned), decoded.drift, r, why_due)
+    is_due, why = bool(refusal), refusal
+    if scored.sum() * model.features.hop_seconds >= LEAST_SECONDS and any(moves(recorded[scored])):
+        r = mean_r(decoded.position[scored], recorded[scored])
+        try:
+            tried = update(model, recording, stages=stages).training.history[-1]
+        except RecordingError as error:
+            return Morning(aligned, drift, None, False, str(error))
+        if tried.r2_before is None or tried.r2_after is None:
+            return Morning(aligned, drift, None, is_due, f"{why} {' '.join(tried.notes)}".strip())
+        is_due = tried.kind == "learned" and tried.r2_after > tried.r2_before + _WORTH_AN_UPDATE
+        if is_due:
+            why = f"In a test it raised R² from {tried.r2_before:.2f} to {tried.r2_after:.2f}."
+    elif not refusal and drift > UPDATE_DUE_ABOVE:
+        is_due = True
+        why = f"The drift is above {UPDATE_DUE_ABOVE}, and alignment makes up for only part."
+    return Morning(aligned, drift, r, is_due, why)
 
 
 def _without_advice_to_record(model: Model) -> Model:

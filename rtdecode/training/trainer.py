@@ -1,10 +1,7 @@
 """Training: survey the channels, compute the features, tune a method, and describe the result."""
 
-import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from importlib.metadata import version
 from typing import Any, Self
 
 import numpy as np
@@ -13,25 +10,19 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, require_type
 from rtdecode._core.progress import Stages, no_stages, part
 from rtdecode._core.targets import TargetSpec
-from rtdecode.checks.factor_model import FactorModel
-from rtdecode.checks.imputation import imputer_for
-from rtdecode.estimators.choosing import Choice
-from rtdecode.estimators.dynamics import fit_dynamics
+from rtdecode._core.words import listed
 from rtdecode.estimators.methods import find_method
-from rtdecode.estimators.tuning import Tunable, Tuned, tune
+from rtdecode.estimators.tuning import Tunable
 from rtdecode.features.settings import FeatureSettings
-from rtdecode.model.heads import Head, PoseHead
-from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.output_policy import OutputPolicy
-from rtdecode.model.provenance import RELIABLE_SECONDS, Provenance
+from rtdecode.model.provenance import RELIABLE_SECONDS
 from rtdecode.model.recipe import Montage, Recipe
-from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.recordings.fingerprints import seen_share
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, read_task_log
-from rtdecode.training.drift import align_recordings, fit_drift_model
-from rtdecode.training.error_model import fit_error_model
+from rtdecode.training.blank import TASK_FEATURES, blank_cursor_model, blank_model
+from rtdecode.training.drift import align_recordings
 from rtdecode.training.examples import Examples, collect_examples
 from rtdecode.training.feature_choice import (
     BASELINE_SECONDS,
@@ -39,17 +30,12 @@ from rtdecode.training.feature_choice import (
     candidate_features,
     choose_features,
 )
-from rtdecode.training.importance import held_out_importance
+from rtdecode.training.fit import QUICK_EFFORT, Fit, PoseFitter, fit
 from rtdecode.training.inputs import as_names, settle_inputs, settle_targets, without_bad_spans
-from rtdecode.training.intent.blank import TASK_FEATURES, blank_model
 from rtdecode.training.labels.cleaning import clean_targets
+from rtdecode.training.labels.doubts import unrelated_recordings
 from rtdecode.training.labels.link import link_notes
-from rtdecode.training.movement import measure_movement
-from rtdecode.training.remembering import remembered
-from rtdecode.training.steadying import with_steadying
 from rtdecode.training.survey import Survey, survey
-
-_EFFORT_IF_COSTLY = 0.15  # the share of the usual work that goes into measuring importance
 
 
 @dataclass(frozen=True)
@@ -127,13 +113,24 @@ def train(
     given = as_recordings(recordings)
     if not targets and any(map(holds_task, given)):
         return _trained_on_tasks(given, method, options, stages)
-    return Trainer.prepare(given, options, stages).fit(method, stages)
+    trainer = Trainer.prepare(given, options, stages)
+    model, held_out, _ = trainer.fit(method, stages)
+    if not (unrelated := unrelated_recordings(trainer.examples, held_out)):
+        return model
+    names = listed([f"{given[n].name} (number {n + 1})" for n in unrelated])
+    others = [recording for n, recording in enumerate(given) if n not in unrelated]
+    model = Trainer.prepare(others, options, stages).fit(method, stages).model
+    note = (
+        f"Left out: {names}. The movement there does not follow the ECoG, and that of the other "
+        "recordings does. Check that the motion file is of the same session, and its clock."
+    )
+    return replace(model, training=replace(model.training, notes=(note, *model.training.notes)))
 
 
 def as_recordings(recordings: Recording | Sequence[Recording]) -> list[Recording]:
     given: list[Any] = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
     if not given:
-        raise InputError("There is no recording to train on. Pass at least one.")
+        raise InputError("There is no recording to learn from. Pass at least one.")
     for recording in given:
         require_type(recording, Recording, "read_recording")
     return given
@@ -154,7 +151,7 @@ def _trained_on_tasks(
         raise InputError("A task's model removes its own bias. Leave out `baseline_seconds`.")
     first = next(filter(holds_task, recordings))
     channels = first.pick(as_names(options.channels) or first.default_channels).channels
-    blank = blank_model(
+    blank = blank_cursor_model(
         Montage(channels, first.rate, 0 if first.named else len(first.channels)),
         read_task_log(first).rules.dimensions,
         replace(options.features, blocks=options.features.blocks or TASK_FEATURES.blocks),
@@ -230,84 +227,27 @@ class Trainer:
         notes += [*examples.notes, *link_notes(picked, examples, target_spec)]
         return cls(picked, output, target_spec, surveyed, examples, hashes, notes)
 
-    def fit(self, name: str, stages: Stages, other: Tunable | None = None) -> Model:
+    def fit(self, name: str, stages: Stages, other: Tunable | None = None) -> Fit:
         """Train the method of that name, or an `other` one under it."""
         examples, method = self.examples, other or find_method(name)
-        progress = stages(f"Tuning {name}")
-        tuned = tune(method, examples.X, examples.Y, examples.gap, progress=progress)
-        dynamics = None
-        if name == "auto" and other is None:
-            stages("Fitting the movement's dynamics")
-            afresh = np.append(True, ~examples.consecutive)
-            dynamics, tuned = fit_dynamics(
-                examples.X,
-                tuned,
-                examples.Y,
-                afresh,
-                examples.settings.bin_seconds,
-                examples.gap,
-            )
-        mapping = self._mapping(method, tuned, dynamics, stages)
-        training = self._provenance(name, method, tuned)
-        experience = remembered(examples, np.ones(len(examples.Y)))
-        electrodes = {c: xyz for each in self.recordings for c, xyz in each.electrodes.items()}
-        alignment, up = self.survey.alignment, self.recordings[0].up
-        return Model(
-            examples.recipe, alignment, mapping, self.output, training, experience, electrodes, up
-        )
-
-    def _mapping(
-        self, method: Tunable, tuned: Tuned, dynamics: Dynamics | None, stages: Stages
-    ) -> Mapping:
-        examples = self.examples
-        heads: list[Head] = [PoseHead(tuned.predictor, dynamics)]
-        if self.output.gate:
-            from rtdecode.training.gating import train_gate  # tensorly is slow to import
-
-            heads.append(train_gate(examples, tuned.held_out, stages("Training the gate")))
-        progress = stages("Measuring what the model uses")
-        error_model = fit_error_model(
-            examples.levels(), tuned.held_out, examples.Y, examples.settings.bin_seconds
-        )
-        effort = _EFFORT_IF_COSTLY if method.is_costly else 1.0
-        mapping = Mapping(
-            target_spec=self.target_spec,
-            heads=tuple(heads),
-            imputer=self._imputer,
-            error_model=error_model,
-            drift=fit_drift_model(examples, tuned.held_out, error_model),
-            importance=held_out_importance(tuned.predictor, examples, progress, effort),
-            mean_pose=examples.Y.mean(axis=0),
-            pose_range=np.quantile(examples.Y, [0, 1], axis=0),
-            movement=measure_movement(examples, self.target_spec),
-        )
-        return with_steadying(mapping, tuned.held_out, examples)
-
-    def _provenance(self, name: str, method: Tunable, tuned: Tuned) -> Provenance:
-        def described(choice: Choice, share: float) -> str:
-            text = choice.setting
-            if method.has_components:
-                text += f", {choice.n_components} components"
-            return f"{text} ({share:.0%})" if share < 1 else text
-
-        return Provenance(
-            method=name,
-            choices=tuple(described(*chosen) for chosen in tuned.choices.items()),
-            cv_r=tuned.r,
-            chance_r=tuned.chance,
-            seconds=self.examples.seconds,
+        pose_range = np.quantile(examples.Y, [0, 1], axis=0)
+        blank = blank_model(examples.recipe, self.target_spec, pose_range, name, self.output.gate)
+        blank = replace(blank, alignment=self.survey.alignment, output=self.output)
+        fitter = PoseFitter(name, method, tries_dynamics=name == "auto" and other is None)
+        fitted = fit(blank, examples, fitter, stages, QUICK_EFFORT if method.is_costly else 1.0)
+        training = replace(
+            fitted.model.training,
+            seconds=examples.seconds,
             recordings=tuple(recording.name for recording in self.recordings),
             simulated=any(recording.simulated for recording in self.recordings),
             channel_faults=self.survey.bad_channels,
             notes=self._notes(),
             fingerprints=self.fingerprints,
-            version=version("rtdecode"),
-            date=datetime.date.today().isoformat(),
         )
-
-    @cached_property
-    def _imputer(self) -> FactorModel:
-        return imputer_for(self.examples.X)
+        electrodes = {c: xyz for each in self.recordings for c, xyz in each.electrodes.items()}
+        up = self.recordings[0].up
+        model = replace(fitted.model, training=training, electrodes=electrodes, up=up)
+        return fitted._replace(model=model)
 
     def _notes(self) -> tuple[str, ...]:
         notes = [*self.survey.notes, *dict.fromkeys(self.label_notes)]

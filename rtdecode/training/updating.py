@@ -1,50 +1,63 @@
 """Updating: a new model from an old one and a short recording, without the old recordings."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.channels import left_out_notes
-from rtdecode._core.errors import InputError, RecordingError, require_type
-from rtdecode._core.findings import Finding
-from rtdecode._core.progress import Progress, Stages, no_stages
-from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score
+from rtdecode._core.errors import RecordingError, require_type
+from rtdecode._core.findings import Finding, code_of
+from rtdecode._core.frame import Frame, Status
+from rtdecode._core.progress import Progress, Stages, no_progress, no_stages
+from rtdecode._core.scores import moves
 from rtdecode._core.words import listed
-from rtdecode.checks.imputation import imputer_for
-from rtdecode.decoding.offline import decode, inputs_of
+from rtdecode.checks.harm import MOST_MASKED_HARM
+from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.offline import Decoded, inputs_of, run_decoder
+from rtdecode.decoding.schedule import set_mapping
+from rtdecode.estimators.projected import LIVE
+from rtdecode.estimators.tuning import cross_validate
+from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task
-from rtdecode.training.error_model import fit_error_model
-from rtdecode.training.examples import Examples, StillError, collect_examples
-from rtdecode.training.importance import measure_importance
+from rtdecode.training.acceptance import Acceptance, Output
+from rtdecode.training.examples import STORED, Examples, StillError, collect_examples
+from rtdecode.training.fit import Fit, PoseFitter, fit
 from rtdecode.training.inputs import require_overlap, without_bad_spans
 from rtdecode.training.intent.refitting import learned_from_tasks
 from rtdecode.training.labels.cleaning import clean_targets
+from rtdecode.training.labels.doubts import doubt_labels, origin_shift
 from rtdecode.training.labels.link import link_notes
-from rtdecode.training.movement import revised_movement
-from rtdecode.training.realigning import realigned
-from rtdecode.training.relearning import Inheritance, next_revision, revised
-from rtdecode.training.remembering import remembered
-from rtdecode.training.steadying import with_steadying
-from rtdecode.training.weighing import Weighed, weigh
+from rtdecode.training.learner import refitted
+from rtdecode.training.realigning import OldModelsView, realigned
+from rtdecode.training.remembering import pooled, stored_examples
+from rtdecode.training.trainer import as_recordings
 
-_MOST_LOST = 0.12  # of importance. Unlike a masked channel, one that is not usable is not imputed.
-_IMPORTANCE_EFFORT = 0.25  # of training's
+# Each factor on the stored examples' weights, with what its error is multiplied by before they are
+# compared. The pieces of a short recording are more alike than the rest of the day will be, which
+# favours low weights on old data. So those must win clearly. The last forgets them.
+OLD_WEIGHTS = {1.0: 1.03, 0.3: 1.0, 0.1: 1.05, 0.003: 1.4}
 _MOST_FINGERPRINTS = 2**15  # about nine hours
 
 
 def update(
-    model: Model, recordings: Recording | Sequence[Recording], *, stages: Stages = no_stages
+    model: Model,
+    recordings: Recording | Sequence[Recording],
+    *,
+    new_origin: bool = False,
+    stages: Stages = no_stages,
 ) -> Model:
     """Bring a model up to date with a short recording. The old recordings are not needed.
 
     The usable channels, their levels and the checks become those of the recording. If it holds
-    the model's targets, the model also learns from them, and cross-validation on the new data
-    decides how much its earlier examples still count.
+    the model's targets, the model also learns from them. Whatever would make it worse is left
+    undone, and a note says why.
 
     Parameters
     ----------
@@ -52,6 +65,8 @@ def update(
         It is not changed.
     recordings : Recording or list of Recording
         From one day, with the model's channels and rate. A minute of movement is enough.
+    new_origin : bool, default False
+        Whether the tracker's origin has really moved. Otherwise a shifted origin is refused.
     stages : callable, optional
         Called with the name of each stage, and returns a callable that takes the fraction done.
 
@@ -61,176 +76,237 @@ def update(
         Its `training.history[-1]` says what was done, with `r2_before` and `r2_after`.
     """
     require_type(model, Model, "load_model")
-    given = list(recordings) if isinstance(recordings, Sequence) else [recordings]
-    if not given:
-        raise InputError("There is no recording to update with. Pass at least one.")
-    for recording in given:
-        require_type(recording, Recording, "read_recording")
-    given, span_notes = without_bad_spans(given)
-    inputs = [inputs_of(model, recording) for recording in given]
+    given, notes = without_bad_spans(as_recordings(recordings))
     if model.steers_cursor and any(map(holds_task, given)):
         return learned_from_tasks(model, given, stages)
-    labelled, notes = _labelled(model, given)
-    notes += span_notes + left_out_notes(model.channels, given[0].left_out)
-    aligned = _aligned(model, inputs, stages("Aligning"))
-    notes += _channel_notes(model, aligned) + _format_notes(model)
+    return Update(model, given, stages, notes).best_model(new_origin)
 
-    if labelled:
-        progress, spec = stages("Computing features"), model.target_spec
+
+class Update:
+    """Makes the candidates in turn: one that has learned, and then one that is only aligned."""
+
+    def __init__(
+        self, old: Model, recordings: list[Recording], stages: Stages, notes: list[str]
+    ) -> None:
+        self._old, self._stages = old, stages
+        self._notes = notes + left_out_notes(old.channels, recordings[0].left_out)
+        self._recordings: list[Recording] = []
+        self._labelled: list[int] = []
+        for recording in recordings:
+            if old.steers_cursor:
+                self._notes.append("There is no task in this data, so nothing was learned.")
+            elif not any(map(recording.has_track, old.targets)):
+                self._notes.append(
+                    Finding("no_targets", recording=recording.name, targets=old.targets)
+                )
+            else:
+                require_overlap(recording, old.target_spec)
+                recording, found = clean_targets(recording, old.target_spec)
+                self._notes += found
+                self._labelled.append(len(self._recordings))
+            self._recordings.append(inputs_of(old, recording))
+        stages("Decoding with the old model")
+        self._view = OldModelsView.of(old, self._recordings)
+
+    def best_model(self, new_origin: bool) -> Model:
+        if not self._labelled:
+            return self._revised(*self._without_labels())
+        old, labelled = self._old, [self._recordings[n] for n in self._labelled]
+        aligned = realigned(old, self._recordings, self._view, self._stages("Aligning"))
         try:
-            new = collect_examples(labelled, aligned.recipe, aligned.alignment, spec, progress)
+            progress = self._stages("Computing features")
+            new = collect_examples(
+                labelled, old.recipe, aligned.alignment, old.target_spec, progress
+            )
         except StillError:
-            notes.append("The targets never move, so the model was only aligned.")
+            self._notes.append(Finding("nothing_moved"))
+            return self._revised(*self._without_labels())
+        running = _at_examples([self._view.decoded[n] for n in self._labelled], new)
+        if new_origin:
+            aligned = _moved(aligned, shift := origin_shift(new.Y, running.values))
+        doubt = doubt_labels(aligned.mapping, new.Y, running.values + (shift if new_origin else 0))
+        if code_of(doubt) == "nothing_moved":
+            self._notes.append(Finding("nothing_moved"))
+            return self._revised(*self._without_labels())
+        if doubt:
+            raise RecordingError(doubt)
+        self._notes += [*new.notes, *link_notes(labelled, new, old.target_spec)]
+        return self._with_labels(aligned, labelled, new, running)
+
+    def _with_labels(
+        self, aligned: Model, labelled: list[Recording], new: Examples, running: Output
+    ) -> Model:
+        old, stored, factor = self._old, stored_examples(aligned), None
+        learned_from = self._provenance_of(labelled)
+        if stored:  # the root evens out the earlier days, so that several of them go on counting
+            stored = replace(stored, weights=np.sqrt(stored.weights))
+            unused, progress = ~aligned.alignment.usable, self._stages("Weighing old against new")
+            factor = _old_weight(stored.without(unused), new, progress)
+        examples = pooled(stored, factor or 1.0, new)
+        fitted = fit(aligned, examples, PoseFitter(), self._stages)
+        self._stages("Testing the new model")
+        held_out = _held_out_output(fitted, examples, labelled)
+        before, after, refusal = Acceptance(old).judge(running, held_out, new.Y)
+        if not refusal:
+            model = replace(fitted.model, training=replace(fitted.model.training, **learned_from))
+            return self._revised(
+                model, "learned", r2_before=before, r2_after=after, old_weight=factor
+            )
+
+        self._notes.append(
+            f"The model has not learned from this recording. One that had was tested, and "
+            f"{refusal}. If the old one does badly too, check the motion's clock, and record "
+            "for longer."
+        )
+        try:
+            model, kind = self._without_labels()
+        except RecordingError as error:
+            self._notes.append(str(error))
         else:
-            notes += [*new.notes, *link_notes(labelled, new, spec)]
-            return _learned(model, aligned, labelled, new, notes, stages)
-    _require_enough_channels(model, aligned)
-    revision = next_revision(
-        model, "aligned", (each.name for each in given), sum(each.seconds for each in given)
-    )
-    return revised(aligned, replace(revision, notes=tuple(notes)))
+            frames = [run_decoder(Decoder(model), each, ignore_controls=True) for each in labelled]
+            _, after, refusal = Acceptance(old).judge(running, _at_examples(frames, new), new.Y)
+            if not refusal:
+                return self._revised(model, kind, r2_before=before, r2_after=after)
+        self._notes.append("Aligning it would not help either, so it is kept as it was.")
+        return self._revised(old, "kept", r2_before=before, r2_after=before)
 
+    def _without_labels(self) -> tuple[Model, str]:
+        """Aligned, and refitted if channels have gone or come back; with the word for that."""
+        old, view, name = self._old, self._view, self._recordings[-1].name
+        if not view.is_familiar:
+            raise RecordingError(
+                f"The model refuses most of {name}, so nothing shows that it comes from the same "
+                f"electrodes. {next(iter(view.decoded[-1].reasons))} If the rig is right, update "
+                "with a recording that has the movement too, or in a task."
+            )
+        is_lost = np.isin(old.channels, view.decoder.lost)
+        marked = [
+            replace(r, scale=np.where(is_lost, np.float32("nan"), r.scale))
+            for r in self._recordings
+        ]
+        aligned = realigned(old, marked, view, self._stages("Aligning"))
+        usable, in_use = aligned.alignment.usable, _in_use(old)
+        if np.array_equal(usable, in_use):
+            return aligned, "aligned"
+        self._stages("Refitting for these channels")
+        model, why = refitted(old, aligned, ~usable)
+        if model:
+            return model, "refitted"
+        gone = in_use & ~usable
+        if old.mapping.importance.channels[gone].sum() > MOST_MASKED_HARM / 3:
+            raise RecordingError(
+                f"The model relies on channels that have gone bad, {self._names(gone)}, and cannot "
+                f"do without them: {why}. Mend them, or update with a recording that has movement."
+            )
+        # Unlike a channel that is not read, one that is masked is imputed.
+        training = replace(aligned.training, channel_faults=old.training.channel_faults)
+        alignment = replace(aligned.alignment, usable=in_use)
+        return replace(aligned, alignment=alignment, training=training), "aligned"
 
-def _labelled(model: Model, recordings: list[Recording]) -> tuple[list[Recording], list[str]]:
-    """Those that hold movement, cleaned as for training, and notes for the user."""
-    if model.steers_cursor:
-        return [], ["There is no task in this data, so it served only to align the model."]
-    labelled, notes = [], list[str]()
-    for recording in recordings:
-        if not any(map(recording.has_track, model.targets)):
-            notes.append(Finding("no_targets", recording=recording.name, targets=model.targets))
-            continue
-        require_overlap(recording, model.target_spec)
-        cleaned, own = clean_targets(recording, model.target_spec)
-        labelled.append(inputs_of(model, cleaned))
-        notes += own
-    return labelled, notes
+    def _provenance_of(self, recordings: list[Recording]) -> dict[str, Any]:
+        model, training = self._old, self._old.training
+        blocks = (samples for each in recordings for samples, _ in each.blocks())
+        hashes = np.concatenate([fingerprints(samples, model.rate) for samples in blocks])
+        if seen_share(hashes, training.fingerprints):
+            self._notes.append(
+                "The model had already learned from these samples, so the scores are too high. "
+                "Update it with a new recording."
+            )
+        return {
+            "simulated": training.simulated or any(each.simulated for each in recordings),
+            "fingerprints": np.append(training.fingerprints, hashes)[-_MOST_FINGERPRINTS:],
+        }
 
-
-def _aligned(model: Model, inputs: list[Recording], progress: Progress) -> Model:
-    aligned = realigned(model, inputs, progress)
-    usable = aligned.alignment.usable
-    if not usable.any():
-        raise RecordingError("Every channel is bad. Check the amplifier's gain, and record again.")
-    known = model.training.channel_faults
-    faults = {name: known.get(name, "found by an update") for name in _names(model, ~usable)}
-    return replace(aligned, training=replace(aligned.training, channel_faults=faults))
-
-
-def _learned(
-    old: Model,
-    aligned: Model,
-    recordings: list[Recording],
-    new: Examples,
-    notes: list[str],
-    stages: Stages,
-) -> Model:
-    inheritance = Inheritance.of(aligned)
-    weighed = weigh(aligned, inheritance, new, stages("Weighing old against new"))
-    hashes = np.concatenate(
-        [fingerprints(samples, old.rate) for each in recordings for samples, _ in each.blocks()]
-    )
-    if seen_share(hashes, old.training.fingerprints):
-        notes.append(
-            "The model had already learned from these samples, so the scores are too high. "
-            "Update it with a new recording."
+    def _revised(self, model: Model, kind: str, **found: Any) -> Model:
+        was, now, notes = _in_use(self._old), _in_use(model), self._notes
+        if gone := self._names(was & ~now):
+            notes.append(f"These channels have gone bad, and are no longer read: {gone}.")
+        if back := self._names(now & ~was):
+            notes.append(f"These channels are usable again: {back}.")
+        if not self._old.experience:
+            notes.append(
+                "This model is from an earlier release, which kept none of its training examples. "
+                "To learn from those too, and for the newer features and a top speed that is "
+                "measured and not guessed, train it again."
+            )
+        names = [each.name for each in self._recordings]
+        seconds, found["notes"] = (
+            sum(r.seconds for r in self._recordings),
+            tuple(dict.fromkeys(notes)),
         )
-    training = replace(
-        aligned.training,
-        cv_r=mean_r(weighed.held_out, new.Y),
-        chance_r=chance_r(weighed.held_out, new.Y, new.seconds),
-        simulated=old.training.simulated or any(each.simulated for each in recordings),
-        fingerprints=np.append(old.training.fingerprints, hashes)[-_MOST_FINGERPRINTS:],
-    )
-    model = replace(
-        _refitted(old, aligned, inheritance, weighed, new, stages("Measuring what it uses")),
-        training=training,
-    )
-    revision = replace(
-        next_revision(old, "learned", (each.name for each in recordings), new.seconds),
-        r2_before=_score_as_decoded(old, recordings),
-        r2_after=mean_score(centred_r2(weighed.held_out, new.Y)),
-        old_weight=weighed.old_weight if old.experience else None,
-        notes=tuple(dict.fromkeys(notes)),
-    )
-    return revised(model, revision)
+        return replace(model, training=model.training.revised(kind, names, seconds, **found))
+
+    def _names(self, which: Array) -> str:
+        return listed(list(compress(self._old.channels, which)), 24) if which.any() else ""
 
 
-def _refitted(
-    old: Model,
-    aligned: Model,
-    inheritance: Inheritance,
-    weighed: Weighed,
-    new: Examples,
-    progress: Progress,
-) -> Model:
-    """With the new predictor, and all that describes a predictor or the movement."""
-    mapping = inheritance.mixed(aligned.mapping, weighed.predictor, weighed.mix)
-    pooled, imputer = weighed.examples, mapping.imputer
-    if (aligned.alignment.usable & ~old.alignment.usable).any():
-        imputer = imputer_for(pooled.X)
-    poses = np.vstack([mapping.pose_range, new.Y])
+def _in_use(model: Model) -> Array:
+    return np.asarray(model.alignment.usable & ~np.isin(model.channels, model.mapping.ignored))
+
+
+def _moved(model: Model, shift: Array) -> Model:
+    """With what it knows of the movement measured from another origin. It must then be fitted."""
+    mapping, kept = model.mapping, model.experience
     mapping = replace(
-        mapping,
-        imputer=imputer,
-        error_model=fit_error_model(
-            new.levels(), weighed.held_out, new.Y, new.settings.bin_seconds, pooled.Y
-        ),
-        importance=measure_importance(
-            mapping.predictor, pooled, imputer, progress, _IMPORTANCE_EFFORT
-        ),
-        mean_pose=np.average(pooled.Y, axis=0, weights=weighed.weights),
-        pose_range=np.quantile(poses, [0, 1], axis=0),
-        drift=mapping.drift and replace(mapping.drift, earlier_drift=0.0, learned_live=False),
-        movement=revised_movement(mapping.movement, new, old.target_spec),
+        mapping, mean_pose=mapping.mean_pose + shift, pose_range=mapping.pose_range + shift
     )
-    mapping = with_steadying(mapping, weighed.held_out, new)
-    experience = inheritance.kept(remembered(pooled, weighed.weights), weighed.mix)
-    return replace(aligned, mapping=mapping, experience=experience)
+    return replace(
+        model, mapping=mapping, experience=kept and replace(kept, poses=kept.poses + shift)
+    )
 
 
-def _score_as_decoded(model: Model, recordings: list[Recording]) -> float:
-    """The mean R² of the frames after the warm-up, whether they are ok or not."""
-    poses, recorded = [], []
-    for recording in recordings:
-        decoded = decode(model, recording, ignore_controls=True)
-        truth = recording.positions(model.target_spec, decoded.rows)
-        scored = (decoded.status != "warming_up") & ~np.isnan(truth).any(axis=1)
-        poses.append(decoded.position[scored])
-        recorded.append(truth[scored])
-    return mean_score(centred_r2(np.vstack(poses), np.vstack(recorded)))
-
-
-def _names(model: Model, which: Array) -> list[str]:
-    return [model.channels[c] for c in np.flatnonzero(which)]
-
-
-def _channel_notes(old: Model, new: Model) -> list[str]:
-    was, now, notes = old.alignment.usable, new.alignment.usable, []
-    if lost := _names(old, was & ~now):
-        notes.append(f"These channels have gone bad, and are no longer read: {listed(lost, 24)}.")
-    if back := _names(old, now & ~was):
-        notes.append(f"These channels are usable again: {listed(back, 24)}.")
-    return notes
-
-
-def _require_enough_channels(old: Model, new: Model) -> None:
-    """A channel that is not usable is never masked, so no frame would say that it is missed."""
-    lost = old.alignment.usable & ~new.alignment.usable
-    if old.mapping.importance.channels[lost].sum() > _MOST_LOST:
-        raise RecordingError(
-            f"The model relies on channels that have gone bad: {listed(_names(old, lost), 24)}. "
-            "Mend them, or update with a recording that has movement, so that it learns to do "
-            "without them."
+def _old_weight(stored: Examples, new: Examples, progress: Progress) -> float:
+    """The one of `OLD_WEIGHTS` with which a quick fit does best on held-out new examples."""
+    both, errors = pooled(stored, 1.0, new), {}
+    search = LIVE.search(both.X, both.Y, both.split.folds)
+    deviation = np.where(moves(both.Y), both.Y.std(axis=0), np.inf)
+    for factor, handicap in OLD_WEIGHTS.items():
+        weights = np.where(both.sources == STORED, factor, 1.0) * both.weights
+        split = replace(both, weights=weights).split
+        held_out = cross_validate(LIVE, search, both.Y, split, None, no_progress).held_out
+        errors[factor] = (
+            handicap * np.square((held_out - both.Y) / deviation)[both.n_stored :].mean()
         )
+        progress(len(errors) / len(OLD_WEIGHTS))
+    return min(errors, key=errors.__getitem__)
 
 
-def _format_notes(model: Model) -> list[str]:
-    if model.mapping.movement.is_measured:
-        return []
-    return [
-        "This model is from an earlier release, which kept none of its training examples. An "
-        "update can only mix its predictor with one fitted on later recordings. To learn from the "
-        "first recordings too, and for the newer features, the second stage and a top speed that "
-        "is measured and not guessed, train it again."
-    ]
+def _at_examples(decoded: list[Decoded], examples: Examples) -> Output:
+    """The frames of each recording that end with the same samples as its examples do."""
+    values, is_ok = [], []
+    for source, frames in enumerate(decoded):
+        at = np.searchsorted(frames.rows, examples.newest_samples[examples.sources == source])
+        values.append(frames.position[at])
+        is_ok.append(frames.status[at] == Status.OK)
+    return Output(np.vstack(values), np.concatenate(is_ok))
+
+
+def _held_out_output(fitted: Fit, examples: Examples, recordings: list[Recording]) -> Output:
+    """The new model's frames. Each stretch is decoded by the heads of the fold that held it out."""
+    assert fitted.of_fold
+    folds, fold_of = examples.split.folds, np.empty(len(examples.Y), int)
+    for fold, (_, held_out) in enumerate(folds):
+        fold_of[held_out] = fold
+    mappings, decoded = [fitted.of_fold(fold) for fold in range(len(folds))], []
+    for source, recording in enumerate(recordings):
+        own = examples.sources == source
+        switch = _FoldSwitch(examples.newest_samples[own], [mappings[k] for k in fold_of[own]])
+        decoder = Decoder(fitted.model)
+        decoded.append(run_decoder(decoder, recording, no_progress, switch, ignore_controls=True))
+    return _at_examples(decoded, examples)
+
+
+@dataclass
+class _FoldSwitch:
+    """A watcher that gives the decoder the mapping of the example that comes next."""
+
+    newest_samples: Array
+    mappings: list[Mapping]
+
+    def see_samples(self, samples: Array) -> None:
+        pass
+
+    def see_frame(self, decoder: Decoder, frame: Frame) -> None:
+        following = np.searchsorted(self.newest_samples, decoder.n_samples)
+        if following < len(self.mappings) and self.mappings[following] is not decoder.model.mapping:
+            set_mapping(decoder, self.mappings[following])

@@ -45,7 +45,7 @@ def test_a_folds_covariance_from_the_sums_is_that_of_its_tensors(features):
     folds, windows = blocked_folds(len(Y), 4, 7), Windows.of(X)
     sums = LagSums.of(windows, Y, [test for _, test in folds]).with_only(features)
     scaled = by_lag(windows.scaler(tensors))[..., features]
-    for train, _ in folds:
+    for train in [*(train for train, _ in folds), np.repeat(folds[0][0], 3)[::2]]:
         expected = np.einsum("nlf,nt->ltf", scaled[train], standardised(Y[train])) / len(train)
         np.testing.assert_allclose(sums.covariance(train), expected, atol=2e-4)
 

@@ -13,7 +13,7 @@ from rtdecode.estimators.glm import decoders
 from rtdecode.estimators.glm.families import GAUSSIAN
 from rtdecode.estimators.glm.structures import cp
 from rtdecode.estimators.methods import METHODS, find_method
-from rtdecode.estimators.tuning import Method, blocked_folds, tune
+from rtdecode.estimators.tuning import Method, Split, blocked_folds, tune
 from rtdecode.predictors.scaling import CURVATURE, Scaler
 
 
@@ -48,13 +48,30 @@ def test_nothing_is_fitted_on_a_held_out_block():
             seen.append((rows.collect(np.copy), targets))
             return paper.PLS.candidates(rows, targets)
 
-        tune(Method(candidates), Rows.of(x), y, gap=4, n_jobs=1)
+        tune(Method(candidates), Rows.of(x), y, Split.blocked(300, 4), n_jobs=1)
         return seen
 
     clean, spoiled = fitted_on(X, Y), fitted_on(spoiled_x, spoiled_y)
     assert not np.array_equal(clean[1][0], spoiled[1][0])
     for a, b in zip(clean[2], spoiled[2], strict=True):
         np.testing.assert_array_equal(a, b)
+
+
+def test_a_folds_predictor_gives_its_held_out_predictions():
+    (X, Y), split = task(400), Split.blocked(400, 10)
+    tuned = tune(find_method("auto"), Rows.of(X), Y, split)
+    for fold, (_, test) in enumerate(split.folds):
+        found = tuned.of_fold(fold).predict(X[test])
+        np.testing.assert_allclose(found, tuned.held_out[test], atol=0.01)
+
+
+def test_the_weightier_of_two_opposite_links_is_learned():
+    (X, Y), (X_new, Y_new) = task(800), task(200, seed=1)
+    is_first = np.arange(800) // 40 % 2 == 0
+    Y = np.where(is_first[:, None], Y, 2 * Y.mean(axis=0) - Y)
+    for weights, sign in [(is_first + 0.02, 1), (~is_first + 0.02, -1)]:
+        tuned = tune(find_method("auto"), Rows.of(X), Y, Split.blocked(800, 10).weighted(weights))
+        assert sign * scores.mean_r(tuned.predictor.predict(X_new), Y_new) > 0.5
 
 
 def test_auto_beats_pls_and_kernels_on_the_whole_tensor():
@@ -71,8 +88,9 @@ def test_auto_beats_pls_and_kernels_on_the_whole_tensor():
 @pytest.mark.parametrize("name", METHODS)
 def test_each_method_predicts_alike_one_by_one_and_is_at_chance_on_shifted_targets(name):
     X, Y = task(400, n_channels=8)
-    tuned = tune(find_method(name), Rows.of(X), np.roll(Y, 150, axis=0), gap=10)
-    assert tuned.r < tuned.chance + 0.05
+    Y = np.roll(Y, 150, axis=0)
+    tuned = tune(find_method(name), Rows.of(X), Y, Split.blocked(400, 10))
+    assert scores.mean_r(tuned.held_out, Y) < scores.chance_r(tuned.held_out, Y) + 0.05
     unseen = task(20, seed=1, n_channels=8)[0]
     one_by_one = [tuned.predictor.predict_one(x) for x in unseen]
     np.testing.assert_allclose(one_by_one, tuned.predictor.predict(unseen), atol=0.002)
@@ -153,7 +171,9 @@ def test_only_the_folds_of_a_slow_method_are_thinned():
         return paper.PLS.candidates(X, Y)
 
     X, Y = task(200)
-    tuned = tuning.tune(tuning.Method(candidates, max_fold_rows=80), Rows.of(X), Y, gap=5)
+    tuned = tuning.tune(
+        tuning.Method(candidates, max_fold_rows=80), Rows.of(X), Y, Split.blocked(200, 5)
+    )
     assert lengths == [80] * 5 + [200]
     assert tuned.held_out.shape == Y.shape
 

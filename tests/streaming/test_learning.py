@@ -94,6 +94,34 @@ def test_the_saved_model_follows_a_roll_back_after_the_learner_has_died(
     assert model_id(rtdecode.load_model(path)) == model_id(first)
 
 
+def test_a_session_that_does_not_learn_still_does_without_lost_channels(
+    clock, amplifier, model, unseen, tmp_path
+):
+    samples = np.array(unseen.samples)
+    samples[3000:, np.argsort(-model.mapping.importance.channels)[:3]] = 0
+    np.save(tmp_path / "samples.npy", samples)
+    amplifier(name := unique("amp"))
+    alarms, stop, paths = (
+        [],
+        clock.Event(),
+        {"csv": tmp_path / "a.csv", "record": tmp_path / "a.xdf"},
+    )
+    with Session(model, Outputs(**paths), alarms.append) as session:
+        loop = session.live(name).loop
+        thread = clock.start(session.run, stop)
+        try:
+            wait_until(lambda: loop.statuses["bad_channels"])
+            n_ok = loop.statuses["ok"]
+            wait_until(lambda: loop.statuses["ok"] > n_ok + 50)
+        finally:
+            stop.set()
+            thread.join()
+    assert "now does without" in alarms[0]
+    again = rtdecode.decode(model, rtdecode.read_recording(paths["record"]))
+    live = read_csv(paths["csv"])
+    np.testing.assert_allclose(again.position[-1], live.position[-1], atol=0.01)
+
+
 def test_learning_needs_motion(cli, model_path):
     code, _, errors = cli("live", model_path, "--stream", "amp", "--learn")
     assert (code, "Name its stream with --motion" in errors) == (1, True)

@@ -5,6 +5,7 @@ import pytest
 
 import rtdecode
 from rtdecode.recordings.task_log import Outcome, Pause, Resume, Update
+from rtdecode.streaming.session import Outputs, Session
 from rtdecode.tasks.arm import FOREARM, HAND, MILLIMETRES_A_UNIT, UPPER_ARM, reaching_arm
 from rtdecode.tasks.protocol import Block
 from steering import calibrate, distance, entries, steer
@@ -103,9 +104,8 @@ def test_with_no_link_control_is_at_chance_and_help_stays():
 def test_a_proven_model_is_stopped_only_after_a_minute_at_chance(calibrated):
     task = new_task(Block("watch", 70), model=calibrated.model, update_seconds=35)
     calibrate(task, person(depth=0, day=1), 90)
-    early, *_, late = entries(task, Update)
-    assert early.r < early.chance_r
-    assert early.gain > 0
+    late = entries(task, Update)[0]
+    assert next(time for time, entry in task.entries if entry is late) > 60
     assert late.gain == 0
 
 
@@ -194,3 +194,23 @@ def test_the_arm_reaches_all_of_the_cube_with_whole_bones():
     np.testing.assert_allclose(joints[:, -1], cursors)
     lengths = MILLIMETRES_A_UNIT * np.linalg.norm(np.diff(joints, axis=1), axis=2)
     np.testing.assert_allclose(lengths, np.tile([UPPER_ARM, FOREARM, HAND], (500, 1)))
+
+
+def test_a_cursor_goes_on_without_its_most_important_channels(calibrated):
+    model, who = calibrated.model, person()
+    is_alive = np.argsort(np.argsort(-model.mapping.importance.channels)) >= 3
+    protocol = rtdecode.TaskProtocol(blocks=(Block("test", trials=8),))
+    task = rtdecode.ReachTask(who.channels, who.rate, model=model, protocol=protocol)
+    calibrate(task, who, 90, lambda samples: samples * is_alive)
+    assert len(task.model.mapping.ignored) == 3
+    assert task.scores.test.n_hits >= 7
+
+
+def test_a_model_that_fails_its_frozen_test_is_not_published(calibrated):
+    who = person(depth=0.0)
+    protocol = rtdecode.TaskProtocol(blocks=(Block("test", trials=6),), timeout_seconds=3)
+    task = rtdecode.ReachTask(who.channels, who.rate, model=calibrated.model, protocol=protocol)
+    calibrate(task, who, 90)
+    assert (task.scores.test.n_hits, calibrated.model.training.beats_chance) == (0, True)
+    with pytest.raises(rtdecode.RtdecodeError, match="In its frozen test"):
+        Session(task.model, Outputs(publish="cursor"), print)

@@ -6,11 +6,11 @@ import pytest
 from rtdecode.decoding.cursor import CursorStage, Untuned, fresh_intent, move_cursor, steer
 from rtdecode.model.recipe import Montage
 from rtdecode.tasks.protocol import TaskProtocol
-from rtdecode.training.intent.blank import blank_model
+from rtdecode.training.blank import blank_cursor_model
 from rtdecode.training.intent.fitting import as_the_final_fit_decodes, slope_of
 from rtdecode.training.intent.loop_tuning import FIRST_GUESS, Response, cheapest_loop, tune_loop
 
-BLANK = blank_model(Montage(("a", "b"), 1000.0, 0), 2)
+BLANK = blank_cursor_model(Montage(("a", "b"), 1000.0, 0), 2)
 UNTUNED = Untuned.of(BLANK.mapping.heads[0])
 
 

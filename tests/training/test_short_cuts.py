@@ -8,7 +8,8 @@ from rtdecode._core.progress import no_progress, no_stages
 from rtdecode._core.rows import Rows
 from rtdecode.checks.imputation import conditional_mean, each_from_the_others, imputer_for
 from rtdecode.decoding.confidence import BandLevels, levels_of, measure_levels
-from rtdecode.estimators.weighted import fit_weighted
+from rtdecode.estimators.projected import LIVE
+from rtdecode.estimators.tuning import Split, tune
 from rtdecode.predictors.linear import LinearMap
 from rtdecode.training.examples import collect_examples
 from rtdecode.training.importance import _with_each_replaced
@@ -28,7 +29,8 @@ def test_imputing_every_channel_at_once_is_masking_each_in_turn():
 @pytest.mark.parametrize("axis", [1, 2, 3])
 def test_replacing_a_slice_in_the_traces_is_replacing_it_in_the_tensor(axis, is_projected):
     X, other = np.random.default_rng(0).normal(size=(2, 150, 7, 3, 4)).astype(np.float32)
-    predictor = fit_weighted(Rows.of(X), X[:, 2:4, 1].sum(axis=2, dtype=float), np.ones(150))
+    Y = X[:, 2:4, 1].sum(axis=2, dtype=float)
+    predictor = tune(LIVE, Rows.of(X), Y, Split.blocked(150, 0)).predictor
     if not is_projected:
         predictor = LinearMap(other[0, ..., None], np.zeros(1))
     found = list(_with_each_replaced(predictor, X, other, axis))

@@ -16,7 +16,7 @@ from PyQt5.QtWidgets import QProgressBar
 
 import rtdecode
 from pixels import blue
-from rtdecode.decoding.review import review
+from rtdecode.evaluation.review import review
 from rtdecode.streaming.session.commands import Hold
 from rtdecode_viewer.shell import Shell
 from support import CLI

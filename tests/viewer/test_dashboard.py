@@ -10,7 +10,7 @@ from PyQt5.QtWidgets import QApplication
 import rtdecode
 from pixels import blue, pixels
 from rtdecode._core.targets import Target
-from rtdecode.decoding.review import review
+from rtdecode.evaluation.review import review
 from rtdecode.recordings.operator_log import Kind
 from rtdecode.streaming.session.log import Entry
 from rtdecode_viewer.panels.log import LogPanel

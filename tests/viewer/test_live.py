@@ -9,7 +9,7 @@ import pyxdf
 from PyQt5.QtCore import Qt
 
 import rtdecode
-from rtdecode.decoding.review import review
+from rtdecode.evaluation.review import review
 from rtdecode.recordings.description import Channel, Description, motion_channels
 from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import find_stream, find_streams

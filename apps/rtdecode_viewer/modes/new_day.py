@@ -47,6 +47,8 @@ class NewDayMode(MonitoredMode):
         self.check_button = button("", self._toggle_check)
         self.align_button = button("", self._toggle_align)
         self.update_button = button("", self._toggle_update)
+        self.undo_button = button("Undo", self._undo)
+        self.undo_button.setToolTip("Go back to the model from before the last step")
         self.save_button = button("Save model…", workspace.save_model)
         self.live_button = button("▶ Go live", self.go_live.emit)
         self.checking = StepCard(
@@ -57,7 +59,9 @@ class NewDayMode(MonitoredMode):
             "Record a minute of the usual movement, with the motion stream if there is one.",
             self.align_button,
         )
-        self.updating = StepCard("3  Update, if it is due", "", self.update_button)
+        self.updating = StepCard(
+            "3  Update, if it is due", "", row(self.update_button, self.undo_button)
+        )
         self._going = StepCard("4  Go live", "", row(self.save_button, self.live_button))
         self._cards = (self.checking, self.aligning, self.updating, self._going)
         self.steps = Steps(*self._cards, self.capture.log)
@@ -111,6 +115,7 @@ class NewDayMode(MonitoredMode):
         )
         self._check: Check | None = None
         self._own: Path | None = None  # the newest model that a step has made
+        self._replaced: list[KnownModel] = []  # by those steps, the newest last
         self._forget_after(None)
 
     def _forget_after(self, card: StepCard | None) -> None:
@@ -209,13 +214,16 @@ class NewDayMode(MonitoredMode):
             "" if aligned.r is None else f", r {aligned.r:.2f}"
         )
         if aligned.described:
-            sign, colour = ("▲", theme.CAUTION) if aligned.why_due else ("✔", theme.TEXT)
+            sign, colour = ("▲", theme.CAUTION) if aligned.is_due else ("✔", theme.TEXT)
             self.aligning.tell(f"{sign} Aligned. {figures}.", colour, aligned.described.news)
             self._adopt(new, aligned.described)
         else:
             self.aligning.tell("✕ Alignment alone will not do.", theme.BAD)
-        if not aligned.why_due:
-            self.updating.tell("✔ No update is due.", theme.GOOD)
+        if not aligned.is_due:
+            if aligned.why:
+                self.updating.tell("▲ An update would not help.", theme.CAUTION, aligned.why)
+            else:
+                self.updating.tell("✔ No update is due.", theme.GOOD)
             return
         remedy = ""
         if self._workspace.is_steered:
@@ -224,7 +232,7 @@ class NewDayMode(MonitoredMode):
             remedy = (
                 "An update needs the movement: choose its stream under Motion, and record again."
             )
-        self.updating.tell("▲ An update is due.", theme.CAUTION, f"{aligned.why_due} {remedy}")
+        self.updating.tell("▲ An update is due.", theme.CAUTION, f"{aligned.why} {remedy}")
 
     def _toggle_update(self) -> None:
         if self.job.running:
@@ -243,9 +251,20 @@ class NewDayMode(MonitoredMode):
         assert self._start
         sources = [each for each in (self._recording, self._start.file) if each]
         self._own = path
+        self._replaced += filter(None, [self._workspace.subject.model])
         self._workspace.use_made(
             KnownModel("updated", path, described, self._start.successor_name, sources)
         )
+
+    def _undo(self) -> None:
+        """A model that is undone is not offered for saving."""
+        earlier, made = self._replaced.pop(), self._workspace.subject.made
+        made.pop("updated", None)
+        self._own, self._is_updated = earlier.path, False
+        self.updating.tell("Undone.", details=f"In use again: {earlier.described.headline}.")
+        if earlier.origin == "updated":
+            made["updated"] = earlier
+        self._workspace.use_model(earlier)
 
     def _next_step(self) -> StepCard:
         aligned = self._aligned
@@ -255,7 +274,7 @@ class NewDayMode(MonitoredMode):
             return self.checking
         if not aligned:
             return self.aligning
-        if aligned.why_due and not self._is_updated:
+        if aligned.is_due and not self._is_updated:
             return self.aligning if aligned.r is None else self.updating
         return self._going
 
@@ -277,6 +296,7 @@ class NewDayMode(MonitoredMode):
             card.set_current(card is next_step)
         self.streams.setEnabled(not working)
         self.save_button.setEnabled(not working)
+        self.undo_button.setEnabled(bool(self._replaced) and not working)
         self.live_button.setEnabled(has_signal and not working)
         described = self._workspace.described
         marked = self._workspace.subject.marked_in(self.ecog.key)

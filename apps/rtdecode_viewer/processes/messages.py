@@ -79,7 +79,8 @@ class Aligned(NamedTuple):
     described: Trained | None
     drift: float
     r: float | None
-    why_due: str
+    is_due: bool
+    why: str
 
 
 class Scored(NamedTuple):

@@ -134,7 +134,7 @@ def review(
     task: Task, model: Path, recording: Path, options: dict[str, Any], ignore_controls: bool
 ) -> None:
     """After the `Review` and its score, it stays to take `WriteReport`."""
-    from rtdecode.decoding.review import review_and_decode
+    from rtdecode.evaluation.review import review_and_decode
 
     loaded, read = rtdecode.load_model(model), _read(task, recording, options)
     reviewed, decoded = review_and_decode(
@@ -193,7 +193,7 @@ def align(task: Task, model: Path, recording: Path, marks: list[str] | None, new
     if morning.aligned:
         rtdecode.save_model(morning.aligned, new)
     aligned = described(morning.aligned) if morning.aligned else None
-    task.send(Aligned(aligned, morning.drift, morning.r, morning.why_due))
+    task.send(Aligned(aligned, morning.drift, morning.r, morning.is_due, morning.why))
 
 
 def update(task: Task, model: Path, recording: Path, marks: list[str] | None, new: Path) -> None:

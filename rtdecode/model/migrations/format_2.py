@@ -29,6 +29,7 @@ _CURSOR = {
     "slowing_distance": 0.3,
 }
 _DRIFT = {
+    "earlier_shift": None,
     "least_seconds": 10.0,
     "quarantine_seconds": 2.0,
     "blocks_between_shifts": 8,
@@ -78,7 +79,7 @@ def from_format_2(old: Json, arrays: dict[str, Array]) -> Json:
         "alignment": alignment,
         "mapping": _mapping(old["mapping"], arrays),
         "training": _training(old["training"]),
-        "experience": experience and experience | {"dynamics": _dynamics(experience["dynamics"])},
+        "experience": experience and _experience(experience, old["mapping"]["predictor"], arrays),
     }
 
 
@@ -125,7 +126,12 @@ def _mapping(old: Json, arrays: dict[str, Array]) -> Json:
         own = {name: gate[name] for name in ("least_speed", "effect")}
         heads.append({"kind": "gate", "predictor": gate["log_odds"]} | own)
     drift = old["drift"] and old["drift"] | _DRIFT
-    return new | {"heads": heads, "drift": drift, "imputer": _imputer(old["imputer"], arrays)}
+    return new | {
+        "heads": heads,
+        "drift": drift,
+        "ignored": [],
+        "imputer": _imputer(old["imputer"], arrays),
+    }
 
 
 def _imputer(old: Json, arrays: dict[str, Array]) -> Json:
@@ -136,11 +142,23 @@ def _imputer(old: Json, arrays: dict[str, Array]) -> Json:
     return old | {"mean": "imputer's mean"}
 
 
+def _experience(old: Json, predictor: Json, arrays: dict[str, Array]) -> Json:
+    """Updates mixed their predictor with training's, and now refit the whole of it."""
+    while "members" in predictor:
+        predictor = predictor["members"][-1]
+    is_curved = "scaler" not in predictor or bool(arrays[predictor["scaler"]["curvature"]].any())
+    return _without(old, "trained_share", "dynamics") | {"is_curved": is_curved}
+
+
 def _training(old: Json) -> Json:
     """A bad channel was stored in words, as "ch3 (noisy)"."""
     new = dict(old)
     parts = (entry.removesuffix(")").rpartition(" (") for entry in new.pop("bad_channels"))
-    return new | {"channel_faults": {name: why for name, _, why in parts}, "identities": []}
+    return new | {
+        "channel_faults": {name: why for name, _, why in parts},
+        "identities": [],
+        "failed_test": False,
+    }
 
 
 def _dynamics(old: Json | None) -> Json | None:

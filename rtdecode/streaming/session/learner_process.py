@@ -5,6 +5,7 @@ Each message to a learner is a list. With `sends_files`, each model comes with i
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -29,17 +30,29 @@ class Running(NamedTuple):
     n_considered: int
 
 
+class Lost(NamedTuple):
+    """To the learner of poses: the channels to do without."""
+
+    channels: tuple[str, ...]
+
+
 class Proposal(NamedTuple):
-    """From it: a better model, as its changes from the first."""
+    """From the learner of poses: a better model, as its changes from the first.
+
+    `note` says what is new in it, if that is not what it has learned.
+    """
 
     number: int
     changes: bytes
     file: bytes
+    note: str = ""
 
 
 @dataclass(frozen=True)
 class Refit:
-    """To a task's learner. It is sent back while there is too little to learn from."""
+    """To a task's learner, with any channels to do without. It comes back if no model is new."""
+
+    lost: tuple[str, ...] | None
 
 
 class TaskModel(NamedTuple):
@@ -60,9 +73,18 @@ class TaskModel(NamedTuple):
 def learn_poses(
     link: Link, model: Model, settings: LearningSettings, source: str, sends_files: bool
 ) -> None:
-    """It takes `Moment`, `Track` and `Running`, and sends each block's R² and each `Proposal`."""
+    """It takes `Moment`, `Track`, `Lost` and `Running`.
+
+    It sends each block's R², each `Proposal`, and in words any trouble.
+    """
     learner, pairing = Learner(model, settings, source), Pairing(model)
-    models, n_proposed = {0: model}, 0
+    models, numbers = {0: model}, count(1)
+
+    def propose(better: Model, note: str = "") -> None:
+        models[number := next(numbers)] = better
+        changes = changes_between(model.mapping, better.mapping)
+        link.send(Proposal(number, changes, model_to_bytes(better) if sends_files else b"", note))
+
     for item in _items(link):
         if isinstance(item, Track):
             pairing.add_motion(item)
@@ -74,25 +96,31 @@ def learn_poses(
             for number in set(models) - set(item.numbers):
                 if number <= item.n_considered:
                     del models[number]
+        elif isinstance(item, Lost):
+            better, note = learner.do_without(item.channels)
+            if better:
+                propose(better, note)
+            else:
+                link.send(note)
         elif paired := pairing.add_moment(item):
-            for r2, better in learner.add(*paired):
+            for r2, better, news in learner.add(*paired):
                 link.send(r2)
+                if news:
+                    link.send(news)
                 if better:
-                    n_proposed += 1
-                    models[n_proposed] = better
-                    changes = changes_between(model.mapping, better.mapping)
-                    file = model_to_bytes(better) if sends_files else b""
-                    link.send(Proposal(n_proposed, changes, file))
+                    propose(better)
 
 
 def learn_intents(link: Link, learner: IntentLearner, sends_files: bool) -> None:
-    """It takes a task's `Moment` and `Refit`."""
+    """It takes a task's `Moment`, and answers each `Refit`."""
     for item in _items(link):
         if isinstance(item, Refit):
-            before, new = learner.model, learner.refit()
+            before, (new, note) = learner.model, learner.answer(item.lost)
+            if note:
+                link.send(note)
             link.send(TaskModel.of(before, new, sends_files) if new else item)
         else:
-            learner.add(item)
+            learner.add_moment(item)
 
 
 def _items(link: Link) -> Iterator[Any]:

@@ -12,18 +12,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, RtdecodeError
 from rtdecode._core.frame import Frame
-from rtdecode._core.rows import Rows
 from rtdecode._core.worker import Worker
-from rtdecode.decoding.decoder import Decoder, compile_kernels
-from rtdecode.estimators.weighted import fit_weighted
+from rtdecode.decoding.decoder import Decoder
 from rtdecode.model.changes import changed_mapping, changed_model, changes_between
 from rtdecode.model.file import model_from_bytes, model_to_bytes
-from rtdecode.model.heads import PoseHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.recordings.description import Output
@@ -34,12 +29,12 @@ from rtdecode.streaming.recorded_pose import RecordedPose
 from rtdecode.streaming.session.background import NewestFile
 from rtdecode.streaming.session.commands import Freeze, LearningCommand, Resume, RollBack
 from rtdecode.streaming.session.feed import LearningState
-from rtdecode.streaming.session.learner_process import Proposal, Refit, Running, TaskModel
+from rtdecode.streaming.session.learner_process import Lost, Proposal, Refit, Running, TaskModel
 from rtdecode.training.intent.learner import IntentLearner
 from rtdecode.training.intent.moments import Moment
 from rtdecode.training.learner import LearningSettings
+from rtdecode.training.offline import LossWatch
 from rtdecode.training.pairing import MomentPicker
-from rtdecode.training.relearning import Inheritance
 
 if TYPE_CHECKING:
     from rtdecode.streaming.session.session import Session
@@ -48,7 +43,6 @@ MODELS_KEPT = 12  # to roll back to, besides the first
 
 _SEND_SECONDS = 0.1
 _BACKLOG = 20_000  # messages; a learner that hangs loses the oldest
-_ROWS_TO_COMPILE = 12
 
 
 class _LearnerProcess:
@@ -61,28 +55,38 @@ class _LearnerProcess:
         save: Path | None,
         on_message: Callable[[Any], None],
         on_failure: Callable[[RtdecodeError], None],
+        is_needed: bool = True,
     ) -> None:
+        """Unless it `is_needed` from the start, the process begins with the first message."""
         self.has_stopped = False
         self.outbox: deque[object] = deque(maxlen=_BACKLOG)
         self.file = NewestFile(save, on_failure)
         self._on_failure, self._closing = on_failure, threading.Event()
-        self.worker = Worker(
+        self._start = partial(
+            Worker,
             f"rtdecode.streaming.session.learner_process:{function}",
             arguments | {"sends_files": save is not None},
             on_message,
             self._ended,
         )
-        threading.Thread(target=self._send, daemon=True).start()
+        self.worker = self._start() if is_needed else None
+        self._thread = threading.Thread(target=self._send, daemon=True)
+        self._thread.start()
 
     def close(self) -> None:
         self._closing.set()
-        self.worker.finish(0)
+        if not self.worker:
+            self._thread.join()  # it may be starting one
+        if self.worker:
+            self.worker.finish(0)
         self.file.close()
 
     def _send(self) -> None:
         with suppress(OSError):  # the learner has ended, which `_ended` reports
             while not self._closing.wait(_SEND_SECONDS):
-                self.worker.send([self.outbox.popleft() for _ in range(len(self.outbox))])
+                if self.outbox:
+                    self.worker = self.worker or self._start()
+                    self.worker.send([self.outbox.popleft() for _ in range(len(self.outbox))])
 
     def _ended(self, error: Exception | None) -> None:
         self.has_stopped = True
@@ -104,7 +108,8 @@ class _TakeOver(LearningCommand):
 
 
 class Learning:
-    """Learning from recorded movement. `Controls` steers it.
+    """Refits the model when channels are lost or return. With `settings`, it also learns from
+    recorded movement, and `Controls` steers that.
 
     Attributes
     ----------
@@ -113,27 +118,27 @@ class Learning:
         The running model's score on the newest block, before it was learned from.
     """
 
-    def __init__(self, session: "Session", settings: LearningSettings, source: str) -> None:
+    def __init__(self, session: "Session", settings: LearningSettings | None, source: str) -> None:
         model, save = session.model, session.outputs.save
         assert model
         self.is_frozen = False
         self.r2: float | None = None
         self._session, self._model = session, model
-        _compile_learned_kernels(model)
         unchanged = changes_between(model.mapping, model.mapping)
         file = model_to_bytes(model) if save else b""
         self._first = _TakeOver(Proposal(0, unchanged, file), model.mapping)
         self._later: deque[_TakeOver] = deque(maxlen=MODELS_KEPT)
         self._n_considered = 0
-        self._picker = MomentPicker(model)
+        self._picker, self._watch = MomentPicker(model) if settings else None, LossWatch()
         controls = session.controls
         controls.handle(_TakeOver, self._consider)
-        controls.handle(Freeze, self._freeze)
-        controls.handle(Resume, self._resume, self._require_learner)
-        controls.handle(RollBack, self._roll_back, self._require_update)
-        arguments = {"model": model, "settings": settings, "source": source}
+        if settings:
+            controls.handle(Freeze, self._freeze)
+            controls.handle(Resume, self._resume, self._require_learner)
+            controls.handle(RollBack, self._roll_back, self._require_update)
+        arguments = {"model": model, "settings": settings or LearningSettings(), "source": source}
         self._process = _LearnerProcess(
-            "learn_poses", arguments, save, self._receive, session.alarm
+            "learn_poses", arguments, save, self._receive, session.alarm, settings is not None
         )
 
     @property
@@ -150,15 +155,16 @@ class Learning:
     def state(self) -> LearningState:
         return LearningState(self.number, self.r2, self.is_frozen, self.has_stopped)
 
-    def begin(self, pose: RecordedPose) -> None:
+    def listen_to(self, pose: RecordedPose) -> None:
         """Once the session's streams are open."""
-        self._session.observers.add(self)
         for inlet in self._session.inlets[1:]:
             inlet.listeners.append(partial(self._see_motion, inlet, pose.outputs_of(inlet)))
 
     def see_frame(self, decoder: Decoder, frame: Frame) -> None:
         """Frames and motion are both put on this machine's clock."""
-        if moment := self._picker.step(decoder, frame):
+        if not self.is_frozen and self._watch.has_news(decoder):
+            self._process.outbox.append(Lost(decoder.lost))
+        if self._picker and (moment := self._picker.step(decoder, frame)):
             time, is_ok = (
                 moment.time + self._session.inlets[0].offset,
                 moment.is_ok and not self.is_frozen,
@@ -180,14 +186,15 @@ class Learning:
             target, times = replace(output.target, name=name), timestamps + inlet.offset
             self._process.outbox.append(Track(target, times, output.values(samples)))
 
-    def _receive(self, message: Proposal | float) -> None:
+    def _receive(self, message: Proposal | float | str) -> None:
+        if isinstance(message, str):
+            self._session.log.alarm(message)
+            return
         if not isinstance(message, Proposal):
             self.r2 = message
             return
         try:
             mapping = changed_mapping(self._model.mapping, message.changes)
-            # This lays out the predictor's arrays, which the decoding thread would otherwise do.
-            mapping.predictor.predict_one(np.zeros(self._model.tensor_shape, np.float32, order="F"))
             self._session.controls.submit(_TakeOver(message, mapping))
         except RtdecodeError as error:
             self._session.alarm(error)
@@ -199,14 +206,16 @@ class Learning:
             return None
         self._later.append(new)
         self._run_current()
-        return f"Update {self.number} has taken over."
+        if note := new.proposal.note:
+            self._session.log.alarm(note)
+        return None if note else f"Update {self.number} has taken over."
 
     def _freeze(self, command: Freeze) -> str:
         self.is_frozen = True
         return "Learning is frozen."
 
     def _resume(self, command: Resume) -> str:
-        self.is_frozen = False
+        self.is_frozen, self._watch = False, LossWatch()
         return "Learning goes on."
 
     def _roll_back(self, command: RollBack) -> str:
@@ -253,7 +262,9 @@ class TaskLearning:
         simulated: bool,
         save: Path | None,
         on_failure: Callable[[RtdecodeError], None],
+        on_note: Callable[[str], None],
     ) -> None:
+        self._on_note = on_note
         self.taken: TaskModel | None = None
         self._newest, self._is_asked = replace(first, experience=None), False
         self._ready: tuple[Model, TaskModel] | None = None
@@ -267,9 +278,9 @@ class TaskLearning:
     def add(self, moment: Moment) -> None:
         self._process.outbox.append(moment)
 
-    def ask(self) -> None:
+    def ask(self, lost: tuple[str, ...] | None = None) -> None:
         self._is_asked = True
-        self._process.outbox.append(Refit())
+        self._process.outbox.append(Refit(lost))
 
     def take(self) -> Model | None:
         if not self._ready:
@@ -278,27 +289,20 @@ class TaskLearning:
         self._process.file.replace_with(self.taken.file)
         return model
 
-    def close(self, notes: tuple[str, ...]) -> None:
-        """Wait until the running model has been saved with these notes."""
+    def close(self, notes: tuple[str, ...], failed_test: bool) -> None:
+        """Wait until the running model has been saved with these notes, and its test's result."""
         if self.taken and self.taken.file and notes:
             model = model_from_bytes(self.taken.file)
-            training = replace(model.training, notes=model.training.notes + notes)
+            notes = model.training.notes + notes
+            training = replace(model.training, notes=notes, failed_test=failed_test)
             self._process.file.replace_with(model_to_bytes(replace(model, training=training)))
         self._process.close()
 
-    def _receive(self, message: TaskModel | Refit) -> None:
-        if isinstance(message, TaskModel):
+    def _receive(self, message: TaskModel | Refit | str) -> None:
+        if isinstance(message, str):
+            self._on_note(message)
+        elif isinstance(message, TaskModel):
             self._newest = changed_model(self._newest, message.changes)
             self._ready = self._newest, message
         else:
             self._is_asked = False
-
-
-def _compile_learned_kernels(model: Model) -> None:
-    """A learned model may use compiled code that the first does not, so run one made from noise."""
-    random, n = np.random.default_rng(0), _ROWS_TO_COMPILE
-    X = Rows.of(random.standard_normal((n, *model.tensor_shape), np.float32))
-    predictor = fit_weighted(X, random.standard_normal((n, len(model.coordinates))), np.ones(n))
-    mapping = model.mapping.with_head(PoseHead(predictor, Inheritance.of(model).dynamics))
-    mapping = changed_mapping(model.mapping, changes_between(model.mapping, mapping))
-    compile_kernels(replace(model, mapping=mapping, experience=None))

@@ -54,6 +54,7 @@ from rtdecode.streaming.session.switch import Switch
 from rtdecode.streaming.sources import LslSource, Source
 from rtdecode.training.in_step import LearningInStep
 from rtdecode.training.learner import LearningSettings, require_pose_model
+from rtdecode.training.offline import RefittingInStep
 
 _IDLE_SECONDS = 0.02  # between the ticks of a session with no decoder
 
@@ -177,7 +178,10 @@ class Session(ExitStack):
             require_pose_model(model)
             if not motion:
                 raise InputError("`learn` needs the real movement. Name its stream with `motion`.")
-            self.controls.learning = self.enter_context(closing(Learning(self, learn, stream)))
+        if model and not decoder:  # a task has a learner of its own
+            learning = self.enter_context(closing(Learning(self, learn, stream)))
+            self.observers.add(learning)
+            self.controls.learning = learning if learn else None
         names = [motion] if isinstance(motion, str) else motion or ()
         self._found = [find_stream(stream, unused=outputs.publish), *map(find_stream, names)]
         extras = self._find_extra(extra)
@@ -211,7 +215,10 @@ class Session(ExitStack):
         self.notes += schedule.notes + left_out_notes(model.channels, recording.left_out)
         if learn:
             self.in_step = LearningInStep(model, recording, learn, self.outputs.save)
-            self.observers.add(self.in_step)
+        if not schedule.is_repeated:
+            refitting = self.in_step or RefittingInStep(model)
+            refitting.on_note = self.log.alarm
+            self.observers.add(refitting)
         self.scene = Scene.of(model, recording.name, recording.simulated, recording.up)
         poses = recording.positions_if_known(model.target_spec, source.chunk_ends)
         self.recorded_pose = lambda: poses[source.chunk_number]
@@ -301,7 +308,7 @@ class Session(ExitStack):
         if pose:
             self.recorded_pose = pose.current
             if self.controls.learning:
-                self.controls.learning.begin(pose)
+                self.controls.learning.listen_to(pose)
 
     def _decode(
         self,
@@ -425,6 +432,12 @@ def _note_on_marks(model: Model, marked: set[str]) -> str:
 
 def _require_better_than_chance(model: Model) -> None:
     training = model.training
+    if training.failed_test:
+        raise ModelError(
+            "In its frozen test this model hit no more targets than chance, so its frames are not "
+            "published. Calibrate again in a task. To try it regardless, with nothing attached "
+            "that could do harm, use `allow_chance`."
+        )
     if not training.beats_chance:
         raise ModelError(
             f"This model is no better than chance (cross-validated r = {training.cv_r:.2f}, and "

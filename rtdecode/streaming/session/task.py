@@ -119,8 +119,9 @@ class LiveTask:
         assert self._learner
         task, session = self.task, self.session
         task.see_frame(frame)
-        if task.model is not self._noted or decoder.guidance != session.loop.control.guidance:
-            self._note(None if task.model is self._noted else self._learner.taken)
+        is_new = task.model.mapping is not self._noted.mapping
+        if is_new or decoder.guidance != session.loop.control.guidance:
+            self._note(self._learner.taken if is_new else None)
             self._noted = task.model
         entries = [entry for _, entry in task.entries[self._n_sent :]]
         self._n_sent += len(entries)
@@ -158,7 +159,7 @@ class LiveTask:
     def _start_learner(self, first: Model, rules: Rules) -> TaskLearning:
         source, save = self._settings.stream, self._outputs.save
         self._learner = TaskLearning(
-            first, rules, source, self._simulated, save, self.session.alarm
+            first, rules, source, self._simulated, save, self.session.alarm, self.session.log.alarm
         )
         self.session.callback(self._close_learner, self._learner)
         return self._learner
@@ -168,7 +169,10 @@ class LiveTask:
             self.session.log.add(Kind.CONTROL, "Stopped before the end of the protocol.")
         scores = self.task.scores if self.has_saved else None
         is_worth_noting = scores and (scores.test or not scores.is_complete)
-        learner.close((scores.verdict,) if scores and is_worth_noting else ())
+        learner.close(
+            (scores.verdict,) if scores and is_worth_noting else (),
+            self.task.model.training.failed_test,
+        )
 
 
 class _Screen:

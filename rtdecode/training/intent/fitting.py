@@ -4,24 +4,40 @@ A longer window would smooth the intent, and so delay it, by however much suits 
 suits a person who steers is another matter, so all smoothing is left to `loop_tuning`.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from rtdecode._core.arrays import Array
+from rtdecode._core.arrays import Array, drawn_by_weight
+from rtdecode._core.progress import Stages
 from rtdecode._core.rows import Rows, by_lag
-from rtdecode._core.scores import mean_r, standardised
+from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score, standardised
+from rtdecode.checks.drift import DriftModel, least_movement
 from rtdecode.estimators.nystrom import fit_nystrom
 from rtdecode.estimators.structured_ridge import structured_ridge
 from rtdecode.estimators.tuning import blocked_folds
-from rtdecode.estimators.weighted import drawn_rows
+from rtdecode.model.heads import CursorHead
+from rtdecode.model.model import Model
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
 from rtdecode.predictors.scaling import CURVATURE, Scaled, Scaler
+from rtdecode.recordings.task_log import USUAL_RULES, Rules
+from rtdecode.training.blank import constant_error
+from rtdecode.training.drift import mean_features
 from rtdecode.training.examples import Examples
+from rtdecode.training.fit import Fit
+from rtdecode.training.intent.loop_tuning import FIRST_GUESS, Response, tune_loop
 
+# Chance is asked at every update, so it gets many tries. This lifts its level from the 95th
+# percentile to about the 99.8th.
+_CHANCE_MARGIN = 1.75
+_SECONDS_TO_DISPROVE = 60.0  # in less, even a good model often fails to beat chance
 _N_FOLDS = 4
+_MOST_ROWS = 2400  # for the kernel; neighbouring rows are alike
 _REWEIGHTINGS = 10  # with a minute or two of data, the channels that matter stand out slowly
 _STORED_POINTS = 96
 _N_COMPONENTS = 8
@@ -29,6 +45,60 @@ _KERNELS = {"linear kernel": None, "exponential kernel": 3.0}  # with the factor
 _LOOP_SECONDS = 0.3  # about the time over which a closed loop averages the decoder's noise
 _LEAST_SLOPE = 0.03  # of the decoded intent on the real one; a flatter one is not made up for
 _LEAST_SLOPE_SHARE = 0.25  # of the best direction's; making up for more would only add noise
+
+
+@dataclass(frozen=True)
+class CursorFitter:
+    """The `HeadFitter` of a cursor, whose loop is tuned for a task with these `rules`.
+
+    `find_delay` estimates the reaction delay in bins, from the new examples' decoded intents.
+    """
+
+    rules: Rules = USUAL_RULES
+    find_delay: Callable[[Array], int] | None = None
+
+    def __call__(self, base: Model, examples: Examples, stages: Stages) -> Fit:
+        n_new, step = len(examples.Y) - examples.n_stored, examples.settings.bin_seconds
+        new, head = examples.where(slice(-n_new, None)), base.mapping.head(CursorHead)  # or all
+        fitted = fit_intent(examples, examples.weights, len(new.Y))
+        decoded = fitted.uncalibrated[:, :-1]
+        choice = f"the intended velocity, from a projection of the newest bin, {fitted.kernel}"
+        training = replace(
+            base.training,
+            choices=(choice,),
+            cv_r=mean_r(decoded, new.Y),
+            chance_r=_CHANCE_MARGIN * abs(chance_r(decoded, new.Y, new.seconds)),
+        )
+        has_control, delay = training.cv_r > training.chance_r, round(head.delay_seconds / step)
+        if has_control and self.find_delay:
+            delay = self.find_delay(decoded)
+        was_proven = examples.n_stored and head.gain and new.seconds < _SECONDS_TO_DISPROVE
+        response = Response.of(fitted.held_out, new.Y)
+        loop = FIRST_GUESS._replace(gain=0.0)  # at chance, all that it could add is noise
+        if has_control or was_proven:
+            rules = msgspec.structs.replace(self.rules, dimensions=new.Y.shape[1])
+            loop = tune_loop(head, response, delay, rules, step)
+        head = replace(
+            head,
+            predictor=fitted.direction,
+            effort=fitted.effort,
+            resting=response.resting,
+            delay_seconds=delay * step,
+            **loop._asdict(),
+        )
+        smoothed = (as_the_loop_sees(values, step) for values in (decoded, new.Y))
+        square_error = float(np.clip(1 - mean_score(centred_r2(*smoothed)), 1e-3, 1))
+        top_speed = max(loop.gain * head.longest_intent**loop.exponent, head.assisted_speed)
+        mapping = base.mapping.with_head(head)
+        top_speeds = np.full_like(mapping.movement.top_speeds, top_speed)
+        today = DriftModel(mean_features(new, np.ones(len(new.Y), bool)), least_movement(0))
+        mapping = replace(
+            mapping,
+            error_model=constant_error(square_error, new.Y.shape[1], new.settings.n_bands),
+            movement=replace(mapping.movement, top_speeds=top_speeds),
+            drift=today if n_new else mapping.drift,
+        )
+        return Fit(replace(base, mapping=mapping, training=training), fitted.held_out)
 
 
 class IntentFit(NamedTuple):
@@ -73,7 +143,7 @@ def fit_intent(examples: Examples, weights: Array, n_new: int) -> IntentFit:
             means, mean_targets, weights[pairs], reweightings=_REWEIGHTINGS
         ).reshape(-1, labels.shape[1])
         traces = (scaled.reshape(len(scaled), -1) @ spatial)[newest, None]
-        drawn = rows[drawn_rows(weights[rows])]
+        drawn = rows[drawn_by_weight(weights[rows], min(_MOST_ROWS, 2 * len(rows)))]
         models = {
             name: _ktpls(traces[drawn], labels[drawn], factor) for name, factor in _KERNELS.items()
         }

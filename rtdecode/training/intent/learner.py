@@ -1,46 +1,36 @@
 """Learning to steer. This is the logic alone: it knows no clock, socket or process."""
 
-import datetime
 from collections import deque
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.progress import no_progress
-from rtdecode._core.scores import centred_r2, chance_r, mean_r, mean_score, moves
-from rtdecode.checks.drift import DriftModel, least_movement
-from rtdecode.checks.imputation import imputer_for
+from rtdecode._core.scores import moves
 from rtdecode.model.heads import CursorHead
-from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
-from rtdecode.model.provenance import RELIABLE_SECONDS, Provenance
+from rtdecode.model.provenance import RELIABLE_SECONDS
 from rtdecode.recordings.task_log import Rules, Screens
-from rtdecode.training.drift import mean_features
 from rtdecode.training.examples import Examples, examples_of
-from rtdecode.training.importance import measure_importance
-from rtdecode.training.intent.blank import constant_error
-from rtdecode.training.intent.fitting import IntentFit, as_the_loop_sees, fit_intent, with_effort
+from rtdecode.training.fit import QUICK_EFFORT, fit
+from rtdecode.training.intent.fitting import CursorFitter, with_effort
 from rtdecode.training.intent.labels import intents, likeliest_delay
-from rtdecode.training.intent.loop_tuning import FIRST_GUESS, Response, tune_loop
 from rtdecode.training.intent.moments import CHECKS_FROM_SECONDS, Moment, todays_alignment
-from rtdecode.training.learner import LearningSettings, brought_along
-from rtdecode.training.relearning import next_revision, revised
-from rtdecode.training.remembering import MOST_BINS, remembered, with_remembered
+from rtdecode.training.learner import Learner, LearningSettings, Refit, brought_along
+from rtdecode.training.remembering import MOST_BINS, pooled
 
 LEAST_SECONDS = 15.0  # of labelled signal, for a first fit
-
+_LEAST_TEST_SECONDS = 2.0
 _MOST_VALUES = 2**26  # of features, in all the moments that are kept
 _GROWTH_TO_REALIGN = 1.4  # the norms change slowly, so they are measured again only this often
-_IMPORTANCE_EFFORT = 0.08  # of training's
-# Chance is asked at every update, so it gets many tries. This lifts its level from the 95th
-# percentile to about the 99.8th.
-_CHANCE_MARGIN = 1.75
-_SECONDS_TO_DISPROVE = 60.0  # in less, even a good model often fails to beat chance
 
 
-class IntentLearner:
-    """Refits a task's model on all that it has been shown, forgetting with a half-life.
+class IntentLearner(Learner):
+    """The learner of a task, whose labels are the intents that the screen asks for.
+
+    They depend on the reaction delay, which is learned too. So it keeps the session's moments, and
+    labels them anew for each fit.
 
     Parameters
     ----------
@@ -51,157 +41,102 @@ class IntentLearner:
     source : str
         What the model calls the data.
     simulated : bool
-    kind : str
-        What the history of an earlier day's model calls this update.
-
-    Attributes
-    ----------
-    model : Model
-        The newest.
     """
 
-    def __init__(
-        self,
-        first: Model,
-        rules: Rules,
-        source: str,
-        simulated: bool = False,
-        kind: str = "learned live",
-    ) -> None:
-        self.model = self._first = first
-        self._rules, self._source, self._simulated = rules, source, simulated
-        self._kind = kind
+    def __init__(self, first: Model, rules: Rules, source: str, simulated: bool = False) -> None:
+        super().__init__(first, LearningSettings(), source)
+        self._rules, self._simulated = rules, simulated
         n_channels, n_features, _ = first.tensor_shape
         most = min(MOST_BINS, _MOST_VALUES // (n_channels * n_features))
         self._moments: deque[Moment] = deque(maxlen=most)
-        self._n_sound = self._aligned_at = 0
-        self._bad_channels: dict[str, str] = {}
+        self._n_sound = self._aligned_at = self._n_unseen = 0
 
-    def add(self, moment: Moment) -> None:
+    def add_moment(self, moment: Moment) -> None:
         """Take the next of consecutive time bins."""
         self._moments.append(moment)
         self._n_sound += moment.is_ok
+        self._n_unseen += 1
+
+    def answer(self, lost: Collection[str] | None) -> Refit:
+        """`do_without` these channels, or with `None` `refit`."""
+        return Refit(self.refit(), "") if lost is None else self.do_without(lost)
 
     def refit(self) -> Model | None:
-        """The next model, or `None` while there is too little to learn from."""
-        model, step = self.model, self.model.features.bin_seconds
-        cursor = model.mapping.head(CursorHead)
+        """Test the last candidate on what has come since, and fit the next one.
+
+        Returns any model that takes over. Until one is reliable there is nothing to lose, and so
+        the newest takes over untested. So does one that has found no control, and stands still.
+        """
+        newest = self._candidate or self.model
+        successor = self.test()
+        if not self.fit_candidate(newest):
+            return successor
+        assert self._candidate
+        training, gain = self.model.training, self._candidate.mapping.head(CursorHead).gain
+        if not (training.beats_chance and training.is_reliable and gain):
+            successor, self._candidate = self._take_over(self._candidate), None
+        return successor
+
+    def test(self) -> Model | None:
+        """The candidate, if it takes over by the moments that have come since it was fitted."""
+        if not self._candidate:
+            return None
+        _, rows, labels = self._labelled(self._candidate)
+        is_unseen = rows >= len(self._moments) - self._n_unseen
+        if is_unseen.sum() * self.model.features.bin_seconds < _LEAST_TEST_SECONDS:
+            return None
+        return self._tested(lambda model: self._examples(model, rows[is_unseen], labels[is_unseen]))
+
+    def fit_candidate(self, base: Model) -> Model | None:
+        """On all the moments. There is none while there is too little to learn from."""
+        step = base.features.bin_seconds
         if self._n_sound * step < LEAST_SECONDS:
             return None
-        _, _, is_ok, *screen = zip(*self._moments, strict=True)
-        screens = Screens(*map(np.array, screen))
-        labels = intents(screens, round(cursor.delay_seconds / step))
-        rows = np.flatnonzero(np.array(is_ok) & np.isfinite(labels).all(axis=1))
-        rows = rows[rows >= model.features.n_bins]
-        if len(rows) * step < LEAST_SECONDS or not moves(with_effort(labels[rows])).all():
+        screens, rows, labels = self._labelled(base)
+        if len(rows) * step < LEAST_SECONDS or not moves(with_effort(labels)).all():
             return None
-
         can_now_check = self._aligned_at * step < CHECKS_FROM_SECONDS <= self._n_sound * step
-        is_due = can_now_check or self._n_sound >= _GROWTH_TO_REALIGN * self._aligned_at
-        if is_due:
+        if can_now_check or self._n_sound >= _GROWTH_TO_REALIGN * self._aligned_at:
             if not (found := todays_alignment(self._first, self._moments)):
                 return None
-            model, self._bad_channels = replace(model, alignment=found[0]), found[1]
+            training = replace(base.training, channel_faults=found[1])
+            base = replace(base, alignment=found[0], training=training)
             self._aligned_at = self._n_sound
-        new = examples_of(model.recipe, self._aligned_bins(model), rows, labels[rows])
-        pooled, weights = with_remembered(brought_along(self._first), new, model.alignment.usable)
-        ages = step * np.arange(len(rows))[::-1]
-        weights = np.append(weights, np.ones(len(rows))) * 0.5 ** (
-            np.append(np.full(len(weights), ages[0]), ages) / LearningSettings.half_life_seconds
-        )
 
-        fit = fit_intent(pooled, weights, len(rows))
-        training = self._provenance(fit, new)
-        delay = round(cursor.delay_seconds / step)
-        if training.beats_chance:
-            delay = likeliest_delay(screens, rows, fit.uncalibrated[:, :-1], step)
-        was_proven = self._first.training.beats_chance and new.seconds < _SECONDS_TO_DISPROVE
-        may_move = training.beats_chance or was_proven
-        mapping = _with_fit(model.mapping, fit, new, delay, self._rules, may_move)
-        if is_due:
-            mapping = self._with_norms(mapping, new)
-        importance = measure_importance(
-            mapping.predictor, new, mapping.imputer, no_progress, _IMPORTANCE_EFFORT
+        kept = 0.5 ** (step * np.arange(len(rows))[::-1] / self._settings.half_life_seconds)
+        new = replace(self._examples(base, rows, labels), weights=kept)
+        fitter = CursorFitter(
+            self._rules, lambda found: likeliest_delay(screens, rows, found, step)
         )
-        self.model = replace(
-            model,
-            mapping=replace(mapping, importance=importance),
-            training=training,
-            experience=replace(remembered(pooled, weights), trained_share=0.0),
-        )
-        if self._first.experience:
-            revision = next_revision(self._first, self._kind, [self._source], new.seconds)
-            self.model = revised(self.model, revision)
-        return self.model
+        examples = pooled(brought_along(self._first), kept[0], new)
+        model = fit(base, examples, fitter, effort=QUICK_EFFORT).model
+        self._seconds, self._n_unseen = new.seconds, 0
+        self._candidate = self._described(model)
+        return self._candidate
 
-    def _aligned_bins(self, model: Model) -> Array:
-        """With 0 for a masked channel."""
+    def _labelled(self, model: Model) -> tuple[Screens, Array, Array]:
+        """The screens, the moments that have a label, and those labels, for this model's delay."""
+        _, _, is_ok, *screen = zip(*self._moments, strict=True)
+        screens, features = Screens(*map(np.array, screen)), model.features
+        delay = round(model.mapping.head(CursorHead).delay_seconds / features.bin_seconds)
+        labels = intents(screens, delay)
+        rows = np.flatnonzero(np.array(is_ok) & np.isfinite(labels).all(axis=1))
+        rows = rows[rows >= features.n_bins]
+        return screens, rows, labels[rows]
+
+    def _examples(self, model: Model, rows: Array, labels: Array) -> Examples:
+        """With this model's centre, and 0 for a masked channel."""
         bins = np.array([moment.measurements.features for moment in self._moments])
         sound = np.array([moment.measurements.fault == 0 for moment in self._moments])
         bins -= model.alignment.centre
-        return np.where((sound & model.alignment.usable)[:, None], bins, np.float32(0))
+        bins = np.where((sound & model.alignment.usable)[:, None], bins, np.float32(0))
+        return examples_of(model.recipe, bins, rows, labels)
 
-    def _with_norms(self, mapping: Mapping, new: Examples) -> Mapping:
-        """With what the features normally look like today."""
-        return replace(
-            mapping,
-            imputer=imputer_for(new.X),
-            drift=DriftModel(mean_features(new, np.ones(len(new.Y), bool)), least_movement(0)),
-        )
-
-    def _provenance(self, fit: IntentFit, new: Examples) -> Provenance:
-        first, decoded = self._first.training, fit.uncalibrated[:, :-1]
-        training = replace(
-            first,
-            choices=(f"the intended velocity, from a projection of the newest bin, {fit.kernel}",),
-            cv_r=mean_r(decoded, new.Y),
-            chance_r=_CHANCE_MARGIN * abs(chance_r(decoded, new.Y, new.seconds)),
-            simulated=first.simulated or self._simulated,
-            channel_faults=self._bad_channels,
-            notes=(),
-        )
-        if self._first.experience:
-            return training
-        short = f"Only {new.seconds:.0f} s were learned from. Calibrate for five minutes or more."
-        return replace(
-            training,
-            seconds=new.seconds,
-            recordings=(self._source,),
-            date=datetime.date.today().isoformat(),
-            notes=(short,) if new.seconds < RELIABLE_SECONDS else (),
-        )
-
-
-def _with_fit(
-    mapping: Mapping, fit: IntentFit, new: Examples, delay: int, rules: Rules, may_move: bool
-) -> Mapping:
-    """With the new predictors, and the loop tuned for them.
-
-    A model at chance gets no gain, since all that it could add to the cursor is noise.
-    """
-    head = mapping.head(CursorHead)
-    step, response = new.settings.bin_seconds, Response.of(fit.held_out, new.Y)
-    loop = (
-        tune_loop(head, response, delay, rules, step)
-        if may_move
-        else FIRST_GUESS._replace(gain=0.0)
-    )
-
-    smoothed = (as_the_loop_sees(values, step) for values in (fit.uncalibrated[:, :-1], new.Y))
-    square_error = float(np.clip(1 - mean_score(centred_r2(*smoothed)), 1e-3, 1))
-    top_speed = max(loop.gain * head.longest_intent**loop.exponent, head.assisted_speed)
-    head = replace(
-        head,
-        predictor=fit.direction,
-        effort=fit.effort,
-        resting=response.resting,
-        delay_seconds=delay * step,
-        **loop._asdict(),
-    )
-    return replace(
-        mapping.with_head(head),
-        error_model=constant_error(square_error, rules.dimensions, new.settings.n_bands),
-        movement=replace(
-            mapping.movement, top_speeds=np.full_like(mapping.movement.top_speeds, top_speed)
-        ),
-    )
+    def _described(self, model: Model) -> Model:
+        first, seconds = self._first.training, self._seconds
+        training = replace(model.training, simulated=first.simulated or self._simulated, notes=())
+        if not first.seconds:
+            short = f"Only {seconds:.0f} s were learned from. Calibrate for five minutes or more."
+            notes = (short,) if seconds < RELIABLE_SECONDS else ()
+            training = replace(training, seconds=seconds, recordings=(self._source,), notes=notes)
+        return replace(model, training=training)

@@ -14,7 +14,7 @@ from rtdecode.decoding.front_end import Measurements
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.model import Model
 from rtdecode.training.observations import Hops, Windows
-from rtdecode.training.realigning import before_correction, no_stricter
+from rtdecode.training.realigning import with_room
 from rtdecode.training.survey import bad_channels, fit_alignment
 
 CHECKS_FROM_SECONDS = 60.0  # limits that were learned from less would raise false alarms
@@ -64,10 +64,9 @@ def todays_alignment(
     windows = Windows.of([each.window for each in seen if each.window]).complete(usable)
     today, earlier = fit_alignment(hops, windows, usable, first.recipe), first.alignment
     correction = seen[-1].correction
+    rig = earlier.rig if earlier.rig.levels else RigModel()
     if today.rig.levels and len(seen) * first.features.bin_seconds >= CHECKS_FROM_SECONDS:
-        today = before_correction(today, correction)
-        today = replace(today, rig=no_stricter(today.rig, earlier.rig))
-    else:
-        rig = earlier.rig if earlier.rig.levels else RigModel()
-        today = replace(today, rig=rig, jump_limit=today.jump_limit / correction)
+        levels = today.rig.levels.with_gains(-np.log(correction, dtype=float))
+        rig = with_room(replace(today.rig, levels=levels), earlier.rig)
+    today = replace(today, rig=rig, jump_limit=today.jump_limit / correction)
     return today, {first.channels[c]: why for c, why in sorted(bad.items())}

@@ -16,6 +16,9 @@ from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, read_task_log
 from rtdecode.training.intent.learner import LEAST_SECONDS, IntentLearner
 from rtdecode.training.intent.moments import MomentPicker
+from rtdecode.training.offline import RefittingInStep
+
+_FIRST_SHARE = 0.75
 
 
 def learned_from_tasks(first: Model, recordings: Sequence[Recording], stages: Stages) -> Model:
@@ -41,25 +44,44 @@ def _learned(first: Model, recording: Recording, progress: Progress) -> Model:
             f"The clock of {recording.name} steps back, so its task cannot be matched with its "
             "ECoG. Pick a stretch with `start` and `stop`."
         )
-    learner = IntentLearner(first, log.rules, recording.name, recording.simulated, kind="learned")
-    decoder, picker = Decoder(first), MomentPicker(first)
+    learner = IntentLearner(first, log.rules, recording.name, recording.simulated)
+    decoder, picker, refitting = Decoder(first), MomentPicker(first), RefittingInStep(first)
+    seen = []
     for samples, timestamps in inputs_of(first, recording).blocks(progress):
         steps = decoder.steps(samples, timestamps)
         moments = [moment for _, frame in steps if (moment := picker.step(decoder, frame))]
+        refitting.follow_losses(decoder)
         times = np.array([moment.time for moment in moments])
         is_bad = within_bad_spans(recording.events, times - first.features.window_seconds, times)
         is_sound = ~is_bad & ~log.is_paused(times)
         for moment, sound, *screen in zip(moments, is_sound, *log.screens(times), strict=True):
             cursor, target, is_asked = screen
-            learner.add(
+            seen.append(
                 moment._replace(
                     is_ok=moment.is_ok and sound, cursor=cursor, target=target, is_asked=is_asked
                 )
             )
-    # The first fit finds the reaction delay, and the second one's labels have it.
-    if not (learner.refit() and (model := learner.refit())):
+    # A first fit finds the reaction delay, and is tested on the rest against an earlier model.
+    n_first = round(_FIRST_SHARE * len(seen))
+    for moment in seen[:n_first]:
+        learner.add_moment(moment)
+    model = learner.fit_candidate(first) or first
+    for moment in seen[n_first:]:
+        learner.add_moment(moment)
+    is_proven = first.training.beats_chance and first.training.is_reliable and model is not first
+    if is_proven and not learner.test():
+        note = (
+            f"Nothing was learned from {recording.name}, because the model did no worse on its end "
+            "than one that had learned from the rest. If control is poor, run a longer task."
+        )
+        kept = first.training.revised("kept", [recording.name], recording.seconds, notes=(note,))
+        return replace(first, training=kept)
+    if not (final := learner.fit_candidate(model)):
         raise RecordingError(
             f"{recording.name} has less than {LEAST_SECONDS:g} s of trials with a sound signal. "
             "Record a longer task, and check `start` and `stop`."
         )
-    return replace(model, electrodes=dict(recording.electrodes) or model.electrodes)
+    if first.training.seconds:
+        revised = first.training.revised("learned", [recording.name], recording.seconds)
+        final = replace(final, training=replace(final.training, history=revised.history))
+    return replace(final, electrodes=dict(recording.electrodes) or final.electrodes)

@@ -1,15 +1,17 @@
-"""The model with which a task begins when there is no earlier one."""
+"""Models that have learned nothing yet. Training begins with one, and so does a first task."""
 
 import datetime
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
 
+from rtdecode._core.arrays import Array
 from rtdecode._core.targets import TargetSpec
 from rtdecode.checks.factor_model import FactorModel
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
-from rtdecode.model.heads import CursorHead
+from rtdecode.model.heads import CursorHead, GateEffect, GateHead, PoseHead
 from rtdecode.model.mapping import ErrorModel, Importance, Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.movement import Movement
@@ -25,38 +27,43 @@ from rtdecode.training.intent.loop_tuning import FIRST_GUESS
 TASK_FEATURES = FeatureSettings(blocks=("power", "high_power"))
 
 
-def blank_model(
+def blank_cursor_model(
     montage: Montage, dimensions: int, features: FeatureSettings = TASK_FEATURES
 ) -> Model:
     """It decodes no intent, and finds only those faults that need no knowledge of the signal."""
     recipe = Recipe.of(montage, features)
-    shape = n_channels, n_features, n_bins = recipe.tensor_shape
-    spec = TargetSpec(point_targets("cursor", dimensions))
-
-    def nothing(n_outputs: int) -> LinearMap:
-        return LinearMap(np.zeros((*shape, n_outputs), np.float32), np.zeros(n_outputs))
-
     cursor = CursorHead(
-        predictor=nothing(dimensions),
-        effort=nothing(1),
+        predictor=_nothing(recipe, dimensions),
+        effort=_nothing(recipe, 1),
         resting=np.zeros(dimensions + 1),
         delay_seconds=USUAL_DELAY_SECONDS,
         **FIRST_GUESS._asdict(),
     )
+    spec = TargetSpec(point_targets("cursor", dimensions))
+    model = blank_model(recipe, spec, np.outer([-1.0, 1.0], np.ones(dimensions)), "task")
+    movement = Movement(np.full(len(spec.targets), cursor.assisted_speed), (), is_measured=True)
+    return replace(model, mapping=replace(model.mapping, heads=(cursor,), movement=movement))
+
+
+def blank_model(
+    recipe: Recipe, spec: TargetSpec, pose_range: Array, method: str, gate: bool = False
+) -> Model:
+    (n_channels, n_features, n_bins), n = recipe.tensor_shape, len(spec.coordinates)
+    gates = [GateHead(_nothing(recipe, 1), 0.0, GateEffect(0, 0, 0, 0))] if gate else []
     zeros = np.zeros(n_features * n_channels)
     mapping = Mapping(
         target_spec=spec,
-        heads=(cursor,),
+        heads=(PoseHead(_nothing(recipe, n)), *gates),
         drift=None,
         imputer=FactorModel(zeros, zeros[None], zeros + 1),
-        error_model=constant_error(1.0, dimensions, features.n_bands),
+        error_model=constant_error(1.0, n, recipe.features.n_bands),
         importance=Importance(np.zeros(n_channels), np.zeros(n_features), np.zeros(n_bins)),
-        mean_pose=np.zeros(dimensions),
-        pose_range=np.outer([-1.0, 1.0], np.ones(dimensions)),
-        movement=Movement(np.full(len(spec.targets), cursor.assisted_speed), (), is_measured=True),
+        mean_pose=pose_range.mean(axis=0),
+        pose_range=pose_range,
+        movement=Movement(np.zeros(len(spec.targets)), (), is_measured=True),
     )
     training = Provenance(
-        method="task",
+        method=method,
         choices=(),
         cv_r=0.0,
         chance_r=0.0,
@@ -71,6 +78,10 @@ def blank_model(
     )
     alignment = Alignment.neutral(n_channels, n_features)
     return Model(recipe, alignment, mapping, OutputPolicy(), training)
+
+
+def _nothing(recipe: Recipe, n_outputs: int) -> LinearMap:
+    return LinearMap(np.zeros((*recipe.tensor_shape, n_outputs), np.float32), np.zeros(n_outputs))
 
 
 def constant_error(square_error: float, dimensions: int, n_bands: int) -> ErrorModel:

@@ -11,12 +11,13 @@ from rtdecode._core.targets import TargetSpec
 from rtdecode.checks.samples import FAULTS, NOT_FINITE
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.display import Review, Scene, Thinning
-from rtdecode.decoding.offline import Decoded, decode
+from rtdecode.decoding.offline import Decoded
 from rtdecode.decoding.true_time import Slots, event_marks, fault_marks
 from rtdecode.model.model import Model
 from rtdecode.recordings.operator_log import MARKED_BY_HAND
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, point_targets
+from rtdecode.training.offline import decode
 
 
 def review(model: Model, recording: Recording, progress: Progress = no_progress) -> Review:

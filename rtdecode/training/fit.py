@@ -1,0 +1,147 @@
+"""The one way to make a model: fit every part that depends on the examples, for an earlier model.
+
+Training starts from a blank model. An update, live learning, a task and the loss of a channel start
+from the one in use. They differ in their examples, and in how those are weighted.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdecode._core.arrays import Array
+from rtdecode._core.errors import RecordingError
+from rtdecode._core.progress import Stages, no_stages
+from rtdecode._core.scores import chance_r, mean_r
+from rtdecode.checks.imputation import imputer_for
+from rtdecode.estimators.choosing import Choice
+from rtdecode.estimators.dynamics import SecondStage, fit_dynamics
+from rtdecode.estimators.projected import AUTO
+from rtdecode.estimators.tuning import Tunable, tune
+from rtdecode.model.heads import GateHead, Head, PoseHead
+from rtdecode.model.mapping import Mapping
+from rtdecode.model.model import Model
+from rtdecode.training.drift import fit_drift_model
+from rtdecode.training.error_model import fit_error_model
+from rtdecode.training.examples import Examples
+from rtdecode.training.importance import held_out_importance
+from rtdecode.training.movement import measure_movement, revised_movement
+from rtdecode.training.remembering import remembered
+from rtdecode.training.steadying import with_steadying
+
+QUICK_EFFORT = 0.15  # the share of the usual work that goes into measuring importance
+
+
+class Fit(NamedTuple):
+    """`held_out` are the cross-validated outputs for the examples.
+
+    `of_fold` gives the model as it would be without one fold of the examples' `split`.
+    """
+
+    model: Model
+    held_out: Array
+    of_fold: Callable[[int], Mapping] | None = None
+
+
+HeadFitter = Callable[[Model, Examples, Stages], Fit]
+"""Fits the heads, and the parts that only its kind of head can explain."""
+
+
+def fit(
+    base: Model,
+    examples: Examples,
+    fit_heads: HeadFitter,
+    stages: Stages = no_stages,
+    effort: float = 1.0,
+) -> Fit:
+    """Channels that `base` does not read, or ignores, are stored and not learned from."""
+    is_unused = ~base.alignment.usable | np.isin(base.channels, base.mapping.ignored)
+    used = examples.without(is_unused)
+    model, held_out, of_fold = fit_heads(base, used, stages)
+    progress = stages("Measuring what the model uses")
+    mapping = replace(
+        model.mapping,
+        imputer=imputer_for(used.X),
+        importance=held_out_importance(model.mapping.predictor, used, progress, effort),
+    )
+    training = replace(model.training, failed_test=False)
+    model = replace(model, mapping=mapping, training=training, experience=remembered(examples))
+    return Fit(model, held_out, of_fold and (lambda k: replace(mapping, heads=of_fold(k).heads)))
+
+
+@dataclass(frozen=True)
+class PoseFitter:
+    """The `HeadFitter` of recorded movement, by the method of that `name`."""
+
+    name: str = "auto"
+    method: Tunable = AUTO
+    tries_dynamics: bool = True
+
+    def __call__(self, base: Model, examples: Examples, stages: Stages) -> Fit:
+        X, Y, split, step = examples.X, examples.Y, examples.split, examples.settings.bin_seconds
+        tuned = tune(self.method, X, Y, split, progress=stages(f"Tuning {self.name}"))
+        second = SecondStage(None, tuned.held_out, lambda fold: None)
+        if self.tries_dynamics:
+            stages("Fitting the movement's dynamics")
+            second = fit_dynamics(X, tuned.held_out, Y, examples.afresh, step, split)
+        held_out, counted = second.held_out, np.unique(split.rows)
+        head = PoseHead(tuned.predictor, second.dynamics)
+        mapping = replace(
+            base.mapping,
+            heads=(head, *_gate(base, examples, held_out, stages)),
+            error_model=fit_error_model(examples.levels(), held_out, Y, step, split.rows),
+            mean_pose=Y[split.rows].mean(axis=0),
+        )
+        if examples.n_stored < len(Y):
+            mapping = _with_today(base, mapping, examples, held_out)
+        mapping = with_steadying(mapping, held_out, examples)
+        training = replace(
+            base.training,
+            method=self.name,
+            choices=tuple(self._described(*chosen) for chosen in tuned.choices.items()),
+            cv_r=mean_r(held_out[split.rows], Y[split.rows]),
+            chance_r=chance_r(held_out[counted], Y[counted]),
+        )
+
+        def of_fold(fold: int) -> Mapping:
+            predictor, dynamics = tuned.of_fold(fold), second.of_fold(fold)
+            own = replace(mapping.head(PoseHead), predictor=predictor, dynamics=dynamics)
+            return mapping.with_head(own)
+
+        return Fit(replace(base, mapping=mapping, training=training), held_out, of_fold)
+
+    def _described(self, choice: Choice, share: float) -> str:
+        text = choice.setting
+        if self.method.has_components:
+            text += f", {choice.n_components} components"
+        return f"{text} ({share:.0%})" if share < 1 else text
+
+
+def _with_today(base: Model, mapping: Mapping, examples: Examples, held_out: Array) -> Mapping:
+    """The limits take in the new movement, and drift counts from the new features."""
+    rows = slice(examples.n_stored, None)
+    new, spec, errors = examples.where(rows), mapping.target_spec, mapping.error_model
+    return replace(
+        mapping,
+        drift=fit_drift_model(new, held_out[rows], errors)
+        or fit_drift_model(examples, held_out, errors),
+        pose_range=np.quantile(np.vstack([mapping.pose_range, new.Y]), [0, 1], axis=0),
+        movement=revised_movement(mapping.movement, new, spec)
+        if base.training.seconds
+        else measure_movement(new, spec),
+    )
+
+
+def _gate(base: Model, examples: Examples, held_out: Array, stages: Stages) -> list[Head]:
+    """An earlier one stays if the examples lack either rest or movement."""
+    if not (earlier := base.mapping.find(GateHead)):
+        return []
+    from rtdecode.training.gating import train_gate  # tensorly is slow to import
+
+    try:
+        return [train_gate(examples, held_out, stages("Training the gate"))]
+    except RecordingError:
+        if not base.training.seconds:
+            raise
+        return [earlier]
