@@ -14,6 +14,7 @@ from rtdecode import load_model, save_model
 from rtdecode._core.errors import MismatchError, ModelError, OutputError
 from rtdecode.estimators.methods import METHODS
 from rtdecode.kernels import KERNELS
+from rtdecode.model.file import model_to_bytes
 from rtdecode.model.plain import from_plain, to_plain
 from rtdecode.predictors.base import Predictor
 from support import assert_same_frames, changed, decode
@@ -128,7 +129,10 @@ def test_what_loads_despite_damage_can_take_over_and_be_updated_or_is_refused(na
     save_model(intact, tmp_path / "intact.rtd")
     samples, times = released_input.clean(1000, 14, seed=11)
     wrist = released_input.wrist(times)
-    recording = rtdecode.recording_from_arrays(samples, 1000, {"wrist": wrist, "elbow": 2 * wrist})
+    targets = {"wrist": wrist, "elbow": wrist + np.array([0, 250, 0])}
+    if name == "cursor":
+        (samples, times), targets = released_input.steered(1000), None
+    recording = rtdecode.recording_from_arrays(samples, 1000, targets)
     n_taken_over = n_updated = 0
     for number, model in enumerate(those_that_load(tmp_path / "intact.rtd", tmp_path, 150)):
         decoder = rtdecode.Decoder(intact)
@@ -138,15 +142,15 @@ def test_what_loads_despite_damage_can_take_over_and_be_updated_or_is_refused(na
             frames = decoder.push(samples[1500:2100], times[1500:2100])
             assert np.isfinite([frame.position for frame in frames]).all()
             n_taken_over += 1
-        if number < 5:  # an update takes half a second
+        if number < 4:  # an update takes a second or two
             with np.errstate(all="ignore"), suppress(rtdecode.RtdecodeError):
                 n_updated += bool(rtdecode.update(model, recording))
     assert n_taken_over > 5
     assert n_updated > 1
 
 
-def test_a_spare_second_stage_for_other_tensors_is_refused(tmp_path):
-    """Its arrays fit each other, and only `update` would ever have run it."""
+def test_a_spare_second_stage_of_format_2_is_never_used(tmp_path):
+    """Only `update` ran it, which now fits a new one. This one is for other tensors."""
     contents = members(FORMAT_2 / "updated.rtd")
     header = json.loads(contents[HEADER])
     header["model"]["experience"]["dynamics"]["activity"] = {
@@ -154,10 +158,9 @@ def test_a_spare_second_stage_for_other_tensors_is_refused(tmp_path):
         "weights": "weights.npy",
         "intercept": "intercept.npy",
     }
-    n = load_model(FORMAT_2 / "updated.rtd").experience.dynamics.activity.n_outputs
-    contents |= {"weights.npy": npy(np.ones((99, 2, 10, n))), "intercept.npy": npy(np.ones(n))}
-    with pytest.raises(ModelError, match=r"damaged.*'tensor'.*\(99, 2, 10\) in `activity`"):
-        load_model(pack(tmp_path / "model.rtd", contents | {HEADER: json.dumps(header)}))
+    contents |= {"weights.npy": npy(np.ones((99, 2, 10, 6))), "intercept.npy": npy(np.ones(6))}
+    loaded = load_model(pack(tmp_path / "model.rtd", contents | {HEADER: json.dumps(header)}))
+    assert model_to_bytes(loaded).count(b"(99, 2, 10") == 0
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -4,27 +4,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import released_input
 import rtdecode
 from rtdecode._core.errors import RecordingError
 from rtdecode.model.file import model_id
 from rtdecode.training import remembering
-from support import CHANNELS, RATE, mirrored, r2_of
-
-
-@pytest.fixture(scope="module")
-def morning():
-    return rtdecode.Simulation(40, CHANNELS, RATE, seed=7).recording()
+from support import CHANNELS, clueless, mirrored, r2_of, with_flat
 
 
 @pytest.fixture(scope="module")
 def relearned(model, morning):
     return rtdecode.update(model, mirrored(morning, model))
-
-
-def with_flat(recording, channels):
-    samples = np.array(recording.samples[:])
-    samples[:, channels] = 0
-    return replace(recording, samples=samples)
 
 
 def test_it_learns_a_changed_link_and_reports_it(model, relearned, unseen):
@@ -79,12 +69,12 @@ def test_channels_go_bad_and_come_back(model, morning, unseen):
     relied_on = np.argsort(-model.mapping.importance.channels)[:4]
     broken = with_flat(morning, relied_on)
     with pytest.raises(RecordingError, match="relies on channels that have gone bad"):
-        rtdecode.update(model, replace(broken, tracks=()))
+        rtdecode.update(replace(model, experience=None), replace(broken, tracks=()))
     without = rtdecode.update(model, broken)
     assert len(without.training.bad_channels) == 4
     assert (rtdecode.decode(without, with_flat(unseen, relied_on)).status == "ok").mean() > 0.9
 
-    mended = rtdecode.update(without, morning)
+    mended = rtdecode.update(without, unseen)
     assert mended.alignment.usable.all()
     assert "usable again" in " ".join(mended.training.history[-1].notes)
 
@@ -96,6 +86,7 @@ def test_it_says_when_the_data_is_not_new(model, calibration):
 
 def test_size_stays_bounded(model, morning, monkeypatch, tmp_path):
     monkeypatch.setattr(remembering, "MOST_BINS", 300)
+    model = clueless(model)
     sizes = []
     for start in (0, 13, 26):
         model = rtdecode.update(model, morning.crop(start, start + 14))
@@ -107,13 +98,15 @@ def test_size_stays_bounded(model, morning, monkeypatch, tmp_path):
 
 
 def test_a_format_1_model_learns_and_is_told_what_it_lacks():
-    released = Path(__file__).parent.parent / "released"
-    old = rtdecode.load_model(min(released.rglob("*.rtd")))
-    recording = rtdecode.Simulation(30, len(old.channels), old.rate, seed=7).recording()
-    new = rtdecode.update(old, recording)
+    old = rtdecode.load_model(Path(__file__).parent.parent / "released/format1/1khz/default.rtd")
+    samples, times = released_input.clean(1000, 30, seed=11)
+    recording = rtdecode.recording_from_arrays(
+        samples, 1000, {"wrist": released_input.wrist(times)}
+    )
+    new = rtdecode.update(clueless(old), recording)
     assert (old.experience, new.training.history[-1].kind) == (None, "learned")
     assert "train it again" in " ".join(new.training.history[-1].notes)
-    assert r2_of(new, recording) > r2_of(old, recording)
+    assert r2_of(new, recording) > r2_of(clueless(old), recording) + 0.1
 
 
 def test_the_command_keeps_the_old_model_and_lists_the_history(cli, model_path, unseen_path):

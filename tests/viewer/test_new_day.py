@@ -57,7 +57,7 @@ def test_check_align_update_and_go_live(
     until(mode.updating.verdict.text)
     assert mode.aligning.verdict.text().startswith("▲ Aligned")
     assert "An update is due" in mode.updating.verdict.text()
-    assert "r has fallen" in mode.updating.details.text()
+    assert "it raised R²" in mode.updating.details.text()
 
     least = model.mapping.importance.channels.argmin()
     app.monitor.view.select(least)
@@ -69,6 +69,11 @@ def test_check_align_update_and_go_live(
     (revision,) = saved.training.history
     assert revision.r2_after > revision.r2_before + 1
     assert f"is now {revision.r2_after:.2f}" in mode.updating.details.text()
+
+    click(mode.undo_button)
+    assert rtdecode.load_model(app.workspace.model).training.history[-1].kind == "aligned"
+    click(mode.update_button)
+    click(mode.save_button)
 
     source = choose(rig(today))
     click(mode.live_button)
