@@ -76,12 +76,16 @@ def other_rigs():
     for case in tool.cases():
         model = rtdecode.train(tool.recording(case.train))
         scores = tool.score_poses(model, case.test)
-        rows.append([case.name, f"{scores['ok']:.0%}", f"{scores['r2']:.2f}"])
+        rows.append([case.name, f"{scores['ok']:.0%}", f"{scores['r2']:.2f}", ""])
+        if case.minute:
+            updated = rtdecode.update(model, tool.recording(case.minute))
+            rows[-1][-1] = f"{tool.score_poses(updated, case.test)['r2']:.2f}"
         if case.test[0].labels is None:
             ranked.append(plant_faults(model, case.test[0], on_eeg))
-    mean = np.mean([max(float(row[2]), 0) for row in rows])
+    means = [f"{np.mean([max(float(row[n]), 0) for row in rows if row[n]]):.3f}" for n in (2, 3)]
     print_table(
-        ["Case", "Frames ok", "R²"], [*rows, ["Mean, with negatives as 0", "", f"{mean:.3f}"]]
+        ["Case", "Frames ok", "R²", "After `update`"],
+        [*rows, ["Mean, with negatives as 0", "", *means]],
     )
     print_table(
         ["On EEG: rank correlation of confidence and error", "Clean", "During faults"],
@@ -128,6 +132,12 @@ def summary_column(hybrid, runs):
     samples = GAIN_FAULTS["Every gain off by 20 to 50%"](hybrid.samples, RATE, None, rng)
     samples[:, rng.choice(64, 2, replace=False)] = 0
     regained = hybrid.decode(samples)
+    broken = hybrid.samples.copy()
+    broken[:, hybrid.important[:3]] = 0
+    minute = rtdecode.recording_from_arrays(broken[: 60 * RATE], RATE)
+    refitted = rtdecode.decode(
+        rtdecode.update(hybrid.model, minute), rtdecode.recording_from_arrays(broken, RATE)
+    )
     plain = rtdecode.evaluate(
         replace(hybrid.model, output=rtdecode.OutputPolicy.unlimited()), hybrid.test
     )
@@ -154,6 +164,9 @@ def summary_column(hybrid, runs):
         "Clean: r from 30 s on": f"{hybrid.r(clean.decoded.position, 30 * FPS):.3f}",
         "Gains off, two dead: r from 30 s on": f"{hybrid.r(regained.position, 30 * FPS):.3f}",
         "The same: frames ok": f"{(regained.status[30 * FPS :] == 'ok').mean():.1%}",
+        "The three most important dead, updated with no labels: r, frames ok": (
+            f"{hybrid.r(refitted.position, 30 * FPS):.3f}, {(refitted.status == 'ok').mean():.1%}"
+        ),
         "Largest step in any run, over the largest of training": f"{largest:.2f}",
         "Largest error of the forearm's length": f"{np.abs(forearms / 200 - 1).max():.1%}",
         "Wrist at rest, mm/s: plain, steadied": f"{at_rest(plain):.0f}, {at_rest(clean):.0f}",

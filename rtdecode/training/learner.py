@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from rtdecode._core.findings import code_of
 from rtdecode._core.words import listed
 from rtdecode.estimators.projected import LIVE
 from rtdecode.model.model import Model
-from rtdecode.training.acceptance import Acceptance, Judgement, Output
+from rtdecode.training.acceptance import Acceptance, Output
 from rtdecode.training.examples import Examples, examples_of
 from rtdecode.training.fit import QUICK_EFFORT, PoseFitter, fit
 from rtdecode.training.intent.fitting import CursorFitter
@@ -218,7 +218,10 @@ class Learner:
             return Verdict(r2, None, f"Nothing is being learned. {self._doubt}" if is_news else "")
         newest = self._candidate or model
         stored = stored_examples(newest) if self._seconds else brought_along(newest)
-        successor = self._tested(lambda each: block)
+        successor = None
+        if candidate := self._candidate:
+            judged = self._acceptance.judge(running, Output.on_features(candidate, block), Y)
+            successor = None if judged.refusal else self._take_over(candidate, judged.r2_after)
         self._seconds += block.seconds
         kept = math.pow(0.5, block.seconds / self._settings.half_life_seconds)
         fitter = PoseFitter(method=LIVE)
@@ -226,17 +229,9 @@ class Learner:
         self._candidate = self._within_the_session(candidate)
         return Verdict(r2, successor)
 
-    def _tested(self, unseen_by: Callable[[Model], Examples]) -> Model | None:
-        """The candidate, if it takes over. `unseen_by` gives the newest examples for a model."""
-        if not (candidate := self._candidate):
-            return None
-        old, new = (Output.on_features(each, unseen_by(each)) for each in (self.model, candidate))
-        judgement = self._acceptance.judge(old, new, unseen_by(candidate).Y)
-        return None if judgement.refusal else self._take_over(candidate, judgement)
-
-    def _take_over(self, model: Model, judgement: Judgement | None = None) -> Model:
+    def _take_over(self, model: Model, r2: float | None = None) -> Model:
         if self._first.training.seconds:
-            r2, first = judgement and judgement.r2_after, self._first.training
+            first = self._first.training
             revised = first.revised("learned live", [self._source], self._seconds, r2_after=r2)
             model = replace(model, training=replace(model.training, history=revised.history))
         self.model, self._for_channels = model, {model.mapping.ignored: model}

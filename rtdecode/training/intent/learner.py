@@ -12,6 +12,7 @@ from rtdecode.model.heads import CursorHead
 from rtdecode.model.model import Model
 from rtdecode.model.provenance import RELIABLE_SECONDS
 from rtdecode.recordings.task_log import Rules, Screens
+from rtdecode.training.acceptance import Output
 from rtdecode.training.examples import Examples, examples_of
 from rtdecode.training.fit import QUICK_EFFORT, fit
 from rtdecode.training.intent.fitting import CursorFitter, with_effort
@@ -64,28 +65,30 @@ class IntentLearner(Learner):
     def refit(self) -> Model | None:
         """Test the last candidate on what has come since, and fit the next one.
 
-        Returns any model that takes over. Until one is reliable there is nothing to lose, and so
-        the newest takes over untested. So does one that has found no control, and stands still.
+        If the last has passed, the next takes over, as after an update's test. It also does while
+        no model is reliable, since there is nothing to lose, and if it has found no control and so
+        stands still.
         """
-        newest = self._candidate or self.model
-        successor = self.test()
-        if not self.fit_candidate(newest):
-            return successor
-        assert self._candidate
-        training, gain = self.model.training, self._candidate.mapping.head(CursorHead).gain
-        if not (training.beats_chance and training.is_reliable and gain):
-            successor, self._candidate = self._take_over(self._candidate), None
-        return successor
-
-    def test(self) -> Model | None:
-        """The candidate, if it takes over by the moments that have come since it was fitted."""
-        if not self._candidate:
+        has_passed = self.passes_test()
+        if not (newest := self.fit_candidate(self._candidate or self.model)):
             return None
-        _, rows, labels = self._labelled(self._candidate)
+        training, gain = self.model.training, newest.mapping.head(CursorHead).gain
+        is_at_stake = training.beats_chance and training.is_reliable and gain
+        return self._take_over(newest) if has_passed or not is_at_stake else None
+
+    def passes_test(self) -> bool:
+        """Whether the candidate does, on the moments that have come since it was fitted."""
+        if not (candidate := self._candidate):
+            return False
+        _, rows, labels = self._labelled(candidate)
         is_unseen = rows >= len(self._moments) - self._n_unseen
         if is_unseen.sum() * self.model.features.bin_seconds < _LEAST_TEST_SECONDS:
-            return None
-        return self._tested(lambda model: self._examples(model, rows[is_unseen], labels[is_unseen]))
+            return False
+        unseen = rows[is_unseen], labels[is_unseen]
+        old, new = (
+            Output.on_features(m, self._examples(m, *unseen)) for m in (self.model, candidate)
+        )
+        return not self._acceptance.judge(old, new, unseen[1]).refusal
 
     def fit_candidate(self, base: Model) -> Model | None:
         """On all the moments. There is none while there is too little to learn from."""

@@ -69,7 +69,7 @@ def _learned(first: Model, recording: Recording, progress: Progress) -> Model:
     for moment in seen[n_first:]:
         learner.add_moment(moment)
     is_proven = first.training.beats_chance and first.training.is_reliable and model is not first
-    if is_proven and not learner.test():
+    if is_proven and not learner.passes_test():
         note = (
             f"Nothing was learned from {recording.name}, because the model did no worse on its end "
             "than one that had learned from the rest. If control is poor, run a longer task."
