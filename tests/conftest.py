@@ -1,4 +1,4 @@
-import importlib.util
+import importlib
 import json
 import os
 import pickle
@@ -176,15 +176,11 @@ def morning():
     return rtdecode.Simulation(40, CHANNELS, RATE, seed=7).recording()
 
 
-@pytest.fixture(scope="session")
-def real_signals(data):
-    """The module, kept beside the data, that makes cases of real EEG and EMG."""
-    spec = importlib.util.spec_from_file_location(
-        "real_signals", data.parent / "tools/real_signals.py"
-    )
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+@pytest.fixture
+def shared_tool(data, monkeypatch):
+    """Imports one of the modules, kept beside the data, that turn it into tasks."""
+    monkeypatch.syspath_prepend(data.parent / "tools")
+    return importlib.import_module
 
 
 @pytest.fixture(scope="session")

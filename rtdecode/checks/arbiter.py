@@ -133,6 +133,16 @@ class Arbiter:
         """Which channels' spectra stand out, whether that does harm or not."""
         return self._harm.stands_out if self._harm else np.zeros_like(self._sound)
 
+    @property
+    def may_be_drift(self) -> bool:
+        """Whether harm alone stops the output, while the electrodes and sources are training's."""
+        is_harmed = self.trouble is not None and self.trouble.status is Status.UNFAMILIAR
+        return (
+            is_harmed
+            and self._has_map
+            and not (self._gains is None or self._gains.sees_another_source)
+        )
+
     def step(self, least_sound: float) -> None:
         """With fewer sound channels it is an artefact or a gap, which has its own status."""
         window, wiring, gains = self._window, self._wiring, self._gains

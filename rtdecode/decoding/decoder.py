@@ -13,7 +13,7 @@ from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import USUAL_REASONS, Frame, Status
 from rtdecode._core.state import Pinned
 from rtdecode.checks.losses import Losses
-from rtdecode.checks.samples import FAULTS
+from rtdecode.checks.samples import BRIDGED, FAULTS
 from rtdecode.checks.warm_up import compile_rig_checks
 from rtdecode.decoding.back_stages import (
     BAD_TIMESTAMPS,
@@ -22,6 +22,7 @@ from rtdecode.decoding.back_stages import (
     NEEDS_HELP,
     OUT_OF_SAMPLES,
     ROW,
+    UNFAMILIAR,
     BackStages,
     predictors_in_use,
     run_hops,
@@ -233,17 +234,24 @@ class Decoder:
         if back.now.waits_for != END_OF_BLOCK:
             return
         back.now.waits_for = 0  # first, because a block must not be checked twice
-        # Nothing is learned of drift from input that has failed a check.
-        pose = back.movement[: len(back.output.position)] if back.now.has_pose else None
+        # Nothing is learned of drift from input that has failed a check. But a day's drift can
+        # itself be what stops the output, and would then never be corrected.
+        found, pose = front_end.stages.found, None
+        if back.now.has_pose:
+            pose = back.movement[: len(back.output.position)]
+        elif found.status == UNFAMILIAR and front_end.rig.may_be_drift:
+            pose = None if self._follower.knows_today else back.output.position
         front_end.check_block()
         if self._follower.step(pose, front_end.block.features, front_end.block.sound):
             front_end.recentre(self._model.alignment.centre + self._follower.shift)
             back.now.added_error = self._follower.added_error
         self._reason = front_end.rig.trouble.reason if front_end.rig.trouble else ""
-        found = front_end.stages.found
         if found.status == OK and (found.n_failed or not self._losses.is_idle):
-            usable = self._model.alignment.usable
-            self._losses.step(front_end.stages.channels.masked & usable, front_end.rig.is_unusual)
+            usable, channels = self._model.alignment.usable, front_end.stages.channels
+            is_failing = (
+                channels.masked & usable & (channels.fault != BRIDGED)
+            )  # a bridge can be mended
+            self._losses.step(is_failing, front_end.rig.is_unusual)
             self.lost = tuple(compress(self._model.channels, self._losses.is_lost & usable))
 
     def hold(self, time: float, status: Status = Status.STALLED, reason: str = "") -> Frame:

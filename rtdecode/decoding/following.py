@@ -107,6 +107,12 @@ class DriftFollower:
         self._matters = model.mapping.importance.by_feature
         self._estimate()
 
+    @property
+    def knows_today(self) -> bool:
+        """Whether it has seen enough movement to measure the drift."""
+        drift = self._model.mapping.drift
+        return bool(drift and self._evidence.in_movement.seconds.max() >= drift.least_seconds)
+
     def step(self, pose: Array | None, features: Array, sound: Array) -> bool:
         """Take a block's mean features, and its pose if trusted. True if `shift` is new."""
         drift, now = self._model.mapping.drift, self._evidence.now
@@ -145,7 +151,7 @@ class DriftFollower:
                 max(float((drift.own_share * self._matters * np.square(shift) / noise).sum()), 0)
             )
 
-        if self._evidence.in_movement.seconds.max() >= drift.least_seconds:
+        if self.knows_today:
             self.shift = self._evidence.in_movement.shift(drift, spectra, alignment.centre)
         else:
             # Large drift can flatten the decoded pose, so that no movement would ever be seen.

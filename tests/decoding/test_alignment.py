@@ -125,3 +125,18 @@ def test_training_aligns_each_recording_on_its_own(calibration, later):
     gamma = examples.X.collect(lambda tensors: tensors[:, :, -2, -1])
     apart = gamma[examples.sources == 0].mean(axis=0) - gamma[examples.sources == 1].mean(axis=0)
     assert apart.std() < 0.12  # the planted differences have a spread of over 0.2
+
+
+def test_drift_that_stops_the_output_from_the_start_is_still_corrected(shared_tool):
+    """On semi-synthetic days, five weeks apart."""
+    days = shared_tool("days")
+    samples, cursor, times = days.day(days.SESSIONS[0], 600)
+    targets = {"x": cursor[:, 0], "y": cursor[:, 1]}
+    first = rtdecode.recording_from_arrays(samples, 1000, targets, target_timestamps=times)
+    power = rtdecode.FeatureSettings(blocks=("power",))
+    decoder = Decoder(rtdecode.train(first, features=power, try_baseline=False))
+    status = columns(
+        decoder.push(days.day(days.SESSIONS[-1], 60)[0], np.arange(60_000) / 1000)
+    ).status
+    assert np.mean(status[100:400] == "unfamiliar") > 0.5
+    assert np.mean(status[-400:] == "ok") > 0.9

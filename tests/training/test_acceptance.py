@@ -152,7 +152,8 @@ def test_labels_of_another_session_leave_the_model_as_it_was(model, morning, uns
 
 
 @pytest.mark.parametrize("name", ["myo 21547, next session", "myo 10101, next session"])
-def test_real_later_sessions_get_no_worse(real_signals, name):
+def test_real_later_sessions_get_no_worse(shared_tool, name):
+    real_signals = shared_tool("real_signals")
     case = next(case for case in real_signals.cases() if case.name == name)
     scores = real_signals.poses(case)
     assert scores["updated_r2"] > scores["r2"] - 0.03
