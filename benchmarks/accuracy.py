@@ -62,13 +62,15 @@ class FeatureTask:
 class SignalTask:
     """Our methods are scored on every frame as it was emitted, and the peers on the sound ones."""
 
-    def __init__(self, recording, split, shifted, targets=None):
+    def __init__(self, recording, split, shifted, targets=None, test=None):
+        """A `test` of its own takes the place of what follows the `split`."""
+
         def moved(track):
             rows = np.searchsorted(track.timestamps, track.timestamps[0] + SHIFT_SECONDS)
             return replace(track, values=np.roll(track.values, shifted * rows, axis=0))
 
         recording = replace(recording, tracks=tuple(map(moved, recording.tracks)))
-        self.training, self.test = recording.crop(stop=split), recording.crop(start=split)
+        self.training, self.test = recording.crop(stop=split), test or recording.crop(start=split)
         self.targets = targets
 
     @cached_property
@@ -86,7 +88,9 @@ class SignalTask:
                 no_progress,
             )
             return of_peer(method, train.X, train.Y, test.X, test.Y)
-        evaluation = rtdecode.evaluate(trainer.fit(method, no_stages).model, self.test)
+        # Without its examples it cannot be refitted, which would be by the default method.
+        model = replace(trainer.fit(method, no_stages).model, experience=None)
+        evaluation = rtdecode.evaluate(model, self.test)
         return evaluation.r, evaluation.chance_r
 
 
@@ -107,6 +111,21 @@ class HybridTask(SignalTask):
         scores = json.loads(run_cli("evaluate", model, self.folder, "--start", 600, "--json"))
         print(f"hybrid: lag {scores['lag_seconds']} s", file=sys.stderr)
         return scores["r"], scores["chance_r"]
+
+
+class OtherRig:
+    """The mean over the cases of real EEG or EMG whose names begin so."""
+
+    def __init__(self, start, shifted):
+        tool = shared_tool("real_signals")
+        self.tasks = [
+            SignalTask(tool.recording(case.train), None, shifted, test=tool.recording(case.test))
+            for case in tool.cases()
+            if case.name.startswith(start)
+        ]
+
+    def score(self, method):
+        return np.mean([task.score(method) for task in self.tasks], axis=0)
 
 
 def raw_task(task, shifted):
@@ -141,6 +160,10 @@ def main(folder):
         "slow": lambda shifted: raw_task(shared_tool("raw_tasks").slow_potential(), shifted),
         "hybrid": partial(HybridTask, folder),
         "cursor": cursor,
+        "eeg": partial(OtherRig, "eeg movement"),
+        "3dc": partial(OtherRig, "3dc"),
+        "myo": partial(OtherRig, "myo"),
+        "emg": partial(OtherRig, "emg day"),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", default=",".join([*METHODS, *PEERS]))

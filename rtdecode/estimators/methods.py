@@ -23,8 +23,10 @@ def _load(name: str) -> Any:
 
 _MAKERS: dict[str, Callable[[], "Tunable"]] = {
     "auto": lambda: _load("projected:AUTO"),
-    "ktpls-skl": lambda: _load("paper:KTPLS_SKL"),
-    "ktpls-chordal": lambda: _load("paper:KTPLS_CHORDAL"),
+    "ktpls-skl": lambda: _load("projected:REDUCED_SKL"),
+    "ktpls-chordal": lambda: _load("projected:REDUCED_CHORDAL"),
+    "ktpls-skl-whole": lambda: _load("paper:KTPLS_SKL"),
+    "ktpls-chordal-whole": lambda: _load("paper:KTPLS_CHORDAL"),
     "pls": lambda: _load("paper:PLS"),
     "npls": lambda: _load("paper:NPLS"),
     "hopls": lambda: _load("paper:HOPLS"),

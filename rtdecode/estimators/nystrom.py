@@ -6,6 +6,7 @@ from scipy import linalg
 from rtdecode._core.arrays import Array, evenly_spaced, row_blocks
 from rtdecode.estimators.latent import latents_from_sums
 from rtdecode.estimators.tuning import COMPONENT_COUNTS, Family
+from rtdecode.kernels.base import DistanceKernel
 from rtdecode.kernels.flat import ExponentialKernel, LinearKernel
 from rtdecode.predictors.expansion import KernelExpansion
 
@@ -27,23 +28,47 @@ def fit_nystrom(
     rows = X.reshape(len(Y), -1)
     if factor is None:
         return _fit_linear(rows, Y, LinearKernel(X.shape[1:]), n_components)
+    kernel = ExponentialKernel(X.shape[1:], np.ones(1))
+    return fit_embedded(kernel, rows, Y, max_points, factor, n_components)
+
+
+def fit_embedded(
+    kernel: DistanceKernel,
+    rows: Array,
+    Y: Array,
+    max_points: int,
+    factor: float | Array,
+    n_components: int,
+) -> Family[KernelExpansion]:
+    """The same for any kernel, from the `rows` as it embeds them."""
     points = rows[evenly_spaced(len(rows), max_points)]
     sample = points[evenly_spaced(len(points), _POINTS_FOR_WIDTH)]
-    kernel = ExponentialKernel(X.shape[1:], np.ones(1)).with_typical_widths(sample, factor)
+    kernel = kernel.with_typical_widths(sample, factor)
     k_nm = np.empty((len(rows), len(points)), np.float32)
     for block in row_blocks(len(rows), 16 * len(points)):
         k_nm[block] = kernel.matrix(rows[block], points)
     k_mean, kk, ky = _centred_sums(k_nm, Y)
 
-    # With K_mm = LLᵀ, the approximate kernel is the inner product of φ = L⁻¹k.
-    k_mm = kernel.matrix(points.astype(np.float64), points.astype(np.float64))
-    k_mm.flat[:: len(points) + 1] += _JITTER
-    to_phi, _ = linalg.lapack.dtrtri(np.linalg.cholesky(k_mm), lower=True)
+    to_phi = _whitening(kernel.matrix(points.astype(np.float64), points.astype(np.float64)))
     weights, loadings = latents_from_sums(
-        to_phi @ kk @ to_phi.T, to_phi @ ky, min(n_components, len(points) - 1)
+        to_phi @ kk @ to_phi.T, to_phi @ ky, min(n_components, len(to_phi) - 1)
     )
     alpha = to_phi.T @ weights
     return Family(KernelExpansion(kernel, points, alpha, -k_mean @ alpha), loadings)
+
+
+def _whitening(k_mm: Array) -> Array:
+    """With K_mm = LLᵀ, the approximate kernel is the inner product of φ = L⁻¹k.
+
+    The sKL kernel is not always positive definite. Then only its positive part is used.
+    """
+    try:
+        lower = np.linalg.cholesky(k_mm + _JITTER * np.eye(len(k_mm)))
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(k_mm)
+        kept = values > _JITTER
+        return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T)
+    return np.asarray(linalg.lapack.dtrtri(lower, lower=True)[0])
 
 
 def _fit_linear(

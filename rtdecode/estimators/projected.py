@@ -10,21 +10,20 @@ import numpy as np
 
 from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.rows import Rows
-from rtdecode._core.scores import moves, standardised
+from rtdecode._core.scores import standardised
 from rtdecode.estimators.choosing import Choice, Trial
 from rtdecode.estimators.lag_sums import LagSums, Windows
-from rtdecode.estimators.nystrom import fit_nystrom
+from rtdecode.estimators.nystrom import fit_embedded, fit_nystrom
 from rtdecode.estimators.relevance import REWEIGHTINGS, Kind, Relevance, labels_for, velocities_of
 from rtdecode.estimators.tuning import COMPONENT_COUNTS, Family, Folds, averaged
+from rtdecode.kernels.reduced import AnchoredChordalKernel, ReducedSklKernel
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
 from rtdecode.predictors.scaling import Scaled, Scaler
 
 _FOLD_POINTS = 256
-_POINTS_IN_ALL = 640  # shared by the members of an average, because every hop reads them all
-_LEAST_POINTS = 100
-_MOST_LOSS = 0.003  # in mean r on the fitted rows, for the sake of fewer points
+_ROWS_FOR_A_MEAN = 500
 
 
 class Setting(NamedTuple):
@@ -32,17 +31,48 @@ class Setting(NamedTuple):
 
     The kernel is linear if `width` is `None`. Otherwise it is exponential, and `width` is a
     multiple of the width at which a typical pair has k = 1/e.
+
+    With `ranks` for the channels and the bands, the projection keeps a tensor. The kernel is then
+    sKL if there is a `shrinkage`, with a width for the lags, the bands and the channels. Otherwise
+    it is chordal.
     """
 
     kind: Kind
     strength: float
-    width: float | None
+    width: float | tuple[float, ...] | None
+    ranks: tuple[int, int] | None = None
+    shrinkage: float | None = None
 
     @property
     def name(self) -> str:
         ridge = "" if self.kind == Kind.CORRELATED else f" (ridge {self.strength:g})"
-        kernel = f"exponential kernel (width {self.width:g})" if self.width else "linear kernel"
+        width = ", ".join(f"{each:g}" for each in np.ravel(self.width or 0))
+        if self.ranks:
+            kernel = (
+                f"sKL kernel (shrinkage {self.shrinkage:g}, "
+                if self.shrinkage
+                else "chordal kernel ("
+            )
+            ranks = f"{self.ranks[0]} × {self.ranks[1]} of channels × bands"
+            return f"{ranks} from a {self.kind}{ridge}, {kernel}width {width})"
+        kernel = f"exponential kernel (width {width})" if self.width else "linear kernel"
         return f"{self.kind}{ridge}, {kernel}"
+
+    def fit(
+        self, traces: Array, Y: Array, n_points: int, n_components: int
+    ) -> Family[KernelExpansion]:
+        if not self.ranks:
+            assert not isinstance(self.width, tuple)
+            return fit_nystrom(traces, Y, n_points, self.width, n_components)
+        sample = traces[evenly_spaced(len(traces), _ROWS_FOR_A_MEAN)]
+        typical_norm = float(np.sqrt(np.square(sample).sum() / len(sample)))
+        kernel = (
+            ReducedSklKernel.of(sample, self.shrinkage)
+            if self.shrinkage
+            else AnchoredChordalKernel(traces.shape[1:], np.ones(1), anchor=typical_norm or 1.0)
+        )
+        widths = np.array(self.width)
+        return fit_embedded(kernel, kernel.embed(traces), Y, n_points, widths, n_components)
 
 
 @dataclass(frozen=True)
@@ -56,7 +86,7 @@ class ProjectedMethod:
     n_members : int
         The most settings that the result averages.
     max_points : int
-        The most points that an exponential kernel stores.
+        The most points that a kernel stores.
     max_features : int
         How many features a projection may read.
     max_components : int
@@ -108,22 +138,21 @@ class ProjectedSearch:
         for setting, projection, traces in self.projected(
             self.method.settings, train, fitted, rows
         ):
-            seen, held_out = np.split(traces, [len(fitted)])
-            family = fit_nystrom(seen, targets, n_points, setting.width, n_components)
+            family = setting.fit(traces[: len(fitted)], targets, n_points, n_components)
             then = partial(_completed, self.sums.windows.scaler, projection)
-            trials[setting.name] = family.trial(family.scores.predict(held_out), Y, then)
+            trials[setting.name] = family.trial(
+                family.scores.predict(traces[len(fitted) :]), Y, then
+            )
         return trials
 
     def refit(self, choices: dict[Choice, float], rows: Array) -> Predictor:
         Y, named = self.Y[rows], {choice.setting: choice for choice in choices}
         settings = [setting for setting in self.method.settings if setting.name in named]
-        n_kernels = sum(setting.width is not None for setting in settings)
-        most_points = min(_POINTS_IN_ALL // max(n_kernels, 1), self.method.max_points)
         targets = standardised(Y)
         members: list[Predictor] = []
         for setting, projection, traces in self.projected(settings, rows, rows, rows):
             count, share = named[setting.name].n_components, choices[named[setting.name]]
-            family = _with_few_points(traces, targets, most_points, setting.width, count)
+            family = setting.fit(traces, targets, self.method.max_points, count)
             members.append(ProjectedExpansion(projection, family.member(count, share, Y)))
         return averaged(self.sums.windows.scaler, members)
 
@@ -135,9 +164,13 @@ class ProjectedSearch:
         relevance = Relevance(
             self.sums, train, fitted, method.max_features, self.velocities, method.reweightings
         )
-        for (kind, strength), alike in groupby(settings, key=lambda setting: setting[:2]):
-            projection = relevance.projection(kind, strength)
-            traces = relevance.traces(projection, rows)
+        for (kind, strength, ranks), alike in groupby(settings, key=lambda s: (*s[:2], s.ranks)):
+            if ranks:
+                projection, shape = relevance.reduction(kind, strength, ranks)
+                traces = relevance.traces(projection, rows).reshape(-1, *shape)
+            else:
+                projection = relevance.projection(kind, strength)
+                traces = relevance.traces(projection, rows)
             yield from ((setting, projection, traces) for setting in alike)
 
 
@@ -145,36 +178,11 @@ def _completed(scaler: Scaler, projection: Projection, expansion: KernelExpansio
     return Scaled(scaler, ProjectedExpansion(projection, expansion))
 
 
-def _with_few_points(
-    traces: Array, Y: Array, n_points: int, width: float | None, n_components: int
-) -> Family[KernelExpansion]:
-    """Halve the stored points for as long as that costs next to nothing.
-
-    The cost is measured on the fitted rows, which overstates it.
-    """
-
-    def mean_r(family: Family[KernelExpansion]) -> float:
-        """The latent vectors are orthonormal, so a target's R² is its share in the loadings."""
-        return float(np.sqrt(np.square(family.loadings[:, moves(Y)]).sum(axis=0) / len(Y)).mean())
-
-    family = fit_nystrom(traces, Y, n_points, width, n_components)
-    least_r = mean_r(family) - _MOST_LOSS
-    while width and (n_points := n_points // 2) >= _LEAST_POINTS:
-        smaller = fit_nystrom(traces, Y, n_points, width, n_components)
-        if mean_r(smaller) < least_r:
-            break
-        family = smaller
-    return family
-
-
 AUTO = ProjectedMethod(
     (
         Setting(Kind.CORRELATED, 0, 1.0),
-        Setting(Kind.RIDGE, 0.1, None),
         Setting(Kind.RIDGE, 0.1, 1.4),
         Setting(Kind.RIDGE, 3.0, 1.4),
-        Setting(Kind.WITH_VELOCITY, 3.0, 1.4),
-        Setting(Kind.SELECTION, 3.0, 0.7),
         Setting(Kind.RIDGE, 20.0, 1.4),
         Setting(Kind.STRUCTURED, 0.2, 1.4),
     ),
@@ -212,3 +220,20 @@ LIVE = replace(
     fold_stride=4,
     least_fold_rows=1600,
 )
+
+
+def _on_reduced_tensors(
+    *kernels: tuple[float | tuple[float, ...], float | None],
+) -> ProjectedMethod:
+    """Each of the `kernels` is a width and a shrinkage."""
+    settings = [
+        Setting(Kind.RIDGE, strength, width, ranks, shrinkage)
+        for strength in (0.1, 1.0, 10.0)
+        for ranks in ((4, 1), (12, 1), (12, 3))
+        for width, shrinkage in kernels
+    ]
+    return replace(AUTO, settings=tuple(settings), n_members=2, max_points=192, fold_stride=3)
+
+
+REDUCED_SKL = _on_reduced_tensors(((5, 5, 1), 0.5), ((5, 5, 1), 0.9), ((3, 3, 2), 0.9))
+REDUCED_CHORDAL = _on_reduced_tensors((1.4, None))

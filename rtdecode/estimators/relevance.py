@@ -7,7 +7,7 @@ movement dominates their distances. The projections found here remove most of th
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -16,6 +16,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.rows import window_bins
 from rtdecode._core.scores import standardised
 from rtdecode.estimators.lag_sums import LagSums
+from rtdecode.estimators.reduction import mode_factors
 from rtdecode.estimators.structured_ridge import structured_ridge
 from rtdecode.predictors.projection import Projection
 
@@ -49,17 +50,20 @@ class Kind(StrEnum):
     - CORRELATED: the features that correlate best with the targets, weighted by how well.
     - RIDGE: a trace for each label, from a ridge fit that penalises irrelevant channels and bands
       more. It can subtract noise that channels share, which weighting alone cannot.
-    - WITH_VELOCITY: the same, with a trace for each target's velocity too.
-    - SELECTION: the features with the largest weights in that fit, weighted by their size.
-    - STRUCTURED: the traces of WITH_VELOCITY from `structured_ridge`, in which the channels share
-      a few patterns across the bands.
+    - STRUCTURED: those traces and one for each target's velocity, from `structured_ridge`, in which
+      the channels share a few patterns across the bands.
     """
 
     CORRELATED = "correlated"
     RIDGE = "projection"
-    WITH_VELOCITY = "projection with velocity"
-    SELECTION = "selection"
     STRUCTURED = "projection with shared bands"
+
+
+class Reduction(NamedTuple):
+    """A projection whose result is a tensor of this `shape`: (lags, bands, channels)."""
+
+    projection: Projection
+    shape: tuple[int, int, int]
 
 
 def labels_for(Y: Array) -> Array:
@@ -81,7 +85,7 @@ class Relevance:
     max_features : int
         How many features pass the screening. The ridge costs the square of this.
     velocities : array of shape (n_rows, n)
-        Further labels, for the kinds that have traces for them.
+        Further labels, for the kind that has traces for them.
     reweightings : int
         How often the ridge is fitted again, with the prior that its last fit gives.
     """
@@ -98,7 +102,7 @@ class Relevance:
         self._windows, modes = sums.windows, sums.windows.shape[-2::-1]
         relevance = np.square(sums.covariance(train))  # (lags, labels, features)
         profile = _lag_profile(relevance.sum(axis=(1, 2)))
-        self._temporal = _temporal_map(profile)
+        self._profile, self._temporal = profile, _temporal_map(profile)
 
         by_feature = np.tensordot(profile, relevance, 1)
         screening_score = (_prior(by_feature, modes) * by_feature).sum(axis=0)
@@ -112,26 +116,40 @@ class Relevance:
         self._ridge = _Ridge.of(self._means, modes, self._features)
         self._xy = self._ridge.correlations_with(self._means, self._labels)
         self._fit = partial(self._ridge.fit, reweightings=reweightings)
-        self._fits: dict[float, Array] = {}
+        self._fits: dict[tuple[Kind, float], Array] = {}
 
     def projection(self, kind: Kind, strength: float) -> Projection:
         """`strength` is that of the ridge."""
         if kind == Kind.CORRELATED:
             return self._picking(self._correlations)
-        if kind == Kind.STRUCTURED:
-            weights = self._structured(strength)
-        elif strength in self._fits:
-            weights = self._fits[strength]
-        else:
-            weights = self._fits[strength] = self._fit(self._xy, strength)
-        if kind == Kind.WITH_VELOCITY:
-            xy = self._ridge.correlations_with(self._means, self._velocities)
-            weights = np.vstack([weights, self._fit(xy, strength)])
+        weights = self._weights(kind, strength)
         importance = np.linalg.norm(weights, axis=0)
-        if kind == Kind.SELECTION:
-            return self._picking(importance)
         used = np.flatnonzero(importance >= _NEGLIGIBLE_WEIGHT * importance.max())
         return self._projection(used, (weights / self._ridge.deviations)[:, used])
+
+    def reduction(self, kind: Kind, strength: float, ranks: tuple[int, int]) -> Reduction:
+        """With these ranks for the channels and the bands. Every second lag is kept."""
+        deviations, xx = self._ridge.deviations, self._ridge.xx
+        band_of, channel_of = np.divmod(self._features, self._windows.shape[0])
+        weights, covariance = (
+            self._weights(kind, strength) / deviations,
+            xx * np.outer(deviations, deviations),
+        )
+        channels, bands = mode_factors(weights, covariance, band_of, channel_of, ranks)
+        spatial = (bands[:, None, band_of] * channels[:, channel_of]).astype(np.float32)
+        spatial = spatial.reshape(-1, len(self._features))
+        lags = self._profile[:, None] * _lag_smoothing(len(self._profile))
+        temporal = np.ascontiguousarray(lags[::-2][::-1], np.float32)
+        projection = Projection(self._windows.shape, self._features, spatial, temporal)
+        return Reduction(projection, (len(temporal), len(bands), len(channels)))
+
+    def _weights(self, kind: Kind, strength: float) -> Array:
+        """(labels, features), for the features divided by their deviations."""
+        if (kind, strength) not in self._fits:
+            is_plain = kind == Kind.RIDGE
+            fit = partial(self._fit, self._xy) if is_plain else self._structured
+            self._fits[kind, strength] = fit(strength)
+        return self._fits[kind, strength]
 
     def traces(self, projection: Projection, rows: Array) -> Array:
         """What one of these projections makes of any rows, trained on or not.
@@ -277,12 +295,16 @@ def _temporal_map(profile: Array) -> Array:
 
     Only that map's leading singular vectors are kept: the rest add little to any distance.
     """
-    lags = np.arange(len(profile))
-    smoothing = np.exp(-0.5 * ((lags[:, None] - lags) / _LAG_SMOOTHING) ** 2)
-    smoothing /= smoothing.sum(axis=1, keepdims=True)
+    smoothing = _lag_smoothing(len(profile))
     _, strengths, directions = np.linalg.svd(np.sqrt(profile)[:, None] * smoothing)
     kept = strengths >= _WEAKEST_DIRECTION * strengths[0]
     return np.asarray(strengths[kept, None] * directions[kept], np.float32)
+
+
+def _lag_smoothing(n_lags: int) -> Array:
+    lags = np.arange(n_lags)
+    smoothing = np.exp(-0.5 * ((lags[:, None] - lags) / _LAG_SMOOTHING) ** 2)
+    return np.asarray(smoothing / smoothing.sum(axis=1, keepdims=True))
 
 
 def leading_components(Y: Array, most: int) -> Array:

@@ -10,17 +10,29 @@ import numpy as np
 from rtdecode._core.arrays import Array, aligned_zeros
 from rtdecode._core.rows import by_lag
 from rtdecode.kernels.flat import ExponentialKernel, GaussianKernel, LinearKernel
+from rtdecode.kernels.reduced import AnchoredChordalKernel, ReducedKernel, ReducedSklKernel
 from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.predictors.expansion import KernelExpansion
 from rtdecode.predictors.linear import LinearMap
 from rtdecode.predictors.projection import ProjectedExpansion
-from rtdecode.predictors.readout import EXPONENTIAL, GAUSSIAN, LINEAR, PROJECTION, TERM, Readout
+from rtdecode.predictors.readout import (
+    CHORDAL,
+    EXPONENTIAL,
+    GAUSSIAN,
+    LINEAR,
+    PROJECTION,
+    SKL,
+    TERM,
+    Readout,
+)
 from rtdecode.predictors.scaling import Scaled, Scaler
 
 _KINDS: dict[type, int] = {
     LinearKernel: LINEAR,
     GaussianKernel: GAUSSIAN,
     ExponentialKernel: EXPONENTIAL,
+    ReducedSklKernel: SKL,
+    AnchoredChordalKernel: CHORDAL,
 }
 _NO_CLIP = 1e18
 _LINE = 16  # float32 values in a cache line
@@ -41,16 +53,19 @@ class _Term(NamedTuple):
     points: Array
     weights: Array
     intercept: Array
+    reduced: ReducedKernel | None = None
 
 
 def is_flat(predictor: Predictor) -> bool:
-    """Whether a readout can run it. It cannot if the predictor needs whole tensors, as sKL does."""
+    """Whether a readout can run it. It cannot run a tensor kernel on the whole tensor."""
     match predictor:
         case Sum():
             return all(map(is_flat, predictor.members))
         case Scaled():
             return is_flat(predictor.inner) and not _is_scaled(predictor.inner)
-        case KernelExpansion(kernel) | ProjectedExpansion(expansion=KernelExpansion(kernel)):
+        case KernelExpansion(kernel):
+            return type(kernel) in _KINDS and not isinstance(kernel, ReducedKernel)
+        case ProjectedExpansion(expansion=KernelExpansion(kernel)):
             return type(kernel) in _KINDS
     return isinstance(predictor, LinearMap)
 
@@ -78,7 +93,8 @@ def readout_of(predictors: Sequence[Predictor], n_slots: int) -> Readout:
     intercept = np.zeros(sum(predictor.n_outputs for predictor in predictors))
     numbers, features = _Pool(), _Pool()
     projections: dict[tuple[bytes, ...], dict[str, float]] = {}
-    rows, n_traces, n_projected = [], 0, 0
+    rows: list[dict[str, float]] = []
+    n_traces = n_projected = largest = work = 0
     for term, own in terms:
         intercept[own] += term.intercept
         scales, clip = _scales(term)
@@ -106,14 +122,26 @@ def readout_of(predictors: Sequence[Predictor], n_slots: int) -> Readout:
                 "n_values": n_values,
                 "n_points": len(term.points),
                 "projected_at": projections[key]["projected_at"],
-                "points_at": numbers.add(term.points.T),
+                "points_at": numbers.add(term.points if term.reduced else term.points.T),
                 "weights_at": numbers.add(term.weights.T),
                 "n_outputs": own.stop - own.start,
                 "outputs_at": own.start,
                 "rate": term.rate,
             }
         )
-    largest = max((max(len(term.features), len(term.points)) for term, _ in terms), default=0)
+        largest = max(largest, len(term.features), len(term.points))
+        if kernel := term.reduced:
+            factor, offsets = kernel.settings
+            rows[-1] |= dict(zip(("n_rows", "n_bands", "n_channels"), kernel.shape, strict=True))
+            rows[-1] |= {
+                "rate": factor,
+                "n_embedded": kernel.size,
+                "offsets_at": numbers.add(offsets),
+            }
+            largest, work = (
+                max(largest, len(term.points) + kernel.size),
+                max(work, kernel.work_size),
+            )
     return Readout(
         projections=_table(list(projections.values()), PROJECTION),
         terms=_table(rows, TERM),
@@ -124,6 +152,7 @@ def readout_of(predictors: Sequence[Predictor], n_slots: int) -> Readout:
         traces=aligned_zeros(n_slots, n_traces),
         projected=aligned_zeros(n_projected),
         scratch=aligned_zeros(largest),
+        work=np.zeros(work),
         outputs=np.zeros(len(intercept)),
     )
 
@@ -163,8 +192,19 @@ def _kernel_term(
     if kind == LINEAR:  # Σ α⟨x, xₙ⟩ is ⟨x, Σ α xₙ⟩, which needs no points
         points, weights = np.zeros(0), points.T.astype(np.float64) @ weights
     rate = float(getattr(expansion.kernel, "rates", [0])[0])
+    reduced = expansion.kernel if isinstance(expansion.kernel, ReducedKernel) else None
+    points = reduced.coefficients(points.astype(np.float64)) if reduced else points
     return _Term(
-        scaler, features, spatial, temporal, kind, rate, points, weights, expansion.intercept
+        scaler,
+        features,
+        spatial,
+        temporal,
+        kind,
+        rate,
+        points,
+        weights,
+        expansion.intercept,
+        reduced,
     )
 
 
@@ -181,7 +221,7 @@ def _scales(term: _Term) -> tuple[Array, float]:
 
 def _table(rows: list[dict[str, float]], dtype: np.dtype[np.void]) -> Array:
     return np.array(
-        [tuple(row[name] for name in dtype.names or ()) for row in rows], (np.record, dtype)
+        [tuple(row.get(name, 0) for name in dtype.names or ()) for row in rows], (np.record, dtype)
     )
 
 

@@ -49,14 +49,15 @@ class Projection(Part):
 
 @dataclass(frozen=True, eq=False)
 class ProjectedExpansion(LinearReadout, Part, kind="projected expansion"):
-    """KTPLS on a projected tensor."""
+    """KTPLS on a projected tensor, whose traces may stand for several modes."""
 
     projection: Projection
     expansion: KernelExpansion
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.expansion.shape != self.projection.projected_shape:
+        rows, *others = self.expansion.shape
+        if (rows, math.prod(others)) != self.projection.projected_shape:
             raise InputError(f"a kernel on {self.expansion.shape} does not fit its projection")
 
     @property
@@ -68,7 +69,7 @@ class ProjectedExpansion(LinearReadout, Part, kind="projected expansion"):
         return self.expansion.n_outputs
 
     def _predict(self, X: Array) -> Array:
-        return self.expansion.predict(self.projection(X))
+        return self.expansion.predict(self.projection(X).reshape(len(X), *self.expansion.shape))
 
     def followed_by(self, matrix: Array, offset: Array) -> Self:
         return replace(self, expansion=self.expansion.followed_by(matrix, offset))

@@ -14,9 +14,10 @@ from rtdecode._core.elementary import exp
 from rtdecode._core.jit import in_place, inlined
 from rtdecode.features.sliding import slot_of
 from rtdecode.kernels.flat import exponents
+from rtdecode.kernels.reduced import embed_reduced
 from rtdecode.predictors.scaling import scaled
 
-LINEAR, GAUSSIAN, EXPONENTIAL = range(3)
+LINEAR, GAUSSIAN, EXPONENTIAL, SKL, CHORDAL = range(5)
 
 # A name that ends in "_at" is where an array begins: in `features`, in a slot of `traces`, in
 # `projected`, in `outputs`, or else in `numbers`.
@@ -33,6 +34,9 @@ TERM = np.dtype(
         *((name, np.int64) for name in ("kind", "n_values", "n_points", "n_outputs")),
         *((f"{name}_at", np.int64) for name in ("projected", "points", "weights", "outputs")),
         ("rate", np.float64),
+        # For a reduced tensor, whose `rate` is the factor of its embedding:
+        *((name, np.int64) for name in ("n_rows", "n_bands", "n_channels", "n_embedded")),
+        ("offsets_at", np.int64),
     ]
 )
 
@@ -52,6 +56,7 @@ class Readout(NamedTuple):
     traces: Array
     projected: Array
     scratch: Array
+    work: Array
     outputs: Array
 
 
@@ -97,13 +102,25 @@ def read_out(readout: Readout, newest: int, stride: int) -> None:
         outputs[j] = readout.intercept[j]
     for term in readout.terms:
         x = readout.projected[term.projected_at : term.projected_at + term.n_values]
-        if term.kind != LINEAR:
+        if term.kind >= SKL:
+            k_star, embedded = readout.scratch[: term.n_points], readout.scratch[term.n_points :]
+            shape, offsets = (
+                (term.n_rows, term.n_bands, term.n_channels),
+                numbers[term.offsets_at :],
+            )
+            embed_reduced(term.kind == SKL, x, shape, term.rate, offsets, readout.work, embedded)
+            for n in range(len(k_star)):
+                point = numbers[term.points_at + n * term.n_embedded :]
+                k_star[n] = min(_dot(point, embedded[: term.n_embedded]), np.float32(0))
+        elif term.kind != LINEAR:
             points = numbers[term.points_at : term.points_at + term.n_values * term.n_points]
             by_value, k_star = (
                 points.reshape(term.n_values, term.n_points),
                 readout.scratch[: term.n_points],
             )
             exponents(by_value, x, term.rate, term.kind == EXPONENTIAL, k_star)
+        if term.kind != LINEAR:
+            k_star = readout.scratch[: term.n_points]
             for n in range(len(k_star)):
                 k_star[n] = exp(k_star[n])
             x = k_star

@@ -94,20 +94,24 @@ def _through_projection(
     predictor: ProjectedExpansion, X: Array, replacement: Array, axis: int
 ) -> Iterator[Array]:
     """A projection is linear, so a slice changes the traces by the projection of its change."""
-    projection, expansion = predictor.projection, predictor.expansion
+    projection, shape = predictor.projection, predictor.expansion.shape
+
+    def predict(traces: Array) -> Array:
+        return predictor.expansion.predict(traces.reshape(len(traces), *shape))
+
     features, spatial, temporal = projection.features, projection.spatial, projection.temporal
     traces = projection(X)
     change = by_lag(replacement).take(features, axis=2) - by_lag(X).take(features, axis=2)
     if axis == X.ndim - 1:
         for lag in range(X.shape[axis]):
             moved = temporal[:, lag, None] * (change[:, lag] @ spatial.T)[:, None]
-            yield expansion.predict(traces + moved)
+            yield predict(traces + moved)
         return
-    intact, change = expansion.predict(traces), (temporal @ change).reshape(-1, len(features))
+    intact, change = predict(traces), (temporal @ change).reshape(-1, len(features))
     places = np.unravel_index(features, X.shape[1:-1], order="F")[axis - 1]
     for i in range(X.shape[axis]):
         if len(own := np.flatnonzero(places == i)):
             moved = change.take(own, axis=1) @ spatial[:, own].T
-            yield expansion.predict(traces + moved.reshape(traces.shape))
+            yield predict(traces + moved.reshape(traces.shape))
         else:
             yield intact

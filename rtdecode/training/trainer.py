@@ -74,8 +74,8 @@ def train(
         ECoG with movement, or recordings of a `ReachTask`, which give a model that steers a
         cursor. Several must have the same channels and rate.
     method : str
-        "auto" (`AutoKTPLS`), "ktpls-skl", "ktpls-chordal", "pls", "npls", "hopls", "cp", "tucker"
-        or "htucker".
+        "auto" (`AutoKTPLS`), "ktpls-skl", "ktpls-chordal", "ktpls-skl-whole",
+        "ktpls-chordal-whole", "pls", "npls", "hopls", "cp", "tucker" or "htucker".
     targets : list of str, optional
         Names of 3-D markers or single channels. By default, every marker.
     channels : list of str, optional

@@ -12,12 +12,12 @@ from rtdecode.decoding.back_stages import run_hops
 from rtdecode.kernels import make_kernel
 from rtdecode.predictors.base import Sum
 from rtdecode.predictors.expansion import KernelExpansion
-from rtdecode.predictors.layout import readout_of
+from rtdecode.predictors.layout import is_flat, readout_of
 from rtdecode.predictors.linear import LinearMap
 from rtdecode.predictors.projection import ProjectedExpansion, Projection
 from rtdecode.predictors.readout import read_out, take_bin
 from rtdecode.predictors.scaling import Scaled, Scaler
-from support import assert_same_frames, columns, decode
+from support import assert_same_frames, columns, decode, r2_of, unlimited
 
 SHAPE, STRIDE = (5, 3, 4), 2
 
@@ -66,6 +66,18 @@ def test_a_readout_predicts_as_its_predictors_do(seed):
             tensor = bins[hop - 3 * STRIDE : hop + 1 : STRIDE].T
             expected = np.hstack([each.predict(tensor[None])[0] for each in predictors])
             np.testing.assert_allclose(readout.outputs, expected, rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["ktpls-skl", "ktpls-chordal"])
+def test_the_papers_kernels_run_in_the_hop_as_their_predictors_do(calibration, unseen, method):
+    model = rtdecode.train(calibration, method, try_baseline=False)
+    decoder = rtdecode.Decoder(unlimited(model))
+    assert is_flat(model.mapping.predictor)
+    for samples, timestamps in unseen.crop(0, 8).blocks(seconds=2):
+        frame = decoder.push(samples, timestamps)[-1]
+        expected = model.mapping.predictor.predict(decoder.tensor[None])[0]
+        np.testing.assert_allclose(frame.position, expected, atol=0.5)  # mm
+    assert r2_of(model, unseen) > 0.5
 
 
 def test_every_model_runs_in_the_same_compiled_code(model):

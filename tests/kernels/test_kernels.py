@@ -5,16 +5,18 @@ import pytest
 
 from rtdecode._core.errors import InputError
 from rtdecode.kernels import KERNELS, make_kernel
+from rtdecode.kernels.reduced import AnchoredChordalKernel, ReducedSklKernel
 
 
 def unfoldings(x):
     return [np.moveaxis(x, m, 0).reshape(x.shape[m], -1) for m in range(x.ndim)]
 
 
-def textbook_skl(x, y, widths, shrinkage):
-    def gaussian(observations):
+def textbook_skl(x, y, widths, shrinkage, targets=(None,) * 9):
+    def gaussian(observations, target):
         covariance = np.atleast_2d(np.cov(observations, bias=True))
-        target = np.eye(len(covariance)) * np.trace(covariance) / len(covariance)
+        if target is None:
+            target = np.eye(len(covariance)) * np.trace(covariance) / len(covariance)
         return observations.mean(axis=1), (1 - shrinkage) * covariance + shrinkage * target
 
     def kl(p, q):
@@ -23,8 +25,8 @@ def textbook_skl(x, y, widths, shrinkage):
         return (np.trace(inverse @ p[1]) + shift @ inverse @ shift - len(shift) + volumes) / 2
 
     k = 1.0
-    for a, b, width in zip(unfoldings(x), unfoldings(y), widths, strict=True):
-        p, q = gaussian(a), gaussian(b)
+    for a, b, width, target in zip(unfoldings(x), unfoldings(y), widths, targets, strict=False):
+        p, q = gaussian(a, target), gaussian(b, target)
         k *= np.exp(-(kl(p, q) + kl(q, p)) / (2 * width**2))
     return k
 
@@ -38,10 +40,10 @@ def projector_chordal(x, y, width, rank):
     return k
 
 
-def compare(kernel, X, slow):
+def compare(kernel, X, slow, rtol=1e-7):
     points = kernel.embed(X)
     expected = [[slow(a, b) for b in X] for a in X]
-    np.testing.assert_allclose(kernel.matrix(points, points), expected, rtol=1e-7, atol=1e-12)
+    np.testing.assert_allclose(kernel.matrix(points, points), expected, rtol=rtol, atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +62,41 @@ def test_chordal_is_the_distance_between_projectors(shape, rank):
     X = np.random.default_rng(0).normal(size=(6, *shape))
     kernel = replace(make_kernel("chordal", shape, rank), widths=np.array([1.7]))
     compare(kernel, X, lambda a, b: projector_chordal(a, b, 1.7, rank))
+
+
+@pytest.mark.parametrize("shape", [(5, 3, 12), (5, 1, 4), (1, 2, 1)])
+def test_reduced_skl_is_the_textbook_formula_with_trainings_covariances(shape):
+    X, widths = np.random.default_rng(0).normal(1, 1, (6, *shape)), np.array([1.0, 2.0, 0.7])
+    kernel, targets = replace(ReducedSklKernel.of(X, 0.6), widths=widths), []
+    for mode in range(3):
+        mean = np.mean([np.atleast_2d(np.cov(unfoldings(x)[mode], bias=True)) for x in X], axis=0)
+        variance = np.trace(mean) / len(mean) or np.square(X).mean()
+        targets.append(mean + 3 * variance * np.eye(len(mean)))
+    compare(kernel, X, lambda a, b: textbook_skl(a, b, widths, 0.6, targets), rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(5, 3, 12), (5, 1, 4), (1, 2, 1)])
+def test_anchored_chordal_is_the_distance_between_projectors(shape):
+    def slow(x, y):
+        k = 1.0
+        for pair in zip(unfoldings(x), unfoldings(y), strict=True):
+            rows = [np.hstack([a, 2.5 * np.eye(len(a))]) for a in pair]
+            v, w = (np.linalg.svd(a, full_matrices=False).Vh.T for a in rows)
+            k *= np.exp(-np.sum((v @ v.T - w @ w.T) ** 2) / 18)
+        return k
+
+    X = np.random.default_rng(0).normal(size=(6, *shape))
+    compare(AnchoredChordalKernel(shape, np.array([3.0]), 2.5), X, slow, rtol=1e-4)
+
+
+def test_only_with_an_anchor_does_the_chordal_kernel_see_amplitude_and_sign():
+    x = np.random.default_rng(0).normal(size=(5, 3, 4))
+    for kernel, is_blind in [
+        (make_kernel("chordal", x.shape), True),
+        (AnchoredChordalKernel(x.shape, np.ones(1), 5.0), False),
+    ]:
+        points = kernel.embed(np.stack([x, 2 * x, -x]))
+        assert ((kernel.matrix(points[:1], points[1:]) > 0.999) == is_blind).all()
 
 
 def test_flat_kernels():

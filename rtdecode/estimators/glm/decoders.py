@@ -18,13 +18,18 @@ from rtdecode.estimators.tuning import Candidates, Family, Method, rows_that_fit
 from rtdecode.predictors.linear import FactoredMap
 
 RANKS = (1, 3)
-RIDGES = (0.001, 0.01)
+PENALTIES = {
+    "ridge 0.001": PowerPenalty(0.001),
+    "ridge 0.01": PowerPenalty(0.01),
+    "lasso 0.003": PowerPenalty(0.003, power=1),
+    "lasso 0.015": PowerPenalty(0.015, power=1),
+}
 
 _START_SWEEPS, _SWEEPS, _TOLERANCE = 3, 6, 1e-3  # few and loose, since tuning fits many candidates
 
 
 def glm_method(name: str) -> Method:
-    """The method that tunes the rank and ridge of a Gaussian GLM with this structure."""
+    """The method that tunes the rank and penalty of a Gaussian GLM with this structure."""
     return Method(
         partial(_candidates, name),
         max_rows=rows_that_fit,
@@ -37,13 +42,13 @@ def fit_maps(
     X: Array, Y: Array, structure: Structure, family: Distribution, ridge: float
 ) -> FactoredMap:
     """Fit the linear predictor η of each column of Y. X is in C order and roughly centred."""
-    return _finished(_started(X, Y, structure, family, START_SWEEPS), ridge)
+    return _finished(_started(X, Y, structure, family, START_SWEEPS), PowerPenalty(ridge))
 
 
 def _started(
     X: Array, Y: Array, structure: Structure, family: Distribution, n_sweeps: int
 ) -> list[tuple[Problem, Fit]]:
-    """A start for each column, which serves every ridge."""
+    """A start for each column, which serves every penalty."""
     ones, rng = np.ones((len(Y), 1)), np.random.default_rng(0)
     started = []
     for y in Y.T:
@@ -53,10 +58,10 @@ def _started(
     return started
 
 
-def _finished(started: list[tuple[Problem, Fit]], ridge: float) -> FactoredMap:
+def _finished(started: list[tuple[Problem, Fit]], penalty: PowerPenalty) -> FactoredMap:
     fits = [deepcopy(fit) for _, fit in started]
     for (problem, _), fit in zip(started, fits, strict=True):
-        run(replace(problem, penalty=PowerPenalty(ridge)), fit, _SWEEPS, _TOLERANCE)
+        run(replace(problem, penalty=penalty), fit, _SWEEPS, _TOLERANCE)
     return FactoredMap(
         np.stack([fit.tensors[0] for fit in fits], axis=-1).astype(np.float32),
         np.array([fit.free[0] for fit in fits]),
@@ -71,16 +76,16 @@ def _candidates(name: str, X: Rows, Y: Array) -> Candidates:
     def started(structure: Structure) -> list[tuple[Problem, Fit]]:
         return _started(tensors, Y, structure, GAUSSIAN, _START_SWEEPS)
 
-    def fit(structure: Structure, ridge: float) -> Family[FactoredMap]:
-        return Family(_finished(started(structure), ridge), np.eye(Y.shape[1]))
+    def fit(structure: Structure, penalty: PowerPenalty) -> Family[FactoredMap]:
+        return Family(_finished(started(structure), penalty), np.eye(Y.shape[1]))
 
     for rank in RANKS:
         try:
             structure = STRUCTURES[name](X.shape, rank)
         except RankError:
             return
-        for ridge in RIDGES:
-            yield f"rank {rank}, ridge {ridge:g}", partial(fit, structure, ridge)
+        for words, penalty in PENALTIES.items():
+            yield f"rank {rank}, {words}", partial(fit, structure, penalty)
 
 
 def _readable_factors(fit: Fit) -> list[Array]:
