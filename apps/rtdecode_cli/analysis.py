@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from rtdecode._core.errors import InputError
 from rtdecode.estimators.methods import METHODS
 from rtdecode_cli import summaries
-from rtdecode_cli.learning import Channels, RelativeTo, Targets
+from rtdecode_cli.learning import Channels, Features, RelativeTo, Targets
 from rtdecode_cli.options import (
     Force,
     ModelPath,
@@ -24,6 +25,7 @@ from rtdecode_cli.terminal import (
     print_note,
     print_table,
     progress_bars,
+    say,
     warn,
 )
 
@@ -81,46 +83,76 @@ def compare(
     targets: Targets = None,
     channels: Channels = None,
     relative_to: RelativeTo = None,
+    train_seconds: Annotated[
+        float | None,
+        typer.Option(metavar="S", help="Train on this much. By default, on two thirds."),
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save each method's model there.")
+    ] = None,
     *,
+    features: Features,
     reporting: Reporting,
     reader: Reader,
 ) -> None:
-    """Train methods on two thirds of a recording, and test on the rest."""
+    """Train methods on the start of a recording, and test them on the rest."""
     inputs = [recording_path, *reader.files]
     reporting.check(inputs)
     from rtdecode.evaluation import comparison
-    from rtdecode.evaluation.score_tables import differences_table, methods_table
+    from rtdecode.evaluation.score_tables import differences_table, methods_table, settings_table
+    from rtdecode.model.file import save_model
 
-    recording = reader.open(recording_path)
+    chosen, recording = features.keywords(), reader.open(recording_path)
+    split = (
+        comparison.TRAINING_SHARE * recording.seconds if train_seconds is None else train_seconds
+    )
+    if not 0 < split < recording.seconds:
+        raise InputError(
+            f"--train-seconds is {split:g}, and the recording lasts {recording.seconds:.1f} s. "
+            "Leave some of it for training, and some for the test."
+        )
+    files = (
+        {m: save / f"{m}.rtd" for m in names(methods) or METHODS if m in METHODS} if save else {}
+    )
+    if save:
+        save.mkdir(parents=True, exist_ok=True)
+        check_outputs([reporting.report, *files.values()], inputs, reporting.force)
     with progress_bars() as stages:
         evaluations = comparison.compare(
             recording,
             names(methods),
+            training_share=split / recording.seconds,
             conditions=names(reporting.conditions),
             window=reporting.window,
             stages=stages,
             targets=names(targets),
             channels=names(channels),
             relative_to=relative_to,
+            **chosen,
         )
+    for method, path in files.items():
+        save_model(evaluations[method].model, path, reporting.force)
     for note in dict.fromkeys(n for each in evaluations.values() for n in each.decoded.notes):
         warn(note)
     if reporting.json:
         print_json(evaluations.as_dict())
     else:
         print_table(methods_table(evaluations).text())
-        split = comparison.TRAINING_SHARE * recording.seconds
         print(f"\nTrained on the first {split:.0f} s. Brackets are 95% intervals on the rest.")
         if len(evaluations) > 1:
             print()
             print_table(differences_table(evaluations).text())
             print("\nThese intervals are paired, and the p values have Holm's correction.")
+        print()
+        print_table(settings_table(evaluations).text())
         summaries.print_conditions(evaluations)
         for method, evaluation in evaluations.items():
             if not evaluation.r > evaluation.chance_r:
                 print(f"{method} is no better than chance.")
         for caveat in next(iter(evaluations.values())).data_caveats:
             print_note(caveat)
+    if files:
+        say(f"Wrote {len(files)} models in {save}.")
     reporting.write(evaluations, inputs)
 
 

@@ -1,8 +1,9 @@
 """Commands that train and update models."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -46,6 +47,42 @@ class Reference(StrEnum):
 _MAINS_HZ = {Mains.BOTH: (50.0, 60.0), Mains.FIFTY: (50.0,), Mains.SIXTY: (60.0,), Mains.NONE: ()}
 
 
+@dataclass(frozen=True)
+class Features:
+    """The options that decide the features, for the commands that train."""
+
+    baseline: Annotated[
+        float | None,
+        typer.Option(
+            metavar="S",
+            help="Time constant of a running baseline against drift, or 0 for none. By default, "
+            "600 s if that scores better.",
+        ),
+    ] = None
+    blocks: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="The features: power, and any of low_power, high_power and slow_potential. By "
+            "default, those that score better.",
+        ),
+    ] = None
+    mains: Annotated[Mains, typer.Option(help="Mains frequency to reject, in Hz.")] = Mains.BOTH
+    reference: Annotated[Reference, typer.Option(help="Common reference.")] = Reference.MEDIAN
+
+    def keywords(self) -> dict[str, Any]:
+        """Those of the library's `train`."""
+        from rtdecode.features.settings import FeatureSettings
+
+        settings = FeatureSettings(
+            blocks=tuple(names(self.blocks) or ()) or None,
+            reference=self.reference.value,
+            mains_hz=_MAINS_HZ[self.mains],
+            baseline_seconds=self.baseline or 0.0,
+        )
+        return {"features": settings, "try_baseline": self.baseline is None}
+
+
 def train(
     recording_paths: Annotated[list[Path], typer.Argument(metavar="RECORDING...")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL")],
@@ -60,40 +97,17 @@ def train(
         float, typer.Option(metavar="S", help="Smooth the positions, which delays them this long.")
     ] = 0.0,
     gate: Annotated[bool, typer.Option("--gate", help="Hold the pose still at rest.")] = False,
-    baseline: Annotated[
-        float | None,
-        typer.Option(
-            metavar="S",
-            help="Time constant of a running baseline against drift, or 0 for none. By default, "
-            "600 s if that scores better.",
-        ),
-    ] = None,
-    blocks: Annotated[
-        str | None,
-        typer.Option(
-            metavar="A,B",
-            help="The features: power, and any of low_power, high_power and slow_potential. By "
-            "default, those that score better.",
-        ),
-    ] = None,
-    mains: Annotated[Mains, typer.Option(help="Mains frequency to reject, in Hz.")] = Mains.BOTH,
-    reference: Annotated[Reference, typer.Option(help="Common reference.")] = Reference.MEDIAN,
     *,
+    features: Features,
     reader: Reader,
     force: Force = False,
 ) -> None:
     """Train a model on one or more recordings."""
     check_outputs([out], [*recording_paths, *reader.files], force)
-    from rtdecode.features.settings import FeatureSettings
     from rtdecode.model.file import save_model
     from rtdecode.training import trainer
 
-    features = FeatureSettings(
-        blocks=tuple(names(blocks) or ()) or None,
-        reference=reference.value,
-        mains_hz=_MAINS_HZ[mains],
-        baseline_seconds=baseline or 0.0,
-    )
+    chosen = features.keywords()
     recordings = reader.open_all(recording_paths)
     with progress_bars() as stages:
         model = trainer.train(
@@ -105,9 +119,8 @@ def train(
             relative_to=relative_to,
             lead_seconds=lead,
             smoothing_seconds=smooth,
-            features=features,
             gate=gate,
-            try_baseline=baseline is None,
+            **chosen,
         )
     save_model(model, out, force)
     summaries.print_model(model)

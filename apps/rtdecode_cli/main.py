@@ -42,7 +42,8 @@ for command in (
     never_blocked_by_printing(task.task),
     desktop.view,
 ):
-    with_reporting = with_option_group(command, "reporting", Reporting)
+    with_features = with_option_group(command, "features", learning.Features)
+    with_reporting = with_option_group(with_features, "reporting", Reporting)
     with_reader = with_option_group(with_reporting, "reader", Reader)
     app.command()(with_option_group(with_reader, "policy", Policy))
 

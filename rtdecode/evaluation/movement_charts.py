@@ -112,6 +112,36 @@ def time_course_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
     return figure
 
 
+def traces_figure(evaluations: Mapping[str, Evaluation], target: Target) -> Figure:
+    """Draw a close-up of one target, with a row for each method and a column for each coordinate.
+
+    Parameters
+    ----------
+    evaluations : mapping of str to Evaluation
+    target : Target
+
+    Returns
+    -------
+    Figure
+    """
+    first = next(iter(evaluations.values()))
+    columns = columns_of(first.model.target_spec.targets)[target]
+    start = first.seconds[((first.decoded.status == "ok") & first.is_scored).argmax()]
+    shown = slice(*np.searchsorted(first.seconds, [start, start + CLOSE_UP_SECONDS]))
+    rows = [(1.5, len(target.coordinates))] * len(evaluations)
+    figure, panels = charts.new_figure(rows, [("recorded", charts.RECORDED_COLOUR)])
+    for i, (method, evaluation) in enumerate(evaluations.items()):
+        for column, name in enumerate(target.coordinates, start=columns.start):
+            values = {
+                charts.colour(i): evaluation.decoded.position,
+                charts.RECORDED_COLOUR: first.recorded,
+            }
+            lines = {c: (first.seconds[shown], v[shown, column]) for c, v in values.items()}
+            charts.draw_lines(panel := panels.pop(0), lines)
+            charts.label(panel, f"{method}: {name}", "seconds", target.unit)
+    return figure
+
+
 def trajectory_figure(evaluations: Mapping[str, Evaluation], target: Target) -> Figure:
     """Draw one target's decoded and recorded movement.
 

@@ -33,6 +33,26 @@ def methods_table(evaluations: Mapping[str, Evaluation]) -> Table:
     return Table("methods", columns, rows)
 
 
+def settings_table(evaluations: Mapping[str, Evaluation]) -> Table:
+    """What cross-validation chose for each method, with a row for each member of an average."""
+    rows: list[list[Cell]] = [
+        [method, e.model.training.cv_r, choice]
+        for method, e in evaluations.items()
+        for choice in e.model.training.choices
+    ]
+    columns = [Column("method"), Column("cross-validated r", ".3f"), Column("tuned settings")]
+    return Table("settings", columns, rows)
+
+
+def traces_table(evaluations: Mapping[str, Evaluation]) -> Table:
+    """The recorded movement and each method's, with a row for each frame."""
+    first = next(iter(evaluations.values()))
+    traces = {"recorded": first.recorded} | {m: e.decoded.position for m, e in evaluations.items()}
+    columns = [Column(f"{name} {axis}") for name in traces for axis in first.model.coordinates]
+    rows = np.column_stack([first.seconds.round(9), *traces.values()]).tolist()
+    return Table("traces", [Column("time, s"), *columns], rows, is_shown=False)
+
+
 def differences_table(evaluations: Mapping[str, Evaluation]) -> Table:
     """Each further method minus the first. The p values are for r, with Holm's correction."""
     comparison, (first, *others) = Comparison(evaluations), evaluations

@@ -165,7 +165,8 @@ class Evaluation:
             "coordinates", with `None` for one that never moves, and for each of the "conditions";
             the "trials" and "trials_left_out"; and "span", "chance_r", "lag_seconds",
             "gate", "frames" (a count for each status), "drift", "trained_on" (the share of this
-            data that the model was trained on), "simulated", "method" and "caveats".
+            data that the model was trained on), "simulated", "method", its tuned "settings" and
+            "cv_r", and "caveats".
         """
         coordinates = {}
         for j, coordinate in enumerate(self.model.coordinates):
@@ -192,6 +193,8 @@ class Evaluation:
             "trained_on": self.decoded.trained_on,
             "simulated": self.simulated,
             "method": self.model.training.method,
+            "settings": list(self.model.training.choices),
+            "cv_r": self.model.training.cv_r,
             "caveats": self.caveats,
         }
 

@@ -35,6 +35,7 @@ def sections(
         ("", opening),
         ("Scores", _scores(evaluations)),
         ("Differences between methods", _differences(evaluations)),
+        ("Tuned settings", [score_tables.settings_table(evaluations)] * (len(evaluations) > 1)),
         ("Each target", _targets(evaluations)),
         ("Trials", _trials(evaluations)),
         ("Through the recording", _time_course(evaluations)),
@@ -203,6 +204,11 @@ def _trajectories(evaluations: Evaluations) -> Iterator[Part]:
         yield Chart(f"movement-{target.name}", description, draw)
     if more := [target.name for target in targets[MOST_TARGETS_DRAWN:]]:
         yield f"Not drawn: {listed(more, 24)}."
+    if len(evaluations) > 1 and targets:
+        yield Heading(f"Each method's trace of {targets[-1].name}")
+        draw = partial(movement_charts.traces_figure, evaluations, targets[-1])
+        yield Chart("traces", f"Each method's movement of {targets[-1].name}, close up", draw)
+        yield score_tables.traces_table(evaluations)
 
 
 def importance_parts(model: Model, masked: Collection[str] = ()) -> Iterator[Part]:

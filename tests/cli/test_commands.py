@@ -66,6 +66,22 @@ def test_a_model_at_chance_says_so(cli, model):
     assert "no better than chance" in cli("info", "m.rtd")[1]
 
 
+def test_compare_takes_the_split_and_the_features_and_saves_everything(cli, unseen_path, tmp_path):
+    command = ("compare", unseen_path, "--methods", "ktpls-skl,pls", "--blocks", "power")
+    assert "Leave some of it" in cli(*command, "--train-seconds", 50)[2]
+    options = ("--train-seconds", 30, "--mains", 50, "--save", "models", "--export", "paper")
+    code, output, errors = cli(*command, *options, "--figure-format", "svg")
+    assert code == 0, errors
+    assert all(words in output for words in ("first 30 s", "tuned settings", "sKL kernel (shrink"))
+    assert rtdecode.load_model(tmp_path / "models/pls.rtd").features.mains_hz == (50,)
+    header, *rows = (tmp_path / "paper/traces.csv").read_text("utf-8-sig").splitlines()
+    assert ("ktpls-skl hand_z" in header, len(rows)) == (True, 500)
+    assert {"traces.svg", "scores.svg", "settings.csv"} <= {
+        p.name for p in tmp_path.glob("paper/*")
+    }
+    assert "exists" in cli(*command, "--save", "models")[2]
+
+
 def test_help_names_every_method(cli):
     assert ",".join(METHODS) in "".join(cli("train", "--help")[1].split())
 

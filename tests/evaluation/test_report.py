@@ -59,10 +59,11 @@ def test_the_report_is_self_contained_and_names_stay_text(evaluation, tmp_path):
     assert any("simulated" in text for text in texts)
     assert f"Decoding {name}" in texts
 
-    differences, scores, _, *trajectories, electrodes, importance = [
+    differences, scores, _, *trajectories, traces, electrodes, importance = [
         parsed(s)[2] for s in re.findall("(?s)<svg.*?</svg>", html)
     ]
     assert name in differences
+    assert any(name in text for text in traces)
     assert {"1", "24"} <= set(electrodes)  # without the long start that they share
     assert len(trajectories) == len(targets) - 1  # the shoulder never moves
     assert {name, name + "wrist"} <= set(scores)  # in the legend, and beneath a bar
