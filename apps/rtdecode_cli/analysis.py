@@ -152,7 +152,7 @@ def compare(
         for caveat in next(iter(evaluations.values())).data_caveats:
             print_note(caveat)
     if files:
-        say(f"Wrote {len(files)} models in {save}.")
+        say(f"Wrote each method's model in {save}.")
     reporting.write(evaluations, inputs)
 
 

@@ -29,6 +29,7 @@ def demo(
     task: Annotated[
         bool, typer.Option("--task", help="Calibrate a simulated participant who cannot move.")
     ] = False,
+    click: Annotated[bool, typer.Option("--click", help="That task, with a click.")] = False,
     seconds: Annotated[
         float | None,
         typer.Option(metavar="S", min=2, max=600, help="By default 30, or the whole task."),
@@ -44,8 +45,8 @@ def demo(
     from rtdecode.streaming import lsl
 
     lsl.library()
-    if task:
-        picture = demo_task(headless, seconds, bool(screenshot))
+    if task or click:
+        picture = demo_task(headless, seconds, bool(screenshot), click)
     else:
         picture = _demo_decoding(headless, seconds or DECODING_SECONDS, bool(screenshot))
     if screenshot:

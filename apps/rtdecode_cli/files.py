@@ -91,7 +91,7 @@ def decode(
         decoded = offline.decode(model, recording, stages("Decoding"))
     for note in decoded.notes:
         warn(note)
-    write_csv(decoded, model.coordinates, out, force, velocity)
+    write_csv(decoded, model, out, force, velocity)
     simulated = " of simulated data" if recording.simulated else ""
     print(f"Wrote {out}. Frames{simulated}: {summaries.counted(decoded.status_counts)}.")
     summaries.print_reasons(decoded.reasons)

@@ -97,6 +97,18 @@ def train(
         float, typer.Option(metavar="S", help="Smooth the positions, which delays them this long.")
     ] = 0.0,
     gate: Annotated[bool, typer.Option("--gate", help="Hold the pose still at rest.")] = False,
+    states: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="Also decode these: labels of events, a button, or CHANNEL=CODE."
+        ),
+    ] = None,
+    false_a_minute: Annotated[
+        float | None,
+        typer.Option(
+            metavar="N", help="The false activations of them that you accept. By default 1."
+        ),
+    ] = None,
     *,
     features: Features,
     reader: Reader,
@@ -120,6 +132,10 @@ def train(
             lead_seconds=lead,
             smoothing_seconds=smooth,
             gate=gate,
+            states=names(states),
+            false_a_minute=trainer.Options.false_a_minute
+            if false_a_minute is None
+            else false_a_minute,
             **chosen,
         )
     save_model(model, out, force)
@@ -140,8 +156,8 @@ def update(
 ) -> None:
     """Bring a model up to date with a short recording.
 
-    With movement it learns, and without it only aligns. It never makes the model worse, and
-    never changes the old file.
+    With movement it learns, and without it only aligns. A new model that does worse on
+    this recording is not kept, and the old file is never changed.
     """
     check_outputs([out], [model_path, *recording_paths, *reader.files], force)
     from rtdecode.model.file import load_model, save_model

@@ -70,6 +70,8 @@ def run_session(
             state += ", held"
         if faults:
             state += ", masked: " + listed([f"{name} ({why})" for name, why in faults.items()], 4)
+        if frame and loop.decoder.model.states:
+            state += f"  {frame.state}, {frame.presses} presses"
         if frame and frame.reason:
             state += f": {for_command_line(frame.reason)}"
         if details:

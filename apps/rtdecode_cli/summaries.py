@@ -85,7 +85,7 @@ def print_model(model: "Model") -> None:
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
-    from rtdecode.evaluation.score_tables import coordinates_table
+    from rtdecode.evaluation.score_tables import confusion_table, coordinates_table
 
     print_table(coordinates_table(evaluation).text())
     lag = 1000 * evaluation.lag_seconds
@@ -96,6 +96,9 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     print_drift(evaluation.decoded.drift)
     if evaluation.gate_effect:
         print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.target_spec)}.")
+    if evaluation.states:
+        print(f"\n{evaluation.states.described}\n")
+        print_table(confusion_table(evaluation.states).text())
     print_conditions({evaluation.model.training.method: evaluation})
     for caveat in evaluation.caveats:
         print_note(caveat)

@@ -27,6 +27,7 @@ def task(
     dimensions: Annotated[
         int | None, typer.Option(metavar="2|3", min=2, max=3, help="By default the model's, or 3.")
     ] = None,
+    click: Annotated[bool, typer.Option("--click", help="Calibrate a click too, in 2-D.")] = False,
     record: Annotated[
         Path | None, typer.Option(metavar="OUT.xdf", help="Record the ECoG and the task.")
     ] = None,
@@ -79,6 +80,7 @@ def task(
         seed,
         names(channels),
         extra=extra or (),
+        click=click,
     )
     lsl.library(lan)
     stop = threading.Event()
@@ -100,7 +102,7 @@ def task(
         print(f"The task ended before there was a model, so {save} was not written.")
 
 
-def demo_task(headless: bool, seconds: float | None, wants_picture: bool) -> bytes:
+def demo_task(headless: bool, seconds: float | None, wants_picture: bool, click: bool) -> bytes:
     """Returns a picture of the participant's window, if there was one."""
     from rtdecode.simulation.participant import SimulatedParticipant
     from rtdecode.streaming.session import Outputs
@@ -117,7 +119,7 @@ def demo_task(headless: bool, seconds: float | None, wants_picture: bool) -> byt
                 stack, _participants_window(stop, None, hidden=not operators), wants_picture
             )
         stand_in = stack.enter_context(closing(StandIn(SimulatedParticipant(), name)))
-        settings = TaskSettings(name, protocol=SHORT_PROTOCOL)
+        settings = TaskSettings(name, protocol=SHORT_PROTOCOL, click=click)
         with busy("Starting"):
             live = LiveTask(settings, Outputs(), warn)
             stack.enter_context(live.session)

@@ -20,8 +20,8 @@ WORDS = {
     "Start its source, and check the name. For a source on another machine, use `lan`.",
     "text_stream": "The stream {name} carries text. Name the ECoG's stream instead.",
     # Notes
-    "no_targets": "{recording} holds none of the targets ({targets}), so it served only to align "
-    "the model. Record the movement too, for it to learn.",
+    "no_targets": "{recording} holds none of the targets ({targets}), so there were no labels to "
+    "learn from. Record the movement too, for the model to learn.",
     # Why nothing is learned from new labels
     "nothing_moved": "Nothing moved, or far less than in training, so nothing was learned. Record "
     "the usual movement, and check the tracker.",

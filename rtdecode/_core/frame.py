@@ -6,6 +6,8 @@ from enum import StrEnum
 from rtdecode._core.arrays import Array
 from rtdecode._core.findings import WORDS, Finding
 
+REST = "rest"  # the state in which no other is
+
 
 class Status(StrEnum):
     """Whether a frame can be trusted. Each member equals its name in lower case, such as "ok".
@@ -76,6 +78,13 @@ class Frame:
     reason : str
         For a frame that is not "ok", the likely cause and its remedy. Where it is a
         `Finding`, it also has a `code` and `values`.
+    state : str
+        For a model with states, such as a click or a grasp, the name of the present one. It stays
+        as it is while frames are not "ok". Without states it is always "rest".
+    presses : int
+        How often a state other than rest has been entered, so that a slow reader misses none.
+    evidence : float
+        For the likeliest of those states: 0 as at rest, and 1 where it would be entered.
     """
 
     time: float
@@ -85,3 +94,6 @@ class Frame:
     masked: tuple[str, ...]
     velocity: Array
     reason: str = ""
+    state: str = REST
+    presses: int = 0
+    evidence: float = 0.0

@@ -7,7 +7,9 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 
+_ONE_SIDED_95 = 1.645  # standard deviations
 _DRIFT_CYCLES = 4  # in the whole stretch. Anything slower repeats too seldom to be evidence.
+_MOSTLY_HELD, _MOST_LEVELS = 0.9, 65  # for cues: the rest are steps that were interpolated
 _SHORTEST_DRIFT_SECONDS = 10.0  # a shorter cycle is movement, however brief the stretch
 
 
@@ -57,10 +59,16 @@ def chance_r(predicted: Array, recorded: Array, seconds: float = np.inf) -> floa
     """
     moving = moves(recorded)
     p, y = standardised(predicted[:, moving]), standardised(recorded[:, moving])
-    level = _mean_products(p, y)[1]
+    level, is_cued = _mean_products(p, y)[1], classes_of(recorded) is not None
+    if is_cued:
+        level = min(level, _level_without_rhythm(p, y))
     cycles = min(_DRIFT_CYCLES, seconds / _SHORTEST_DRIFT_SECONDS)
     fast_p, fast_y = _without_drift(p, cycles), _without_drift(y, cycles)
     fast_r, fast_level = _mean_products(standardised(fast_p), standardised(fast_y))
+    if is_cued:
+        fast_level = min(
+            fast_level, _level_without_rhythm(standardised(fast_p), standardised(fast_y))
+        )
     if fast_r > fast_level:
         return level
     fast_share = float((fast_p.std(axis=0) * fast_y.std(axis=0)).mean())
@@ -79,6 +87,22 @@ def _mean_products(p: Array, y: Array) -> tuple[float, float]:
     return float(by_shift[0]), float(np.quantile(by_shift[n // 10 : n - n // 10], 0.95))
 
 
+def _level_without_rhythm(p: Array, y: Array) -> float:
+    """The same level for cues, which at a regular pace match the response again after a shift.
+
+    It is Bartlett's, from the two autocorrelations up to where the cues' first reaches 0.
+    """
+    n, lags = len(y), len(y) // 2
+    own_p, own_y = (
+        np.fft.irfft(np.abs(np.fft.rfft(each, 2 * n, axis=0)) ** 2, axis=0)[:lags] / n
+        for each in (p, y)
+    )
+    products = own_p * own_y * np.cumprod(own_y > 0, axis=0)
+    return float(
+        _ONE_SIDED_95 * np.sqrt(np.maximum(2 * products.sum(axis=0) - products[0], 0) / n).mean()
+    )
+
+
 def _without_drift(values: Array, cycles: float) -> Array:
     """Less a trend and the slowest cosines. A Fourier series would join the end to the start."""
     phase = (np.arange(len(values)) + 0.5) / len(values)
@@ -87,6 +111,20 @@ def _without_drift(values: Array, cycles: float) -> Array:
     slow = np.linalg.qr(np.column_stack([phase, cosines]))[0]
     fast: Array = values - slow @ (slow.T @ values)
     return fast
+
+
+def classes_of(values: Array) -> Array | None:
+    """A number for each row, if the values only step between a few levels, as cues do."""
+    is_held = np.append((values[1:] == values[:-1]).all(axis=1), False)
+    is_held[1:] |= is_held[:-1].copy()
+    if is_held.mean() < _MOSTLY_HELD:
+        return None
+    levels, classes = np.unique(values[is_held], axis=0, return_inverse=True)
+    return (
+        classes.ravel()[np.maximum(np.cumsum(is_held) - 1, 0)]
+        if 1 < len(levels) <= _MOST_LEVELS
+        else None
+    )
 
 
 def moves(values: Array) -> Array:

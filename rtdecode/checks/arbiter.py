@@ -55,6 +55,12 @@ class RigModel(Part):
     levels: LevelModel | None = None
     spectra: SpectraModel | None = None
 
+    def shows_order(self, centre: Array) -> bool:
+        """Whether a shuffle of the channels can be seen, in their correlations or their spectra."""
+        if self.wiring and self.wiring.has_map:
+            return True
+        return bool(self.spectra and SpectralMap(self.spectra, centre).is_clear)
+
 
 class Arbiter:
     """Judges each window.

@@ -12,12 +12,20 @@ from rtdecode._core.state import Scalars, copy_into, unpinned
 from rtdecode.checks.clock import forward_time
 from rtdecode.checks.harm import MOST_MASKED_HARM, MaskedHarm, harm_of_masking
 from rtdecode.decoding.confidence import BandLevels, Confidence, confidence_in, measure_levels
-from rtdecode.decoding.cursor import CursorStage, move_cursor
+from rtdecode.decoding.cursor import CursorStage, move_cursor, share_for_health
 from rtdecode.decoding.front_stages import GAP, OK, STATUSES, FrontStages, make_bin
 from rtdecode.decoding.gate import GateStage, follow_gate
 from rtdecode.decoding.output import OutputStage, move_pose
+from rtdecode.decoding.state import (
+    Decision,
+    Pressing,
+    StateStage,
+    follow_states,
+    interrupt,
+    share_of_speed,
+)
 from rtdecode.features.ring import fill
-from rtdecode.model.heads import PoseHead
+from rtdecode.model.heads import PoseHead, StateHead
 from rtdecode.model.model import Model
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.dynamics import Memory, recall
@@ -29,7 +37,8 @@ UNFAMILIAR = STATUSES.index(Status.UNFAMILIAR)
 HELD = STATUSES.index(Status.HELD)
 
 # A row of `frames` begins with these. The position and the velocity follow.
-TIME, ROW, STATUS, CONFIDENCE, HAS_OWN_REASON, HAS_MASKED, POSITION = range(7)
+TIME, ROW, STATUS, CONFIDENCE, HAS_OWN_REASON, HAS_MASKED = range(6)
+STATE, PRESSES, EVIDENCE, POSITION = range(6, 10)
 
 # Why `run_hops` has returned.
 OUT_OF_SAMPLES, ENOUGH_FRAMES, NEEDS_HELP, END_OF_BLOCK, BAD_TIMESTAMPS = range(5)
@@ -64,6 +73,7 @@ class BackStages(NamedTuple):
     output: OutputStage
     cursor: CursorStage
     gate: GateStage
+    states: StateStage
     frames: Array
     now: Course
 
@@ -87,23 +97,32 @@ class BackStages(NamedTuple):
             masking = masking._replace(harm=earlier.masking.harm)
         if earlier and has_moved:
             confidence = confidence._replace(recent=earlier.confidence.recent)
+        memory = Memory.of(
+            pose.dynamics if pose else None, hop, earlier.memory if earlier else None
+        )
+        states, n_gated = mapping.find(StateHead), n_first + bool(model.output.gate)
+        evidence = readout.outputs[n_gated:]
+        if states and not states.predictor:  # the pose is the evidence
+            evidence = (memory.readout if len(memory.delays) else readout).outputs[
+                : len(states.names)
+            ]
+        pressing = earlier.states.now if earlier else Pressing.zeros()
         return cls(
             masking=masking,
             levels=BandLevels.of(recipe.filters.rows["power"], len(model.channels)),
             readout=readout,
             needs_python=not all(map(is_flat, predictors)),
             movement=readout.outputs[:n_first],
-            memory=Memory.of(
-                pose.dynamics if pose else None, hop, earlier.memory if earlier else None
-            ),
+            memory=memory,
             confidence=confidence,
             output=OutputStage.of(
                 mapping, model.output, hop, earlier.output if earlier and has_moved else None
             ),
             cursor=CursorStage.of(mapping, model.output, hop, earlier.cursor if earlier else None),
             gate=GateStage.of(
-                readout.outputs[n_first:], model.output, earlier.gate if earlier else None
+                readout.outputs[n_first:n_gated], model.output, earlier.gate if earlier else None
             ),
+            states=StateStage(evidence, Decision.of(states), float(hop), pressing),
             frames=np.zeros((front.block_hops, POSITION + 2 * len(model.coordinates))),
             now=earlier.now if earlier else Course.zeros(),
         )
@@ -196,12 +215,18 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
     back.memory.afresh[0] |= status != OK
     if status == OK and now.is_held:
         status = HELD
+    states = back.states
+    if status != OK:
+        interrupt(states.now)
+    elif len(states.evidence):
+        follow_states(states.decision, states.now, states.evidence, states.step_seconds)
     if status != OK:
         time, confidence, output.now.was_held = front.ring.now.time, 0.0, True
         velocity[:] = 0
         back.cursor.intent.smoothed[:] = 0
     elif back.cursor.is_used:
-        move_cursor(back.cursor, back.movement, max(1 - harm, 0.0), output.position, velocity)
+        kept = share_for_health(back.cursor, max(1 - harm, 0.0)) * share_of_speed(states.now)
+        move_cursor(back.cursor, back.movement, kept, output.position, velocity)
     else:
         move_pose(output, pose, follow_gate(back.gate), velocity)
     now.has_moved |= status == OK
@@ -210,4 +235,6 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
     frame[STATUS], frame[CONFIDENCE] = status, confidence
     frame[HAS_OWN_REASON] = found.status != OK and found.status == found.rig_status
     frame[HAS_MASKED] = found.n_failed > 0
+    frame[STATE], frame[PRESSES] = states.now.state, states.now.presses
+    frame[EVIDENCE] = states.now.evidence
     copy_into(frame[POSITION:], output.position)

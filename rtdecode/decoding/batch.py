@@ -20,10 +20,11 @@ class Batch(NamedTuple):
     table: Array
     masked: tuple[str, ...]
     reason: str
+    states: tuple[str, ...]
 
     @property
     def first(self) -> Frame:
-        return as_frame(parts_of(self.table[0]), self.masked, self.reason)
+        return as_frame(parts_of(self.table[0]), self.masked, self.reason, self.states)
 
 
 def parts_of(row: Array) -> tuple[Array, Array, Array]:
@@ -32,9 +33,24 @@ def parts_of(row: Array) -> tuple[Array, Array, Array]:
     return row[:POSITION], row[POSITION:velocity_at], row[velocity_at:]
 
 
-def as_frame(parts: tuple[Array, Array, Array], masked: tuple[str, ...], reason: str) -> Frame:
+def as_frame(
+    parts: tuple[Array, Array, Array], masked: tuple[str, ...], reason: str, states: tuple[str, ...]
+) -> Frame:
     leading, position, velocity = parts
-    time, _, number, confidence, has_own_reason, has_masked = leading.tolist()
+    time, _, number, confidence, has_own_reason, has_masked, state, presses, evidence = (
+        leading.tolist()
+    )
     code = int(number)
     reason, masked = reason if has_own_reason else REASONS[code], masked if has_masked else ()
-    return Frame(time, position.copy(), STATUSES[code], confidence, masked, velocity.copy(), reason)
+    return Frame(
+        time,
+        position.copy(),
+        STATUSES[code],
+        confidence,
+        masked,
+        velocity.copy(),
+        reason,
+        states[int(state)],
+        int(presses),
+        evidence,
+    )

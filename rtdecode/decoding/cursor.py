@@ -126,26 +126,32 @@ class CursorStage(NamedTuple):
 def move_cursor(
     stage: CursorStage,
     decoded: Array,
-    health: float,
+    share_of_speed: float,
     cursor: Array,
     velocity: Array,
 ) -> None:
     """Move `cursor`. `velocity` becomes the one that was asked for, even against a wall.
 
-    `decoded` is the direction and then the effort. `health` is 1 for input like calibration's, and
-    falls to 0 where a check would fail.
+    `decoded` is the direction and then the effort. `share_of_speed` is below 1 for doubtful input,
+    and during a click.
     """
     untuned, ideal, step = stage.untuned, stage.ideal, stage.step_seconds
     steer(stage.loop, untuned, stage.intent, decoded, step, velocity)
     follow_bias(untuned, stage.intent, decoded, stage.resting, step)
     aim(cursor, stage.target if stage.help.has_target else cursor, untuned.slowing_distance, ideal)
     for j in range(len(cursor)):
-        velocity[j] *= min(health / untuned.slows_below_health, 1.0)
+        velocity[j] *= share_of_speed
         velocity[j] += stage.help.assistance * (untuned.assisted_speed * ideal[j] - velocity[j])
     allowed = min(1.0, stage.top_speed / (length_of(velocity) + 1e-12))
     for j in range(len(cursor)):
         velocity[j] *= allowed
         cursor[j] = min(max(cursor[j] + velocity[j] * step, -1.0), 1.0)
+
+
+@in_place
+def share_for_health(stage: CursorStage, health: float) -> float:
+    """Of its speed, that a cursor keeps. `health` falls from 1 to 0 as the checks near failing."""
+    return min(health / stage.untuned.slows_below_health, 1.0)
 
 
 @in_place

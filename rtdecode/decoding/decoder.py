@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.errors import InputError, MismatchError, require_type
-from rtdecode._core.frame import USUAL_REASONS, Frame, Status
+from rtdecode._core.frame import REST, USUAL_REASONS, Frame, Status
 from rtdecode._core.state import Pinned
 from rtdecode.checks.losses import Losses
 from rtdecode.checks.samples import BRIDGED, FAULTS
@@ -67,7 +67,7 @@ class Decoder:
         self._follower = DriftFollower(model, self._front_end.block_seconds)
         self.lost = model.mapping.ignored
         self._losses = Losses(np.isin(model.channels, self.lost), self._front_end.block_seconds)
-        self.guidance = Guidance()
+        self.guidance, self._states = Guidance(), model.states or (REST,)
         self._masked: tuple[str, ...] = ()  # in the newest frame that had any
         self._reason = ""  # for any trouble with the rig
         self._set_stages(None)
@@ -171,7 +171,7 @@ class Decoder:
         taken, n_frames, stopped_for = self._run(samples, timestamps, 0, self._most_frames)
         while True:
             for i in range(n_frames):
-                frames.append(as_frame(self._parts[i], self._masked, self._reason))
+                frames.append(as_frame(self._parts[i], self._masked, self._reason, self._states))
             if stopped_for == OUT_OF_SAMPLES:
                 return frames
             taken, n_frames, stopped_for = self._advance(
@@ -199,7 +199,7 @@ class Decoder:
             if n_frames:
                 yield (
                     int(self._frames[0, ROW]),
-                    as_frame(self._parts[0], self._masked, self._reason),
+                    as_frame(self._parts[0], self._masked, self._reason, self._states),
                 )
 
     def batches(
@@ -223,7 +223,7 @@ class Decoder:
             taken, n_frames, stopped_for = self._advance(samples, timestamps, taken, most)
             if n_frames:
                 masked = self._masked if self._frames[0, HAS_MASKED] else ()
-                yield Batch(self._frames[:n_frames].copy(), masked, self._reason)
+                yield Batch(self._frames[:n_frames].copy(), masked, self._reason, self._states)
 
     def catch_up(self) -> None:
         """Run any slower checks that are due, so that the next frame need not wait for them.
@@ -273,7 +273,18 @@ class Decoder:
             reason or USUAL_REASONS.get(status, ""),
         )
         masked = self._masked if self._front_end.stages.found.n_failed else ()
-        return Frame(time, position, status, 0.0, masked, np.zeros(len(position)), reason)
+        now, still = self._back.states.now, np.zeros(len(position))
+        return Frame(
+            time,
+            position,
+            status,
+            0.0,
+            masked,
+            still,
+            reason,
+            self._states[now.state],
+            int(now.presses),
+        )
 
     @property
     def n_samples(self) -> int:

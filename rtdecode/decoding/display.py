@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.frame import REST
 from rtdecode._core.targets import Target
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Scene:
     is_steered: bool = False
     shows_target: bool = False
     model_simulated: bool = False
+    has_states: bool = False
 
     @classmethod
     def of(cls, model: "Model", source: str, simulated: bool, up: str = "") -> Self:
@@ -62,6 +64,7 @@ class Scene:
             up=up or model.up,
             is_steered=model.steers_cursor,
             model_simulated=model.training.simulated,
+            has_states=bool(model.states),
         )
 
 
@@ -72,6 +75,7 @@ class Update:
     `recorded` is NaN where the real movement is unknown. `ecog` is (samples, channels).
     `reason` is the newest frame's, and `held` says whether the operator holds the output.
     `drift` is `Decoder.drift`. `has_model` is false until a task from nothing has made its first.
+    `state`, `presses` and `evidence` are the newest frame's.
     """
 
     time: Array
@@ -90,6 +94,9 @@ class Update:
     held: bool = False
     drift: float = 0.0
     has_model: bool = True
+    state: str = REST
+    presses: int = 0
+    evidence: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -123,6 +130,9 @@ class Review:
     notes: tuple[str, ...]
     slots: "Slots"
     marks: tuple["Mark", ...]
+    state: Array
+    presses: Array
+    evidence: Array
 
     def __len__(self) -> int:
         return len(self.slots.frame)
@@ -145,6 +155,9 @@ class Review:
             self.faults.get(newest, {}),
             reason=_OUTAGE if outage[-1] else self.reasons.get(newest, ""),
             drift=float(self.drift[newest]),
+            state=str(self.state[newest]),
+            presses=int(self.presses[newest]),
+            evidence=float(self.evidence[newest]),
         )
 
     def _ecog_of(self, frames: Array, outage: Array) -> Array:

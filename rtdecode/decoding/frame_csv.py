@@ -1,6 +1,7 @@
 """Frames as CSV: time, status, confidence, and a column for each coordinate.
 
-With `velocity`, a column for the velocity of each coordinate follows.
+With `velocity`, a column for the velocity of each coordinate follows. Last, for a model with
+states, come the state and the count of presses.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,42 +14,54 @@ from rtdecode._core.files import PathLike, atomic_file
 from rtdecode._core.frame import Frame
 from rtdecode._core.spreadsheets import as_text, csv_lines
 from rtdecode.decoding.offline import Decoded
+from rtdecode.model.model import Model
 
 
 def velocity_label(coordinate: str) -> str:
     return f"{coordinate}_velocity"
 
 
-def header_line(coordinates: Sequence[str], velocity: bool = False) -> bytes:
+def header_line(
+    coordinates: Sequence[str], velocity: bool = False, has_states: bool = False
+) -> bytes:
     if velocity:
         coordinates = [*coordinates, *map(velocity_label, coordinates)]
-    return csv_lines([["time", "status", "confidence", *map(as_text, coordinates)]])
+    names = ["time", "status", "confidence", *map(as_text, coordinates)]
+    return csv_lines([names + ["state", "presses"] * has_states])
 
 
-def frame_lines(frames: Iterable[Frame], velocity: bool = False) -> bytes:
+def frame_lines(frames: Sequence[Frame], velocity: bool = False, has_states: bool = False) -> bytes:
     def values(frame: Frame) -> Array:
         return np.append(frame.position, frame.velocity) if velocity else frame.position
 
-    return _lines(_cells(f.time, f.status, f.confidence, values(f)) for f in frames)
+    lines = _lines(_cells(f.time, f.status, f.confidence, values(f)) for f in frames)
+    return _with_states(lines, ((f.state, f.presses) for f in frames)) if has_states else lines
 
 
 def write_csv(
-    decoded: Decoded,
-    coordinates: Sequence[str],
-    path: PathLike,
-    force: bool,
-    velocity: bool = False,
+    decoded: Decoded, model: Model, path: PathLike, force: bool, velocity: bool = False
 ) -> None:
     values = np.hstack([decoded.position, decoded.velocity]) if velocity else decoded.position
     with atomic_file(path, force) as file:
-        file.write(header_line(coordinates, velocity))
-        for rows in row_blocks(len(decoded.time), 100 * len(coordinates)):
+        file.write(header_line(model.coordinates, velocity, bool(model.states)))
+        for rows in row_blocks(len(decoded.time), 100 * len(model.coordinates)):
             columns = (
                 decoded.time[rows].tolist(),
                 decoded.status[rows].tolist(),
                 decoded.confidence[rows].tolist(),
             )
-            file.write(_lines(map(_cells, *columns, values[rows])))
+            lines = _lines(map(_cells, *columns, values[rows]))
+            if model.states:
+                lines = _with_states(
+                    lines, zip(decoded.state[rows], decoded.presses[rows], strict=True)
+                )
+            file.write(lines)
+
+
+def _with_states(lines: bytes, states: Iterable[tuple[str, int]]) -> bytes:
+    """A state's name is the user's text, and so may need the quotes of CSV."""
+    endings = csv_lines((as_text(state), presses) for state, presses in states).splitlines(True)
+    return b"".join(map(b",".join, zip(lines.splitlines(), endings, strict=True)))
 
 
 def _cells(time: float, status: str, confidence: float, values: Array) -> list[object]:

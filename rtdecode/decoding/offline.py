@@ -13,9 +13,19 @@ from rtdecode._core.ahead import one_ahead
 from rtdecode._core.arrays import Array
 from rtdecode._core.channels import BAD, left_out_notes
 from rtdecode._core.errors import RecordingError, require_type
-from rtdecode._core.frame import Frame, Status
+from rtdecode._core.frame import REST, Frame, Status
 from rtdecode._core.progress import Progress, no_progress
-from rtdecode.decoding.back_stages import CONFIDENCE, HAS_OWN_REASON, POSITION, ROW, STATUS, TIME
+from rtdecode.decoding.back_stages import (
+    CONFIDENCE,
+    EVIDENCE,
+    HAS_OWN_REASON,
+    POSITION,
+    PRESSES,
+    ROW,
+    STATE,
+    STATUS,
+    TIME,
+)
 from rtdecode.decoding.batch import REASONS, Batch
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.front_stages import OK, STATUSES
@@ -38,6 +48,8 @@ class Decoded:
         As in `Frame`.
     position : array of shape (n_frames, n_coordinates)
     velocity : array of shape (n_frames, n_coordinates)
+    state, presses, evidence : array of shape (n_frames,)
+        As in `Frame`.
     reasons : dict
         How many frames were not ok for each reason, the commonest first.
     rows : array of shape (n_frames,)
@@ -58,6 +70,9 @@ class Decoded:
     confidence: Array
     position: Array
     velocity: Array
+    state: Array
+    presses: Array
+    evidence: Array
     reasons: dict[str, int]
     rows: Array
     trained_on: float
@@ -139,6 +154,9 @@ def run_decoder(
         confidence=table[:, CONFIDENCE].copy(),
         position=position,
         velocity=velocity,
+        state=np.array(model.states or [REST])[table[:, STATE].astype(int)],
+        presses=table[:, PRESSES].astype(int),
+        evidence=table[:, EVIDENCE].copy(),
         reasons=_commonest_reasons(batches, table),
         rows=table[:, ROW].astype(int),
         trained_on=seen_share(np.concatenate(hashes), model.training.fingerprints),

@@ -96,6 +96,8 @@ class ProjectedMethod:
         A fold fits its ridge and its kernels on one in this many rows, as neighbours are alike.
     least_fold_rows : int
         But it takes this many rows, evenly spaced, if it has them.
+    n_lags : int or None
+        As in `Relevance`.
     """
 
     settings: tuple[Setting, ...]
@@ -106,6 +108,7 @@ class ProjectedMethod:
     reweightings: int
     fold_stride: int
     least_fold_rows: int
+    n_lags: int | None = None
 
     has_components = True
     is_costly = False
@@ -162,7 +165,13 @@ class ProjectedSearch:
         """Each setting with its projection (see `Relevance`), and the traces of `rows`."""
         method = self.method
         relevance = Relevance(
-            self.sums, train, fitted, method.max_features, self.velocities, method.reweightings
+            self.sums,
+            train,
+            fitted,
+            method.max_features,
+            self.velocities,
+            method.reweightings,
+            method.n_lags,
         )
         for (kind, strength, ranks), alike in groupby(settings, key=lambda s: (*s[:2], s.ranks)):
             if ranks:
@@ -219,6 +228,12 @@ LIVE = replace(
     max_components=20,
     fold_stride=4,
     least_fold_rows=1600,
+)
+
+# For a click. It is too brief and too rare to weigh the lags by, and a linear kernel keeps the
+# noise at rest Gaussian, which its threshold relies on.
+BRIEF = replace(
+    LIVE, settings=(Setting(Kind.STRUCTURED, 0.2, None),), n_members=1, fold_stride=1, n_lags=3
 )
 
 

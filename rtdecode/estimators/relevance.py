@@ -88,6 +88,8 @@ class Relevance:
         Further labels, for the kind that has traces for them.
     reweightings : int
         How often the ridge is fitted again, with the prior that its last fit gives.
+    n_lags : int, optional
+        Use only this many of the newest lags, all alike, in place of weighing them.
     """
 
     def __init__(
@@ -98,10 +100,13 @@ class Relevance:
         max_features: int,
         velocities: Array,
         reweightings: int = REWEIGHTINGS,
+        n_lags: int | None = None,
     ) -> None:
         self._windows, modes = sums.windows, sums.windows.shape[-2::-1]
         relevance = np.square(sums.covariance(train))  # (lags, labels, features)
         profile = _lag_profile(relevance.sum(axis=(1, 2)))
+        if n_lags:
+            profile[:-n_lags], profile[-n_lags:] = 0, 1 / len(profile[-n_lags:])
         self._profile, self._temporal = profile, _temporal_map(profile)
 
         by_feature = np.tensordot(profile, relevance, 1)

@@ -17,6 +17,7 @@ from rtdecode.model.model import Model
 from rtdecode.recordings.operator_log import MARKED_BY_HAND
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, point_targets
+from rtdecode.training.labels.cues import with_state_tracks
 from rtdecode.training.offline import decode
 
 
@@ -56,7 +57,7 @@ def review_and_decode(
         decoded.position,
         decoded.status,
         decoded.confidence,
-        recording.positions_if_known(shown, decoded.rows),
+        with_state_tracks(recording, model.states[1:]).positions_if_known(shown, decoded.rows),
         np.concatenate(keeper.ecog),
         decoded.rows // keeper.thinned.stride + 1,
         np.array(keeper.bins),
@@ -67,6 +68,9 @@ def review_and_decode(
         decoded.notes,
         slots,
         tuple(sorted(marks, key=lambda mark: mark.seconds)),
+        decoded.state,
+        decoded.presses,
+        decoded.evidence,
     )
     return reviewed, decoded
 

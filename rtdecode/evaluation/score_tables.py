@@ -7,6 +7,7 @@ import numpy as np
 from rtdecode.evaluation.differences import Comparison
 from rtdecode.evaluation.intervals import SCORES, Estimate, holm_adjusted
 from rtdecode.evaluation.scoring import Evaluation
+from rtdecode.evaluation.state_scoring import StateEvaluation
 from rtdecode.evaluation.tables import Cell, Column, Table
 
 _TRIAL_SCORES = ("r", "r2", "rmse")
@@ -20,6 +21,16 @@ def coordinates_table(evaluation: Evaluation) -> Table:
         for name, columns in [*spans, ("mean", slice(None))]
     ]
     return Table("coordinates", [Column("coordinate"), *score_columns(evaluation).values()], rows)
+
+
+def confusion_table(states: StateEvaluation) -> Table:
+    """For each cued state, the share of its frames that were decoded as each state."""
+    rows: list[list[Cell]] = [
+        [name, float(counts.sum()), *(counts / (counts.sum() or np.nan)).tolist()]
+        for name, counts in zip(states.names, states.confusion, strict=True)
+    ]
+    decoded = (Column(f"as {name}", ".2f") for name in states.names)
+    return Table("confusion", [Column("cued"), Column("frames", ".0f"), *decoded], rows)
 
 
 def methods_table(evaluations: Mapping[str, Evaluation]) -> Table:

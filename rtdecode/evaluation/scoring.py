@@ -13,6 +13,7 @@ from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.progress import Progress, no_progress
 from rtdecode.decoding.offline import Decoded
 from rtdecode.evaluation.intervals import BLOCK_SECONDS, LEAST_BLOCKS, Score, with_intervals
+from rtdecode.evaluation.state_scoring import StateEvaluation, evaluate_states
 from rtdecode.evaluation.task_scoring import TaskEvaluation, evaluate_task
 from rtdecode.evaluation.trials import (
     Condition,
@@ -30,6 +31,7 @@ from rtdecode.recordings.recording import Recording
 from rtdecode.training.gate_effect import measure_effect, recorded_speed
 from rtdecode.training.inputs import require_overlap
 from rtdecode.training.labels.cleaning import clean_targets
+from rtdecode.training.labels.cues import with_state_tracks
 from rtdecode.training.labels.stillness import without_noise
 from rtdecode.training.offline import decode
 
@@ -81,6 +83,8 @@ class Evaluation:
         How many trials could not be scored, for each reason.
     recording_notes : tuple of str
         What was doubtful about the file, from `Recording.notes`.
+    states : StateEvaluation or None
+        For a model with states, if the recording has their cues.
     """
 
     model: Model
@@ -99,6 +103,7 @@ class Evaluation:
     conditions: dict[str, Condition]
     trials_left_out: dict[str, int]
     recording_notes: tuple[str, ...]
+    states: StateEvaluation | None = None
 
     @property
     def is_scored(self) -> Array:
@@ -164,9 +169,9 @@ class Evaluation:
             The mean "r", "r2", "q2" and "rmse" and their "intervals"; the same for each of the
             "coordinates", with `None` for one that never moves, and for each of the "conditions";
             the "trials" and "trials_left_out"; and "span", "chance_r", "lag_seconds",
-            "gate", "frames" (a count for each status), "drift", "trained_on" (the share of this
-            data that the model was trained on), "simulated", "method", its tuned "settings" and
-            "cv_r", and "caveats".
+            "gate", "states", "frames" (a count for each status), "drift", "trained_on" (the share
+            of this data that the model was trained on), "simulated", "method", its tuned
+            "settings" and "cv_r", and "caveats".
         """
         coordinates = {}
         for j, coordinate in enumerate(self.model.coordinates):
@@ -188,6 +193,7 @@ class Evaluation:
             "chance_r": self.chance_r,
             "lag_seconds": self.lag_seconds,
             "gate": self.gate_effect and asdict(self.gate_effect),
+            "states": self.states and self.states.as_dict(),
             "frames": self.decoded.status_counts,
             "drift": self.decoded.drift,
             "trained_on": self.decoded.trained_on,
@@ -244,6 +250,7 @@ def score_decoded(
     model: Model, recording: Recording, decoded: Decoded, spans: Sequence[Span] = ()
 ) -> Evaluation:
     """The second half of `evaluate`, for frames that the model has already given."""
+    recording = with_state_tracks(recording, model.states[1:])
     require_overlap(recording, model.target_spec)
     cleaned, notes = clean_targets(recording, model.target_spec)
     recorded = cleaned.positions(model.target_spec, decoded.rows)
@@ -283,6 +290,7 @@ def score_decoded(
         seconds,
         *score_trials(spans, recording.events, frames),
         recording.notes,
+        evaluate_states(model, recording, decoded),
     )
 
 

@@ -34,6 +34,7 @@ def sections(
     contents: list[tuple[str, Iterable[Part]]] = [
         ("", opening),
         ("Scores", _scores(evaluations)),
+        ("States", _states(first)),
         ("Differences between methods", _differences(evaluations)),
         ("Tuned settings", [score_tables.settings_table(evaluations)] * (len(evaluations) > 1)),
         ("Each target", _targets(evaluations)),
@@ -133,6 +134,17 @@ def _scores(evaluations: Evaluations) -> Iterator[Part]:
     )
     if first.gate_effect and (effect := first.gate_effect.described(first.model.target_spec)):
         yield f"With the gate, {effect}."
+
+
+def _states(evaluation: Evaluation) -> Iterator[Part]:
+    if evaluation.states:
+        yield evaluation.states.described
+        yield score_tables.confusion_table(evaluation.states)
+        yield (
+            "Each row gives the shares of the frames in which that state was cued. The person's "
+            "reaction time counts against the decoder, here and in the latency. An entry is false "
+            "unless its state was cued within the last second."
+        )
 
 
 def _differences(evaluations: Evaluations) -> Iterator[Part]:

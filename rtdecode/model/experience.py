@@ -8,6 +8,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.parts import Part, Range, Shape
+from rtdecode.model.heads import MOST_STATES
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,8 @@ class Experience(Part):
     poses : array of shape (n_examples, n_coordinates)
     weights : array of shape (n_examples,)
         1 for the newest examples, and less for those that are being forgotten.
+    states : int array of shape (n_examples,), or None
+        Each example's state, as in `Examples`.
     is_curved : bool
         Whether log power gets the quadratic transform, as training decided.
     """
@@ -31,6 +34,7 @@ class Experience(Part):
     newest: Annotated[Array, Shape("examples", dtypes=(np.int64,))]
     poses: Annotated[Array, Shape("examples", "coordinates")]
     weights: Annotated[Array, Shape("examples"), Range(1e-30)]
+    states: Annotated[Array | None, Shape("examples", dtypes=(np.int64,)), Range(-1, MOST_STATES)]
     is_curved: bool
 
     def __post_init__(self) -> None:

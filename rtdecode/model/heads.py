@@ -8,11 +8,25 @@ from typing import Annotated
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
-from rtdecode._core.parts import Part, Positive, Range, Seconds, Shape, Share, kind_of
+from rtdecode._core.frame import REST
+from rtdecode._core.parts import (
+    Longest,
+    Part,
+    Positive,
+    Range,
+    Seconds,
+    Shape,
+    Share,
+    Sizes,
+    kind_of,
+)
 from rtdecode._core.targets import TargetSpec
+from rtdecode._core.words import listed
 from rtdecode.predictors.base import Predictor
 from rtdecode.predictors.dynamics import Dynamics
 from rtdecode.predictors.layout import is_flat
+
+MOST_STATES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +121,7 @@ class CursorHead(Head, kind="cursor"):
         A rest shows the bias once it has lasted this long, unless its offset is larger than this.
     fast_intent, fast_weight : float
         Intents longer than this show the bias too, but less exactly, and so count by this weight.
+        By default they do not count, since a steady push to one side would be learned away.
     assisted_speed : float
         That of the computer's help, which is slow enough to follow with an imagined movement.
     slowing_distance : float
@@ -130,7 +145,7 @@ class CursorHead(Head, kind="cursor"):
     settling_seconds: Annotated[float, Range(1, 3600)] = 1.0
     largest_offset: Positive = 0.45
     fast_intent: Positive = 1.0
-    fast_weight: Share = 0.25
+    fast_weight: Share = 0.0
     assisted_speed: Positive = 0.5
     slowing_distance: Positive = 0.3
 
@@ -146,6 +161,116 @@ class CursorHead(Head, kind="cursor"):
             f"{self.gain:.2g} units a second at full intent, smoothed over "
             f"{1000 * self.smoothing_seconds:.0f} ms, for a reaction delay of "
             f"{1000 * self.delay_seconds:.0f} ms"
+        )
+
+
+@dataclass(frozen=True)
+class StateScores(Part):
+    """How well states were decoded. An attempt is one cue.
+
+    Attributes
+    ----------
+    n_attempts, n_found : int
+        An attempt is found if its state is decoded before it ends.
+    n_false : int
+        Activations of a state that was not cued within the past second.
+    minutes : float
+    latency_seconds : float or None
+        The median, from the cue, of the attempts that were found.
+    """
+
+    n_attempts: int
+    n_found: int
+    n_false: int
+    minutes: Positive
+    latency_seconds: float | None
+
+    @property
+    def found(self) -> float:
+        return self.n_found / max(self.n_attempts, 1)
+
+    @property
+    def false_a_minute(self) -> float:
+        return self.n_false / self.minutes
+
+    @property
+    def false_interval(self) -> tuple[float, float]:
+        """The exact 95% interval of a Poisson rate."""
+        from scipy.special import gammaincinv  # slow to import
+
+        low = gammaincinv(self.n_false, 0.025) if self.n_false else 0.0
+        return float(low / self.minutes), float(gammaincinv(self.n_false + 1, 0.975) / self.minutes)
+
+    @property
+    def described(self) -> str:
+        (low, high), latency = self.false_interval, self.latency_seconds
+        return (
+            f"{self.n_found} of {self.n_attempts} attempts found ({self.found:.0%})"
+            + ("" if latency is None else f", {latency:.2f} s after the cue")
+            + f"; {self.false_a_minute:.2f} false a minute (95% interval {low:.2f} to {high:.2f})"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class StateHead(Head, kind="state"):
+    """Decodes which of a few states the person is in, such as a click, a grasp or rest.
+
+    Attributes
+    ----------
+    predictor : Predictor or None
+        From a tensor to each state's evidence, which is about its probability. That of rest is
+        what they leave of 1. A model of states alone has none: its pose is that evidence.
+    names : tuple of str
+        Of the states other than rest.
+    accepted_false_a_minute : float
+        The rate of false activations that the next four settings are chosen for.
+    rest_bias : float
+        Added to the evidence of rest.
+    margin, dwell_seconds : float
+        Another state is entered once its evidence has led by this much, for this long.
+    lockout_seconds : float
+        The least time from one press to the next.
+    resting_lead : float
+        The usual lead of the other states over rest, at rest. It is negative.
+    delay_seconds : float
+        From a cue to the brain's response, as training estimated it.
+    held_out : StateScores or None
+        On the trials of cross-validation. Without them, no state is ever entered.
+    """
+
+    predictor: Annotated[Predictor | None, Shape("*tensor", "states")]  # type: ignore[assignment]
+    names: Annotated[tuple[str, ...], Longest(MOST_STATES)]
+    accepted_false_a_minute: Annotated[float, Range(0.001, 60, "Give a rate from 0.001 to 60.")]
+    rest_bias: Annotated[float, Range(-10, 10)] = 0.0
+    margin: Positive = 0.25
+    dwell_seconds: Annotated[float, Range(0, 10)] = 0.2
+    lockout_seconds: Annotated[float, Range(0, 10)] = 1.0
+    resting_lead: Annotated[float, Range(-100, -1e-3)] = -1.0
+    delay_seconds: Annotated[float, Range(0, 10)] = 0.0
+    held_out: StateScores | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len({REST, *self.names}) != len(self.names) + 1 or not all(self.names or [""]):
+            raise InputError(f'Name each state once. All else is "{REST}", which needs no naming.')
+
+    def given_sizes(self) -> Sizes:
+        return {"states" if self.predictor else "coordinates": len(self.names)}
+
+    @property
+    def predictors(self) -> tuple[Predictor, ...]:
+        return (self.predictor,) if self.predictor else ()
+
+    @property
+    def described(self) -> str:
+        if not self.held_out:
+            return (
+                f"{listed(self.names)}: none is ever entered, because they were not told from rest"
+            )
+        return (
+            f"{listed(self.names)}, with a dwell of {1000 * self.dwell_seconds:.0f} ms and a "
+            f"lock-out of {self.lockout_seconds:g} s, for a response "
+            f"{1000 * self.delay_seconds:.0f} ms after the cue"
         )
 
 

@@ -73,7 +73,8 @@ class Mapping(Part):
     target_spec : TargetSpec
         What is decoded.
     heads : tuple of Head
-        The first decodes the movement, as a pose or a cursor. A pose may have a gate beside it.
+        The first decodes the movement, as a pose or a cursor. A pose may have a gate beside it,
+        and either may have states, which come last.
     drift : DriftModel or None
         What alignment to another day needs. With `None` there is no alignment.
     imputer : FactorModel
@@ -105,7 +106,11 @@ class Mapping(Part):
         super().__post_init__()
         self.movement.require_fit(self.target_spec.targets)
         kinds = [head.kind for head in self.heads]
-        if kinds not in (["pose"], ["pose", "gate"], ["cursor"]):
+        if kinds[: -1 if "state" in kinds else None] not in (
+            ["pose"],
+            ["pose", "gate"],
+            ["cursor"],
+        ):
             raise InputError(f"A model cannot have the heads {kinds}.")
 
     @property

@@ -4,13 +4,14 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Annotated
 
 from rtdecode._core.errors import InputError, MismatchError
+from rtdecode._core.frame import REST
 from rtdecode._core.parts import OneOf, Part
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.experience import Experience
-from rtdecode.model.heads import CursorHead, GateHead
+from rtdecode.model.heads import CursorHead, GateHead, StateHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
@@ -98,6 +99,12 @@ class Model(Part):
         return self.target_spec.coordinates
 
     @property
+    def states(self) -> tuple[str, ...]:
+        """The names that a frame's `state` can have, with "rest" first, or none at all."""
+        head = self.mapping.find(StateHead)
+        return (REST, *head.names) if head else ()
+
+    @property
     def steers_cursor(self) -> bool:
         """Whether it comes from a task, and so moves a cursor and decodes no recorded movement."""
         return self.mapping.find(CursorHead) is not None
@@ -124,6 +131,7 @@ def require_interchangeable(present: Model, new: Model) -> None:
             "targets": tuple(f"{t.name} ({t.unit})" for t in model.target_spec.targets),
             "`relative_to`": model.target_spec.relative_to,
             "coordinates": model.coordinates,
+            "states": model.states,
             "kind": model.mapping.heads[0].kind,
         }
 

@@ -6,8 +6,11 @@ from typing import Any
 from rtdecode._core.channel_names import kind_by_name
 from rtdecode._core.channels import left_out_notes
 from rtdecode._core.words import listed
-from rtdecode.model.heads import CursorHead, GateHead, PoseHead
+from rtdecode.model.heads import CursorHead, GateHead, PoseHead, StateHead
 from rtdecode.model.model import Model
+
+_EVENTS_TO_SHOW_A_RATE = 3.0  # with none in T minutes, the 95% bound is 3 / T
+_MOSTLY_FOUND = 0.8
 
 
 def model_summary(model: Model) -> dict[str, Any]:
@@ -32,6 +35,7 @@ def model_summary(model: Model) -> dict[str, Any]:
         "smoothing_seconds": model.output.smoothing_seconds,
         "dynamics": _has_second_stage(model),
         "steering": cursor and cursor.described,
+        "states": model.states,
         "output": asdict(model.output),
         "gate": gate and asdict(gate.effect),
         "features": asdict(model.features),
@@ -64,6 +68,8 @@ def model_warnings(model: Model) -> list[str]:
             "a finer wiring check, constant bone lengths, and a top speed that is measured and not "
             "guessed."
         )
+    if states := model.mapping.find(StateHead):
+        warnings += _state_warnings(states)
     cursor = model.mapping.find(CursorHead)
     if cursor and not model.alignment.rig.levels:
         warnings.append(
@@ -79,6 +85,28 @@ def model_warnings(model: Model) -> list[str]:
         warnings.append(
             "This model is no better than chance: do not drive anything with it. Check that the "
             "ECoG and the movement are aligned, and that the electrodes cover motor cortex."
+        )
+    return warnings
+
+
+def _state_warnings(head: StateHead) -> list[str]:
+    scores, accepted = head.held_out, head.accepted_false_a_minute
+    if not scores:
+        return [
+            f"There is no {listed(head.names)}: the signal does not tell that from rest, so this "
+            "model never presses. Check the cues, and that the electrodes cover the hand's cortex."
+        ]
+    warnings = []
+    if scores.minutes < (needed := _EVENTS_TO_SHOW_A_RATE / accepted):
+        warnings.append(
+            f"{scores.minutes:.1f} minutes are too few to show that there are under {accepted:g} "
+            f"false activations a minute, which takes {needed:.0f}. Test it for longer before it "
+            "drives anything."
+        )
+    if scores.found < _MOSTLY_FOUND:
+        warnings.append(
+            f"At that rate of false activations, only {scores.found:.0%} of the attempts were "
+            "found. Record more of them, or accept a higher `false_a_minute`."
         )
     return warnings
 
@@ -129,6 +157,10 @@ def model_rows(model: Model, masked_here: str | None = None) -> list[tuple[str, 
     rows += [("Checks", _checks(model)), ("Limits", _limits(model))]
     if cursor := model.mapping.find(CursorHead):
         rows.append(("Steering", cursor.described))
+    if states := model.mapping.find(StateHead):
+        rows.append(("States", states.described))
+        if states.held_out:
+            rows.append(("", f"in cross-validation, {states.held_out.described}"))
     if target_spec.lead_seconds:
         rows.append(("Lead", f"predicts {1000 * target_spec.lead_seconds:g} ms ahead"))
     if model.output.smoothing_seconds:

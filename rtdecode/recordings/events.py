@@ -64,7 +64,7 @@ def _with_bad_edges_joined(events: list[Event]) -> tuple[Event, ...]:
     """A stream of text has no durations, so there "artefact start" lasts until "artefact end"."""
     begun: dict[tuple[str, str], int] = {}
     for i, event in enumerate(events):
-        if event.is_bad and _is_instant(event) and (edge := _EDGE.fullmatch(event.label)):
+        if event.is_bad and is_instant(event) and (edge := _EDGE.fullmatch(event.label)):
             kind, is_start = (event.source, edge[1].casefold()), edge[2] is not None
             if is_start:
                 begun.setdefault(kind, i)
@@ -73,14 +73,14 @@ def _with_bad_edges_joined(events: list[Event]) -> tuple[Event, ...]:
     return tuple(events)
 
 
-def _is_instant(event: Event) -> bool:
+def is_instant(event: Event) -> bool:
     return not event.duration > _LONGEST_INSTANT_SECONDS
 
 
 def bad_span_edges(events: Iterable[Event]) -> tuple[Array, Array]:
     """When the bad spans begin, and when they end. Each is sorted by itself."""
     bad = [event for event in events if event.is_bad]
-    margins = _AROUND_BAD_INSTANT_SECONDS * np.array([_is_instant(event) for event in bad])
+    margins = _AROUND_BAD_INSTANT_SECONDS * np.array([is_instant(event) for event in bad])
     onsets = np.array([event.onset for event in bad])
     durations = np.nan_to_num([event.duration for event in bad])
     return np.sort(onsets - margins), np.sort(onsets + durations + margins)

@@ -14,6 +14,8 @@ from rtdecode.recordings.recording import Recording
 
 CURSOR_NAME = "rtdecode-task-cursor"
 CURSOR_TYPE = "rtdecode.task"
+CLICK_CUE_SECONDS = 0.8
+GRID_SIDE = 6
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=3600)]
 
@@ -53,7 +55,9 @@ class Reach(Entry, frozen=True):
 
 
 class Outcome(Entry, frozen=True):
-    """A trial ends in a "hit", a "miss" or a "skip". Its times leave out pauses.
+    """A trial ends in a "hit", a "miss" or a "skip", or on a grid in a "wrong" click.
+
+    Its times leave out pauses.
 
     `assistance` is the most that it had at any moment.
     """
@@ -67,6 +71,10 @@ class Outcome(Entry, frozen=True):
     seconds: float
     touch_seconds: float | None
     path_length: float
+
+
+class Click(Entry, frozen=True):
+    """The person is asked to squeeze once, for `CLICK_CUE_SECONDS`. The target stays."""
 
 
 class Rest(Entry, frozen=True):
@@ -107,7 +115,7 @@ class End(Entry, frozen=True):
     """The protocol is complete."""
 
 
-AnyEntry = Rules | Reach | Outcome | Rest | Assistance | Pause | Resume | Update | End
+AnyEntry = Rules | Reach | Outcome | Click | Rest | Assistance | Pause | Resume | Update | End
 
 
 class Screens(NamedTuple):
@@ -119,6 +127,7 @@ class Screens(NamedTuple):
     cursor: Array
     target: Array
     is_asked: Array
+    wants_click: Array
 
 
 class TaskLog(NamedTuple):
@@ -147,6 +156,8 @@ class TaskLog(NamedTuple):
                     target, is_asked = entry.target, True
                 case Rest():
                     target, is_asked = nothing, True
+                case Click():
+                    is_asked = True
                 case Outcome() | End():
                     is_asked = False
             states.append((*target, is_asked))
@@ -154,7 +165,11 @@ class TaskLog(NamedTuple):
         latest = np.array(states)[np.searchsorted(onsets, at, side="right")]
         cursor = clock.interpolate(self.times, self.cursor, at)
         is_known = np.isfinite(cursor).all(axis=1) & ~self.is_paused(at)
-        return Screens(cursor, latest[:, :-1], (latest[:, -1] > 0) & is_known)
+        clicks = np.array([time for time, entry in self.entries if isinstance(entry, Click)])
+        is_cued = np.searchsorted(clicks, at, "right") > np.searchsorted(
+            clicks + CLICK_CUE_SECONDS, at
+        )
+        return Screens(cursor, latest[:, :-1], (latest[:, -1] > 0) & is_known, is_cued)
 
 
 def in_words(line: str) -> str:

@@ -22,6 +22,7 @@ _EXPECTED_SPEED = 0.35  # units a second: what they believe that a full effort d
 _EASES_OFF_WITHIN = 0.2
 _TREMOR, _TREMOR_SECONDS = 0.15, 0.3  # the noise in their intent
 _TUNING_DRIFT, _LEVEL_DRIFT = 0.2, 0.1  # from one day to the next
+_SQUEEZE_SECONDS, _PAUSE_SECONDS = (0.4, 0.7), 0.7
 _STEPS_DRAWN = 50  # of noise at a time
 
 
@@ -41,6 +42,8 @@ class SimulatedParticipant:
         How far the gamma band's log amplitude follows the intent. With 0 there is no link.
     delay_seconds : float, default 0.25
         From the screen to the intent.
+    click_depth : float, default 0.5
+        How far a squeeze raises that amplitude, on every fourth channel.
 
     Attributes
     ----------
@@ -56,11 +59,18 @@ class SimulatedParticipant:
         day: int = 0,
         depth: float = 0.25,
         delay_seconds: float = 0.25,
+        click_depth: float = 0.5,
     ) -> None:
         limits.require_signal(n_channels, rate)
-        if seed < 0 or not (0 <= day <= 1000 and 0 <= depth <= 2 and 0 <= delay_seconds <= 2):
+        if seed < 0 or not (
+            0 <= day <= 1000
+            and 0 <= depth <= 2
+            and 0 <= click_depth <= 2
+            and 0 <= delay_seconds <= 2
+        ):
             raise InputError(
-                "Give a seed of 0 or more, a day from 0 to 1000, and a depth and delay from 0 to 2."
+                "Give a seed of 0 or more, a day from 0 to 1000, and depths and a delay "
+                "from 0 to 2."
             )
         self.channels, self.rate = default_names(n_channels), float(rate)
         person, self._random = np.random.default_rng(seed), np.random.default_rng([seed, day, 1])
@@ -80,9 +90,14 @@ class SimulatedParticipant:
         n_late = round(delay_seconds / STEP_SECONDS) + 1
         self._screens: deque[tuple[Array, Array | None]] = deque(maxlen=n_late)
         self._efforts: deque[Array] = deque(maxlen=n_late)
+        self._click_depths = click_depth * (np.arange(n_channels) % 4 == 1)
+        self._cues: deque[bool] = deque([False] * n_late, maxlen=n_late)
+        self._squeeze: deque[float] = deque()  # its strength in the steps to come
         self._tremor, self._steps, self._n_samples = np.zeros(3), 0, 0
 
-    def step(self, cursor: ArrayLike, target: ArrayLike | None) -> tuple[Array, Array]:
+    def step(
+        self, cursor: ArrayLike, target: ArrayLike | None, wants_click: bool = False
+    ) -> tuple[Array, Array]:
         """Show them the screen, and get the next 20 ms of their ECoG.
 
         Parameters
@@ -90,6 +105,8 @@ class SimulatedParticipant:
         cursor : array of shape (2,) or (3,)
         target : array like `cursor`, or None
             With none, they rest.
+        wants_click : bool, default False
+            While it is true they squeeze, with a pause after each time.
 
         Returns
         -------
@@ -103,6 +120,8 @@ class SimulatedParticipant:
         effort = float(np.linalg.norm(intent))
         response = self._depths * np.tanh(2 * np.append(intent, effort - 0.5) @ self._tuning)
 
+        response += self._click_depths * self._squeezing(wants_click)
+
         self._steps += 1
         first, self._n_samples = (
             self._n_samples,
@@ -113,6 +132,14 @@ class SimulatedParticipant:
         samples += 14 * beta * np.exp(-self._depths * effort)
         samples += 6 * gamma * self._gamma_levels * np.exp(response)
         return samples.astype(np.float32), np.arange(first, self._n_samples) / self.rate
+
+    def _squeezing(self, wants_click: bool) -> float:
+        self._cues.append(wants_click)
+        if self._cues[0] and not self._squeeze:
+            n_steps = round(self._random.uniform(*_SQUEEZE_SECONDS) / STEP_SECONDS)
+            self._squeeze.extend(np.sqrt(np.hanning(n_steps)))
+            self._squeeze.extend([0.0] * round(_PAUSE_SECONDS / STEP_SECONDS))
+        return self._squeeze.popleft() if self._squeeze else 0.0
 
     def _intent(self) -> Array:
         kept = math.exp(-STEP_SECONDS / _TREMOR_SECONDS)

@@ -1,5 +1,6 @@
 """The receiving end of a published stream, for the program that drives a robot."""
 
+import json
 import math
 import threading
 from typing import NamedTuple, Self
@@ -50,6 +51,8 @@ class FrameClient:
         The names of the values in a frame's `position`.
     units : tuple of str
         Their units, as the stream declares them.
+    states : tuple of str
+        The names that a frame's `state` can have. Empty if the stream has no states.
     reason : str
         Why `newest` last gave None, or "" if it gave a frame.
 
@@ -82,6 +85,8 @@ class FrameClient:
         positions = channels[: kinds.index("Status")]
         self.coordinates = tuple(channel.label for channel in positions)
         self.units = tuple(channel.unit for channel in positions)
+        self._state_at = kinds.index("State") if "State" in kinds else 0
+        self.states = tuple(json.loads(channels[self._state_at].unit)) if self._state_at else ()
         self.reason = ""
         self._max_age_seconds = max_age_seconds
         self._has_velocity = "Velocity" in kinds
@@ -124,7 +129,10 @@ class FrameClient:
         else:
             self.reason = ""
             confidence = float(sample[n + 1])
-            return Frame(timestamp, sample[:n].copy(), Status.OK, confidence, (), velocity.copy())
+            frame = Frame(timestamp, sample[:n].copy(), Status.OK, confidence, (), velocity.copy())
+            if at := self._state_at:
+                frame.state, frame.presses = self.states[int(sample[at])], int(sample[at + 1])
+            return frame
         return None
 
     def close(self) -> None:

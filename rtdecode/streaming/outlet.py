@@ -1,5 +1,6 @@
 """Publishing LSL streams."""
 
+import json
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -64,7 +65,11 @@ def is_replayed(xml: str) -> bool:
 
 
 def frames_description(model: Model, name: str, velocity: bool = False) -> Description:
-    """The coordinates as MoCap channels, the status code, the confidence, and any velocities."""
+    """The coordinates as MoCap channels, the status code, the confidence, and any velocities.
+
+    For a model with states, the state's number and the count of presses come last. The unit of
+    that number is the list of the states' names, in JSON.
+    """
     codes = ", ".join(f"{code} {status}" for status, code in STATUS_CODES.items())
     positions = motion_channels(model.target_spec.targets)
     channels = (
@@ -76,14 +81,19 @@ def frames_description(model: Model, name: str, velocity: bool = False) -> Descr
         channels += tuple(
             Channel(velocity_label(c.label), "Velocity", f"{c.unit or 1}/s") for c in positions
         )
+    if model.states:
+        names = json.dumps(model.states)
+        channels += (Channel("state", "State", names), Channel("presses", "Presses", "count"))
     rate = 1 / model.features.hop_seconds
     return Description(name, "MoCap", rate, channels, "double64", decoded=True)
 
 
-def frame_sample(frame: Frame, velocity: bool) -> list[float]:
-    """A frame as a sample of that stream."""
+def frame_sample(frame: Frame, velocity: bool, states: Sequence[str]) -> list[float]:
+    """A frame as a sample of that stream, for a model with these `states`."""
     sample = [*frame.position.tolist(), STATUS_CODES[frame.status], frame.confidence]
-    return [*sample, *frame.velocity.tolist()] if velocity else sample
+    if velocity:
+        sample += frame.velocity.tolist()
+    return [*sample, states.index(frame.state), frame.presses] if states else sample
 
 
 class FramePublisher(Outlet):
@@ -93,11 +103,11 @@ class FramePublisher(Outlet):
         self, model: Model, name: str, replayed: bool = False, velocity: bool = False
     ) -> None:
         super().__init__(frames_description(model, name, velocity), replayed)
-        self._velocity = velocity
+        self._columns = velocity, model.states
 
     def send(self, frames: Sequence[Frame]) -> None:
         for frame in frames:
-            self._outlet.push_sample(frame_sample(frame, self._velocity), frame.time)
+            self._outlet.push_sample(frame_sample(frame, *self._columns), frame.time)
 
 
 def _copy(element: Element, parent: Any) -> None:

@@ -1,4 +1,4 @@
-"""Someone in front of a task's screen, with an amplifier, where there is neither."""
+"""A simulated participant and amplifier, for running a task with no hardware."""
 
 import threading
 import time
@@ -17,7 +17,9 @@ class Participant(Protocol):
     channels: tuple[str, ...]
     rate: float
 
-    def step(self, cursor: Array, target: Array | None) -> tuple[Array, Array]: ...
+    def step(
+        self, cursor: Array, target: Array | None, wants_click: bool
+    ) -> tuple[Array, Array]: ...
 
 
 class StandIn:
@@ -25,7 +27,7 @@ class StandIn:
 
     def __init__(self, participant: Participant, name: str) -> None:
         self._participant = participant
-        self._screen: tuple[Array, Array | None] = np.zeros(3), None
+        self._screen: tuple[Array, Array | None, bool] = np.zeros(3), None, False
         channels = ecog_channels(participant.channels)
         self._outlet = Outlet(Description(name, "ECoG", participant.rate, channels, simulated=True))
         self._closing = threading.Event()
@@ -33,7 +35,7 @@ class StandIn:
         self._thread.start()
 
     def see(self, scene: TaskScene) -> None:
-        self._screen = scene.cursor, None if scene.pause else scene.target
+        self._screen = scene.cursor, None if scene.pause else scene.target, scene.wants_click
 
     def close(self) -> None:
         self._closing.set()

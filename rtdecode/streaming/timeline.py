@@ -37,5 +37,5 @@ class Timeline:
         # `dataclasses.replace` would take a good part of the hop.
         return Frame(
             placed, frame.position, frame.status, frame.confidence, frame.masked, frame.velocity,
-            frame.reason,
+            frame.reason, frame.state, frame.presses, frame.evidence,
         )  # fmt: skip

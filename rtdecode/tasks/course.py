@@ -7,14 +7,26 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode.recordings.controls import Guidance
-from rtdecode.recordings.task_log import Assistance, End, Entry, Outcome, Reach, Rest, Rules
+from rtdecode.recordings.task_log import (
+    CLICK_CUE_SECONDS,
+    GRID_SIDE,
+    Assistance,
+    Click,
+    End,
+    Entry,
+    Outcome,
+    Reach,
+    Rest,
+    Rules,
+)
 from rtdecode.tasks.protocol import Block, TaskProtocol
 from rtdecode.tasks.scene import TaskScene
-from rtdecode.tasks.trial import Trial, centre_out_targets
+from rtdecode.tasks.trial import Trial, centre_out_targets, grid_targets
 
 _FADE_AFTER_A_HIT, _RISE_AFTER_A_MISS = 0.1, 0.2  # in assistance
 _QUICK_SHARE = 0.6  # of the timeout; a slower hit leaves the assistance as it is
 _USUAL_TRIAL_SECONDS = 4.0  # with its share of the rests; only for showing progress
+_CLICK_SECONDS = 1.2  # from the cue to the next target
 _ARRIVED_SHARE = 0.5  # of the radius, where a cursor that is carried to a target is let go
 
 
@@ -32,13 +44,19 @@ class Course:
     """
 
     def __init__(
-        self, protocol: TaskProtocol, rules: Rules, seed: int, log: Callable[[Entry], None]
+        self,
+        protocol: TaskProtocol,
+        rules: Rules,
+        seed: int,
+        log: Callable[[Entry], None],
+        click: bool,
     ) -> None:
+        self._has_click, self._cells = click, grid_targets(seed)
         self.has_control = self.is_awaiting_model = False
         self._protocol, self._rules, self._log = protocol, rules, log
         self._targets = centre_out_targets(rules, seed)
         self._block_number = self._block_trials = self._n_trials = self._n_hits = self._n_skips = 0
-        self._block_seconds = 0.0
+        self._block_seconds = self._click_seconds = 0.0
         self._lengths = [
             b.seconds or _USUAL_TRIAL_SECONDS * (b.trials or 0) for b in protocol.blocks
         ]
@@ -53,7 +71,7 @@ class Course:
 
     @property
     def is_learning(self) -> bool:
-        return self.phase != "finished" and self.block.kind != "test"
+        return self.phase != "finished" and self.block.kind in ("watch", "shared")
 
     @property
     def assistance(self) -> float:
@@ -63,7 +81,7 @@ class Course:
 
     @property
     def _trials_assistance(self) -> float:
-        if self.block.kind == "test":
+        if self.block.kind in ("test", "grid"):
             return 0.0
         if self._operators is not None:
             return self._operators
@@ -73,7 +91,7 @@ class Course:
     def guidance(self) -> Guidance:
         return Guidance(self._trial.reach.target if self._trial else None, self.assistance)
 
-    def scene(self, cursor: Array, pause: str) -> TaskScene:
+    def scene(self, cursor: Array, pause: str, is_pressed: bool = False) -> TaskScene:
         block, trial = self.block, self._trial
         done = (
             self._block_trials / block.trials
@@ -82,32 +100,42 @@ class Course:
         )
         lengths, number = self._lengths, self._block_number
         elapsed = sum(lengths[:number]) + min(done, 1) * sum(lengths[number : number + 1])
+        is_grid, wants_click = block.kind == "grid", False
+        if trial and not pause:
+            is_cued = self.phase == "click" and self._click_seconds < CLICK_CUE_SECONDS
+            wants_click = trial.is_inside if is_grid else is_cued
         return TaskScene(
             cursor=cursor,
             target=np.array(trial.reach.target) if trial else None,
-            radius=self._rules.radius,
+            radius=1 / GRID_SIDE if is_grid else self._rules.radius,
             phase=self.phase,
             block=block.kind,
             assistance=self._trials_assistance,
-            dwelt=trial.dwelt if trial and self.phase == "reach" else 0.0,
+            dwelt=trial.dwelt if trial and self.phase == "reach" and not is_grid else 0.0,
             n_hits=self._n_hits,
             n_trials=self._n_trials,
             pause=pause,
             progress=elapsed / sum(lengths),
             n_skips=self._n_skips,
+            wants_click=wants_click,
+            is_pressed=is_pressed,
         )
 
-    def step(self, cursor: Array) -> None:
+    def step(self, cursor: Array, pressed: bool) -> None:
         self._block_seconds += self._rules.hop_seconds
         trial = self._trial
         if self.phase == "rest":
             self._rest_left -= self._rules.hop_seconds
             if self._rest_left <= 0 and (self.is_learning or not self.is_awaiting_model):
                 self._begin_trial(cursor)
+        elif self.phase == "click":
+            self._click_seconds += self._rules.hop_seconds
+            if self._click_seconds >= _CLICK_SECONDS:
+                self._go_on(cursor)
         elif trial and self.phase == "return":
             if math.dist(cursor, trial.reach.target) < _ARRIVED_SHARE * self._rules.radius:
                 self._go_on(cursor)
-        elif trial and (outcome := trial.step(cursor)):
+        elif trial and (outcome := trial.step(cursor, pressed)):
             self._end_trial(outcome, cursor)
 
     def skip(self, cursor: Array) -> None:
@@ -131,7 +159,8 @@ class Course:
         self._log(Rest())
 
     def _begin_trial(self, cursor: Array) -> None:
-        self.phase, target = "reach", tuple(next(self._targets).tolist())
+        targets = self._cells if self.block.kind == "grid" else self._targets
+        self.phase, target = "reach", tuple(next(targets).tolist())
         reach = Reach(self._n_trials + 1, self.block.kind, target, self.assistance)
         self._trial = Trial(self._rules, reach, cursor)
         self._log(reach)
@@ -145,7 +174,10 @@ class Course:
         self._trials_since_rest += 1
         if self.block.kind == "shared" and self._operators is None:
             self._fade(outcome)
-        if outcome.result == "hit":
+        if outcome.result == "hit" and self._has_click and self.is_learning:
+            self.phase, self._click_seconds = "click", 0.0
+            self._log(Click())
+        elif outcome.result == "hit" or self.block.kind == "grid":
             self._go_on(cursor)
         else:
             self.phase = "return"
@@ -171,7 +203,9 @@ class Course:
                 self._log(End())
             else:
                 self._begin_rest()
-        elif self._trials_since_rest >= self._protocol.trials_between_rests:
+        elif (
+            block.kind != "grid" and self._trials_since_rest >= self._protocol.trials_between_rests
+        ):
             self._begin_rest()
         else:
             self._begin_trial(cursor)

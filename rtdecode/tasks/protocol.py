@@ -11,6 +11,7 @@ from rtdecode._core.files import PathLike
 from rtdecode.recordings.task_log import USUAL_RULES, Rules
 
 _LARGEST_FILE = 2**16  # bytes
+_GRID_SHARE, _LEAST_GRID_SECONDS = 0.4, 30.0
 
 
 class Block(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -18,22 +19,22 @@ class Block(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     Parameters
     ----------
-    kind : {"watch", "shared", "test"}
+    kind : {"watch", "shared", "test", "grid"}
         The computer moves the cursor; or it helps less and less; or the model is frozen and gets
-        no help.
+        no help; or that frozen model points and clicks on a grid.
     seconds : float, optional
         Its length, without pauses.
     trials : int, optional
         Or its number of trials.
     """
 
-    kind: Literal["watch", "shared", "test"]
+    kind: Literal["watch", "shared", "test", "grid"]
     seconds: float | None = None
     trials: int | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in ("watch", "shared", "test"):
-            raise InputError(f"There is no block {self.kind!r}. Use watch, shared or test.")
+        if self.kind not in ("watch", "shared", "test", "grid"):
+            raise InputError(f"There is no block {self.kind!r}. Use watch, shared, test or grid.")
         if (self.seconds is None) == (self.trials is None):
             raise InputError(f"Give the {self.kind} block either seconds or trials.")
         if not 1 <= (self.seconds or self.trials or 0) <= 86_400:
@@ -113,6 +114,19 @@ class TaskProtocol(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
                     " Each block has a kind, and seconds or trials."
                 )
             raise InputError(f"The protocol {path} cannot be used: {cause}.{advice}") from error
+
+    def with_grid(self) -> "TaskProtocol":
+        """Make the protocol of a task with a click, which ends with a grid unless it has one.
+
+        Returns
+        -------
+        TaskProtocol
+        """
+        if any(block.kind == "grid" for block in self.blocks):
+            return self
+        seconds = _GRID_SHARE * sum(block.seconds or 0 for block in self.blocks)
+        grid = Block("grid", max(seconds, _LEAST_GRID_SECONDS))
+        return msgspec.structs.replace(self, blocks=(*self.blocks, grid))
 
     def rules(self, dimensions: int, hop_seconds: float) -> Rules:
         """What a recording needs of this to be scored.

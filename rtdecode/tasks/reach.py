@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rtdecode._core.arrays import as_numbers
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError, MismatchError, require_type
-from rtdecode._core.frame import Frame, Status
+from rtdecode._core.frame import REST, Frame, Status
 from rtdecode._core.limits import require_signal
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.model.heads import CursorHead
@@ -24,7 +24,7 @@ from rtdecode.tasks.course import Course
 from rtdecode.tasks.protocol import TaskProtocol
 from rtdecode.tasks.scene import TaskScene
 from rtdecode.tasks.scores import TaskScores, score_task
-from rtdecode.training.blank import blank_cursor_model
+from rtdecode.training.blank import blank_click, blank_cursor_model
 from rtdecode.training.intent.learner import IntentLearner
 from rtdecode.training.intent.moments import Moment, MomentPicker
 from rtdecode.training.offline import LossWatch
@@ -86,6 +86,8 @@ class ReachTask:
         That of an earlier task, to go on from.
     seed : int, default 0
         Decides the targets.
+    click : bool, default False
+        Calibrate a click too, in two dimensions. A `model` that has one keeps it.
     protocol : TaskProtocol, optional
         The blocks, sizes and times.
     refitting : callable, optional
@@ -108,6 +110,7 @@ class ReachTask:
         model: Model | None = None,
         seed: int = 0,
         *,
+        click: bool = False,
         protocol: TaskProtocol | None = None,
         refitting: Callable[[Model, Rules], Refitting] = _InStep,
     ) -> None:
@@ -115,9 +118,13 @@ class ReachTask:
         require_type(protocol, TaskProtocol, "TaskProtocol.read")
         is_count, names = isinstance(channels, Integral), _names_of(channels, rate)
         self.model = first_model(
-            Montage(names, float(rate), len(names) * is_count), dimensions, model
+            Montage(names, float(rate), len(names) * is_count), dimensions, model, click
         )
-        if not self.model.experience and protocol.blocks[0].kind == "test":
+        if click := bool(self.model.states):
+            self._protocol = protocol = protocol.with_grid()
+        elif any(block.kind == "grid" for block in protocol.blocks):
+            raise InputError("The protocol has a grid, which needs a click. Add `click`.")
+        if not self.model.experience and protocol.blocks[0].kind in ("test", "grid"):
             raise InputError(
                 "The protocol begins with a test, and there is no model to test. Begin it with a "
                 "watch block, or give the model of an earlier task."
@@ -131,7 +138,8 @@ class ReachTask:
         self.entries: list[tuple[float, Entry]] = []
 
         self._unstamped: list[Entry] = [self.rules]
-        self._course = Course(protocol, self.rules, seed, self._unstamped.append)
+        self._course = Course(protocol, self.rules, seed, self._unstamped.append, click)
+        self._presses = 0
         self._course.has_control = self.model.training.beats_chance
         self._refitting, self._picker = refitting(self.model, self.rules), MomentPicker(self.model)
         self._losses = LossWatch()
@@ -221,8 +229,9 @@ class ReachTask:
         while self._commands:
             self._commands.popleft()(frame)
         if is_ok:
-            course.step(frame.position)
-        self.scene = course.scene(frame.position, frame.reason)
+            course.step(frame.position, frame.presses > self._presses)
+        self._presses = frame.presses
+        self.scene = course.scene(frame.position, frame.reason, frame.state != REST)
         self._learn(frame)
         self.decoder.guide(course.guidance)
         self._path.extend((frame.time, *frame.position))
@@ -240,7 +249,11 @@ class ReachTask:
             is_asked = moment.is_ok and course.is_learning and scene.phase != "return"
             target = moment.target if scene.target is None else scene.target
             is_ok = moment.is_ok and course.is_learning
-            refitting.add(moment._replace(is_ok=is_ok, target=target, is_asked=is_asked))
+            refitting.add(
+                moment._replace(
+                    is_ok=is_ok, target=target, is_asked=is_asked, wants_click=scene.wants_click
+                )
+            )
             self._unlearned_seconds += is_ok * self.model.features.bin_seconds
 
         is_due = self._unlearned_seconds >= self._protocol.update_seconds
@@ -284,12 +297,16 @@ def _names_of(channels: Sequence[str] | int, rate: float) -> tuple[str, ...]:
     return names
 
 
-def first_model(montage: Montage, dimensions: int | None, earlier: Model | None) -> Model:
+def first_model(
+    montage: Montage, dimensions: int | None, earlier: Model | None, click: bool = False
+) -> Model:
     """The one that a task on this signal begins with."""
     if dimensions not in (None, 2, 3):
         raise InputError(f"`dimensions` is {dimensions!r}. Give 2 or 3.")
+    if click and (dimensions or len(earlier.coordinates if earlier else "xy")) != 2:
+        raise InputError("A click is calibrated in two dimensions. Give `dimensions` 2.")
     if earlier is None:
-        return blank_cursor_model(montage, dimensions or 3)
+        return blank_cursor_model(montage, dimensions or (2 if click else 3), click=click)
     require_type(earlier, Model, "load_model")
     if not earlier.steers_cursor:
         raise InputError(
@@ -301,4 +318,7 @@ def first_model(montage: Montage, dimensions: int | None, earlier: Model | None)
             f"The model steers in {len(earlier.coordinates)} dimensions. Leave out `dimensions`, "
             "or start without the model."
         )
+    if click and not earlier.states:
+        heads = (*earlier.mapping.heads, blank_click(earlier.recipe))
+        earlier = replace(earlier, mapping=replace(earlier.mapping, heads=heads))
     return replace(earlier, training=replace(earlier.training, notes=()))

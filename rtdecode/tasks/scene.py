@@ -4,7 +4,12 @@ from dataclasses import dataclass
 
 from rtdecode._core.arrays import Array
 
-_STAGES = {"watch": "watching", "shared": "shared control", "test": "frozen test"}
+_STAGES = {
+    "watch": "watching",
+    "shared": "shared control",
+    "test": "frozen test",
+    "grid": "grid test",
+}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -18,9 +23,10 @@ class TaskScene:
         There is none during a rest, and after the end.
     radius : float
         Of the target.
-    phase : {"reach", "rest", "return", "finished"}
-        In "return" the computer carries the cursor to a target that was missed or skipped.
-    block : {"watch", "shared", "test"}
+    phase : {"reach", "click", "rest", "return", "finished"}
+        In "return" the computer carries the cursor to a target that was missed or skipped. In
+        "click" the cursor has arrived, and the person squeezes.
+    block : {"watch", "shared", "test", "grid"}
     assistance : float
         The computer's share of the velocity, from 0 to 1.
     dwelt : float
@@ -33,6 +39,10 @@ class TaskScene:
         The share of the protocol that is done.
     n_skips : int
         How many of the `n_trials` were skipped.
+    wants_click : bool
+        Whether the screen asks for a click now.
+    is_pressed : bool
+        Whether the model decodes one.
     """
 
     cursor: Array
@@ -47,6 +57,8 @@ class TaskScene:
     pause: str
     progress: float
     n_skips: int = 0
+    wants_click: bool = False
+    is_pressed: bool = False
 
     @property
     def stage(self) -> str:

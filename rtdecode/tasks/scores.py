@@ -1,5 +1,6 @@
 """How well a person controls the cursor. Only trials with no assistance at all are scored."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from rtdecode._core.arrays import Array
-from rtdecode.recordings.task_log import End, Outcome, Reach, Rules, TaskLog, Update
+from rtdecode.recordings.task_log import GRID_SIDE, End, Outcome, Reach, Rules, TaskLog, Update
 
 _CHANCE_REACHES = 2000
 _SIGNIFICANCE = 0.01
@@ -63,6 +64,40 @@ class Performance:
 
 
 @dataclass(frozen=True)
+class GridScore:
+    """Pointing and clicking on a grid, with a frozen model.
+
+    Attributes
+    ----------
+    n_right, n_wrong, n_timeouts : int
+    seconds : float
+    bits_a_second : float
+        The achieved bitrate, log₂(cells − 1) × (right − wrong) / seconds, and at least 0.
+    """
+
+    n_right: int
+    n_wrong: int
+    n_timeouts: int
+    seconds: float
+    bits_a_second: float
+
+    @classmethod
+    def of(cls, trials: Sequence[Outcome]) -> "GridScore":
+        results, seconds = [trial.result for trial in trials], sum(t.seconds for t in trials)
+        right, wrong, timeouts = map(results.count, ("hit", "wrong", "miss"))
+        bits = math.log2(GRID_SIDE**2 - 1) * max(right - wrong, 0)
+        return cls(right, wrong, timeouts, seconds, bits / seconds)
+
+    @property
+    def described(self) -> str:
+        return (
+            f"On the {GRID_SIDE} × {GRID_SIDE} grid, {self.bits_a_second:.2f} bits a second: "
+            f"{self.n_right} right, {self.n_wrong} wrong and {self.n_timeouts} timed out, in "
+            f"{self.seconds:.0f} s."
+        )
+
+
+@dataclass(frozen=True)
 class TaskScores:
     """A task's result.
 
@@ -78,6 +113,8 @@ class TaskScores:
         Every new model, likewise.
     is_complete : bool
         Whether the protocol ran to its end.
+    grid : GridScore or None
+        For a task with a click.
     """
 
     test: Performance | None
@@ -85,11 +122,13 @@ class TaskScores:
     trials: tuple[tuple[float, Outcome], ...]
     updates: tuple[tuple[float, Update], ...]
     is_complete: bool
+    grid: GridScore | None = None
 
     @property
     def verdict(self) -> str:
         """The result in a sentence, after one that says so if the task was cut short."""
-        return self._result if self.is_complete else f"The task was cut short. {self._result}"
+        result = f"{self._result} {self.grid.described}" if self.grid else self._result
+        return result if self.is_complete else f"The task was cut short. {result}"
 
     @property
     def _result(self) -> str:
@@ -115,6 +154,7 @@ class TaskScores:
                 name: part and asdict(part) | {"beats_chance": part.beats_chance}
                 for name, part in parts.items()
             },
+            "grid": self.grid and asdict(self.grid),
             "trials": [_plain(*trial) for trial in self.trials],
             "updates": [_plain(*update) for update in self.updates],
         }
@@ -139,6 +179,7 @@ def score_task(log: TaskLog) -> TaskScores:
             for time, trial in trials
             if trial.assistance == 0
             and trial.result != "skip"
+            and trial.block != "grid"
             and (trial.block == "test") == is_test
         ]
         if not scored:
@@ -149,7 +190,9 @@ def score_task(log: TaskLog) -> TaskScores:
         steps = np.vstack([np.diff(log.cursor[max(a - 1, 0) : b], axis=0) for a, b in spans])
         return _performance([trial for _, trial in scored], steps, log.rules)
 
+    on_grid = [trial for _, trial in trials if trial.block == "grid" and trial.result != "skip"]
     return TaskScores(
+        grid=GridScore.of(on_grid) if on_grid else None,
         test=performance(is_test=True),
         learning=performance(is_test=False),
         trials=tuple((time - first, trial) for time, trial in trials),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode.recordings.task_log import Outcome, Reach, Rules
+from rtdecode.recordings.task_log import GRID_SIDE, Outcome, Reach, Rules
 
 _ROUNDING = 1e-9  # seconds
 
@@ -18,6 +18,14 @@ def centre_out_targets(rules: Rules, seed: int) -> Iterator[Array]:
         for axis in np.linalg.qr(random.standard_normal((n, n)))[0].T:
             yield rules.distance * random.choice([-1, 1]) * axis
             yield np.zeros(n)
+
+
+def grid_targets(seed: int) -> Iterator[Array]:
+    """The centres of cells of a grid that fills the square, never the same twice in a row."""
+    random, cell = np.random.default_rng(seed), 0
+    while True:
+        cell = (cell + int(random.integers(1, GRID_SIDE**2))) % GRID_SIDE**2
+        yield (2 * np.array(divmod(cell, GRID_SIDE)) + 1) / GRID_SIDE - 1
 
 
 class Trial:
@@ -42,16 +50,23 @@ class Trial:
             (self._hops_inside * self._rules.hop_seconds + _ROUNDING) / self._rules.dwell_seconds, 1
         )
 
-    def step(self, cursor: Array) -> Outcome | None:
+    @property
+    def is_inside(self) -> bool:
+        return self._hops_inside > 0
+
+    def step(self, cursor: Array, pressed: bool = False) -> Outcome | None:
+        """On a grid any press ends it. Otherwise the dwell does."""
         before, self._cursor = self._cursor, tuple(cursor.tolist())
         self._hops += 1
         self._path_length += math.dist(before, self._cursor)
         is_inside = math.dist(self._cursor, self.reach.target) < self._rules.radius
+        if is_grid := self.reach.block == "grid":
+            is_inside = bool(np.abs(cursor - self.reach.target).max() < 1 / GRID_SIDE)
         self._hops_inside = self._hops_inside + 1 if is_inside else 0
         if is_inside and self._touch_seconds is None:
             self._touch_seconds = self.seconds
-        if self.dwelt == 1:
-            return self.outcome("hit")
+        if pressed if is_grid else self.dwelt == 1:
+            return self.outcome("hit" if is_inside else "wrong")
         return (
             self.outcome("miss")
             if self.seconds + _ROUNDING >= self._rules.timeout_seconds

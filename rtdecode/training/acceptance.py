@@ -11,11 +11,12 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.scores import chance_r, mean_r, moves
-from rtdecode.decoding.back_stages import POSITION, STATUS
+from rtdecode.decoding.back_stages import POSITION, STATE, STATUS
 from rtdecode.decoding.from_features import decode_features
 from rtdecode.decoding.front_stages import OK
+from rtdecode.model.heads import StateHead
 from rtdecode.model.model import Model
-from rtdecode.training.examples import Examples
+from rtdecode.training.examples import UNKNOWN, Examples
 
 _ENOUGH_OK, _LEAST_OK = 0.9, 0.5  # of the frames. In between, the old model's share must be met.
 _LEAST_VARIANCE = 0.25  # of the usual, so that a coordinate which hardly moves cannot decide
@@ -23,10 +24,14 @@ _TRIALS_KEPT = 8  # one short trial is too little to beat chance on
 
 
 class Output(NamedTuple):
-    """What a decoder sent out at the moments of some labels: poses, or a cursor's velocities."""
+    """What a decoder sent out at the moments of some labels: poses, or a cursor's velocities.
+
+    `states` are their numbers.
+    """
 
     values: Array
     is_ok: Array
+    states: Array | None = None
 
     @classmethod
     def on_features(cls, model: Model, examples: Examples, masked: Array | None = None) -> "Output":
@@ -35,7 +40,7 @@ class Output(NamedTuple):
         frames = decode_features(model, examples.bins, examples.X.index, masked)
         position, velocity = np.hsplit(frames[:, POSITION:], 2)
         if not model.steers_cursor:
-            return cls(position, frames[:, STATUS] == OK)
+            return cls(position, frames[:, STATUS] == OK, frames[:, STATE])
         # The labels are intents, of any speed. The gain is tuned for the closed loop, not for them.
         gain = np.vdot(velocity, examples.Y) / (np.vdot(velocity, velocity) + 1e-12)
         return cls(max(gain, 0) * velocity, frames[:, STATUS] == OK)
@@ -57,6 +62,8 @@ class Acceptance:
         gain = model.mapping.error_model.gain
         self._usual = np.divide(1, gain**2, out=np.zeros(len(gain)), where=gain > 0)
         self._usual *= not model.steers_cursor
+        head = model.mapping.find(StateHead)
+        self._has_own_states = bool(head and head.predictor) and not model.steers_cursor
         self._trials: deque[tuple[Array, Array]] = deque(maxlen=_TRIALS_KEPT)
 
     def r2(self, output: Output, labels: Array) -> float:
@@ -65,8 +72,16 @@ class Acceptance:
         errors = np.square(output.values - labels).mean(axis=0)[moves(labels)]
         return float(1 - np.mean(errors / variance)) if len(variance) else 0.0
 
-    def judge(self, running: Output, candidate: Output, labels: Array) -> Judgement:
+    def judge(
+        self, running: Output, candidate: Output, labels: Array, states: Array | None = None
+    ) -> Judgement:
+        """States that have a predictor of their own count as much as the movement does."""
         before, after = self.r2(running, labels), self.r2(candidate, labels)
+        if self._has_own_states and states is not None and (states > 0).any():
+            before, after = (
+                (before + _state_score(running, states)) / 2,
+                (after + _state_score(candidate, states)) / 2,
+            )
         ok_share, needed = (
             candidate.is_ok.mean(),
             np.clip(running.is_ok.mean(), _LEAST_OK, _ENOUGH_OK),
@@ -86,3 +101,8 @@ class Acceptance:
     def _beats_chance(self) -> bool:
         values, labels = map(np.vstack, zip(*self._trials, strict=True))
         return mean_r(values, labels) > chance_r(values, labels, len(labels) * self._step_seconds)
+
+
+def _state_score(output: Output, states: Array) -> float:
+    """Like R²: 1 if every state is right, and 0 for always resting."""
+    return float(1 - np.sum((output.states != states) & (states != UNKNOWN)) / np.sum(states > 0))

@@ -11,7 +11,7 @@ from rtdecode._core.targets import TargetSpec
 from rtdecode.checks.factor_model import FactorModel
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
-from rtdecode.model.heads import CursorHead, GateEffect, GateHead, PoseHead
+from rtdecode.model.heads import CursorHead, GateEffect, GateHead, PoseHead, StateHead
 from rtdecode.model.mapping import ErrorModel, Importance, Mapping
 from rtdecode.model.model import Model
 from rtdecode.model.movement import Movement
@@ -25,16 +25,21 @@ from rtdecode.training.intent.loop_tuning import FIRST_GUESS
 
 # Slower features would delay the cursor, and in a few minutes of data they mostly fit noise.
 TASK_FEATURES = FeatureSettings(blocks=("power", "high_power"))
+CLICK = "click"
+_FALSE_CLICKS_A_MINUTE = 0.1
 
 
 def blank_cursor_model(
-    montage: Montage, dimensions: int, features: FeatureSettings = TASK_FEATURES
+    montage: Montage,
+    dimensions: int,
+    features: FeatureSettings = TASK_FEATURES,
+    click: bool = False,
 ) -> Model:
     """It decodes no intent, and finds only those faults that need no knowledge of the signal."""
     recipe = Recipe.of(montage, features)
     cursor = CursorHead(
-        predictor=_nothing(recipe, dimensions),
-        effort=_nothing(recipe, 1),
+        predictor=nothing(recipe, dimensions),
+        effort=nothing(recipe, 1),
         resting=np.zeros(dimensions + 1),
         delay_seconds=USUAL_DELAY_SECONDS,
         **FIRST_GUESS._asdict(),
@@ -42,18 +47,25 @@ def blank_cursor_model(
     spec = TargetSpec(point_targets("cursor", dimensions))
     model = blank_model(recipe, spec, np.outer([-1.0, 1.0], np.ones(dimensions)), "task")
     movement = Movement(np.full(len(spec.targets), cursor.assisted_speed), (), is_measured=True)
-    return replace(model, mapping=replace(model.mapping, heads=(cursor,), movement=movement))
+    clicks = [blank_click(recipe)] if click else []
+    return replace(
+        model, mapping=replace(model.mapping, heads=(cursor, *clicks), movement=movement)
+    )
+
+
+def blank_click(recipe: Recipe) -> StateHead:
+    return StateHead(nothing(recipe, 1), (CLICK,), _FALSE_CLICKS_A_MINUTE)
 
 
 def blank_model(
     recipe: Recipe, spec: TargetSpec, pose_range: Array, method: str, gate: bool = False
 ) -> Model:
     (n_channels, n_features, n_bins), n = recipe.tensor_shape, len(spec.coordinates)
-    gates = [GateHead(_nothing(recipe, 1), 0.0, GateEffect(0, 0, 0, 0))] if gate else []
+    gates = [GateHead(nothing(recipe, 1), 0.0, GateEffect(0, 0, 0, 0))] if gate else []
     zeros = np.zeros(n_features * n_channels)
     mapping = Mapping(
         target_spec=spec,
-        heads=(PoseHead(_nothing(recipe, n)), *gates),
+        heads=(PoseHead(nothing(recipe, n)), *gates),
         drift=None,
         imputer=FactorModel(zeros, zeros[None], zeros + 1),
         error_model=constant_error(1.0, n, recipe.features.n_bands),
@@ -80,7 +92,7 @@ def blank_model(
     return Model(recipe, alignment, mapping, OutputPolicy(), training)
 
 
-def _nothing(recipe: Recipe, n_outputs: int) -> LinearMap:
+def nothing(recipe: Recipe, n_outputs: int) -> LinearMap:
     return LinearMap(np.zeros((*recipe.tensor_shape, n_outputs), np.float32), np.zeros(n_outputs))
 
 

@@ -13,7 +13,7 @@ from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.frame import Status
 from rtdecode._core.progress import Progress, part
 from rtdecode._core.rows import Rows
-from rtdecode._core.scores import moves
+from rtdecode._core.scores import classes_of, moves
 from rtdecode._core.targets import TargetSpec
 from rtdecode.decoding.confidence import levels_of
 from rtdecode.decoding.front_end import FrontEnd
@@ -25,8 +25,9 @@ from rtdecode.recordings.recording import Recording
 from rtdecode.training.labels.stillness import without_noise
 
 LEAST_SECONDS = 10.0
-STORED = -1
+STORED = UNKNOWN = -1
 _N_FOLDS = 5
+_LEAST_TRIALS = 3
 _PIECE_WINDOWS, _STORED_STRETCHES = 2, 3 * _N_FOLDS
 
 
@@ -38,6 +39,7 @@ class StillError(InputError):
 class Examples:
     """Tensors `X` and poses `Y`, in time order. A tensor is built from its bins when used.
 
+    `states` numbers each row's state, with 0 for rest, or is `UNKNOWN`.
     `sources` numbers each row's recording, or is `STORED` for those that a model brought along,
     which come first. `newest_samples` are the rows' last samples in their recordings.
     `notes` say what was changed in the poses.
@@ -46,6 +48,7 @@ class Examples:
     recipe: Recipe
     X: Rows
     Y: Array
+    states: Array
     weights: Array
     sources: Array
     newest_samples: Array
@@ -77,6 +80,7 @@ class Examples:
             self,
             X=self.X[rows],
             Y=self.Y[rows],
+            states=self.states[rows],
             weights=self.weights[rows],
             sources=self.sources[rows],
             newest_samples=self.newest_samples[rows],
@@ -114,23 +118,38 @@ class Examples:
 
     @property
     def split(self) -> Split:
-        """For cross-validation. Without stored examples, the folds are contiguous blocks.
+        """For cross-validation. Without stored examples, the folds are contiguous blocks, or for
+        cues whole trials.
 
-        Stored ones are dealt to the folds in stretches of equal weight. New ones that follow them
-        are dealt in short pieces: they may be only a minute, in which a block would take a whole
-        kind of movement with it.
+        Stored ones are dealt to the folds in trials too, or else in stretches of equal weight. New
+        ones that follow them are dealt in short pieces: they may be only a minute, in which a block
+        would take a whole kind of movement with it.
         """
         n_rows, n_stored, n_bins = len(self.Y), self.n_stored, self.settings.n_bins
-        if not n_stored:
+        rows, folds, classes = np.arange(n_rows), [], self._classes()
+        if n_stored:
+            weight = np.cumsum(self.weights[:n_stored])
+            stretches = (_STORED_STRETCHES * weight / (weight[-1] + 1e-9)).astype(int)
+            if classes is not None and classes[:n_stored].any():
+                stretches = _folds_of_trials(classes[:n_stored])
+            pieces = rows[: n_rows - n_stored] // (_PIECE_WINDOWS * n_bins)
+            fold_of = np.append(stretches, pieces) % _N_FOLDS
+        elif classes is not None:
+            fold_of = _folds_of_trials(classes)
+        else:
             return Split.blocked(n_rows, self.gap, _N_FOLDS).weighted(self.weights)
-        rows, folds, weight = np.arange(n_rows), [], np.cumsum(self.weights[:n_stored])
-        stretches = (_STORED_STRETCHES * weight / (weight[-1] + 1e-9)).astype(int)
-        pieces = rows[: n_rows - n_stored] // (_PIECE_WINDOWS * n_bins)
-        fold_of = np.append(stretches, pieces) % _N_FOLDS
         for fold in range(_N_FOLDS):
             overlaps = np.convolve(fold_of == fold, np.ones(2 * n_bins - 1), "same") > 0
             folds.append((rows[~overlaps], rows[fold_of == fold]))
-        return Split(folds, rows).weighted(self.weights)
+        return Split([fold for fold in folds if all(map(len, fold))], rows).weighted(self.weights)
+
+    def _classes(self) -> Array | None:
+        """Each row's cue, if the labels are cues. Rest, or else the commonest, is 0."""
+        if (self.states > 0).any():
+            return np.maximum(self.states, 0)
+        if (classes := classes_of(self.Y)) is None:
+            return None
+        return np.where(classes == np.bincount(classes).argmax(), 0, classes + 1)
 
     @property
     def afresh(self) -> Array:
@@ -154,6 +173,25 @@ class Examples:
     def gap(self) -> int:
         """Rows to leave between training and held-out data: twice the length of a window."""
         return 2 * self.settings.n_bins
+
+
+def _folds_of_trials(classes: Array) -> Array:
+    """Each class's trials are dealt to the folds in turn, each with the rest before it.
+
+    Those of a class that has too few for that are cut into pieces first.
+    """
+    ends = np.flatnonzero((classes > 0) & (classes != np.append(classes[1:], 0))) + 1
+    trials = np.split(np.arange(len(classes)), ends[:-1])
+    fold_of, n_dealt = np.empty(len(classes), int), 0
+    for label in np.unique(classes[ends - 1]):
+        own = [rows for rows, end in zip(trials, ends, strict=True) if classes[end - 1] == label]
+        n_pieces = 1 if len(own) >= _LEAST_TRIALS else _N_FOLDS
+        for rows in own:
+            is_cued = classes[rows] > 0
+            share = (np.cumsum(is_cued) - 1).clip(0) / is_cued.sum()
+            fold_of[rows] = (n_dealt + (share * n_pieces).astype(int)) % _N_FOLDS
+            n_dealt += 1
+    return fold_of
 
 
 def collect_examples(
@@ -180,7 +218,17 @@ def collect_examples(
     X = _tensors(recipe, bins, sound[seen])
     notes = [*notes, *_losses(refused, len(X), settings.bin_seconds)]
     ends, weights = np.concatenate(newest_samples)[seen], np.ones(len(X))
-    examples = Examples(recipe, X, Y[seen], weights, sources[seen], ends, bins, tuple(notes))
+    examples = Examples(
+        recipe,
+        X,
+        Y[seen],
+        np.full(len(X), UNKNOWN),
+        weights,
+        sources[seen],
+        ends,
+        bins,
+        tuple(notes),
+    )
     if examples.seconds < (least := max(LEAST_SECONDS, 10 * settings.window_seconds)):
         raise RecordingError(_too_little(recordings, target_spec, Y, settings.bin_seconds, least))
     if not moves(examples.Y).any():
@@ -232,13 +280,15 @@ def empty_bins(recordings: Sequence[Recording], recipe: Recipe) -> Array:
     per_bin = recipe.montage.rate * recipe.features.bin_seconds
     room = sum(int(len(recording.timestamps) / per_bin) + 1 for recording in recordings)
     n_channels, n_features, _ = recipe.tensor_shape
-    return np.empty((room, n_features, n_channels), np.float32)
+    return np.zeros((room, n_features, n_channels), np.float32)
 
 
 def examples_of(recipe: Recipe, bins: Array, newest: Array, Y: Array) -> Examples:
     """From (n, features, channels) bins, and the last bin and the pose of each example."""
     X, n = _tensors(recipe, bins, newest), len(Y)
-    return Examples(recipe, X, Y, np.ones(n), np.zeros(n, int), np.zeros(n, int), bins, ())
+    return Examples(
+        recipe, X, Y, np.full(n, UNKNOWN), np.ones(n), np.zeros(n, int), np.zeros(n, int), bins, ()
+    )
 
 
 def _tensors(recipe: Recipe, bins: Array, newest: Array, is_curved: bool = True) -> Rows:

@@ -5,29 +5,32 @@ from the one in use. They differ in their examples, and in how those are weighte
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
-from rtdecode._core.progress import Stages, no_stages
+from rtdecode._core.progress import Stages, no_progress, no_stages
 from rtdecode._core.scores import chance_r, mean_r
 from rtdecode.checks.imputation import imputer_for
 from rtdecode.estimators.choosing import Choice
 from rtdecode.estimators.dynamics import SecondStage, fit_dynamics
-from rtdecode.estimators.projected import AUTO
+from rtdecode.estimators.projected import AUTO, BRIEF, LIVE
 from rtdecode.estimators.tuning import Tunable, tune
-from rtdecode.model.heads import GateHead, Head, PoseHead
-from rtdecode.model.mapping import Mapping
+from rtdecode.model.heads import GateHead, PoseHead, StateHead
+from rtdecode.model.mapping import Importance, Mapping
 from rtdecode.model.model import Model
 from rtdecode.training.drift import fit_drift_model
 from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples
+from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import held_out_importance
+from rtdecode.training.labels.cues import indicators_of
 from rtdecode.training.movement import measure_movement, revised_movement
 from rtdecode.training.remembering import remembered
+from rtdecode.training.states import fit_evidence, has_attempts, with_decision
 from rtdecode.training.steadying import with_steadying
 
 QUICK_EFFORT = 0.15  # the share of the usual work that goes into measuring importance
@@ -60,14 +63,33 @@ def fit(
     used = examples.without(is_unused)
     model, held_out, of_fold = fit_heads(base, used, stages)
     progress = stages("Measuring what the model uses")
-    mapping = replace(
-        model.mapping,
-        imputer=imputer_for(used.X),
-        importance=held_out_importance(model.mapping.predictor, used, progress, effort),
-    )
+    importance = held_out_importance(model.mapping.predictor, used, progress, effort)
+    mapping, evidence = replace(model.mapping, imputer=imputer_for(used.X)), None
+    head = base.mapping.find(StateHead)
+    if head and not head.predictor:
+        mapping = mapping.with_head(with_decision(head, held_out, used))
+    elif head and has_attempts(used.states):
+        stages("Learning the states")
+        method = BRIEF if base.steers_cursor else AUTO if effort == 1 else LIVE
+        evidence = fit_evidence(used, len(head.names), method)
+        head = with_decision(replace(head, predictor=evidence.predictor), evidence.held_out, used)
+        mapping = mapping.with_head(head)
+        if head.held_out:
+            labelled = replace(used, Y=indicators_of(used.states, len(head.names)))
+            own = held_out_importance(evidence.predictor, labelled, no_progress, effort)
+            importance = Importance(*map(np.maximum, astuple(importance), astuple(own)))
+    mapping = replace(mapping, importance=importance)
+
+    def without_fold(fold: int) -> Mapping:
+        assert of_fold
+        found = mapping.with_head(of_fold(fold).heads[0])
+        if head and evidence:
+            found = found.with_head(replace(head, predictor=evidence.of_fold(fold)))
+        return found
+
     training = replace(model.training, failed_test=False)
     model = replace(model, mapping=mapping, training=training, experience=remembered(examples))
-    return Fit(model, held_out, of_fold and (lambda k: replace(mapping, heads=of_fold(k).heads)))
+    return Fit(model, held_out, without_fold if of_fold else None)
 
 
 @dataclass(frozen=True)
@@ -89,7 +111,7 @@ class PoseFitter:
         head = PoseHead(tuned.predictor, second.dynamics)
         mapping = replace(
             base.mapping,
-            heads=(head, *_gate(base, examples, held_out, stages)),
+            heads=_with_gate(base, examples, held_out, stages).with_head(head).heads,
             error_model=fit_error_model(examples.levels(), held_out, Y, step, split.rows),
             mean_pose=Y[split.rows].mean(axis=0),
         )
@@ -133,15 +155,13 @@ def _with_today(base: Model, mapping: Mapping, examples: Examples, held_out: Arr
     )
 
 
-def _gate(base: Model, examples: Examples, held_out: Array, stages: Stages) -> list[Head]:
+def _with_gate(base: Model, examples: Examples, held_out: Array, stages: Stages) -> Mapping:
     """An earlier one stays if the examples lack either rest or movement."""
-    if not (earlier := base.mapping.find(GateHead)):
-        return []
-    from rtdecode.training.gating import train_gate  # tensorly is slow to import
-
     try:
-        return [train_gate(examples, held_out, stages("Training the gate"))]
+        if base.mapping.find(GateHead):
+            stages("Training the gate")
+            return base.mapping.with_head(train_gate(examples, held_out))
     except RecordingError:
         if not base.training.seconds:
             raise
-        return [earlier]
+    return base.mapping

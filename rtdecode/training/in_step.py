@@ -12,6 +12,7 @@ from rtdecode.model.file import save_model
 from rtdecode.model.model import Model
 from rtdecode.recordings import clock
 from rtdecode.recordings.recording import Recording
+from rtdecode.training.labels.cues import with_state_tracks
 from rtdecode.training.learner import Learner, LearningSettings, require_pose_model
 from rtdecode.training.offline import RefittingInStep
 from rtdecode.training.pairing import MomentPicker, Pairing
@@ -39,7 +40,7 @@ class LearningInStep(RefittingInStep):
     ) -> None:
         super().__init__(model)
         require_pose_model(model)
-        spec = model.target_spec
+        spec, recording = model.target_spec, with_state_tracks(recording, model.states[1:])
         recording.positions(spec, np.zeros(1, int))  # refuses other targets and units
         if len(clock.segments(recording.timestamps)) > 1:
             raise RecordingError(

@@ -13,11 +13,13 @@ from rtdecode._core.errors import InputError
 from rtdecode._core.findings import code_of
 from rtdecode._core.words import listed
 from rtdecode.estimators.projected import LIVE
+from rtdecode.model.heads import StateHead
 from rtdecode.model.model import Model
 from rtdecode.training.acceptance import Acceptance, Output
 from rtdecode.training.examples import Examples, examples_of
 from rtdecode.training.fit import QUICK_EFFORT, PoseFitter, fit
 from rtdecode.training.intent.fitting import CursorFitter
+from rtdecode.training.labels.cues import states_of, with_states
 from rtdecode.training.labels.doubts import doubt_labels
 from rtdecode.training.remembering import pooled, stored_examples
 
@@ -90,7 +92,7 @@ def refitted(running: Model, base: Model, masked: Array) -> Refit:
     if not candidate.training.beats_chance:
         return Refit(None, "the other channels decode no better than chance")
     old, new = (Output.on_features(model, tested, masked) for model in (running, candidate))
-    refusal = Acceptance(running).judge(old, new, tested.Y).refusal
+    refusal = Acceptance(running).judge(old, new, tested.Y, tested.states).refusal
     return Refit(None, f"on the stored examples {refusal}") if refusal else Refit(candidate, "")
 
 
@@ -163,7 +165,9 @@ class Learner:
                 return Refit(None, f"No model that {change} takes over: {why}. Check the leads.")
             self._for_channels[ignored] = model
         self.model, self._candidate = model, None
-        return Refit(model, f"The model now {change}.")
+        back = [name for name in running.mapping.ignored if name not in ignored]
+        returned = f"The signal of {listed(back)} is good again. " if back else ""
+        return Refit(model, f"{returned}The model now {change}.")
 
     def add(self, bins: Array, poses: Array) -> list[Verdict]:
         """Take consecutive time bins, and learn from each block that they complete.
@@ -206,6 +210,9 @@ class Learner:
         model, Y = self.model, np.array(list(self._poses.values()))
         Y = np.where(model.mapping.error_model.gain > 0, Y, model.mapping.mean_pose)  # never moved
         block = examples_of(model.recipe, np.array(self._bins), np.array(list(self._poses)), Y)
+        if (head := model.mapping.find(StateHead)) and not head.predictor:
+            block = with_states(block, states_of(Y), head)
+            Y = block.Y
         self._start_block()
         running = Output.on_features(model, block)
         r2 = self._acceptance.r2(running, Y)

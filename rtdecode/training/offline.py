@@ -51,7 +51,8 @@ def decode(
     Returns
     -------
     Decoded
-        With the arrays `time`, `status`, `confidence`, `position` and `velocity`.
+        With the arrays `time`, `status`, `confidence`, `position`, `velocity`, `state` and
+        `presses`.
     """
     decoder, refitting = Decoder(model), RefittingInStep(model)
     on_loss = None if isinstance(watcher, RefittingInStep) else refitting.follow_losses

@@ -37,6 +37,7 @@ def remembered(examples: Examples) -> Experience:
         np.cumsum(is_used)[examples.X.index[kept]] - 1,
         examples.Y[kept],
         weights[kept],
+        examples.states[kept] if (examples.states[kept] > 0).any() else None,
         examples.is_curved,
     )
 
@@ -47,7 +48,10 @@ def stored_examples(model: Model) -> Examples | None:
         return None
     examples = examples_of(model.recipe, kept.bins.astype(np.float32), kept.newest, kept.poses)
     sources = np.full(len(kept.poses), STORED)
-    return replace(examples, weights=kept.weights, sources=sources).curved(kept.is_curved)
+    states = examples.states if kept.states is None else kept.states
+    return replace(examples, states=states, weights=kept.weights, sources=sources).curved(
+        kept.is_curved
+    )
 
 
 def pooled(stored: Examples | None, factor: float, new: Examples) -> Examples:
@@ -69,5 +73,6 @@ def pooled(stored: Examples | None, factor: float, new: Examples) -> Examples:
     weights = np.append(factor * stored.weights, new.weights)
     sources = np.append(stored.sources, new.sources)
     ends = np.append(stored.newest_samples, new.newest_samples)
-    both = replace(both, weights=weights, sources=sources, newest_samples=ends)
+    states = np.append(stored.states, new.states)
+    both = replace(both, states=states, weights=weights, sources=sources, newest_samples=ends)
     return both.curved(stored.is_curved)

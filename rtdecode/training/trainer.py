@@ -7,21 +7,22 @@ from typing import Any, Self
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.errors import InputError, require_type
+from rtdecode._core.errors import InputError, RecordingError, require_type
 from rtdecode._core.progress import Stages, no_stages, part
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.estimators.methods import find_method
 from rtdecode.estimators.tuning import Tunable
 from rtdecode.features.settings import FeatureSettings
+from rtdecode.model.heads import StateHead
 from rtdecode.model.model import Model
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import RELIABLE_SECONDS
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.recordings.fingerprints import seen_share
 from rtdecode.recordings.recording import Recording
-from rtdecode.recordings.task_log import holds_task, read_task_log
-from rtdecode.training.blank import TASK_FEATURES, blank_cursor_model, blank_model
+from rtdecode.recordings.task_log import Click, holds_task, read_task_log
+from rtdecode.training.blank import TASK_FEATURES, blank_cursor_model, blank_model, nothing
 from rtdecode.training.drift import align_recordings
 from rtdecode.training.examples import Examples, collect_examples
 from rtdecode.training.feature_choice import (
@@ -33,8 +34,10 @@ from rtdecode.training.feature_choice import (
 from rtdecode.training.fit import QUICK_EFFORT, Fit, PoseFitter, fit
 from rtdecode.training.inputs import as_names, settle_inputs, settle_targets, without_bad_spans
 from rtdecode.training.labels.cleaning import clean_targets
+from rtdecode.training.labels.cues import response_delay, source_of, with_cues, with_state_tracks
 from rtdecode.training.labels.doubts import unrelated_recordings
 from rtdecode.training.labels.link import link_notes
+from rtdecode.training.states import FALSE_A_MINUTE, has_attempts
 from rtdecode.training.survey import Survey, survey
 
 
@@ -50,6 +53,8 @@ class Options:
     features: FeatureSettings = FeatureSettings()  # noqa: RUF009 (it is immutable)
     try_baseline: bool = True
     gate: bool = False
+    states: Sequence[str] | None = None
+    false_a_minute: float = FALSE_A_MINUTE
 
 
 def train(
@@ -64,6 +69,8 @@ def train(
     features: FeatureSettings = Options.features,
     try_baseline: bool = True,
     gate: bool = False,
+    states: Sequence[str] | None = None,
+    false_a_minute: float = FALSE_A_MINUTE,
     stages: Stages = no_stages,
 ) -> Model:
     """Check the channels, compute the features, and tune a method by cross-validation.
@@ -91,6 +98,12 @@ def train(
         If `features` has no running baseline, add a slow one where that scores better.
     gate : bool
         Hold the pose still while a second model says that the subject rests.
+    states : list of str, optional
+        States to decode beside any targets, such as a grasp: labels of the recording's events, a
+        button's channel, or a channel's codes as in "trigger=2". All else is "rest". With no
+        targets, a frame's `position` holds each state's evidence.
+    false_a_minute : float
+        The rate of false activations of those states that you accept.
     stages : callable, optional
         Called with the name of each stage, and returns a callable that takes the fraction done.
 
@@ -109,9 +122,11 @@ def train(
         features,
         try_baseline,
         gate,
+        states,
+        false_a_minute,
     )
     given = as_recordings(recordings)
-    if not targets and any(map(holds_task, given)):
+    if not (targets or states) and any(map(holds_task, given)):
         return _trained_on_tasks(given, method, options, stages)
     trainer = Trainer.prepare(given, options, stages)
     model, held_out, _ = trainer.fit(method, stages)
@@ -155,6 +170,7 @@ def _trained_on_tasks(
         Montage(channels, first.rate, 0 if first.named else len(first.channels)),
         read_task_log(first).rules.dimensions,
         replace(options.features, blocks=options.features.blocks or TASK_FEATURES.blocks),
+        click=any(isinstance(entry, Click) for _, entry in read_task_log(first).entries),
     )
     blank = replace(blank, output=OutputPolicy(smoothing_seconds=options.smoothing_seconds))
     return learned_from_tasks(blank, recordings, stages)
@@ -171,6 +187,7 @@ class Trainer:
     examples: Examples
     fingerprints: Array
     label_notes: list[str]
+    state_head: StateHead | None
 
     @classmethod
     def prepare(
@@ -179,10 +196,17 @@ class Trainer:
         given = as_recordings(recordings)
         require_type(options.features, FeatureSettings, "FeatureSettings(...)")
         output = OutputPolicy(smoothing_seconds=options.smoothing_seconds, gate=bool(options.gate))
+        targets, channels, head = as_names(options.targets), as_names(options.channels), None
+        if states := as_names(options.states):
+            head = StateHead(None, tuple(states), options.false_a_minute)
+            sources = {source_of(name) for name in states}
+            channels = channels or [c for c in given[0].default_channels if c not in sources]
+            targets = targets or [name for name in given[0].default_targets if name not in sources]
+            given = _with_states(given, states)
         target_spec = settle_targets(
-            given[0], as_names(options.targets), options.relative_to, options.lead_seconds
+            given[0], targets or states, options.relative_to, options.lead_seconds
         )
-        picked = settle_inputs(given, as_names(options.channels), target_spec)
+        picked = settle_inputs(given, channels, target_spec)
         cleaned = [clean_targets(recording, target_spec) for recording in picked]
         picked, span_notes = without_bad_spans([recording for recording, _ in cleaned])
 
@@ -222,16 +246,30 @@ class Trainer:
                 ).curved(is_curved)
                 align_recordings(examples, alignment.usable)
             progress(1)
+        if head:
+            head = replace(
+                head, predictor=nothing(examples.recipe, len(states)) if targets else None
+            )
+            delay = response_delay(examples, with_cues(examples, picked, head).states)
+            head = replace(head, delay_seconds=delay)
+            examples = with_cues(examples, picked, head)
+            if not has_attempts(examples.states):
+                raise RecordingError(
+                    "There are too few attempts at the states, or there is no rest between them. "
+                    "Record at least five of each, with pauses."
+                )
         surveyed = replace(surveyed, alignment=alignment, spectra=None)
         notes = [*span_notes, *(note for _, own in cleaned for note in own)]
         notes += [*examples.notes, *link_notes(picked, examples, target_spec)]
-        return cls(picked, output, target_spec, surveyed, examples, hashes, notes)
+        return cls(picked, output, target_spec, surveyed, examples, hashes, notes, head)
 
     def fit(self, name: str, stages: Stages, other: Tunable | None = None) -> Fit:
         """Train the method of that name, or an `other` one under it."""
         examples, method = self.examples, other or find_method(name)
         pose_range = np.quantile(examples.Y, [0, 1], axis=0)
         blank = blank_model(examples.recipe, self.target_spec, pose_range, name, self.output.gate)
+        heads = (*blank.mapping.heads, *filter(None, [self.state_head]))
+        blank = replace(blank, mapping=replace(blank.mapping, heads=heads))
         blank = replace(blank, alignment=self.survey.alignment, output=self.output)
         fitter = PoseFitter(name, method, tries_dynamics=name == "auto" and other is None)
         fitted = fit(blank, examples, fitter, stages, QUICK_EFFORT if method.is_costly else 1.0)
@@ -257,6 +295,18 @@ class Trainer:
                 "score are unreliable. Record five to ten minutes for real use."
             )
         return tuple(notes)
+
+
+def _with_states(recordings: list[Recording], names: list[str]) -> list[Recording]:
+    """Each state must be in one of them, and each of them must have some state."""
+    found = [with_state_tracks(recording, names) for recording in recordings]
+    for before, after in zip(recordings, found, strict=True):
+        if after is before:
+            with_state_tracks(before, names, insist=True)
+    for name in names:
+        if not any(recording.track(name).values.any() for recording in found):
+            with_state_tracks(recordings[0], [name], insist=True)
+    return found
 
 
 def _distinct_fingerprints(recordings: list[Recording], hashes: list[Array]) -> Array:

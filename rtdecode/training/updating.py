@@ -11,7 +11,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.channels import left_out_notes
 from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.findings import Finding, code_of
-from rtdecode._core.frame import Frame, Status
+from rtdecode._core.frame import REST, Frame, Status
 from rtdecode._core.progress import Progress, Stages, no_progress, no_stages
 from rtdecode._core.scores import moves
 from rtdecode._core.words import listed
@@ -21,6 +21,7 @@ from rtdecode.decoding.offline import Decoded, inputs_of, run_decoder
 from rtdecode.decoding.schedule import set_mapping
 from rtdecode.estimators.projected import LIVE
 from rtdecode.estimators.tuning import cross_validate
+from rtdecode.model.heads import StateHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
@@ -32,6 +33,7 @@ from rtdecode.training.fit import Fit, PoseFitter, fit
 from rtdecode.training.inputs import require_overlap, without_bad_spans
 from rtdecode.training.intent.refitting import learned_from_tasks
 from rtdecode.training.labels.cleaning import clean_targets
+from rtdecode.training.labels.cues import with_cues, with_state_tracks
 from rtdecode.training.labels.doubts import doubt_labels, origin_shift
 from rtdecode.training.labels.link import link_notes
 from rtdecode.training.learner import refitted
@@ -92,6 +94,9 @@ class Update:
         self._notes = notes + left_out_notes(old.channels, recordings[0].left_out)
         self._recordings: list[Recording] = []
         self._labelled: list[int] = []
+        self._states = old.mapping.find(StateHead)
+        if self._states:
+            recordings = [with_state_tracks(each, self._states.names) for each in recordings]
         for recording in recordings:
             if old.steers_cursor:
                 self._notes.append("There is no task in this data, so nothing was learned.")
@@ -121,15 +126,21 @@ class Update:
         except StillError:
             self._notes.append(Finding("nothing_moved"))
             return self._revised(*self._without_labels())
-        running = _at_examples([self._view.decoded[n] for n in self._labelled], new)
-        if new_origin:
-            aligned = _moved(aligned, shift := origin_shift(new.Y, running.values))
-        doubt = doubt_labels(aligned.mapping, new.Y, running.values + (shift if new_origin else 0))
+        if self._states:
+            new = with_cues(new, labelled, self._states)
+        running = _at_examples(old, [self._view.decoded[n] for n in self._labelled], new)
+        doubt = doubt_labels(aligned.mapping, new.Y, running.values)
         if code_of(doubt) == "nothing_moved":
             self._notes.append(Finding("nothing_moved"))
             return self._revised(*self._without_labels())
-        if doubt:
+        if doubt and not (new_origin and code_of(doubt) == "shifted_origin"):
             raise RecordingError(doubt)
+        if new_origin:
+            aligned = _moved(aligned, shift := origin_shift(new.Y, running.values))
+            worst = int(np.abs(shift).argmax())
+            self._notes.append(
+                f"The origin has moved, most for {old.coordinates[worst]}: by {shift[worst]:.3g}."
+            )
         self._notes += [*new.notes, *link_notes(labelled, new, old.target_spec)]
         return self._with_labels(aligned, labelled, new, running)
 
@@ -146,7 +157,7 @@ class Update:
         fitted = fit(aligned, examples, PoseFitter(), self._stages)
         self._stages("Testing the new model")
         held_out = _held_out_output(fitted, examples, labelled)
-        before, after, refusal = Acceptance(old).judge(running, held_out, new.Y)
+        before, after, refusal = Acceptance(old).judge(running, held_out, new.Y, new.states)
         if not refusal:
             model = replace(fitted.model, training=replace(fitted.model.training, **learned_from))
             return self._revised(
@@ -154,17 +165,20 @@ class Update:
             )
 
         self._notes.append(
-            f"The model has not learned from this recording. One that had was tested, and "
-            f"{refusal}. If the old one does badly too, check the motion's clock, and record "
-            "for longer."
+            f"The model has not learned from this recording, because that did not improve it: "
+            f"after learning, {refusal}."
         )
+        if before <= 0:
+            self._notes.append("Check the motion's clock, and record for longer.")
         try:
             model, kind = self._without_labels()
         except RecordingError as error:
             self._notes.append(str(error))
         else:
             frames = [run_decoder(Decoder(model), each, ignore_controls=True) for each in labelled]
-            _, after, refusal = Acceptance(old).judge(running, _at_examples(frames, new), new.Y)
+            _, after, refusal = Acceptance(old).judge(
+                running, _at_examples(old, frames, new), new.Y, new.states
+            )
             if not refusal:
                 return self._revised(model, kind, r2_before=before, r2_after=after)
         self._notes.append("Aligning it would not help either, so it is kept as it was.")
@@ -178,6 +192,11 @@ class Update:
                 f"The model refuses most of {name}, so nothing shows that it comes from the same "
                 f"electrodes. {next(iter(view.decoded[-1].reasons))} If the rig is right, update "
                 "with a recording that has the movement too, or in a task."
+            )
+        if not old.alignment.rig.shows_order(old.alignment.centre):
+            self._notes.append(
+                "These channels are too few, or too much alike, for a wrong order to show in the "
+                "signal. Check the connectors yourself."
             )
         is_lost = np.isin(old.channels, view.decoder.lost)
         marked = [
@@ -271,14 +290,15 @@ def _old_weight(stored: Examples, new: Examples, progress: Progress) -> float:
     return min(errors, key=errors.__getitem__)
 
 
-def _at_examples(decoded: list[Decoded], examples: Examples) -> Output:
+def _at_examples(model: Model, decoded: list[Decoded], examples: Examples) -> Output:
     """The frames of each recording that end with the same samples as its examples do."""
-    values, is_ok = [], []
+    values, is_ok, states = [], [], []
     for source, frames in enumerate(decoded):
         at = np.searchsorted(frames.rows, examples.newest_samples[examples.sources == source])
         values.append(frames.position[at])
         is_ok.append(frames.status[at] == Status.OK)
-    return Output(np.vstack(values), np.concatenate(is_ok))
+        states += [(model.states or [REST]).index(name) for name in frames.state[at]]
+    return Output(np.vstack(values), np.concatenate(is_ok), np.array(states))
 
 
 def _held_out_output(fitted: Fit, examples: Examples, recordings: list[Recording]) -> Output:
@@ -293,7 +313,7 @@ def _held_out_output(fitted: Fit, examples: Examples, recordings: list[Recording
         switch = _FoldSwitch(examples.newest_samples[own], [mappings[k] for k in fold_of[own]])
         decoder = Decoder(fitted.model)
         decoded.append(run_decoder(decoder, recording, no_progress, switch, ignore_controls=True))
-    return _at_examples(decoded, examples)
+    return _at_examples(fitted.model, decoded, examples)
 
 
 @dataclass

@@ -3,7 +3,14 @@
 import numpy as np
 import pytest
 
-from rtdecode.decoding.cursor import CursorStage, Untuned, fresh_intent, move_cursor, steer
+from rtdecode.decoding.cursor import (
+    CursorStage,
+    Untuned,
+    fresh_intent,
+    move_cursor,
+    share_for_health,
+    steer,
+)
 from rtdecode.model.recipe import Montage
 from rtdecode.tasks.protocol import TaskProtocol
 from rtdecode.training.blank import blank_cursor_model
@@ -32,8 +39,9 @@ def test_doubtful_input_slows_the_model_and_not_the_assistance():
     def speed(health, assistance=0.0):
         stage, velocity = CursorStage.of(BLANK.mapping, BLANK.output, 0.02), np.zeros(2)
         stage.guide((1.0, 0.0), assistance)
+        share = share_for_health(stage, health)
         for _ in range(100):
-            move_cursor(stage, np.array([1.0, 0.0, 1.0]), health, np.zeros(2), velocity)
+            move_cursor(stage, np.array([1.0, 0.0, 1.0]), share, np.zeros(2), velocity)
         return velocity[0]
 
     assert speed(0.85) == speed(1.0) > 0.3

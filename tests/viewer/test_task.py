@@ -89,7 +89,7 @@ def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path, mo
     assert "The task was cut short" in app.banner.message.text()
     assert logged(mode.log, "Stopped before the end")
     assert mode.origin.currentText() == "3-D, from nothing"  # this participant is simulated
-    assert mode.origin.itemText(2) == "From the simulated model"
+    assert mode.origin.itemText(3) == "From the simulated model"
     click(mode.panel.report_button)
     until(lambda: "saved.html" in app.banner.message.text())
     assert "cut short" in (tmp_path / "saved.html").read_text(encoding="utf-8")

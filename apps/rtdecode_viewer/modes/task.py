@@ -19,7 +19,12 @@ from rtdecode_viewer.widgets import button, label, stamped
 
 MARKER_STREAM = "rtdecode-task"
 
-_DIMENSIONS = (3, 2)
+# The dimensions of each new model that is offered, and whether it has a click.
+_FROM_NOTHING = {
+    "3-D, from nothing": (3, False),
+    "2-D, from nothing": (2, False),
+    "2-D with a click, from nothing": (2, True),
+}
 
 
 class TaskMode(SessionMode):
@@ -32,8 +37,8 @@ class TaskMode(SessionMode):
         super().__init__(workspace, StreamControls(workspace, has_motion=False), panel)
         self.panel, self._reporting = panel, Job(self)
         self.origin, self.screens = QComboBox(), QComboBox()
-        for dimensions in _DIMENSIONS:
-            self.origin.addItem(f"{dimensions}-D, from nothing", dimensions)
+        for name, (dimensions, _) in _FROM_NOTHING.items():
+            self.origin.addItem(name, dimensions)
         self.origin.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.screens.setToolTip("The screen that the participant's window fills")
         self.protocol: Path | None = None
@@ -121,6 +126,7 @@ class TaskMode(SessionMode):
             stream,
             model=None if dimensions else workspace.model,
             dimensions=dimensions,
+            click=bool(dimensions) and _FROM_NOTHING[self.origin.currentText()][1],
             protocol=self.protocol,
             extra=self.streams.extra if record and stream else [],
             outputs={
@@ -194,7 +200,7 @@ class TaskMode(SessionMode):
 
     def _offer_the_model(self) -> None:
         """Only that of an earlier task can be gone on from. A simulated one must be chosen."""
-        described, place = self._workspace.described, len(_DIMENSIONS)
+        described, place = self._workspace.described, len(_FROM_NOTHING)
         if self.origin.currentIndex() == place:
             self.origin.setCurrentIndex(0)
         self.origin.removeItem(place)

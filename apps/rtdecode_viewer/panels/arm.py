@@ -78,6 +78,7 @@ class ArmPanel(QWidget):
                 recorded=skeleton.joints(history.recorded[-1]),
                 trail=skeleton.joints(trail[::-1][::_TRAIL_STRIDE])[::-1, skeleton.tip],
                 opacity=float(np.interp(history.confidence[-1], [0, 0.5], [FAINTEST, 1])),
+                is_grasping=history.is_pressed if history.scene.has_states else None,
             )
             if history.scene.shows_target:
                 pose.recorded[np.arange(len(skeleton.names)) != skeleton.tip] = np.nan

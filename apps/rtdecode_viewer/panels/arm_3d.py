@@ -28,6 +28,8 @@ _AROUND_A_JOINT = [(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), 
 _SMALL_VIEW = 280  # pixels; the axes' numbers would crowd the arm
 _END_ON = 0.95  # the cosine between an axis and the line of sight
 _JOINT_RADIUS, _BONE_RADIUS = 0.024, 0.015  # of the workspace's diagonal
+_FINGER_LENGTH, _N_FINGERS = 0.045, 3  # of each of a finger's two bones, on that scale
+_OPEN_DEGREES, _CLOSED_DEGREES = (55, 25), (45, -45)  # those bones' angles to the forearm
 _MARGIN = 0.015  # of that diagonal, around the markers' reach
 
 # Light from beside the camera, so that no side of the arm that can be seen is dark.
@@ -71,6 +73,7 @@ class Arm3D(gl.GLViewWidget):
         self.addItem(self._trail)
         self._decoded = _Body(self, skeleton, 1.0, "opaque")
         self._recorded = _Body(self, skeleton, 0.75, "additive")
+        self._hand = _Hand(self, skeleton)
         self._captions.joints = []
         self.look("Orbit")
 
@@ -122,6 +125,7 @@ class Arm3D(gl.GLViewWidget):
         if not (skeleton := self._skeleton):
             return
         self._decoded.place(pose.decoded, theme.dimmed(pose.colour, pose.opacity))
+        self._hand.place(pose)
         self._recorded.place(pose.recorded, theme.faded(theme.RECORDED, 0.13))
         colours = np.tile(QColor(pose.colour).getRgbF(), (len(pose.trail), 1))
         colours[:, 3] = np.linspace(0, 0.8 * pose.opacity, len(colours))
@@ -224,23 +228,50 @@ class _Body:
     def __init__(
         self, view: gl.GLViewWidget, skeleton: Skeleton, thickness: float, blending: str
     ) -> None:
-        def mesh(data: gl.MeshData) -> gl.GLMeshItem:
-            item = gl.GLMeshItem(meshdata=data, smooth=True, shader=_HEADLIGHT, glOptions=blending)
-            item.setVisible(False)
-            view.addItem(item)
-            return item
-
         scale = thickness * skeleton.size
         ball = gl.MeshData.sphere(10, 16, _JOINT_RADIUS * scale)
         rod = gl.MeshData.cylinder(1, 16, [_BONE_RADIUS * scale, 0.8 * _BONE_RADIUS * scale])
-        self._joints = [mesh(ball) for _ in skeleton.names]
-        self._bones = {bone: mesh(rod) for bone in skeleton.bones}
+        self._joints = [_mesh(view, ball, blending) for _ in skeleton.names]
+        self._bones = {bone: _mesh(view, rod, blending) for bone in skeleton.bones}
 
     def place(self, joints: Array, colour: QColor) -> None:
         for i, item in enumerate(self._joints):
             _place(item, joints[i], joints[i] + (0, 0, 1), colour)
         for (a, b), item in self._bones.items():
             _place(item, joints[a], joints[b], colour)
+
+
+class _Hand:
+    """Fingers around the tip, in line with the bone that leads to it."""
+
+    def __init__(self, view: gl.GLViewWidget, skeleton: Skeleton) -> None:
+        rod = gl.MeshData.cylinder(1, 10, [0.5 * _BONE_RADIUS * skeleton.size] * 2)
+        self._fingers = [[_mesh(view, rod, "opaque") for _ in range(2)] for _ in range(_N_FINGERS)]
+        self._skeleton = skeleton
+
+    def place(self, pose: Pose) -> None:
+        if pose.is_grasping is None:
+            return
+        tip, length = self._skeleton.tip, _FINGER_LENGTH * self._skeleton.size
+        forearms = [pose.decoded[b] - pose.decoded[a] for a, b in self._skeleton.bones if b == tip]
+        turn = QQuaternion.rotationTo(QVector3D(0, 0, 1), QVector3D(*[*forearms, (0, 0, 1)][0]))
+        angles = np.radians(_CLOSED_DEGREES if pose.is_grasping else _OPEN_DEGREES)
+        colour = theme.dimmed(theme.GOOD if pose.is_grasping else pose.colour, pose.opacity)
+        for number, bones in enumerate(self._fingers):
+            start, around = pose.decoded[tip], 2 * np.pi * number / _N_FINGERS
+            for item, angle in zip(bones, angles, strict=True):
+                across = np.sin(angle) * np.array([np.cos(around), np.sin(around)])
+                way = turn.rotatedVector(QVector3D(*across, np.cos(angle)))
+                end = start + length * np.array([way.x(), way.y(), way.z()])
+                _place(item, start, end, colour)
+                start = end
+
+
+def _mesh(view: gl.GLViewWidget, data: gl.MeshData, blending: str) -> gl.GLMeshItem:
+    item = gl.GLMeshItem(meshdata=data, smooth=True, shader=_HEADLIGHT, glOptions=blending)
+    item.setVisible(False)
+    view.addItem(item)
+    return item
 
 
 def _place(item: gl.GLMeshItem, start: Array, end: Array, colour: QColor) -> None:

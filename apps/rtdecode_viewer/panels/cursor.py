@@ -48,9 +48,8 @@ class CursorPanel(QWidget):
     def redraw(self, history: History) -> None:
         self._trail.setData(*history.position[history.seconds_ago < TRAIL_SECONDS].T)
         opacity = float(np.interp(history.confidence[-1], [0, 0.5], [FAINTEST, 1]))
-        self.cursor_dot.setData(
-            pos=history.position[-1:], brush=theme.dimmed(theme.DECODED, opacity)
-        )
+        colour = theme.GOOD if history.is_pressed else theme.DECODED
+        self.cursor_dot.setData(pos=history.position[-1:], brush=theme.dimmed(colour, opacity))
         recorded = history.recorded[-1:]
         self._recorded.setData(pos=recorded[np.isfinite(recorded).all(axis=1)])
         self._recorded_key.setText(recorded_key(history))

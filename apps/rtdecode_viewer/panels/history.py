@@ -3,6 +3,7 @@
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.frame import REST
 from rtdecode.decoding.display import Scene, Update
 
 FRAME_SECONDS = 15.0
@@ -23,6 +24,10 @@ class History:
     @property
     def seconds_ago(self) -> Array:
         return np.arange(len(self.time))[::-1] * self.scene.hop_seconds
+
+    @property
+    def is_pressed(self) -> bool:
+        return self.newest is not None and self.newest.state != REST
 
     def add(self, update: Update) -> None:
         self.newest = update

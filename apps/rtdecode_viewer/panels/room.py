@@ -13,6 +13,7 @@ from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF, QRadialG
 from PyQt5.QtWidgets import QWidget
 
 from rtdecode._core.arrays import Array
+from rtdecode.recordings.task_log import GRID_SIDE
 from rtdecode.tasks.scene import TaskScene
 from rtdecode_viewer import theme
 
@@ -25,6 +26,8 @@ _CAPTIONS = {
     "watch": "Watch, and try to move with it",
     "shared": "Move to the target, and stay there",
     "test": "Move to the target, and stay there",
+    "grid": "Move into the lit square, and squeeze",
+    "click": "Squeeze once, now",
     "rest": "Rest",
     "return": "Let it go",
     "finished": "All done. Thank you.",
@@ -74,11 +77,13 @@ class Room(QWidget):
         self._draw_walls(painter, len(scene.cursor))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setOpacity(0.35 if scene.pause else 1)
-        balls = [(scene.cursor, _CURSOR_RADIUS, theme.DECODED)]
-        if scene.target is not None:
-            balls.insert(
-                0, (scene.target, scene.radius, theme.GOOD if scene.dwelt else theme.CAUTION)
-            )
+        balls = [(scene.cursor, _CURSOR_RADIUS, theme.TEXT if scene.is_pressed else theme.DECODED)]
+        is_reached = scene.dwelt or scene.wants_click or scene.phase == "click"
+        colour = theme.GOOD if is_reached else theme.CAUTION
+        if scene.block == "grid":
+            self._draw_grid(painter, scene.target, colour)
+        elif scene.target is not None:
+            balls.insert(0, (scene.target, scene.radius, colour))
         if len(scene.cursor) == 3:
             for ball in balls:
                 self._draw_shadow(painter, *ball)
@@ -89,6 +94,25 @@ class Room(QWidget):
             self._draw_ball(painter, *ball, opacity=1.0 if ball[0] is scene.cursor else 0.7)
         if scene.target is not None and scene.dwelt:
             self._draw_dwell(painter, scene.target, scene.radius, scene.dwelt)
+        if scene.wants_click:
+            self._draw_cue(painter, scene.cursor)
+
+    def _draw_grid(self, painter: QPainter, target: Array | None, colour: str) -> None:
+        painter.setPen(QColor(theme.GRID).lighter())
+        for at in np.linspace(-1, 1, GRID_SIDE + 1):
+            painter.drawPolyline(self._polygon([(at, -1), (at, 1)]))
+            painter.drawPolyline(self._polygon([(-1, at), (1, at)]))
+        if target is not None:
+            corners = (self.place(target + side / GRID_SIDE)[0] for side in (-1, 1))
+            painter.fillRect(QRectF(*corners).normalized(), theme.faded(colour, 0.6))
+
+    def _draw_cue(self, painter: QPainter, cursor: Array) -> None:
+        """Four arrows that press on the cursor, where the person is already looking."""
+        arrow = np.array([1.4, 3 + 0.8j, 3 - 0.8j]) * _CURSOR_RADIUS
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(theme.TEXT))
+        for turned in np.outer(1j ** np.arange(4), arrow):
+            painter.drawPolygon(self._polygon(cursor + np.column_stack([turned.real, turned.imag])))
 
     def _draw_caption(self, painter: QPainter) -> None:
         font, height = self.font(), round(_CAPTION_SHARE * self.height())

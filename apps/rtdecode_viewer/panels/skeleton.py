@@ -101,10 +101,14 @@ class ReachingSkeleton(Skeleton):
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """One moment to draw. Joints are (markers, 3), with NaN for one that is not seen."""
+    """One moment to draw. Joints are (markers, 3), with NaN for one that is not seen.
+
+    `is_grasping` closes a hand at the tip. A model with no states has `None`, and no hand.
+    """
 
     decoded: Array
     recorded: Array
     trail: Array
     opacity: float
     colour: str = theme.DECODED
+    is_grasping: bool | None = None

@@ -2,8 +2,9 @@
 
 from PyQt5.QtWidgets import QFrame, QWidget
 
-from rtdecode._core.frame import Status
+from rtdecode._core.frame import REST, Status
 from rtdecode.checks.drift import UPDATE_DUE_ABOVE
+from rtdecode.decoding.display import Update
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.history import History
 from rtdecode_viewer.widgets import column, label, row
@@ -22,10 +23,13 @@ STATES = {
     Status.REPEATING: ("✕ Repeating", theme.BAD),
     Status.HELD: ("❚❚ Held", theme.CAUTION),
 }
+_DOTS = 5
 _NO_MODEL = ("No model yet", theme.TEXT)
 _CAPTIONS = {
     "source": "Source",
     "confidence": "Confidence",
+    "pressing": "State",
+    "evidence": "Evidence",
     "drift": "Drift",
     "latency": "Latency",
     "skipped": "Late frames",
@@ -43,6 +47,7 @@ class StatusBar(QFrame):
         self.values = {name: label() for name in ("state", *_CAPTIONS)}
         self._captions = {name: label(text, "muted") for name, text in _CAPTIONS.items()}
         self._captions["skipped"].setToolTip("Frames that came too late to be sent out")
+        self._captions["pressing"].setToolTip("The decoded state, and the presses so far")
         self._colours: dict[str, str] = {}
         self.values["state"].setFixedWidth(230)
         self._top, figures = row(self.values["state"], None), row()
@@ -77,7 +82,7 @@ class StatusBar(QFrame):
         colour: str = theme.MUTED,
     ) -> None:
         """For when nothing is being decoded."""
-        for name in ("confidence", "drift", "latency", "skipped"):
+        for name in ("confidence", "pressing", "evidence", "drift", "latency", "skipped"):
             self._show(name, "")
         self._show("state", *(STATES[Status.STALLED] if stalled else (state, colour)))
         self._show_recording(recording_seconds)
@@ -88,12 +93,20 @@ class StatusBar(QFrame):
             is_waiting = status is Status.OK and not update.has_model
             self._show("state", *(_NO_MODEL if is_waiting else STATES[status]))
             self._show("confidence", f"{history.confidence[-1]:.0%}" * update.has_model)
+            self._show_states(update, history.scene.has_states and update.has_model)
             colour = theme.CAUTION if update.drift > UPDATE_DUE_ABOVE else theme.TEXT
             self._show("drift", f"{update.drift:.2f}" * update.has_model, colour)
             is_known = latency is not None and abs(latency) < 60 and status is not Status.STALLED
             self._show("latency", f"{1000 * (latency or 0):.1f} ms" if is_known else "")
             self._show("skipped", f"{update.skipped:,}" if update.skipped else "", theme.CAUTION)
             self._show_recording(update.recording_seconds)
+
+    def _show_states(self, update: Update, has_states: bool) -> None:
+        """The evidence is a row of dots, which is full at the threshold."""
+        colour, n_lit = theme.TEXT if update.state == REST else theme.GOOD, update.evidence * _DOTS
+        dots = ("●" * int(min(n_lit, _DOTS))).ljust(_DOTS, "○")
+        self._show("pressing", f"{_short(update.state)} ({update.presses})" * has_states, colour)
+        self._show("evidence", dots * has_states, colour)
 
     def _show_recording(self, seconds: float | None) -> None:
         minutes, rest = divmod(int(seconds or 0), 60)

@@ -55,7 +55,7 @@ class TaskPanel(QWidget):
         )
         self.share.setText(f"Assistance {scene.assistance:.0%}")
         for widget in (self.fades, self.slider):
-            widget.setEnabled(scene.block != "test")
+            widget.setEnabled(scene.block not in ("test", "grid"))
         if not self.slider.isSliderDown():
             self.slider.blockSignals(True)
             self.slider.setValue(round(_STEPS * scene.assistance))

@@ -109,6 +109,7 @@ def reach(
     screen: int,
     operators_screen: str,
     lan: bool,
+    click: bool = False,
 ) -> None:
     """With no `stream`, the participant is simulated."""
     lsl.library(lan)
@@ -123,7 +124,9 @@ def reach(
             stream = f"participant-{secrets.token_hex(3)}"
             stand_in = StandIn(rtdecode.SimulatedParticipant(), stream)
             screens.append(stack.enter_context(closing(stand_in)).see)
-        settings = TaskSettings(stream, earlier, dimensions, course, bad=marked, extra=extra)
+        settings = TaskSettings(
+            stream, earlier, dimensions, course, bad=marked, extra=extra, click=click
+        )
         running = LiveTask(settings, wanted, task.warn, task.send)
         session = stack.enter_context(running.session)
         newest = running.open().task.model

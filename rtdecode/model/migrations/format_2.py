@@ -147,7 +147,7 @@ def _experience(old: Json, predictor: Json, arrays: dict[str, Array]) -> Json:
     while "members" in predictor:
         predictor = predictor["members"][-1]
     is_curved = "scaler" not in predictor or bool(arrays[predictor["scaler"]["curvature"]].any())
-    return _without(old, "trained_share", "dynamics") | {"is_curved": is_curved}
+    return _without(old, "trained_share", "dynamics") | {"is_curved": is_curved, "states": None}
 
 
 def _training(old: Json) -> Json:

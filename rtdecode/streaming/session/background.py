@@ -13,6 +13,7 @@ from rtdecode._core.errors import OutputError
 from rtdecode._core.files import PathLike, atomic_file, cannot_write, growing_file
 from rtdecode._core.frame import Frame
 from rtdecode.decoding.frame_csv import frame_lines, header_line
+from rtdecode.model.model import Model
 
 FLUSH_SECONDS = 0.25
 
@@ -134,13 +135,14 @@ class FrameLog(BackgroundFile[Sequence[Frame]]):
     def __init__(
         self,
         path: PathLike,
-        coordinates: Sequence[str],
+        model: Model,
         force: bool,
         on_failure: Callable[[OutputError], None],
         velocity: bool = False,
     ) -> None:
         super().__init__(path, force, on_failure)
-        self._header, self._velocity = header_line(coordinates, velocity), velocity
+        self._columns = velocity, bool(model.states)
+        self._header = header_line(model.coordinates, *self._columns)
         self.start()
 
     def send(self, frames: Sequence[Frame]) -> None:
@@ -148,4 +150,4 @@ class FrameLog(BackgroundFile[Sequence[Frame]]):
 
     def _encode(self, items: list[Sequence[Frame]], last: bool) -> bytes:
         header, self._header = self._header, b""
-        return header + frame_lines((f for frames in items for f in frames), self._velocity)
+        return header + frame_lines([f for frames in items for f in frames], *self._columns)

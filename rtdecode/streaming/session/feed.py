@@ -124,4 +124,7 @@ class Feed:
             reason=frames[-1].reason,
             held=loop.control.hold,
             drift=loop.decoder.drift,
+            state=frames[-1].state,
+            presses=frames[-1].presses,
+            evidence=frames[-1].evidence,
         )

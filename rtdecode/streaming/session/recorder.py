@@ -53,8 +53,10 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
         """It gets no samples until it is made the inlet's tap."""
         return RecordedStream(self, self._writer.add_stream(inlet.description, inlet.xml))
 
-    def add_frames(self, description: Description, velocity: bool) -> "RecordedFrames":
-        return RecordedFrames(self.add_own(description), velocity)
+    def add_frames(
+        self, description: Description, velocity: bool, states: Sequence[str]
+    ) -> "RecordedFrames":
+        return RecordedFrames(self.add_own(description), velocity, states)
 
     def add_controls(self) -> Callable[[Control], None]:
         """Returns the function that stores one."""
@@ -126,7 +128,8 @@ class RecordedFrames:
 
     stream: RecordedStream
     velocity: bool
+    states: Sequence[str]
 
     def send(self, frames: Sequence[Frame]) -> None:
-        samples = [frame_sample(frame, self.velocity) for frame in frames]
+        samples = [frame_sample(frame, self.velocity, self.states) for frame in frames]
         self.stream.samples(np.array(samples), np.array([frame.time for frame in frames]))

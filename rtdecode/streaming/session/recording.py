@@ -43,7 +43,7 @@ class SessionRecording:
             if model := session.model:
                 name, velocity = session.published_as or "rtdecode", session.outputs.velocity
                 frames = frames_description(model, name, velocity)
-                self._frames = recorder.add_frames(frames, velocity)
+                self._frames = recorder.add_frames(frames, velocity, model.states)
                 self._store_control = recorder.add_controls()
             self._store_entry = recorder.add_log()
             for add_streams in session.observers.add_streams:

@@ -331,9 +331,7 @@ class Session(ExitStack):
                 raise InputError("`save` keeps what is learned. Add `learn`, or leave it out.")
             save_model(model, outputs.save, outputs.force)
         if outputs.csv:
-            csv = FrameLog(
-                outputs.csv, model.coordinates, outputs.force, self.alarm, outputs.velocity
-            )
+            csv = FrameLog(outputs.csv, model, outputs.force, self.alarm, outputs.velocity)
             self.observers.add(self.enter_context(closing(csv)))
 
     def _find_extra(self, names: Sequence[str]) -> list[Found]:

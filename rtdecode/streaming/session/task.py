@@ -49,6 +49,7 @@ class TaskSettings:
     channels: Sequence[str] | None = None
     bad: Collection[str] = ()
     extra: Sequence[str] = ()
+    click: bool = False
 
 
 class LiveTask:
@@ -224,4 +225,6 @@ def _first_model(settings: TaskSettings, publish: str | None) -> tuple[Model, bo
     if not settings.model:
         names = tuple(name for name in names if name not in settings.bad)
     montage = Montage(names, description.rate, 0 if inputs.named else len(inputs.names))
-    return first_model(montage, settings.dimensions, settings.model), description.simulated
+    return first_model(
+        montage, settings.dimensions, settings.model, settings.click
+    ), description.simulated

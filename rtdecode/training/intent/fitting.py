@@ -77,7 +77,7 @@ class CursorFitter:
         loop = FIRST_GUESS._replace(gain=0.0)  # at chance, all that it could add is noise
         if has_control or was_proven:
             rules = msgspec.structs.replace(self.rules, dimensions=new.Y.shape[1])
-            loop = tune_loop(head, response, delay, rules, step)
+            loop = tune_loop(head, response, delay, rules, step, click=bool(base.states))
         head = replace(
             head,
             predictor=fitted.direction,

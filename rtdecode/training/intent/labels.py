@@ -1,16 +1,23 @@
 """Labels for a person who cannot move: we take it that they aim at the target which they saw."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import compiled
 from rtdecode._core.scores import mean_r
 from rtdecode.decoding.cursor import aim
+from rtdecode.estimators.projected import BRIEF
 from rtdecode.model.heads import CursorHead
 from rtdecode.recordings.task_log import Screens
+from rtdecode.training.examples import UNKNOWN, Examples
+from rtdecode.training.states import fit_evidence, has_attempts
 
 USUAL_DELAY_SECONDS = 0.3
 LONGEST_DELAY_SECONDS = 0.9
+_USUAL_SQUEEZE_DELAY_SECONDS = 0.5  # from the cue until it is strong
+_SQUEEZE_SECONDS, _LONGEST_SQUEEZE_SECONDS = 0.3, 1.0
 
 
 def intents(screens: Screens, delay: int) -> Array:
@@ -24,6 +31,31 @@ def intents(screens: Screens, delay: int) -> Array:
         screens.cursor, screens.target, screens.is_asked, delay, CursorHead.slowing_distance, labels
     )
     return labels
+
+
+def with_clicks(examples: Examples, screens: Screens) -> tuple[Examples, float]:
+    """With the state of each example, whose bin is that of a screen, and the response's delay.
+
+    A person who is asked to click squeezes once. That begins at about the same delay each time, but
+    lasts as long as they like. So only its start is labelled, and the time around it is unknown.
+    A first fit, with the usual delay, shows when the evidence is strongest.
+    """
+    step, rows = examples.settings.bin_seconds, examples.X.index
+    is_onset = screens.wants_click & ~np.append(False, screens.wants_click[:-1])
+    onsets = np.where(is_onset, np.arange(len(is_onset)), -np.inf)
+    since = step * (np.arange(len(onsets)) - np.maximum.accumulate(onsets))[rows] + step / 2
+
+    def labelled(delay: float) -> Examples:
+        states = np.where(since < delay + _LONGEST_SQUEEZE_SECONDS, UNKNOWN, 0)
+        states[(delay < since) & (since < delay + _SQUEEZE_SECONDS)] = 1
+        return replace(examples, states=states)
+
+    delay = _USUAL_SQUEEZE_DELAY_SECONDS
+    if has_attempts((usual := labelled(delay)).states):
+        evidence = fit_evidence(usual, 1, BRIEF).held_out[:, 0]
+        delays = (step * np.arange(round(LONGEST_DELAY_SECONDS / step) + 1)).round(6).tolist()
+        delay = max(delays, key=lambda each: evidence[labelled(each).states == 1].sum())
+    return labelled(delay), delay
 
 
 def likeliest_delay(screens: Screens, rows: Array, decoded: Array, step_seconds: float) -> int:

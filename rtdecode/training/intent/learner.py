@@ -8,7 +8,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.scores import moves
-from rtdecode.model.heads import CursorHead
+from rtdecode.model.heads import CursorHead, StateHead
 from rtdecode.model.model import Model
 from rtdecode.model.provenance import RELIABLE_SECONDS
 from rtdecode.recordings.task_log import Rules, Screens
@@ -16,7 +16,7 @@ from rtdecode.training.acceptance import Output
 from rtdecode.training.examples import Examples, examples_of
 from rtdecode.training.fit import QUICK_EFFORT, fit
 from rtdecode.training.intent.fitting import CursorFitter, with_effort
-from rtdecode.training.intent.labels import intents, likeliest_delay
+from rtdecode.training.intent.labels import intents, likeliest_delay, with_clicks
 from rtdecode.training.intent.moments import CHECKS_FROM_SECONDS, Moment, todays_alignment
 from rtdecode.training.learner import Learner, LearningSettings, Refit, brought_along
 from rtdecode.training.remembering import MOST_BINS, pooled
@@ -108,6 +108,11 @@ class IntentLearner(Learner):
 
         kept = 0.5 ** (step * np.arange(len(rows))[::-1] / self._settings.half_life_seconds)
         new = replace(self._examples(base, rows, labels), weights=kept)
+        if click := base.mapping.find(StateHead):
+            new, delay = with_clicks(new, screens)
+            base = replace(
+                base, mapping=base.mapping.with_head(replace(click, delay_seconds=delay))
+            )
         fitter = CursorFitter(
             self._rules, lambda found: likeliest_delay(screens, rows, found, step)
         )

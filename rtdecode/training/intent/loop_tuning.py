@@ -44,6 +44,10 @@ _REST_SECONDS = 10.0
 # A drift of this much in every rest is as bad as these seconds more for every trial. Half of that
 # cost grows with its square, because one long drift does more harm than many short ones.
 _TOLERATED_DRIFT, _SECONDS_A_DRIFT = 0.15, 7.0
+# With a click, drift selects nothing, and reaches are as long as those between a grid's cells. The
+# person squeezes on seeing the cursor arrive, so it must still be there by the time of the press.
+_SECONDS_A_DRIFT_WITH_A_CLICK, _DISTANCE_WITH_A_CLICK = 1.0, 1.0
+_SECONDS_TO_PRESS, _SECONDS_A_WRONG_CLICK = 0.3, 6.0
 _SECONDS_A_MISS = 80.0  # beyond its timeout, so that stillness is never bought with misses
 
 
@@ -71,13 +75,19 @@ class Response(NamedTuple):
         return np.asarray(self.weights[0])
 
 
-def tune_loop(head: CursorHead, response: Response, delay: int, rules: Rules, step: float) -> Loop:
+def tune_loop(
+    head: CursorHead, response: Response, delay: int, rules: Rules, step: float, click: bool = False
+) -> Loop:
     """`delay` is in steps."""
+    distance = _DISTANCE_WITH_A_CLICK if click else rules.distance
+    seconds_a_drift = _SECONDS_A_DRIFT_WITH_A_CLICK if click else _SECONDS_A_DRIFT
     directions = np.random.default_rng(0).standard_normal((_N_TRIALS, rules.dimensions))
-    targets = rules.distance * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    targets = distance * directions / np.linalg.norm(directions, axis=1, keepdims=True)
     targets[1::2] = 0
     lengths = [round(seconds / step) for seconds in (rules.timeout_seconds, _REST_SECONDS)]
     dwell, untuned = max(1, round(rules.dwell_seconds / step)), Untuned.of(head)
+    if click:
+        dwell = delay + round(_SECONDS_TO_PRESS / step)
 
     def cost(loop: Loop) -> float:
         n, n_terms = rules.dimensions, len(response.weights)
@@ -87,7 +97,7 @@ def tune_loop(head: CursorHead, response: Response, delay: int, rules: Rules, st
         )
         return _simulated_cost(
             loop, untuned, fresh_intent(n), person, response, targets, delay, step, rules.radius,
-            dwell, *lengths,
+            dwell, *lengths, seconds_a_drift, click,
         )  # fmt: skip
 
     return cheapest_loop(cost)
@@ -134,6 +144,8 @@ def _simulated_cost(
     dwell: int,
     timeout: int,
     rest_length: int,
+    seconds_a_drift: float,
+    click: bool,
 ) -> float:
     """The mean seconds a trial, with misses and the drift at rest counted as time."""
     n, screens, shown = targets.shape[1], person.screens, person.shown
@@ -167,12 +179,14 @@ def _simulated_cost(
                     cursor[j] = min(max(cursor[j] + velocity[j] * step, -1.0), 1.0)
                 if not is_rest:
                     seconds += step
-                    inside = inside + 1 if _distance(cursor, targets[trial]) < radius else 0
+                    is_inside = _distance(cursor, targets[trial]) < radius
+                    inside = inside + 1 if is_inside or (click and inside) else 0
                     if inside > dwell:
+                        seconds += 0 if is_inside else _SECONDS_A_WRONG_CLICK
                         break
             if is_rest:
                 drift = _distance(cursor, start) / _TOLERATED_DRIFT
-                seconds += _TRIALS_BETWEEN_RESTS * _SECONDS_A_DRIFT * (drift + drift**2) / 2
+                seconds += _TRIALS_BETWEEN_RESTS * seconds_a_drift * (drift + drift**2) / 2
             elif inside <= dwell:
                 seconds += _SECONDS_A_MISS
                 for j in range(n):

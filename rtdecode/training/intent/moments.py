@@ -21,7 +21,7 @@ CHECKS_FROM_SECONDS = 60.0  # limits that were learned from less would raise fal
 
 
 class Moment(NamedTuple):
-    """The newest bin at one frame, and the screen. `Screens` describes the last three fields."""
+    """The newest bin at one frame, and the screen. `Screens` describes the last four fields."""
 
     time: float
     measurements: Measurements
@@ -29,6 +29,7 @@ class Moment(NamedTuple):
     cursor: Array
     target: Array
     is_asked: bool
+    wants_click: bool = False
 
 
 class MomentPicker:

@@ -15,7 +15,7 @@ from rtdecode.recordings.events import within_bad_spans
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, read_task_log
 from rtdecode.training.intent.learner import LEAST_SECONDS, IntentLearner
-from rtdecode.training.intent.moments import MomentPicker
+from rtdecode.training.intent.moments import Moment, MomentPicker
 from rtdecode.training.offline import RefittingInStep
 
 _FIRST_SHARE = 0.75
@@ -55,12 +55,7 @@ def _learned(first: Model, recording: Recording, progress: Progress) -> Model:
         is_bad = within_bad_spans(recording.events, times - first.features.window_seconds, times)
         is_sound = ~is_bad & ~log.is_paused(times)
         for moment, sound, *screen in zip(moments, is_sound, *log.screens(times), strict=True):
-            cursor, target, is_asked = screen
-            seen.append(
-                moment._replace(
-                    is_ok=moment.is_ok and sound, cursor=cursor, target=target, is_asked=is_asked
-                )
-            )
+            seen.append(Moment(moment.time, moment.measurements, moment.is_ok and sound, *screen))
     # A first fit finds the reaction delay, and is tested on the rest against an earlier model.
     n_first = round(_FIRST_SHARE * len(seen))
     for moment in seen[:n_first]:

@@ -73,12 +73,18 @@ def _swapped_targets(mapping: Mapping, recorded: Array, decoded: Array) -> tuple
         own, swapped = np.r_[a, b], np.r_[b, a]
         are_apart = np.abs(mapping.mean_pose[own] - mapping.mean_pose[swapped]) * scale[own]
         if are_apart.max() > _LEAST_SHIFT and all(
-            np.square(recorded[:, swapped] - expected[..., own]).sum()
-            < _LEFT_BY_A_SWAP * np.square(recorded[:, own] - expected[..., own]).sum()
+            _pair_error(recorded[:, swapped] - expected[..., own])
+            < _LEFT_BY_A_SWAP * _pair_error(recorded[:, own] - expected[..., own])
             for expected in (decoded, mapping.mean_pose)
         ):
             return first.name, second.name
     return None
+
+
+def _pair_error(errors: Array) -> float:
+    """The squared error of two targets, less an offset that they share, as from a new origin."""
+    of_both = np.vstack(np.hsplit(errors, 2))
+    return float(np.square(of_both - of_both.mean(axis=0)).sum())
 
 
 def unrelated_recordings(examples: Examples, held_out: Array) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rtdecode._core.scores import moves
+from rtdecode._core.scores import classes_of, moves
 from rtdecode._core.targets import TargetSpec
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.examples import Examples
@@ -40,6 +40,7 @@ def link_notes(
             continue
         # A subject responds to a cue in their own time.
         cued = any(recording.track(target.name).is_cue for target in target_spec.targets)
+        cued = cued or classes_of(examples.Y[rows]) is not None
         if not timing.is_plausible and not cued:
             notes.append(timing.note(recording.name))
         if is_artefact(coupling, centres_hz, timing):
