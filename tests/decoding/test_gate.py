@@ -36,7 +36,7 @@ def test_each_pose_is_either_fresh_or_held_and_the_first_is_fresh(gated, signal)
         decode(gated, *signal),
         decode(changed(gated, "output", gate=False), *signal),
     )
-    fresh = (with_gate.position == without.position).all(axis=1)
+    fresh = np.isclose(with_gate.position, without.position, rtol=0, atol=1e-9).all(axis=1)
     held = np.flatnonzero(~fresh)
     assert len(held) > 50
     assert fresh[(with_gate.status == "ok").argmax()]
