@@ -242,7 +242,7 @@ class _Body:
 
 
 class _Hand:
-    """Fingers around the tip, in line with the bone that leads to it."""
+    """Fingers around the arm's last joint, in line with the bone that leads to it."""
 
     def __init__(self, view: gl.GLViewWidget, skeleton: Skeleton) -> None:
         rod = gl.MeshData.cylinder(1, 10, [0.5 * _BONE_RADIUS * skeleton.size] * 2)
@@ -252,17 +252,19 @@ class _Hand:
     def place(self, pose: Pose) -> None:
         if pose.is_grasping is None:
             return
-        tip, length = self._skeleton.tip, _FINGER_LENGTH * self._skeleton.size
-        forearms = [pose.decoded[b] - pose.decoded[a] for a, b in self._skeleton.bones if b == tip]
-        turn = QQuaternion.rotationTo(QVector3D(0, 0, 1), QVector3D(*[*forearms, (0, 0, 1)][0]))
+        tip, way, length = self._skeleton.tip, (0, 0, 1), _FINGER_LENGTH * self._skeleton.size
+        for a, b in self._skeleton.bones:
+            if tip in (a, b):
+                tip, way = b, pose.decoded[b] - pose.decoded[a]
+        turn = QQuaternion.rotationTo(QVector3D(0, 0, 1), QVector3D(*way))
         angles = np.radians(_CLOSED_DEGREES if pose.is_grasping else _OPEN_DEGREES)
         colour = theme.dimmed(theme.GOOD if pose.is_grasping else pose.colour, pose.opacity)
         for number, bones in enumerate(self._fingers):
             start, around = pose.decoded[tip], 2 * np.pi * number / _N_FINGERS
             for item, angle in zip(bones, angles, strict=True):
                 across = np.sin(angle) * np.array([np.cos(around), np.sin(around)])
-                way = turn.rotatedVector(QVector3D(*across, np.cos(angle)))
-                end = start + length * np.array([way.x(), way.y(), way.z()])
+                along = turn.rotatedVector(QVector3D(*across, np.cos(angle)))
+                end = start + length * np.array([along.x(), along.y(), along.z()])
                 _place(item, start, end, colour)
                 start = end
 
