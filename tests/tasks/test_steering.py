@@ -49,6 +49,16 @@ def test_doubtful_input_slows_the_model_and_not_the_assistance():
     assert speed(0.1, assistance=1.0) == pytest.approx(speed(1.0, assistance=1.0))
 
 
+def test_a_steady_push_keeps_its_speed_for_four_minutes():
+    stage, velocity = CursorStage.of(BLANK.mapping, BLANK.output, 0.02), np.zeros(2)
+    speeds = []
+    for _ in range(240 * 50):
+        move_cursor(stage, np.array([1.2, 0.0, 1.2]), 1.0, np.zeros(2), velocity)
+        speeds.append(velocity[0])
+    assert speeds[-1] == pytest.approx(speeds[250], rel=0.01)
+    assert speeds[-1] > 0.3
+
+
 def test_the_slope_of_the_final_fit_is_foreseen():
     random, slopes = np.random.default_rng(0), []
 

@@ -129,6 +129,11 @@ def test_wrong_labels_are_named_and_never_learned(model, morning, spoil, words):
     assert [words in note for note in learning.notes] == [True]
 
 
+def test_a_new_origin_does_not_excuse_swapped_markers(model, morning):
+    with pytest.raises(RecordingError, match="look swapped"):
+        rtdecode.update(model, shifted(swapped(morning)), new_origin=True)
+
+
 def test_an_origin_that_has_really_moved(model, morning, unseen):
     new = rtdecode.update(model, shifted(morning), new_origin=True)
     assert r2_of(new, shifted(unseen)) > r2_of(model, unseen) - 0.1
