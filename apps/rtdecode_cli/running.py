@@ -71,7 +71,7 @@ def run_session(
         if faults:
             state += ", masked: " + listed([f"{name} ({why})" for name, why in faults.items()], 4)
         if frame and loop.decoder.model.states:
-            state += f"  {frame.state}, {frame.presses} presses"
+            state += f"  {frame.state} (presses: {frame.presses})"
         if frame and frame.reason:
             state += f": {for_command_line(frame.reason)}"
         if details:

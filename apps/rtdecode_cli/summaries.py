@@ -87,18 +87,20 @@ def print_model(model: "Model") -> None:
 def print_evaluation(evaluation: "Evaluation") -> None:
     from rtdecode.evaluation.score_tables import confusion_table, coordinates_table
 
-    print_table(coordinates_table(evaluation).text())
-    lag = 1000 * evaluation.lag_seconds
-    print(f"\nBrackets are 95% intervals. Chance r stays below {evaluation.chance_r:.2f}.")
-    print(f"Lag: the decoded movement is {abs(lag):.0f} ms {'ahead' if lag < 0 else 'behind'}.")
+    if evaluation.states:
+        print(f"{evaluation.states.described}\n")
+        print_table(confusion_table(evaluation.states).text())
+        print()
+    if not evaluation.model.has_states_alone:
+        print_table(coordinates_table(evaluation).text())
+        lag, chance = 1000 * evaluation.lag_seconds, evaluation.chance_r
+        print(f"\nBrackets are 95% intervals. Chance r stays below {chance:.2f}.")
+        print(f"Lag: the decoded movement is {abs(lag):.0f} ms {'ahead' if lag < 0 else 'behind'}.")
     print(f"Frames: {counted(evaluation.decoded.status_counts)}.")
     print_reasons(evaluation.decoded.reasons)
     print_drift(evaluation.decoded.drift)
     if evaluation.gate_effect:
         print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.target_spec)}.")
-    if evaluation.states:
-        print(f"\n{evaluation.states.described}\n")
-        print_table(confusion_table(evaluation.states).text())
     print_conditions({evaluation.model.training.method: evaluation})
     for caveat in evaluation.caveats:
         print_note(caveat)

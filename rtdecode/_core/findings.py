@@ -21,7 +21,7 @@ WORDS = {
     "text_stream": "The stream {name} carries text. Name the ECoG's stream instead.",
     # Notes
     "no_targets": "{recording} holds none of the targets ({targets}), so there were no labels to "
-    "learn from. Record the movement too, for the model to learn.",
+    "learn from. For the model to learn, give it the movement or the cues too.",
     # Why nothing is learned from new labels
     "nothing_moved": "Nothing moved, or far less than in training, so nothing was learned. Record "
     "the usual movement, and check the tracker.",

@@ -242,6 +242,11 @@ def evaluate(
     require_type(recording, Recording, "read_recording")
     if model.steers_cursor:
         return evaluate_task(model, recording)
+    if model.has_states_alone:  # a cue does not vary within its trial, so that has no r
+        recording = with_state_tracks(recording, model.states[1:])
+        if not recording.has_track(model.states[1]):
+            with_state_tracks(recording, model.states[1:], insist=True)
+        return score_decoded(model, recording, decode(model, recording, progress))
     spans = find_trials(recording, conditions, window)
     return score_decoded(model, recording, decode(model, recording, progress), spans)
 

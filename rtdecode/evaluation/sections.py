@@ -33,8 +33,8 @@ def sections(
     ]
     contents: list[tuple[str, Iterable[Part]]] = [
         ("", opening),
-        ("Scores", _scores(evaluations)),
         ("States", _states(first)),
+        ("Scores", _scores(evaluations)),
         ("Differences between methods", _differences(evaluations)),
         ("Tuned settings", [score_tables.settings_table(evaluations)] * (len(evaluations) > 1)),
         ("Each target", _targets(evaluations)),

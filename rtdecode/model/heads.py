@@ -252,7 +252,7 @@ class StateHead(Head, kind="state"):
     def __post_init__(self) -> None:
         super().__post_init__()
         if len({REST, *self.names}) != len(self.names) + 1 or not all(self.names or [""]):
-            raise InputError(f'Name each state once. All else is "{REST}", which needs no naming.')
+            raise InputError(f'Leave out "{REST}", which is all else, and name each state once.')
 
     def given_sizes(self) -> Sizes:
         return {"states" if self.predictor else "coordinates": len(self.names)}

@@ -99,6 +99,12 @@ class Model(Part):
         return self.target_spec.coordinates
 
     @property
+    def has_states_alone(self) -> bool:
+        """Whether it decodes no movement, so that its position is each state's probability."""
+        head = self.mapping.find(StateHead)
+        return bool(head and not head.predictor)
+
+    @property
     def states(self) -> tuple[str, ...]:
         """The names that a frame's `state` can have, with "rest" first, or none at all."""
         head = self.mapping.find(StateHead)

@@ -93,15 +93,15 @@ def _state_warnings(head: StateHead) -> list[str]:
     scores, accepted = head.held_out, head.accepted_false_a_minute
     if not scores:
         return [
-            f"There is no {listed(head.names)}: the signal does not tell that from rest, so this "
-            "model never presses. Check the cues, and that the electrodes cover the hand's cortex."
+            f"The signal does not tell {listed(head.names)} from rest, so this model never "
+            "presses. Check the cues, and that the electrodes cover the hand's cortex."
         ]
     warnings = []
     if scores.minutes < (needed := _EVENTS_TO_SHOW_A_RATE / accepted):
         warnings.append(
-            f"{scores.minutes:.1f} minutes are too few to show that there are under {accepted:g} "
-            f"false activations a minute, which takes {needed:.0f}. Test it for longer before it "
-            "drives anything."
+            f"To show a rate of false activations under {accepted:g} a minute takes "
+            f"{needed:.0f} minutes, and there were {scores.minutes:.1f}. Test it for longer before "
+            "it drives anything."
         )
     if scores.found < _MOSTLY_FOUND:
         warnings.append(

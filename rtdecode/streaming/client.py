@@ -132,6 +132,7 @@ class FrameClient:
             frame = Frame(timestamp, sample[:n].copy(), Status.OK, confidence, (), velocity.copy())
             if at := self._state_at:
                 frame.state, frame.presses = self.states[int(sample[at])], int(sample[at + 1])
+                frame.evidence = math.nan
             return frame
         return None
 

@@ -176,21 +176,20 @@ class Examples:
 
 
 def _folds_of_trials(classes: Array) -> Array:
-    """Each class's trials are dealt to the folds in turn, each with the rest before it.
+    """Each class's trials, each with the rest before it, are shared out in time order.
 
-    Those of a class that has too few for that are cut into pieces first.
+    Dealing them in turn would hide the drift of the signal from cross-validation. Those of a class
+    that has too few are cut into pieces first.
     """
     ends = np.flatnonzero((classes > 0) & (classes != np.append(classes[1:], 0))) + 1
     trials = np.split(np.arange(len(classes)), ends[:-1])
-    fold_of, n_dealt = np.empty(len(classes), int), 0
+    fold_of = np.empty(len(classes), int)
     for label in np.unique(classes[ends - 1]):
         own = [rows for rows, end in zip(trials, ends, strict=True) if classes[end - 1] == label]
-        n_pieces = 1 if len(own) >= _LEAST_TRIALS else _N_FOLDS
-        for rows in own:
+        for number, rows in enumerate(own):
             is_cued = classes[rows] > 0
-            share = (np.cumsum(is_cued) - 1).clip(0) / is_cued.sum()
-            fold_of[rows] = (n_dealt + (share * n_pieces).astype(int)) % _N_FOLDS
-            n_dealt += 1
+            share = (np.cumsum(is_cued) - 1).clip(0) / is_cued.sum() * (len(own) < _LEAST_TRIALS)
+            fold_of[rows] = _N_FOLDS * (number + share) // len(own)
     return fold_of
 
 

@@ -30,7 +30,7 @@ def settle_targets(
     if not names:
         raise RecordingError(
             f"{recording.name} has no 3-D markers. Pick what to decode with `targets`, from "
-            f"{listed(recording.targets, 24)}."
+            f"{listed(recording.targets, 24)}. For cues, such as a grasp, use `states`."
             if recording.tracks
             else f"{recording.name} holds no movement to train on: a NeuroTycho folder needs its "
             "Motion.mat, and other kinds a motion stream or a file given with `motion`. If a "

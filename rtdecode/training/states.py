@@ -1,7 +1,7 @@
 """Fitting a state head: KTPLS on the class labels, and the decision that follows its evidence."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -10,6 +10,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.scores import chance_r, mean_r
+from rtdecode._core.words import listed
 from rtdecode.decoding.state import Decision, Pressing, follow_states, interrupt
 from rtdecode.estimators.tuning import Tunable, Tuned, tune
 from rtdecode.model.heads import StateHead, StateScores
@@ -19,7 +20,7 @@ from rtdecode.training.labels.cues import indicators_of
 FALSE_A_MINUTE = 1.0
 
 _GRACE_SECONDS = 1.0  # after a cue, in which its state is not false
-_LEAST_ATTEMPTS = 3
+_LEAST_ATTEMPTS, _ENOUGH_OF_EACH = 3, 5
 _BIASES = np.arange(-0.95, 1, 0.05)
 _MARGINS, _DWELLS, _LOCKOUTS = (0.05, 0.15, 0.3, 0.5), (0.06, 0.16, 0.26, 0.46), (0.5, 1.0)
 # A decision costs the seconds that it spends in a wrong state, and these more.
@@ -30,8 +31,19 @@ _ATTEMPTS, _FOUND, _FALSE, _REPEATS, _WRONG_ROWS = range(5)
 
 def has_attempts(states: Array) -> bool:
     """Enough to cross-validate on."""
-    is_new = (states > 0) & (states != np.append(0, states[:-1]))
-    return bool(is_new.sum() >= _LEAST_ATTEMPTS and (states == 0).any())
+    return bool(len(_attempts(states)) >= _LEAST_ATTEMPTS and (states == 0).any())
+
+
+def few_attempts_notes(states: Array, names: Sequence[str]) -> list[str]:
+    counts = np.bincount(_attempts(states), minlength=len(names) + 1)[1:]
+    few = [f"{name} ({n})" for name, n in zip(names, counts, strict=True) if n < _ENOUGH_OF_EACH]
+    note = f"Too few attempts were recorded to trust the scores of {listed(few)}. Record five."
+    return [note] if few else []
+
+
+def _attempts(states: Array) -> Array:
+    """The state of each."""
+    return np.asarray(states[(states > 0) & (states != np.append(0, states[:-1]))])
 
 
 def fit_evidence(examples: Examples, n_names: int, method: Tunable) -> Tuned:

@@ -37,7 +37,7 @@ from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.cues import response_delay, source_of, with_cues, with_state_tracks
 from rtdecode.training.labels.doubts import unrelated_recordings
 from rtdecode.training.labels.link import link_notes
-from rtdecode.training.states import FALSE_A_MINUTE, has_attempts
+from rtdecode.training.states import FALSE_A_MINUTE, few_attempts_notes, has_attempts
 from rtdecode.training.survey import Survey, survey
 
 
@@ -203,6 +203,8 @@ class Trainer:
             channels = channels or [c for c in given[0].default_channels if c not in sources]
             targets = targets or [name for name in given[0].default_targets if name not in sources]
             given = _with_states(given, states)
+        elif options.false_a_minute != FALSE_A_MINUTE:
+            raise InputError("`false_a_minute` is a rate for states. Name them with `states`.")
         target_spec = settle_targets(
             given[0], targets or states, options.relative_to, options.lead_seconds
         )
@@ -258,6 +260,7 @@ class Trainer:
                     "There are too few attempts at the states, or there is no rest between them. "
                     "Record at least five of each, with pauses."
                 )
+            span_notes += few_attempts_notes(examples.states, head.names)
         surveyed = replace(surveyed, alignment=alignment, spectra=None)
         notes = [*span_notes, *(note for _, own in cleaned for note in own)]
         notes += [*examples.notes, *link_notes(picked, examples, target_spec)]

@@ -15,7 +15,6 @@ from rtdecode._core.frame import REST, Frame, Status
 from rtdecode._core.progress import Progress, Stages, no_progress, no_stages
 from rtdecode._core.scores import moves
 from rtdecode._core.words import listed
-from rtdecode.checks.harm import MOST_MASKED_HARM
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.offline import Decoded, inputs_of, run_decoder
 from rtdecode.decoding.schedule import set_mapping
@@ -212,10 +211,15 @@ class Update:
         if model:
             return model, "refitted"
         gone = in_use & ~usable
-        if old.mapping.importance.channels[gone].sum() > MOST_MASKED_HARM / 3:
+        if view.share(Status.BAD_CHANNELS) > view.share(Status.OK):
             raise RecordingError(
                 f"The model relies on channels that have gone bad, {self._names(gone)}, and cannot "
                 f"do without them: {why}. Mend them, or update with a recording that has movement."
+            )
+        if gone.any():
+            self._notes.append(
+                f"These channels have gone bad, and are imputed: {self._names(gone)}. The model "
+                f"was not refitted without them: {why}."
             )
         # Unlike a channel that is not read, one that is masked is imputed.
         training = replace(aligned.training, channel_faults=old.training.channel_faults)

@@ -71,6 +71,7 @@ def test_regular_cues_do_not_raise_the_level_of_chance():
 def test_gestures_that_are_recorded_one_after_another_are_in_every_fold():
     model = rtdecode.train(gestures(0, order=[0] * 3 + [1] * 12), states=NAMES)
     assert model.training.cv_r > 0.8
+    assert "scores of grasp (3)" in " ".join(model.training.notes)
 
 
 def test_a_channel_of_codes_gives_states_beside_a_pose_and_is_not_a_target():
@@ -93,6 +94,16 @@ def test_with_no_link_no_state_is_ever_entered():
 def test_a_state_that_the_recording_lacks_is_named_with_those_that_it_has():
     with pytest.raises(rtdecode.RtdecodeError, match=r"never shows the state fist.*grasp"):
         rtdecode.train(gestures(0, 6), states=["grasp", "fist"])
+
+
+def test_a_channel_of_several_codes_is_not_taken_for_a_button():
+    with pytest.raises(rtdecode.RtdecodeError, match=r"trigger=1.*trigger=2"):
+        rtdecode.train(gestures(0, 6, as_channel=True), states=["trigger"])
+
+
+def test_evaluating_without_the_cues_asks_for_them(trained):
+    with pytest.raises(rtdecode.RtdecodeError, match="add `events`"):
+        rtdecode.evaluate(trained, gestures(1, 4, as_channel=True))
 
 
 def test_an_update_learns_gestures_that_have_moved_to_other_channels(trained):

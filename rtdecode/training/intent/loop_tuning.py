@@ -84,7 +84,7 @@ def tune_loop(
     directions = np.random.default_rng(0).standard_normal((_N_TRIALS, rules.dimensions))
     targets = distance * directions / np.linalg.norm(directions, axis=1, keepdims=True)
     targets[1::2] = 0
-    lengths = [round(seconds / step) for seconds in (rules.timeout_seconds, _REST_SECONDS)]
+    timeout, rest_length = round(rules.timeout_seconds / step), round(_REST_SECONDS / step)
     dwell, untuned = max(1, round(rules.dwell_seconds / step)), Untuned.of(head)
     if click:
         dwell = delay + round(_SECONDS_TO_PRESS / step)
@@ -97,7 +97,7 @@ def tune_loop(
         )
         return _simulated_cost(
             loop, untuned, fresh_intent(n), person, response, targets, delay, step, rules.radius,
-            dwell, *lengths, seconds_a_drift, click,
+            dwell, timeout, rest_length, seconds_a_drift, click,
         )  # fmt: skip
 
     return cheapest_loop(cost)

@@ -10,7 +10,7 @@ from rtdecode._core.errors import RecordingError
 from rtdecode._core.scores import standardised
 from rtdecode._core.targets import Target, TargetSpec
 from rtdecode._core.words import listed
-from rtdecode.model.heads import StateHead
+from rtdecode.model.heads import MOST_STATES, StateHead
 from rtdecode.recordings.events import Event, is_instant
 from rtdecode.recordings.recording import Recording, Track
 from rtdecode.training.examples import UNKNOWN, Examples
@@ -44,8 +44,8 @@ def with_state_tracks(
         labels = list(dict.fromkeys(event.label for event in recording.events))
         raise RecordingError(
             f"{recording.name} never shows the state {missing[0]}. Its events are: "
-            f"{listed(labels, 16)}. Give `states` some of those, a button's channel, or a "
-            "channel's codes, as in trigger=1."
+            f"{listed(labels, 16)}. A state is one of those, a button's channel, or a channel's "
+            "code, as in trigger=1. If the cues are in a file of their own, add `events`."
         )
     if not any(found.any() for found in cued.values()):
         return recording
@@ -67,6 +67,11 @@ def _is_cued(recording: Recording, name: str, times: Array) -> Array:
     held = np.searchsorted(np.maximum.accumulate(track.timestamps), times, "right") - 1
     values = np.nan_to_num(track.values[:, 0])[held.clip(0)] * (held >= 0)
     if channel == name:  # a button
+        if 2 < len(codes := np.unique(values)) <= MOST_STATES and (codes % 1 == 0).all():
+            named = listed([f"{name}={code:g}" for code in codes if code])
+            raise RecordingError(
+                f"{name} holds several codes. Name those that are states: {named}."
+            )
         return np.asarray(values > (values.min() + values.max()) / 2)
     try:
         return np.asarray(np.abs(values - float(name.rpartition("=")[2])) < 0.01)
