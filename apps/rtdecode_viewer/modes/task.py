@@ -23,7 +23,7 @@ MARKER_STREAM = "rtdecode-task"
 _FROM_NOTHING = {
     "3-D, from nothing": (3, False),
     "2-D, from nothing": (2, False),
-    "2-D with a click, from nothing": (2, True),
+    "2-D with a click": (2, True),
 }
 
 
