@@ -59,23 +59,18 @@ def chance_r(predicted: Array, recorded: Array, seconds: float = np.inf) -> floa
     """
     moving = moves(recorded)
     p, y = standardised(predicted[:, moving]), standardised(recorded[:, moving])
-    level, is_cued = _mean_products(p, y)[1], classes_of(recorded) is not None
-    if is_cued:
-        level = min(level, _level_without_rhythm(p, y))
+    is_cued = classes_of(recorded) is not None
+    level = _mean_products(p, y, is_cued)[1]
     cycles = min(_DRIFT_CYCLES, seconds / _SHORTEST_DRIFT_SECONDS)
     fast_p, fast_y = _without_drift(p, cycles), _without_drift(y, cycles)
-    fast_r, fast_level = _mean_products(standardised(fast_p), standardised(fast_y))
-    if is_cued:
-        fast_level = min(
-            fast_level, _level_without_rhythm(standardised(fast_p), standardised(fast_y))
-        )
+    fast_r, fast_level = _mean_products(standardised(fast_p), standardised(fast_y), is_cued)
     if fast_r > fast_level:
         return level
     fast_share = float((fast_p.std(axis=0) * fast_y.std(axis=0)).mean())
     return max(level, mean_r(predicted, recorded) + fast_share * (fast_level - fast_r))
 
 
-def _mean_products(p: Array, y: Array) -> tuple[float, float]:
+def _mean_products(p: Array, y: Array, is_cued: bool) -> tuple[float, float]:
     """The mean product as they are, and the one that 95% of circular shifts stay below.
 
     A shift keeps both signals as smooth as they are, which a shuffle would not. Shifts run from
@@ -84,7 +79,8 @@ def _mean_products(p: Array, y: Array) -> tuple[float, float]:
     n = len(y)
     spectrum = (np.fft.rfft(p, axis=0) * np.fft.rfft(y, axis=0).conj()).mean(axis=1)
     by_shift = np.fft.irfft(spectrum, n) / n
-    return float(by_shift[0]), float(np.quantile(by_shift[n // 10 : n - n // 10], 0.95))
+    level = float(np.quantile(by_shift[n // 10 : n - n // 10], 0.95))
+    return float(by_shift[0]), min(level, _level_without_rhythm(p, y)) if is_cued else level
 
 
 def _level_without_rhythm(p: Array, y: Array) -> float:

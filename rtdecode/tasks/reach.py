@@ -114,14 +114,14 @@ class ReachTask:
         protocol: TaskProtocol | None = None,
         refitting: Callable[[Model, Rules], Refitting] = _InStep,
     ) -> None:
-        self._protocol = protocol = protocol or TaskProtocol()
+        protocol = protocol or TaskProtocol()
         require_type(protocol, TaskProtocol, "TaskProtocol.read")
         is_count, names = isinstance(channels, Integral), _names_of(channels, rate)
         self.model = first_model(
             Montage(names, float(rate), len(names) * is_count), dimensions, model, click
         )
         if click := bool(self.model.states):
-            self._protocol = protocol = protocol.with_grid()
+            protocol = protocol.with_grid()
         elif any(block.kind == "grid" for block in protocol.blocks):
             raise InputError("The protocol has a grid, which needs a click. Add `click`.")
         if not self.model.experience and protocol.blocks[0].kind in ("test", "grid"):
@@ -139,7 +139,7 @@ class ReachTask:
 
         self._unstamped: list[Entry] = [self.rules]
         self._course = Course(protocol, self.rules, seed, self._unstamped.append, click)
-        self._presses = 0
+        self._protocol, self._presses = protocol, 0
         self._course.has_control = self.model.training.beats_chance
         self._refitting, self._picker = refitting(self.model, self.rules), MomentPicker(self.model)
         self._losses = LossWatch()

@@ -166,11 +166,12 @@ def _trained_on_tasks(
         raise InputError("A task's model removes its own bias. Leave out `baseline_seconds`.")
     first = next(filter(holds_task, recordings))
     channels = first.pick(as_names(options.channels) or first.default_channels).channels
+    log = read_task_log(first)
     blank = blank_cursor_model(
         Montage(channels, first.rate, 0 if first.named else len(first.channels)),
-        read_task_log(first).rules.dimensions,
+        log.rules.dimensions,
         replace(options.features, blocks=options.features.blocks or TASK_FEATURES.blocks),
-        click=any(isinstance(entry, Click) for _, entry in read_task_log(first).entries),
+        click=any(isinstance(entry, Click) for _, entry in log.entries),
     )
     blank = replace(blank, output=OutputPolicy(smoothing_seconds=options.smoothing_seconds))
     return learned_from_tasks(blank, recordings, stages)

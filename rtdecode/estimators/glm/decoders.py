@@ -1,4 +1,4 @@
-"""Tensor GLMs as methods for `train`: a low-rank map for each coordinate, and the gate's model."""
+"""Tensor GLMs as methods for `train`: a low-rank map for each coordinate."""
 
 from copy import deepcopy
 from dataclasses import replace
