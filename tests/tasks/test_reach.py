@@ -198,11 +198,11 @@ def test_the_arm_reaches_all_of_the_cube_with_whole_bones():
 
 def test_a_cursor_goes_on_without_its_most_important_channels(calibrated):
     model, who = calibrated.model, person()
-    is_alive = np.argsort(np.argsort(-model.mapping.importance.channels)) >= 3
+    is_alive = np.argsort(np.argsort(-model.mapping.importance.channels)) >= 6
     protocol = rtdecode.TaskProtocol(blocks=(Block("test", trials=8),))
     task = rtdecode.ReachTask(who.channels, who.rate, model=model, protocol=protocol)
     calibrate(task, who, 90, lambda samples: samples * is_alive)
-    assert len(task.model.mapping.ignored) == 3
+    assert len(task.model.mapping.ignored) == 6
     assert task.scores.test.n_hits >= 7
 
 
