@@ -14,7 +14,6 @@ from rtdecode.checks.harm import MOST_MASKED_HARM, MaskedHarm, harm_of_masking
 from rtdecode.decoding.confidence import BandLevels, Confidence, confidence_in, measure_levels
 from rtdecode.decoding.cursor import CursorStage, move_cursor, share_for_health
 from rtdecode.decoding.front_stages import GAP, OK, STATUSES, FrontStages, make_bin
-from rtdecode.decoding.gate import GateStage, follow_gate
 from rtdecode.decoding.output import OutputStage, move_pose
 from rtdecode.decoding.state import (
     Decision,
@@ -72,7 +71,7 @@ class BackStages(NamedTuple):
     confidence: Confidence
     output: OutputStage
     cursor: CursorStage
-    gate: GateStage
+    gate: StateStage
     states: StateStage
     frames: Array
     now: Course
@@ -119,8 +118,8 @@ class BackStages(NamedTuple):
                 mapping, model.output, hop, earlier.output if earlier and has_moved else None
             ),
             cursor=CursorStage.of(mapping, model.output, hop, earlier.cursor if earlier else None),
-            gate=GateStage.of(
-                readout.outputs[n_first:n_gated], model.output, earlier.gate if earlier else None
+            gate=StateStage.of_gate(
+                readout.outputs[n_first:n_gated], model.output, hop, earlier and earlier.gate
             ),
             states=StateStage(evidence, Decision.of(states), float(hop), pressing),
             frames=np.zeros((front.block_hops, POSITION + 2 * len(model.coordinates))),
@@ -216,10 +215,11 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
     if status == OK and now.is_held:
         status = HELD
     states = back.states
-    if status != OK:
-        interrupt(states.now)
-    elif len(states.evidence):
-        follow_states(states.decision, states.now, states.evidence, states.step_seconds)
+    for stage in (back.gate, states):
+        if status != OK:
+            interrupt(stage.now)
+        elif len(stage.evidence):
+            follow_states(stage.decision, stage.now, stage.evidence, stage.step_seconds)
     if status != OK:
         time, confidence, output.now.was_held = front.ring.now.time, 0.0, True
         velocity[:] = 0
@@ -228,7 +228,7 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
         kept = share_for_health(back.cursor, max(1 - harm, 0.0)) * share_of_speed(states.now)
         move_cursor(back.cursor, back.movement, kept, output.position, velocity)
     else:
-        move_pose(output, pose, follow_gate(back.gate), velocity)
+        move_pose(output, pose, back.gate.now.state > 0, velocity)
     now.has_moved |= status == OK
 
     frame[TIME], frame[ROW] = time, front.ring.now.n_samples - 1

@@ -7,6 +7,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import Scalars
 from rtdecode.model.heads import StateHead
+from rtdecode.model.output_policy import OutputPolicy
 
 # A cursor is slowed from this much evidence on, and stands still for a moment after a press.
 _SLOWS_ABOVE, _STILL_SECONDS = 0.5, 0.4
@@ -26,6 +27,12 @@ class Decision(NamedTuple):
         if not (head and head.held_out):
             return cls(math.inf, 1.0, 0.0, 0.0, -1.0)
         return cls(*(float(getattr(head, name)) for name in cls._fields))
+
+    @classmethod
+    def of_gate(cls, policy: OutputPolicy) -> "Decision":
+        """A gate's one state is moving, and its evidence is the log-odds of that."""
+        opens, shuts = float(policy.gate_opens_above), float(policy.gate_shuts_below)
+        return cls(opens + shuts - 1, opens - shuts, 0.0, 0.0, -1.0)
 
 
 class Pressing(Scalars):
@@ -47,6 +54,16 @@ class StateStage(NamedTuple):
     decision: Decision
     step_seconds: float
     now: Pressing
+
+    @classmethod
+    def of_gate(
+        cls, log_odds: Array, policy: OutputPolicy, step: float, earlier: "StateStage | None"
+    ) -> "StateStage":
+        """It begins open, and stays so if there are no `log_odds`."""
+        now = earlier.now if earlier else Pressing.zeros()
+        if not (earlier and len(log_odds)):
+            now.state = 1
+        return cls(log_odds, Decision.of_gate(policy), float(step), now)
 
 
 @in_place

@@ -298,7 +298,7 @@ class GateEffect(Part):
 
 @dataclass(frozen=True, eq=False)
 class GateHead(Head, kind="gate"):
-    """Tells moving from resting, so that a pose can be held at rest.
+    """A state head whose one state is moving. It holds the pose at rest, and is not published.
 
     Attributes
     ----------

@@ -1,20 +1,17 @@
 """Training the gate: the states of moving and resting, labelled by the recorded speed."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
-from rtdecode.decoding.gate import GateStage, follow_gate
+from rtdecode.decoding.state import Decision
 from rtdecode.estimators.projected import LIVE
+from rtdecode.estimators.tuning import tune
 from rtdecode.model.heads import GateHead
 from rtdecode.model.output_policy import OutputPolicy
-from rtdecode.predictors.base import LinearReadout, Predictor, Sum
-from rtdecode.predictors.scaling import Scaled
 from rtdecode.training.examples import Examples
 from rtdecode.training.gate_effect import measure_effect, recorded_speed
-from rtdecode.training.states import fit_evidence
+from rtdecode.training.states import decoded_states
 
 REST_BELOW = 0.15  # of the 95th percentile of the speed
 LEAST_SHARE = 0.05  # of the time, for each of moving and resting
@@ -34,27 +31,8 @@ def train_gate(examples: Examples, held_out: Array) -> GateHead:
             f"The subject moves {moving.mean():.0%} of the time, and a gate needs both movement "
             "and rest throughout the recording. Record with pauses, or leave out `gate`."
         )
-    evidence = fit_evidence(replace(examples, states=moving.astype(int)), 1, LIVE)
-    stage, is_fresh = GateStage.of(np.zeros(1), OutputPolicy(), None), np.zeros(len(moving), bool)
-    for row, value in enumerate(_LOG_ODDS_SLOPE * (evidence.held_out[:, 0] - 0.5)):
-        stage.log_odds[0] = value
-        is_fresh[row] = follow_gate(stage)
-    gated = held_out[np.maximum.accumulate(np.arange(len(held_out)) * is_fresh)]
-    effect = measure_effect(held_out, gated, moving, step)
-    return GateHead(_as_log_odds(evidence.predictor), least_speed, effect)
-
-
-def _as_log_odds(probability: Predictor) -> Predictor:
-    """The output policy's thresholds are on that scale."""
-    assert isinstance(probability, Scaled)
-    members = (
-        probability.inner.members if isinstance(probability.inner, Sum) else (probability.inner,)
-    )
-    slope, offset = (
-        np.full((1, 1), _LOG_ODDS_SLOPE),
-        np.full(1, -_LOG_ODDS_SLOPE / 2 / len(members)),
-    )
-    scaled = [
-        each.followed_by(slope, offset) for each in members if isinstance(each, LinearReadout)
-    ]
-    return Scaled(probability.scaler, Sum(tuple(scaled)))
+    labels = _LOG_ODDS_SLOPE * (moving[:, None] - 0.5)  # the policy's thresholds are on that scale
+    log_odds = tune(LIVE, examples.X, labels, examples.split)
+    is_open = decoded_states(Decision.of_gate(OutputPolicy()), log_odds.held_out, examples)
+    gated = held_out[np.maximum.accumulate(np.arange(len(held_out)) * is_open)]
+    return GateHead(log_odds.predictor, least_speed, measure_effect(held_out, gated, moving, step))
