@@ -174,7 +174,9 @@ def live(
     stream: Annotated[list[str], typer.Option(metavar="NAME", help="The ECoG's LSL stream.")],
     motion: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A motion stream to show and record; repeatable."),
+        typer.Option(
+            metavar="NAME", help="A stream of motion, or of cues to learn from; repeatable."
+        ),
     ] = None,
     extra: Annotated[
         list[str] | None,

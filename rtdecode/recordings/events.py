@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -115,3 +116,15 @@ def code_events(timestamps: Array, codes: Array, source: str) -> list[Event]:
         for onset, duration, code in zip(onsets, durations, held, strict=True)
         if code != rest
     ]
+
+
+def marker_events(timestamps: Array, samples: Iterable[Any], source: str) -> list[Event]:
+    """An instant for each sample of a stream of words or codes, unless it is empty."""
+    labels = (
+        " ".join(
+            value if isinstance(value, str) else f"{value:.10g}" for value in row if value != ""
+        )
+        for row in samples
+    )
+    pairs = zip(timestamps, labels, strict=True)
+    return [Event(onset, 0.0, label, source) for onset, label in pairs if label]

@@ -14,7 +14,6 @@ from rtdecode._core.scores import chance_r, mean_r, moves
 from rtdecode.decoding.back_stages import POSITION, STATE, STATUS
 from rtdecode.decoding.from_features import decode_features
 from rtdecode.decoding.front_stages import OK
-from rtdecode.model.heads import StateHead
 from rtdecode.model.model import Model
 from rtdecode.training.examples import UNKNOWN, Examples
 
@@ -43,7 +42,7 @@ class Output(NamedTuple):
             return cls(position, frames[:, STATUS] == OK, frames[:, STATE])
         # The labels are intents, of any speed. The gain is tuned for the closed loop, not for them.
         gain = np.vdot(velocity, examples.Y) / (np.vdot(velocity, velocity) + 1e-12)
-        return cls(max(gain, 0) * velocity, frames[:, STATUS] == OK)
+        return cls(max(gain, 0) * velocity, frames[:, STATUS] == OK, frames[:, STATE])
 
 
 class Judgement(NamedTuple):
@@ -62,8 +61,7 @@ class Acceptance:
         gain = model.mapping.error_model.gain
         self._usual = np.divide(1, gain**2, out=np.zeros(len(gain)), where=gain > 0)
         self._usual *= not model.steers_cursor
-        head = model.mapping.find(StateHead)
-        self._has_own_states = bool(head and head.predictor) and not model.steers_cursor
+        self._has_own_states = bool(model.states) and not model.has_states_alone
         self._trials: deque[tuple[Array, Array]] = deque(maxlen=_TRIALS_KEPT)
 
     def r2(self, output: Output, labels: Array) -> float:
@@ -78,10 +76,8 @@ class Acceptance:
         """States that have a predictor of their own count as much as the movement does."""
         before, after = self.r2(running, labels), self.r2(candidate, labels)
         if self._has_own_states and states is not None and (states > 0).any():
-            before, after = (
-                (before + _state_score(running, states)) / 2,
-                (after + _state_score(candidate, states)) / 2,
-            )
+            before = (before + _state_score(running, states)) / 2
+            after = (after + _state_score(candidate, states)) / 2
         ok_share, needed = (
             candidate.is_ok.mean(),
             np.clip(running.is_ok.mean(), _LEAST_OK, _ENOUGH_OK),

@@ -72,7 +72,9 @@ class Examples:
         """With the channels of that mask at their usual level throughout, so that none is used."""
         if not channels.any():
             return self
-        bins = self.bins * ~channels
+        return self.with_bins(self.bins * ~channels)
+
+    def with_bins(self, bins: Array) -> Self:
         return replace(self, X=_tensors(self.recipe, bins, self.X.index, self.is_curved), bins=bins)
 
     def where(self, rows: Array | slice) -> Self:
@@ -105,7 +107,7 @@ class Examples:
                 bins[at] -= baseline
                 if at in ends_example:
                     baseline += rate * bins[at]
-        return replace(self, X=_tensors(self.recipe, bins, self.X.index, self.is_curved), bins=bins)
+        return self.with_bins(bins)
 
     def levels(self) -> Array:
         """Of each tensor's bands of power, for the model of the error."""

@@ -27,6 +27,7 @@ from rtdecode.training.error_model import fit_error_model
 from rtdecode.training.examples import Examples
 from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import held_out_importance
+from rtdecode.training.intent.loop_tuning import as_the_loop_sees
 from rtdecode.training.labels.cues import indicators_of
 from rtdecode.training.movement import measure_movement, revised_movement
 from rtdecode.training.remembering import remembered
@@ -63,7 +64,10 @@ def fit(
     used = examples.without(is_unused)
     model, held_out, of_fold = fit_heads(base, used, stages)
     progress = stages("Measuring what the model uses")
-    importance = held_out_importance(model.mapping.predictor, used, progress, effort)
+    measured = used
+    if base.steers_cursor:  # the noise of single bins never reaches the cursor
+        measured = used.with_bins(as_the_loop_sees(used.bins, used.settings.bin_seconds))
+    importance = held_out_importance(model.mapping.predictor, measured, progress, effort)
     mapping, evidence = replace(model.mapping, imputer=imputer_for(used.X)), None
     head = base.mapping.find(StateHead)
     if head and not head.predictor:

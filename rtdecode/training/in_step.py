@@ -1,5 +1,6 @@
 """Learning in step with the decoding of a file, so that the result is repeatable."""
 
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from rtdecode.model.file import save_model
 from rtdecode.model.model import Model
 from rtdecode.recordings import clock
 from rtdecode.recordings.recording import Recording
-from rtdecode.training.labels.cues import with_state_tracks
+from rtdecode.training.labels.cues import source_of, with_state_tracks
 from rtdecode.training.learner import Learner, LearningSettings, require_pose_model
 from rtdecode.training.offline import RefittingInStep
 from rtdecode.training.pairing import MomentPicker, Pairing
@@ -21,8 +22,8 @@ from rtdecode.training.pairing import MomentPicker, Pairing
 class LearningInStep(RefittingInStep):
     """A watcher for `decode`, which hands the decoder each better model as live learning would.
 
-    The learner is given the recording's motion only up to the present frame. Each model that
-    takes over replaces the file `save`.
+    The learner is given the recording's motion and cues only up to the present frame. Each model
+    that takes over replaces the file `save`.
 
     Attributes
     ----------
@@ -40,15 +41,17 @@ class LearningInStep(RefittingInStep):
     ) -> None:
         super().__init__(model)
         require_pose_model(model)
-        spec, recording = model.target_spec, with_state_tracks(recording, model.states[1:])
-        recording.positions(spec, np.zeros(1, int))  # refuses other targets and units
+        spec, states = model.target_spec, model.states[1:]
+        labelled = with_state_tracks(recording, states)
+        labelled.positions(spec, np.zeros(1, int))  # refuses other targets and units
         if len(clock.segments(recording.timestamps)) > 1:
             raise RecordingError(
                 f"The clock of {recording.name} steps back, so it cannot be learned from in one "
                 "go. Pick a stretch with `start` and `stop`."
             )
-        self._tracks = []
-        for name in filter(None, (*model.targets, spec.relative_to)):
+        self._tracks, self._events = [], deque(recording.events if states else ())
+        names = {*model.targets, spec.relative_to, *map(source_of, states)} - {""}
+        for name in filter(recording.has_track, sorted(names)):
             track = recording.track(name)
             self._tracks.append(replace(track, target=replace(track.target, name=name)))
         self.learner, self.n_updates = Learner(model, settings, recording.name), 0
@@ -64,6 +67,8 @@ class LearningInStep(RefittingInStep):
             self._pairing.add_motion(
                 replace(track, timestamps=track.timestamps[rows], values=track.values[rows])
             )
+        while self._events and self._events[0].onset < frame.time:
+            self._pairing.add_event(self._events.popleft())
         self._given_until = frame.time
         if paired := self._pairing.add_moment(moment):
             for verdict in self.learner.add(*paired):

@@ -16,7 +16,7 @@ from rtdecode.estimators.projected import LIVE
 from rtdecode.model.heads import StateHead
 from rtdecode.model.model import Model
 from rtdecode.training.acceptance import Acceptance, Output
-from rtdecode.training.examples import Examples, examples_of
+from rtdecode.training.examples import UNKNOWN, Examples, examples_of
 from rtdecode.training.fit import QUICK_EFFORT, PoseFitter, fit
 from rtdecode.training.intent.fitting import CursorFitter
 from rtdecode.training.labels.cues import states_of, with_states
@@ -169,7 +169,7 @@ class Learner:
         returned = f"The signal of {listed(back)} is good again. " if back else ""
         return Refit(model, f"{returned}The model now {change}.")
 
-    def add(self, bins: Array, poses: Array) -> list[Verdict]:
+    def add(self, bins: Array, poses: Array, states: Array | None = None) -> list[Verdict]:
         """Take consecutive time bins, and learn from each block that they complete.
 
         Parameters
@@ -178,6 +178,9 @@ class Learner:
             `decoder.tensor[..., -1].T`, at every `model.features.hops_per_bin`-th frame.
         poses : array of shape (n, n_coordinates)
             What those frames should have been. NaN if that is unknown, or a frame was not ok.
+        states : array of shape (n,), optional
+            For a model with states, the index in `model.states` of the one that was cued, or −1 if
+            that is unknown.
 
         Returns
         -------
@@ -186,10 +189,14 @@ class Learner:
         require_pose_model(self.model)
         verdicts, features = [], self.model.features
         bins, poses = as_numbers("bins", bins, np.float32), as_numbers("poses", poses, np.float64)
+        cued = as_numbers("states", [UNKNOWN] * len(bins) if states is None else states, np.float64)
         if len(bins) or len(poses):
             require_shape("the bins", bins, (None, *self.model.alignment.centre.shape))
             require_shape("the poses", poses, (len(bins), len(self.model.coordinates)))
-        for values, pose in zip(bins, poses, strict=True):
+            require_shape("the states", cued, (len(bins),))
+        if not np.isin(cued, range(UNKNOWN, len(self.model.states))).all():
+            raise InputError("Give each state as its index in `model.states`, or as −1.")
+        for values, pose, state in zip(bins, poses, cued, strict=True):
             self._window.append(np.array(values, np.float32))
             self._n_unstored = min(self._n_unstored + 1, features.n_bins)
             if len(self._window) < features.n_bins or not np.isfinite(pose).all():
@@ -197,6 +204,7 @@ class Learner:
             self._bins += list(self._window)[-self._n_unstored :]
             self._n_unstored = 0
             self._poses[len(self._bins) - 1] = np.array(pose, float)
+            self._cued.append(int(state))
             if len(self._poses) >= round(self._settings.block_seconds / features.bin_seconds):
                 verdicts.append(self._finish_block())
         return verdicts
@@ -204,14 +212,17 @@ class Learner:
     def _start_block(self) -> None:
         self._bins: list[Array] = []
         self._poses: dict[int, Array] = {}  # by the last bin of their window
+        self._cued: list[int] = []
         self._n_unstored = self.model.features.n_bins
 
     def _finish_block(self) -> Verdict:
         model, Y = self.model, np.array(list(self._poses.values()))
         Y = np.where(model.mapping.error_model.gain > 0, Y, model.mapping.mean_pose)  # never moved
         block = examples_of(model.recipe, np.array(self._bins), np.array(list(self._poses)), Y)
-        if (head := model.mapping.find(StateHead)) and not head.predictor:
-            block = with_states(block, states_of(Y), head)
+        if head := model.mapping.find(StateHead):
+            block = with_states(
+                block, np.array(self._cued) if head.predictor else states_of(Y), head
+            )
             Y = block.Y
         self._start_block()
         running = Output.on_features(model, block)
@@ -227,7 +238,8 @@ class Learner:
         stored = stored_examples(newest) if self._seconds else brought_along(newest)
         successor = None
         if candidate := self._candidate:
-            judged = self._acceptance.judge(running, Output.on_features(candidate, block), Y)
+            tried = Output.on_features(candidate, block)
+            judged = self._acceptance.judge(running, tried, Y, block.states)
             successor = None if judged.refusal else self._take_over(candidate, judged.r2_after)
         self._seconds += block.seconds
         kept = math.pow(0.5, block.seconds / self._settings.half_life_seconds)

@@ -1,4 +1,4 @@
-"""Pairing a running decoder's features with motion that arrives on its own timestamps."""
+"""Pairing a running decoder's features with motion and cues, which have their own timestamps."""
 
 from collections import deque
 from dataclasses import replace
@@ -11,8 +11,11 @@ from rtdecode._core.frame import Frame, Status
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.model.model import Model
 from rtdecode.recordings.arrays import recording_from_arrays
-from rtdecode.recordings.recording import Track
+from rtdecode.recordings.events import Event, in_order
+from rtdecode.recordings.recording import Recording, Track
+from rtdecode.training.examples import UNKNOWN
 from rtdecode.training.labels.cleaning import clean_targets
+from rtdecode.training.labels.cues import LONGEST_CUE_SECONDS, cued_states, with_state_tracks
 
 _WAIT_SECONDS = 1.0  # for the motion to arrive, and for a spike in it to show itself as one
 _BATCH_SECONDS = 2.0
@@ -43,15 +46,22 @@ class MomentPicker:
 
 
 class Pairing:
-    """Gives each moment its pose, from motion that is cleaned as for training."""
+    """Gives each moment its pose and its state, from motion and cues that are read as in training.
+
+    A state is known only during a cue and for a while after it. Otherwise all that the person does
+    of their own accord would be learned as rest.
+    """
 
     def __init__(self, model: Model) -> None:
         self._spec, self._features = model.target_spec, model.features
         self._tracks: dict[str, Track] = {}
+        self._states, self._events = model.states[1:], list[Event]()
         self._waiting: deque[Moment] = deque()
         self._next = self._whole_from = 1
         step = model.features.bin_seconds
-        self._n_held_back = round((_WAIT_SECONDS + max(self._spec.lead_seconds, 0)) / step)
+        # A marker's state lasts until the next marker, so that must be waited for.
+        ahead = max(self._spec.lead_seconds, LONGEST_CUE_SECONDS if self._states else 0)
+        self._n_held_back = round((_WAIT_SECONDS + ahead) / step)
         self._batch = max(2, round(_BATCH_SECONDS / step))
 
     def add_motion(self, piece: Track) -> None:
@@ -70,8 +80,13 @@ class Pairing:
             track = replace(piece, timestamps=times[kept], values=values[kept])
             self._tracks[piece.target.name] = track
 
-    def add_moment(self, moment: Moment) -> tuple[Array, Array] | None:
-        """Now and then, the bins and poses of earlier moments, as `Learner.add` takes them."""
+    def add_event(self, event: Event) -> None:
+        """The next one, on the moments' clock."""
+        since = event.onset - _CONTEXT_SECONDS
+        self._events = [*(e for e in self._events if e.onset + e.duration > since), event]
+
+    def add_moment(self, moment: Moment) -> tuple[Array, Array, Array] | None:
+        """Now and then, the bins, poses and states of earlier moments, for `Learner.add`."""
         if moment.number != self._next:
             self._whole_from = moment.number + self._features.n_bins
         self._next = moment.number + 1
@@ -83,21 +98,28 @@ class Pairing:
         ready = [self._waiting.popleft() for _ in range(self._batch)]
         _, times, bins, is_ok = map(np.array, zip(*ready, strict=True))
         poses = np.full((len(ready), len(self._spec.coordinates)), np.nan)
-        needed = {target.name for target in self._spec.targets} | {self._spec.relative_to} - {""}
-        if is_ok.any() and needed <= set(self._tracks):
-            poses[is_ok] = self._poses(times[is_ok])
-        return bins, poses
+        states = np.full(len(ready), UNKNOWN)
+        if is_ok.any():
+            labels = self._labels_up_to(times[is_ok])
+            rows = np.searchsorted(labels.timestamps, times[is_ok])
+            needed = {self._spec.relative_to, *(t.name for t in self._spec.targets)} - {""}
+            if all(map(labels.has_track, needed)):
+                poses[is_ok] = clean_targets(labels, self._spec)[0].positions(self._spec, rows)
+            if self._states:
+                states[is_ok] = cued_states(labels, self._states, rows)
+        return bins, poses, states
 
     def forget_waiting(self) -> None:
         """The moments that wait for their motion are not to be learned from."""
         self._waiting = deque(moment._replace(is_ok=False) for moment in self._waiting)
 
-    def _poses(self, times: Array) -> Array:
+    def _labels_up_to(self, times: Array) -> Recording:
         """Labels belong to a recording, so one with no signal carries these."""
-        distinct, rows = np.unique(times, return_inverse=True)
+        earlier = times.min() - np.arange(0, LONGEST_CUE_SECONDS, self._features.bin_seconds)
         carrier = replace(
-            recording_from_arrays(np.zeros((2, 1)), 1000),
-            timestamps=distinct,
+            recording_from_arrays(np.zeros((2, 1)), 100),
+            timestamps=np.union1d(earlier, times),
             tracks=tuple(self._tracks.values()),
+            events=in_order(self._events),
         )
-        return clean_targets(carrier, self._spec)[0].positions(self._spec, rows)
+        return with_state_tracks(carrier, self._states)

@@ -11,8 +11,10 @@ import pytest
 import rtdecode
 from rtdecode import Frame, FrameClient, Status
 from rtdecode._core.errors import StreamError
+from rtdecode.model.heads import StateHead
 from rtdecode.streaming import lsl
 from rtdecode.streaming.outlet import FramePublisher
+from rtdecode.training.blank import nothing
 from support import CLI, changed, read_until, unique, wait_until
 
 
@@ -169,3 +171,16 @@ def test_a_model_at_chance_is_published_only_on_request(cli, model, unseen_path)
         assert code == 1
         assert re.search("no better than chance.*--allow-chance", errors)
     assert cli(*replay)[0] == cli(*replay, "--publish", unique("arm"), "--allow-chance")[0] == 0
+
+
+def test_a_slow_reader_gets_the_state_by_name_and_misses_no_press(model):
+    heads = (*model.mapping.heads, StateHead(nothing(model.recipe, 2), ("a, b", "ö"), 1.0))
+    name, zeros = unique("arm"), np.zeros(12)
+    with (
+        closing(FramePublisher(changed(model, "mapping", heads=heads), name)) as publisher,
+        FrameClient(name) as client,
+    ):
+        for state, presses in [("a, b", 1), ("rest", 1), ("ö", 2)]:
+            publisher.send([Frame(lsl.now(), zeros, Status.OK, 0.5, (), zeros, "", state, presses)])
+        frame = wait_until(client.newest)
+    assert (client.states, frame.state, frame.presses) == (("rest", "a, b", "ö"), "ö", 2)

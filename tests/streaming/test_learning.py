@@ -8,11 +8,16 @@ import pytest
 import rtdecode
 from rtdecode._core.errors import InputError
 from rtdecode.model.file import model_id
+from rtdecode.model.heads import StateHead
+from rtdecode.recordings.description import Channel, Description, motion_channels
+from rtdecode.streaming.outlet import Outlet
 from rtdecode.streaming.session import Outputs, Session
 from rtdecode.streaming.session.learning import Learning
+from rtdecode.training.blank import nothing
 from rtdecode.training.learner import LearningSettings
+from rtdecode.training.pairing import Pairing
 from rtdecode_cli.steering import Lines
-from support import clueless, read_csv, unique, wait_until
+from support import changed, clueless, read_csv, unique, wait_until
 
 
 def test_it_learns_is_steered_outlives_its_learner_and_replays(
@@ -125,3 +130,28 @@ def test_a_session_that_does_not_learn_still_does_without_lost_channels(
 def test_learning_needs_motion(cli, model_path):
     code, _, errors = cli("live", model_path, "--stream", "amp", "--learn")
     assert (code, "Name its stream with --motion" in errors) == (1, True)
+
+
+@pytest.mark.parametrize("rate", [0.0, 10.0])
+def test_a_stream_of_markers_gives_the_learner_its_cues(
+    clock, amplifier, model, unseen, tmp_path, monkeypatch, rate
+):
+    np.save(tmp_path / "samples.npy", unseen.samples)
+    amplifier(name := unique("amp"))
+    heads = (*model.mapping.heads, StateHead(nothing(model.recipe, 1), ("7",), 1.0))
+    with_states, events = changed(model, "mapping", heads=heads), []
+    monkeypatch.setattr(Pairing, "add_event", lambda pairing, event: events.append(event.label))
+    motion = Description("mocap", "MoCap", 100, motion_channels(model.target_spec.targets))
+    with (
+        closing(Outlet(motion)),
+        closing(Outlet(Description("cues", "Markers", rate, (Channel(),)))) as cues,
+    ):
+        with Session(with_states, Outputs(), print) as session:
+            session.live(name, "mocap", LearningSettings())
+            assert "the states are not learned" in " ".join(session.notes)
+        with Session(with_states, Outputs(), print) as session:
+            session.live(name, ["mocap", "cues"], LearningSettings())
+            for code in (7, 7, 0):
+                cues.push_one([code], clock.now())
+            wait_until(lambda: "0" in events)
+    assert events == (["7", "0"] if rate else ["7", "7", "0"])

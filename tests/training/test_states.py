@@ -11,7 +11,11 @@ from rtdecode._core.scores import chance_r, mean_r
 from rtdecode.decoding.frame_csv import write_csv
 from rtdecode.decoding.state import Decision, Pressing, follow_states
 from rtdecode.model.heads import StateHead
+from rtdecode.recordings.events import in_order
 from rtdecode.streaming.outlet import frame_sample, frames_description
+from rtdecode.training.in_step import LearningInStep
+from rtdecode.training.learner import LearningSettings
+from rtdecode.training.pairing import Moment, Pairing
 from rtdecode.training.states import score_states
 
 RATE, NAMES, REACTION = 250, ["grasp", "=point, twice"], 0.4
@@ -177,3 +181,35 @@ def test_scores_count_attempts_false_entries_and_the_wait():
     scores = score_states(decoded, cued, 0.02)
     assert (scores.n_attempts, scores.n_found, scores.n_false) == (2, 1, 1)
     assert scores.latency_seconds == pytest.approx(0.2)
+
+
+def with_markers(recording):
+    """With the cues as a stream of markers has them."""
+    starts = [replace(event, duration=0.0) for event in recording.events]
+    ends = [replace(event, onset=event.onset + 2, label="relax") for event in starts]
+    return replace(recording, events=in_order(starts + ends))
+
+
+def test_learning_in_step_reads_the_cues_of_states_beside_a_pose():
+    first = rtdecode.train(gestures(0, 12, wave=True), states=NAMES[:1])
+    head = first.mapping.head(StateHead)
+    first = replace(first, mapping=first.mapping.with_head(replace(head, names=(NAMES[1],))))
+    today = with_markers(gestures(1, order=[1] * 40, wave=True))
+    learning = LearningInStep(first, today, LearningSettings(half_life_seconds=30))
+    rtdecode.decode(first, today, watcher=learning)
+    later = gestures(2, order=[1] * 8, wave=True)
+    found = [
+        rtdecode.evaluate(m, later).states.scores.n_found for m in (first, learning.learner.model)
+    ]
+    assert found[0] <= 1
+    assert found[1] == 8
+
+
+def test_long_after_the_last_cue_a_state_is_unknown_and_not_rest(trained):
+    pairing, states = Pairing(trained), []
+    pairing.add_event(rtdecode.Event(5.0, 0, "grasp", "cues"))
+    pairing.add_event(rtdecode.Event(8.0, 0, "stop", "cues"))
+    for number in range(1, 400):
+        if paired := pairing.add_moment(Moment(number, number / 10, np.zeros(1), True)):
+            states += list(paired[2])
+    assert [states[10 * second] for second in (6, 7, 10, 25)] == [1, 1, 0, -1]

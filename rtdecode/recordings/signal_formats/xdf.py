@@ -23,7 +23,7 @@ from rtdecode.recordings import controls
 from rtdecode.recordings.assembly import assembled, signals_in, tracks_and_triggers
 from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.description import Description
-from rtdecode.recordings.events import Event, code_events, in_order
+from rtdecode.recordings.events import Event, code_events, in_order, marker_events
 from rtdecode.recordings.recording import Recording, told_apart
 from rtdecode.recordings.samples import Samples, only_rows, whole_columns
 from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, XdfIndex
@@ -175,12 +175,7 @@ def _stream_events(description: Description, timestamps: Array, values: Any) -> 
     name = description.name
     if description.is_numeric and description.rate > 0 and len(timestamps):
         return [event for codes in values.T for event in code_events(timestamps, codes, name)]
-    events = []
-    for onset, row in zip(timestamps, values, strict=True):
-        words = [f"{code:.10g}" for code in row] if description.is_numeric else row
-        if any(words):
-            events.append(Event(onset, 0.0, " ".join(filter(None, words)), name))
-    return events
+    return marker_events(timestamps, values, name)
 
 
 def _damage_note(index: XdfIndex, ecog: StreamIndex) -> str:

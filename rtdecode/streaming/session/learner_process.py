@@ -14,6 +14,7 @@ from rtdecode._core.worker_main import Link, yield_to_decoding
 from rtdecode.model.changes import changes_between
 from rtdecode.model.file import model_id, model_to_bytes
 from rtdecode.model.model import Model
+from rtdecode.recordings.events import Event
 from rtdecode.recordings.recording import Track
 from rtdecode.training.intent.learner import IntentLearner
 from rtdecode.training.learner import Learner, LearningSettings
@@ -73,7 +74,7 @@ class TaskModel(NamedTuple):
 def learn_poses(
     link: Link, model: Model, settings: LearningSettings, source: str, sends_files: bool
 ) -> None:
-    """It takes `Moment`, `Track`, `Lost` and `Running`.
+    """It takes `Moment`, `Track`, `Event`, `Lost` and `Running`.
 
     It sends each block's R², each `Proposal`, and in words any trouble.
     """
@@ -88,6 +89,8 @@ def learn_poses(
     for item in _items(link):
         if isinstance(item, Track):
             pairing.add_motion(item)
+        elif isinstance(item, Event):
+            pairing.add_event(item)
         elif isinstance(item, Running):
             running = models[item.numbers[-1]]
             if running is not learner.model:

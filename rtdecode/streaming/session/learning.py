@@ -22,6 +22,7 @@ from rtdecode.model.file import model_from_bytes, model_to_bytes
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.recordings.description import Output
+from rtdecode.recordings.events import marker_events
 from rtdecode.recordings.recording import Track
 from rtdecode.recordings.task_log import Rules
 from rtdecode.streaming.inlet import Inlet
@@ -32,6 +33,7 @@ from rtdecode.streaming.session.feed import LearningState
 from rtdecode.streaming.session.learner_process import Lost, Proposal, Refit, Running, TaskModel
 from rtdecode.training.intent.learner import IntentLearner
 from rtdecode.training.intent.moments import Moment
+from rtdecode.training.labels.cues import source_of
 from rtdecode.training.learner import LearningSettings
 from rtdecode.training.offline import LossWatch
 from rtdecode.training.pairing import MomentPicker
@@ -128,7 +130,7 @@ class Learning:
         file = model_to_bytes(model) if save else b""
         self._first = _TakeOver(Proposal(0, unchanged, file), model.mapping)
         self._later: deque[_TakeOver] = deque(maxlen=MODELS_KEPT)
-        self._n_considered = 0
+        self._n_considered, self._newest_marker = 0, dict[Inlet, str]()
         self._picker, self._watch = MomentPicker(model) if settings else None, LossWatch()
         controls = session.controls
         controls.handle(_TakeOver, self._consider)
@@ -155,10 +157,26 @@ class Learning:
     def state(self) -> LearningState:
         return LearningState(self.number, self.r2, self.is_frozen, self.has_stopped)
 
-    def listen_to(self, pose: RecordedPose) -> None:
-        """Once the session's streams are open."""
-        for inlet in self._session.inlets[1:]:
-            inlet.listeners.append(partial(self._see_motion, inlet, pose.outputs_of(inlet)))
+    def listen_to(self, pose: RecordedPose | None) -> None:
+        """Once the session's streams are open. They may hold the cues of states too."""
+        inlets, states = self._session.inlets[1:], self._model.states[1:]
+        buttons, has_cues = set(map(source_of, states)), False
+        for inlet in inlets:
+            outputs, description = pose.outputs_of(inlet) if pose else {}, inlet.description
+            if states and description.holds_events:
+                inlet.listeners.append(partial(self._see_markers, inlet))
+                has_cues = True
+            elif description.is_numeric:
+                own = {o.target.name: o for o in description.outputs() if o.target.name in buttons}
+                outputs, has_cues = outputs | own, has_cues or bool(own)
+            inlet.listeners.append(partial(self._see_motion, inlet, outputs))
+        if states and not has_cues:
+            lack = (
+                "No stream under `motion` holds cues, so the states are not learned. Add that one."
+            )
+            if not pose:
+                raise InputError(lack)
+            self._session.notes.append(lack)
 
     def see_frame(self, decoder: Decoder, frame: Frame) -> None:
         """Frames and motion are both put on this machine's clock."""
@@ -185,6 +203,13 @@ class Learning:
         for name, output in outputs.items():
             target, times = replace(output.target, name=name), timestamps + inlet.offset
             self._process.outbox.append(Track(target, times, output.values(samples)))
+
+    def _see_markers(self, inlet: Inlet, samples: Array, timestamps: Array) -> None:
+        """A stream with a rate repeats a code while it lasts."""
+        for event in marker_events(timestamps + inlet.offset, samples, inlet.description.name):
+            if not inlet.description.rate or event.label != self._newest_marker.get(inlet):
+                self._process.outbox.append(event)
+            self._newest_marker[inlet] = event.label
 
     def _receive(self, message: Proposal | float | str) -> None:
         if isinstance(message, str):

@@ -166,7 +166,7 @@ class Session(ExitStack):
         marked: Collection[str] = (),
         decoder: Decoder | None = None,
     ) -> Self:
-        """`motion` names any streams to show and record beside the ECoG, and to `learn` from.
+        """`motion` names any streams of movement or cues to show, record and `learn` from.
 
         `extra` names streams of numbers or text that are only recorded. Channels that are `marked`
         bad are masked. A task brings its own `decoder`.
@@ -293,7 +293,8 @@ class Session(ExitStack):
 
     def _decode_live(self, model: Model, decoder: Decoder, learn: LearningSettings | None) -> None:
         ecog, *others = self.inlets
-        pose = RecordedPose(others, model.target_spec) if others else None
+        has_motion = others and not model.has_states_alone
+        pose = RecordedPose(others, model.target_spec) if has_motion else None
         self._source = source = LslSource(ecog, model)
         self.notes += source.notes
         self.scene = Scene.of(model, ecog.description.name, ecog.description.simulated)
@@ -307,8 +308,8 @@ class Session(ExitStack):
         self.controls.handle(Publish, self._publish, self._check_publishing)
         if pose:
             self.recorded_pose = pose.current
-            if self.controls.learning:
-                self.controls.learning.listen_to(pose)
+        if self.controls.learning:
+            self.controls.learning.listen_to(pose)
 
     def _decode(
         self,

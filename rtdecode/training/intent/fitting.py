@@ -30,7 +30,7 @@ from rtdecode.training.blank import constant_error
 from rtdecode.training.drift import mean_features
 from rtdecode.training.examples import Examples
 from rtdecode.training.fit import Fit
-from rtdecode.training.intent.loop_tuning import FIRST_GUESS, Response, tune_loop
+from rtdecode.training.intent.loop_tuning import FIRST_GUESS, Response, as_the_loop_sees, tune_loop
 
 # Chance is asked at every update, so it gets many tries. This lifts its level from the 95th
 # percentile to about the 99.8th.
@@ -42,7 +42,6 @@ _REWEIGHTINGS = 10  # with a minute or two of data, the channels that matter sta
 _STORED_POINTS = 96
 _N_COMPONENTS = 8
 _KERNELS = {"linear kernel": None, "exponential kernel": 3.0}  # with the factor on its width
-_LOOP_SECONDS = 0.3  # about the time over which a closed loop averages the decoder's noise
 _LEAST_SLOPE = 0.03  # of the decoded intent on the real one; a flatter one is not made up for
 _LEAST_SLOPE_SHARE = 0.25  # of the best direction's; making up for more would only add noise
 
@@ -117,12 +116,6 @@ class IntentFit(NamedTuple):
 
 def with_effort(intents: Array) -> Array:
     return np.column_stack([intents, np.linalg.norm(intents, axis=1)])
-
-
-def as_the_loop_sees(values: Array, step_seconds: float) -> Array:
-    kept = _LOOP_SECONDS / (_LOOP_SECONDS + step_seconds)
-    response = (1 - kept) * kept ** np.arange(round(20 * _LOOP_SECONDS / step_seconds))
-    return np.column_stack([np.convolve(column, response)[: len(values)] for column in values.T])
 
 
 def fit_intent(examples: Examples, weights: Array, n_new: int) -> IntentFit:

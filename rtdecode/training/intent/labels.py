@@ -33,29 +33,31 @@ def intents(screens: Screens, delay: int) -> Array:
     return labels
 
 
-def with_clicks(examples: Examples, screens: Screens) -> tuple[Examples, float]:
-    """With the state of each example, whose bin is that of a screen, and the response's delay.
+def with_clicks(examples: Examples, screens: Screens, delay: float) -> Examples:
+    """With the state of each example, whose bin is that of a screen.
 
-    A person who is asked to click squeezes once. That begins at about the same delay each time, but
-    lasts as long as they like. So only its start is labelled, and the time around it is unknown.
-    A first fit, with the usual delay, shows when the evidence is strongest.
+    A person who is asked to click squeezes once. That begins at about the same `delay` each time,
+    but lasts as long as they like. So only its start is labelled, and the time around is unknown.
     """
     step, rows = examples.settings.bin_seconds, examples.X.index
     is_onset = screens.wants_click & ~np.append(False, screens.wants_click[:-1])
     onsets = np.where(is_onset, np.arange(len(is_onset)), -np.inf)
     since = step * (np.arange(len(onsets)) - np.maximum.accumulate(onsets))[rows] + step / 2
+    states = np.where(since < delay + _LONGEST_SQUEEZE_SECONDS, UNKNOWN, 0)
+    states[(delay < since) & (since < delay + _SQUEEZE_SECONDS)] = 1
+    return replace(examples, states=states)
 
-    def labelled(delay: float) -> Examples:
-        states = np.where(since < delay + _LONGEST_SQUEEZE_SECONDS, UNKNOWN, 0)
-        states[(delay < since) & (since < delay + _SQUEEZE_SECONDS)] = 1
-        return replace(examples, states=states)
 
-    delay = _USUAL_SQUEEZE_DELAY_SECONDS
-    if has_attempts((usual := labelled(delay)).states):
-        evidence = fit_evidence(usual, 1, BRIEF).held_out[:, 0]
-        delays = (step * np.arange(round(LONGEST_DELAY_SECONDS / step) + 1)).round(6).tolist()
-        delay = max(delays, key=lambda each: evidence[labelled(each).states == 1].sum())
-    return labelled(delay), delay
+def squeeze_delay(examples: Examples, screens: Screens) -> float:
+    """In seconds. A first fit, with the usual delay, shows when the evidence is strongest."""
+    usual = with_clicks(examples, screens, _USUAL_SQUEEZE_DELAY_SECONDS)
+    if not has_attempts(usual.states):
+        return _USUAL_SQUEEZE_DELAY_SECONDS
+    evidence, step = fit_evidence(usual, 1, BRIEF).held_out[:, 0], examples.settings.bin_seconds
+    delays: list[float] = (
+        (step * np.arange(round(LONGEST_DELAY_SECONDS / step) + 1)).round(6).tolist()
+    )
+    return max(delays, key=lambda d: evidence[with_clicks(examples, screens, d).states == 1].sum())
 
 
 def likeliest_delay(screens: Screens, rows: Array, decoded: Array, step_seconds: float) -> int:

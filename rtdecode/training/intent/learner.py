@@ -16,7 +16,7 @@ from rtdecode.training.acceptance import Output
 from rtdecode.training.examples import Examples, examples_of
 from rtdecode.training.fit import QUICK_EFFORT, fit
 from rtdecode.training.intent.fitting import CursorFitter, with_effort
-from rtdecode.training.intent.labels import intents, likeliest_delay, with_clicks
+from rtdecode.training.intent.labels import intents, likeliest_delay, squeeze_delay, with_clicks
 from rtdecode.training.intent.moments import CHECKS_FROM_SECONDS, Moment, todays_alignment
 from rtdecode.training.learner import Learner, LearningSettings, Refit, brought_along
 from rtdecode.training.remembering import MOST_BINS, pooled
@@ -80,15 +80,18 @@ class IntentLearner(Learner):
         """Whether the candidate does, on the moments that have come since it was fitted."""
         if not (candidate := self._candidate):
             return False
-        _, rows, labels = self._labelled(candidate)
+        screens, rows, labels = self._labelled(candidate)
         is_unseen = rows >= len(self._moments) - self._n_unseen
         if is_unseen.sum() * self.model.features.bin_seconds < _LEAST_TEST_SECONDS:
             return False
-        unseen = rows[is_unseen], labels[is_unseen]
-        old, new = (
-            Output.on_features(m, self._examples(m, *unseen)) for m in (self.model, candidate)
+        before, after = (
+            self._examples(model, rows[is_unseen], labels[is_unseen])
+            for model in (self.model, candidate)
         )
-        return not self._acceptance.judge(old, new, unseen[1]).refusal
+        if click := candidate.mapping.find(StateHead):
+            after = with_clicks(after, screens, click.delay_seconds)
+        old, new = Output.on_features(self.model, before), Output.on_features(candidate, after)
+        return not self._acceptance.judge(old, new, after.Y, after.states).refusal
 
     def fit_candidate(self, base: Model) -> Model | None:
         """On all the moments. There is none while there is too little to learn from."""
@@ -109,7 +112,7 @@ class IntentLearner(Learner):
         kept = 0.5 ** (step * np.arange(len(rows))[::-1] / self._settings.half_life_seconds)
         new = replace(self._examples(base, rows, labels), weights=kept)
         if click := base.mapping.find(StateHead):
-            new, delay = with_clicks(new, screens)
+            new = with_clicks(new, screens, delay := squeeze_delay(new, screens))
             base = replace(
                 base, mapping=base.mapping.with_head(replace(click, delay_seconds=delay))
             )

@@ -32,6 +32,7 @@ _SEARCHED = {
     "rest_below": (0.1, 1.5, 0.22),
     "waking_seconds": (0.05, 2.0, 0.56),
 }
+_LOOP_SECONDS = 0.3  # about the time over which a closed loop averages the decoder's noise
 _ROUNDS = 14
 _PAIRS_A_ROUND, _KEPT_A_ROUND = 8, 4
 _NARROWING = 0.9  # of the steps, in each round
@@ -49,6 +50,14 @@ _TOLERATED_DRIFT, _SECONDS_A_DRIFT = 0.15, 7.0
 _SECONDS_A_DRIFT_WITH_A_CLICK, _DISTANCE_WITH_A_CLICK = 1.0, 1.0
 _SECONDS_TO_PRESS, _SECONDS_A_WRONG_CLICK = 0.3, 6.0
 _SECONDS_A_MISS = 80.0  # beyond its timeout, so that stillness is never bought with misses
+
+
+def as_the_loop_sees(values: Array, step_seconds: float) -> Array:
+    """Smoothed along the first axis, which is time."""
+    from scipy.signal import lfilter  # slow to import
+
+    kept = _LOOP_SECONDS / (_LOOP_SECONDS + step_seconds)
+    return np.asarray(lfilter([1 - kept], [1, -kept], values, axis=0), values.dtype)
 
 
 class Response(NamedTuple):

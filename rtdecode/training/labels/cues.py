@@ -16,7 +16,7 @@ from rtdecode.recordings.recording import Recording, Track
 from rtdecode.training.examples import UNKNOWN, Examples
 
 _LABEL_HZ = 100.0
-_BRIEF_SECONDS, _LONGEST_SECONDS = 0.5, 10.0  # of a state that an instant begins
+_BRIEF_SECONDS, LONGEST_CUE_SECONDS = 0.5, 10.0  # of a state that an instant begins
 _LONGEST_DELAY_SECONDS = 1.0
 
 
@@ -91,7 +91,7 @@ def _spans(events: Sequence[Event], label: str) -> list[tuple[Event, float]]:
             if is_instant(event):
                 seconds = _BRIEF_SECONDS
                 if later and later.label != label:
-                    seconds = min(later.onset - event.onset, _LONGEST_SECONDS)
+                    seconds = min(later.onset - event.onset, LONGEST_CUE_SECONDS)
             spans.append((event, event.onset + seconds))
         if not event.is_bad:
             following[event.source] = event
