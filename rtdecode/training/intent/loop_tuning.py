@@ -43,7 +43,7 @@ _RIDGE_ON_PRODUCTS = 10.0  # rows; few directions are seen in a short calibratio
 _TRIALS_BETWEEN_RESTS = 2
 _REST_SECONDS = 10.0
 # A drift of this much in every rest is as bad as these seconds more for every trial. Half of that
-# cost grows with its cube, because one long drift does more harm than many short ones.
+# cost grows with its square, because one long drift does more harm than many short ones.
 _TOLERATED_DRIFT, _SECONDS_A_DRIFT = 0.15, 7.0
 # With a click, drift selects nothing, and reaches are as long as those between a grid's cells. The
 # person squeezes on seeing the cursor arrive, so it must still be there by the time of the press.
@@ -195,7 +195,7 @@ def _simulated_cost(
                         break
             if is_rest:
                 drift = _distance(cursor, start) / _TOLERATED_DRIFT
-                seconds += _TRIALS_BETWEEN_RESTS * seconds_a_drift * (drift + drift**3) / 2
+                seconds += _TRIALS_BETWEEN_RESTS * seconds_a_drift * (drift + drift**2) / 2
             elif inside <= dwell:
                 seconds += _SECONDS_A_MISS
                 for j in range(n):
