@@ -2,16 +2,20 @@
 
 python scripts/window_states.py FOLDER [WIDTH HEIGHT [JOB...]]
 
-The jobs are calibrate, task, day, live and replay, and by default all of them.
+The jobs are calibrate, task, drive, day, live and replay, and by default all of them.
 """
 
+import shutil
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 from PyQt5.QtCore import QSettings, Qt
 from PyQt5.QtTest import QTest
 
+import rtdecode
+from rtdecode.streaming.stand_in import StandIn
 from rtdecode_viewer import theme
 from rtdecode_viewer.app import App
 from rtdecode_viewer.modes import new_day
@@ -66,6 +70,25 @@ def task(app, camera):
     camera.picture("task-finished", lambda: not app.busy)
 
 
+def drive(app, camera):
+    """With the model that `task` has left."""
+    with closing(StandIn(rtdecode.SimulatedParticipant(), "participant")):
+        camera.click(app.mode_buttons["Live"])
+        path = shutil.copy(app.workspace.model, camera.folder / "cursor.rtd")
+        app.workspace.subject.made.clear()
+        app.live.ecog.want("participant")
+        app.open([Path(path)])
+        camera.until(app.live.start_button.isEnabled)
+        for switch in app.live.driving.switches:
+            switch.click()
+        camera.click(app.live.start_button)
+        camera.until(camera.state("Held"))
+        camera.click(app.dashboard.reason.release_button)
+        camera.picture("drive", lambda: "driving" in app.live.driving.robot.state.text(), seconds=2)
+        camera.click(app.live.start_button)
+        camera.until(lambda: not app.busy)
+
+
 def day(app, camera):
     new_day.ALIGN_SECONDS = new_day.LEAST_ALIGN_SECONDS
     app.simulate("New day")
@@ -118,7 +141,7 @@ def replay(app, camera):
         camera.picture(f"camera-{view.text().lower()}")
 
 
-JOBS = {job.__name__: job for job in (calibrate, task, day, live, replay)}
+JOBS = {job.__name__: job for job in (calibrate, task, drive, day, live, replay)}
 
 
 def main(folder, width=1366, height=768, *jobs):

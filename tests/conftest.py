@@ -22,6 +22,7 @@ from fakes import faked
 from rtdecode.streaming import lsl
 from rtdecode.streaming.lsl_settings import local_only
 from rtdecode.streaming.outlet import Outlet
+from steering import run_click_task
 from support import CHANNELS, RATE
 
 # Between them these use every dependency.
@@ -54,6 +55,7 @@ _FIRST = (
     "tests/streaming/test_settings.py",
     "tests/viewer/",
     "tests/streaming/",
+    "tests/bridges/",
     "tests/cli/",
     "tests/test_docs.py",
     "tests/training/",
@@ -193,6 +195,12 @@ def model(calibration, tmp_path_factory):
             trained = rtdecode.train(calibration, try_baseline=False)
             path.write_bytes(pickle.dumps(trained, pickle.HIGHEST_PROTOCOL))
     return pickle.loads(path.read_bytes())
+
+
+@pytest.fixture(scope="session")
+def click_task():
+    """A finished task with a click, and the scenes of its grid."""
+    return run_click_task(0.8)
 
 
 @pytest.fixture(scope="session")

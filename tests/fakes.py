@@ -24,6 +24,7 @@ from rtdecode.streaming import lsl, lsl_settings
 _ON_THE_CLOCK = (
     *(m.name for m in pkgutil.walk_packages(rtdecode.streaming.__path__, "rtdecode.streaming.")),
     *(f"rtdecode_cli.{name}" for name in ("demo", "running", "streaming", "task", "terminal")),
+    "rtdecode_viewer.processes.bridges",
     "rtdecode_viewer.processes.sessions",
     "rtdecode_viewer.processes.tasks",
     "support",

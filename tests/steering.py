@@ -2,6 +2,23 @@
 
 import numpy as np
 
+import rtdecode
+from rtdecode.tasks.protocol import Block, TaskProtocol
+
+_CLICK_PROTOCOL = TaskProtocol(
+    blocks=(Block("watch", 30), Block("shared", 70), Block("grid", 40)), update_seconds=25
+)
+
+
+def run_click_task(click_depth):
+    person = rtdecode.SimulatedParticipant(n_channels=24, depth=0.4, click_depth=click_depth)
+    task = rtdecode.ReachTask(person.channels, person.rate, click=True, protocol=_CLICK_PROTOCOL)
+    scenes = [task.scene]
+    while not task.is_finished:
+        scene = scenes[-1]
+        scenes.append(task.push(*person.step(scene.cursor, scene.target, scene.wants_click)))
+    return task, [scene for scene in scenes if scene.block == "grid"]
+
 
 def calibrate(task, person, seconds, damage=None):
     """The scenes of that long, or until the task ends."""

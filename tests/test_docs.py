@@ -16,7 +16,7 @@ from rtdecode_cli.main import app
 
 ROOT = Path(__file__).parent.parent
 GUIDES = ROOT / "docs" / "guides"
-NEED_A_STREAM_OR_WINDOW = {"demo", "live", "record", "replay", "streams", "task", "view"}
+NEED_A_STREAM_OR_WINDOW = {"bridge", "demo", "live", "record", "replay", "streams", "task", "view"}
 
 
 def blocks(page, language):
@@ -77,7 +77,10 @@ def run_step(cli, program, command, *arguments, only_parse=False):
         code, _, errors = cli(command, *arguments)
         assert code == 0, f"{command} {arguments}: {errors}"
         return
-    typer.main.get_command(app).commands[command].make_context(command, list(arguments))
+    parser = typer.main.get_command(app).commands[command]
+    if command == "bridge":
+        parser, arguments = parser.commands[arguments[0]], arguments[1:]
+    parser.make_context(command, list(arguments))
     if command == "record":
         shutil.copy("recordings/sample.xdf", next(a for a in arguments if a.endswith(".xdf")))
 

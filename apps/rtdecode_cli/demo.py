@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rtdecode._core.errors import OutputError
+from rtdecode._core.errors import InputError, OutputError
 from rtdecode._core.files import atomic_file
 from rtdecode_cli.options import Force, check_outputs
 from rtdecode_cli.running import open_window, run_session
@@ -38,15 +38,22 @@ def demo(
         Path | None,
         typer.Option(metavar="OUT.png", help="Save a picture of the window at the end."),
     ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="NEW", help="Keep the task's model.")] = None,
+    record: Annotated[Path | None, typer.Option(metavar="OUT.xdf", help="Record the task.")] = None,
     force: Force = False,
 ) -> None:
     """Simulate, train, and decode unseen data live over LSL."""
-    check_outputs([screenshot], [], force)
+    if (save or record) and not (task or click):
+        raise InputError("--save and --record belong to the task. Add --task.")
+    check_outputs([screenshot, save, record], [], force)
     from rtdecode.streaming import lsl
 
     lsl.library()
     if task or click:
-        picture = demo_task(headless, seconds, bool(screenshot), click)
+        from rtdecode.streaming.session import Outputs
+
+        outputs = Outputs(record=record, save=save, force=force)
+        picture = demo_task(headless, seconds, bool(screenshot), click, outputs)
     else:
         picture = _demo_decoding(headless, seconds or DECODING_SECONDS, bool(screenshot))
     if screenshot:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from rtdecode._core.errors import RtdecodeError
-from rtdecode_cli import analysis, demo, desktop, files, learning, streaming, task
+from rtdecode_cli import analysis, bridges, demo, desktop, files, learning, streaming, task
 from rtdecode_cli.option_groups import with_option_group
 from rtdecode_cli.policy import Policy
 from rtdecode_cli.reader import Reader
@@ -46,6 +46,7 @@ for command in (
     with_reporting = with_option_group(with_features, "reporting", Reporting)
     with_reader = with_option_group(with_reporting, "reader", Reader)
     app.command()(with_option_group(with_reader, "policy", Policy))
+app.add_typer(bridges.app, name="bridge")
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,6 +8,7 @@ from rtdecode._core.errors import InputError
 from rtdecode._core.words import listed
 from rtdecode.streaming.session.commands import (
     Assist,
+    Centre,
     Command,
     Freeze,
     Hold,
@@ -30,12 +31,14 @@ if TYPE_CHECKING:
 # The line that each key stands for, by the kind of command that a session must take for it.
 _KEYS: dict[type[Command], dict[str, str]] = {
     Hold: {"h": "hold", " ": "hold", "r": "release"},
+    Centre: {"c": "centre"},
     Freeze: {"f": "freeze", "l": "resume", "b": "rollback"},
     Skip: {"s": "skip", "a": "assistance auto"}
     | {str(n): f"assistance {n / 10}" for n in range(10)},
 }
 _ABOUT_KEYS: dict[type[Command], str] = {
     Hold: "H or Space holds the output, and R releases it.",
+    Centre: "C centres the cursor.",
     Freeze: "F freezes learning, L resumes it, and B rolls back one update.",
     Skip: "S skips a trial. 0 to 9 fix the assistance, and A frees it.",
 }
@@ -43,6 +46,7 @@ _ABOUT_LINES: dict[type[Command], str] = {
     Hold: "hold, release, stop",
     Note: "note TEXT",
     Mark: "mark CHANNEL, unmark CHANNEL",
+    Centre: "centre",
     Freeze: "freeze, resume, rollback",
     Skip: "skip, assistance auto or a share from 0 to 1",
     SetOutput: f"or a setting and its value. The settings are {', '.join(WORDS)}",
@@ -92,6 +96,8 @@ class Lines:
                 return Note(rest)
             case ["mark" | "unmark" as verb, _, *_] if takes(Mark):
                 return self._marking(rest, is_bad=verb == "mark")
+            case ["centre" | "center"]:
+                return Centre()
             case ["freeze"]:
                 return Freeze()
             case ["rollback"] | ["roll", "back"]:

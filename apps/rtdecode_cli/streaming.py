@@ -207,7 +207,7 @@ def live(
 
     H or Space holds the output, and R releases it. If standard input is not a terminal, it takes
     lines: hold, release, stop, "note TEXT", "mark CHANNEL", "unmark CHANNEL", or an output setting
-    with its value, such as "max-speed 400".
+    with its value, such as "max-speed 400". C, or the line centre, centres a cursor.
 
     With --learn, F freezes learning, L resumes it, and B rolls back one update. The lines are
     freeze, resume and rollback.

@@ -14,6 +14,7 @@ from rtdecode_cli.summaries import print_task
 from rtdecode_cli.terminal import busy, warn
 
 if TYPE_CHECKING:
+    from rtdecode.streaming.session import Outputs
     from rtdecode.streaming.session.task import LiveTask
     from rtdecode_viewer.processes.launcher import Window
 
@@ -102,10 +103,11 @@ def task(
         print(f"The task ended before there was a model, so {save} was not written.")
 
 
-def demo_task(headless: bool, seconds: float | None, wants_picture: bool, click: bool) -> bytes:
+def demo_task(
+    headless: bool, seconds: float | None, wants_picture: bool, click: bool, outputs: "Outputs"
+) -> bytes:
     """Returns a picture of the participant's window, if there was one."""
     from rtdecode.simulation.participant import SimulatedParticipant
-    from rtdecode.streaming.session import Outputs
     from rtdecode.streaming.session.task import LiveTask, TaskSettings
     from rtdecode.streaming.stand_in import StandIn
     from rtdecode.tasks.protocol import SHORT_PROTOCOL
@@ -121,7 +123,7 @@ def demo_task(headless: bool, seconds: float | None, wants_picture: bool, click:
         stand_in = stack.enter_context(closing(StandIn(SimulatedParticipant(), name)))
         settings = TaskSettings(name, protocol=SHORT_PROTOCOL, click=click)
         with busy("Starting"):
-            live = LiveTask(settings, Outputs(), warn)
+            live = LiveTask(settings, outputs, warn)
             stack.enter_context(live.session)
             live.open().show_scenes(stand_in.see)
         _run(live, participants, operators, stop, seconds)

@@ -5,6 +5,16 @@ from rtdecode._core.words import reworded
 
 _FLAGS = {
     "allow_chance": "--allow-chance",
+    "axes": "--axes",
+    "domain": "--domain",
+    "dwell": "--dwell",
+    "frame_id": "--frame-id",
+    "gain": "--gain",
+    "marker": "--marker",
+    "max_age_seconds": "--max-age",
+    "namespace": "--namespace",
+    "scale": "--scale",
+    "twist_topic": "--twist-topic",
     "baseline_seconds": "--baseline",
     "blocks": "--blocks",
     "channels": "--channels",

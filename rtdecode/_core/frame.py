@@ -53,6 +53,7 @@ class Status(StrEnum):
     HELD = "held"
 
 
+STATUS_CODES = {status: code for code, status in enumerate(Status)}
 USUAL_REASONS: dict[Status, str] = {each: Finding(each.value) for each in Status if each in WORDS}
 
 

@@ -1,25 +1,16 @@
 """Libraries for formats that not every lab needs."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from rtdecode._core.errors import RecordingError
+from rtdecode._core.extras import import_optional
 
 
 def import_extra(package: str, path: Path) -> Any:
-    pip = f'"{sys.executable}" -m pip install'
-    try:
-        return import_module(package)
-    except Exception as error:  # an old release may fail in any way beside a new dependency
-        if isinstance(error, ModuleNotFoundError) and error.name == package:
-            trouble = f"is not installed. Install it with: {pip} {package}"
-        else:
-            trouble = f"is installed, but does not load ({error}). Mend it with: {pip} -U {package}"
-        raise RecordingError(f"Reading {path.name} needs {package}, which {trouble}") from error
+    return import_optional(package, f"Reading {path.name}", "formats", RecordingError)
 
 
 @contextmanager

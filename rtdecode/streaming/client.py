@@ -1,23 +1,69 @@
 """The receiving end of a published stream, for the program that drives a robot."""
 
-import json
 import math
 import threading
+from contextlib import suppress
 from typing import NamedTuple, Self
+from xml.etree.ElementTree import fromstring
 
+import msgspec
 import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, RtdecodeError, StreamError
-from rtdecode._core.frame import Frame, Status
+from rtdecode._core.frame import STATUS_CODES, Frame, Status
+from rtdecode.recordings.description import Description
 from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import SEARCH_SECONDS, find_stream
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.lateness import Lateness
-from rtdecode.streaming.outlet import STATUS_CODES, is_replayed
 
 _PULL_SECONDS = 0.05
+_IRREGULAR_HZ = 100.0  # frames of a stream with no rate are taken to be at least this far apart
 _STATUSES = {float(code): status for status, code in STATUS_CODES.items()}
+
+
+class _Columns(NamedTuple):
+    """Where a stream of frames has what. All that come before the status are coordinates.
+
+    Each list is empty if the stream lacks that. `state` is its number's and the presses'.
+    """
+
+    status: int
+    confidence: list[int]
+    velocity: list[int]
+    state: list[int]
+    state_names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, stream: Description) -> "_Columns":
+        def typed(kind: str) -> list[int]:
+            return [i for i, channel in enumerate(stream.channels) if channel.type.lower() == kind]
+
+        def refusal(cause: str) -> StreamError:
+            return StreamError(f"The stream {stream.name} {cause}.")
+
+        if not (stream.decoded and stream.is_numeric and (status := typed("status"))):
+            raise refusal(
+                "does not carry decoded frames. Name the stream that the decoder publishes. "
+                "Another program's needs desc/rtdecode/decoded set to true, and a channel of type "
+                "Status"
+            )
+        if len(velocity := typed("velocity")) not in (0, status[0]):
+            raise refusal(
+                f"has {status[0]} coordinates and {len(velocity)} velocities. Give it one for "
+                "each, or none"
+            )
+        names: tuple[str, ...] = ()
+        if state := typed("state") + typed("presses"):
+            with suppress(msgspec.DecodeError):
+                names = msgspec.json.decode(stream.channels[state[0]].unit, type=tuple[str, ...])
+            if not (names and len(state) == 2):
+                raise refusal(
+                    "has states that cannot be read. Give it one channel of type Presses, and one "
+                    'of type State whose unit is a list such as ["rest", "grasp"]'
+                )
+        return cls(status[0], typed("confidence"), velocity, state, names)
 
 
 class _Received(NamedTuple):
@@ -74,25 +120,21 @@ class FrameClient:
             raise InputError(f"`max_age_seconds` is {max_age_seconds:g}. Give a time above 0.")
         lsl.library(lan)
         self._inlet = Inlet(find_stream(name, search_seconds))
-        channels = self._inlet.description.channels
-        kinds = [channel.type for channel in channels]
-        if not self._inlet.description.decoded or "Status" not in kinds:
+        self.description = self._inlet.description
+        try:
+            self._columns = _Columns.of(self.description)
+        except StreamError:
             self._inlet.close()
-            raise StreamError(
-                f"The stream {name} does not carry decoded frames. Name the stream that the "
-                "decoder publishes."
-            )
-        positions = channels[: kinds.index("Status")]
+            raise
+        positions = self.description.channels[: self._columns.status]
         self.coordinates = tuple(channel.label for channel in positions)
         self.units = tuple(channel.unit for channel in positions)
-        self._state_at = kinds.index("State") if "State" in kinds else 0
-        self.states = tuple(json.loads(channels[self._state_at].unit)) if self._state_at else ()
+        self.states = self._columns.state_names
         self.reason = ""
         self._max_age_seconds = max_age_seconds
-        self._has_velocity = "Velocity" in kinds
         self._newest: _Received | None = None
         self._failure: RtdecodeError | None = None
-        self._closing = threading.Event()
+        self._closing, self._has_news = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
@@ -118,7 +160,7 @@ class FrameClient:
             self.reason = "The client is closed." if self._closing.is_set() else "No frame yet."
             return None
         sample, velocity, timestamp, made_at = newest
-        n, age = len(self.coordinates), lsl.now() - made_at
+        columns, n, age = self._columns, len(self.coordinates), lsl.now() - made_at
         status = _STATUSES.get(sample[n], "unknown")
         if not age <= self._max_age_seconds:
             self.reason = f"The newest frame is {age:.1f} s old."
@@ -126,15 +168,34 @@ class FrameClient:
             self.reason = f"The status is {status}."
         elif not np.isfinite([*sample, *velocity]).all():
             self.reason = "The newest frame holds NaN."
+        elif columns.state and sample[columns.state[0]] not in range(len(self.states)):
+            self.reason = "The newest frame has a state with no name."
         else:
             self.reason = ""
-            confidence = float(sample[n + 1])
+            confidence = float(sample[columns.confidence[0]]) if columns.confidence else 1.0
             frame = Frame(timestamp, sample[:n].copy(), Status.OK, confidence, (), velocity.copy())
-            if at := self._state_at:
-                frame.state, frame.presses = self.states[int(sample[at])], int(sample[at + 1])
-                frame.evidence = math.nan
+            if columns.state:
+                state, frame.presses = (int(sample[column]) for column in columns.state)
+                frame.state, frame.evidence = self.states[state], math.nan
             return frame
         return None
+
+    def wait(self, seconds: float) -> bool:
+        """Wait until a frame has arrived since the last wait, so as to act on it at once.
+
+        Parameters
+        ----------
+        seconds : float
+            The longest wait.
+
+        Returns
+        -------
+        bool
+            Whether one has. Ask `newest` either way, since the last may have gone stale.
+        """
+        if has_news := self._has_news.wait(seconds):
+            self._has_news.clear()
+        return has_news
 
     def close(self) -> None:
         """Disconnect. From then on, `newest` gives None."""
@@ -157,7 +218,8 @@ class FrameClient:
                 if not len(timestamps):
                     continue
                 if inlet.uid != uid:
-                    uid, replayed = inlet.uid, is_replayed(inlet.xml)
+                    uid = inlet.uid
+                    replayed = fromstring(inlet.xml).findtext("desc/rtdecode/replayed") == "true"
                     lateness.restart()
                 made_at, timestamp = lsl.now(), timestamps.item(-1)
                 if not math.isfinite(timestamp):
@@ -165,8 +227,10 @@ class FrameClient:
                 elif not replayed:  # a replay has the recording's timestamps, at any speed
                     lateness.see(made_at, timestamp, len(timestamps), inlet.offset)
                     made_at -= lateness.seconds
+                samples = samples.astype(float, copy=False)
                 velocity = self._velocity(samples, timestamps + inlet.offset)
                 self._newest = _Received(samples[-1], velocity, timestamp + inlet.offset, made_at)
+                self._has_news.set()
         except RtdecodeError as error:
             self._failure = error
         except Exception as error:
@@ -178,13 +242,13 @@ class FrameClient:
     def _velocity(self, samples: Array, timestamps: Array) -> Array:
         """That of the last of these samples."""
         n = len(self.coordinates)
-        if self._has_velocity:
-            return np.asarray(samples[-1, n + 2 : 2 * n + 2])
+        if self._columns.velocity:
+            return np.asarray(samples[-1].take(self._columns.velocity))
         if len(samples) > 1:
             before, then = samples[-2], timestamps[-2]
         elif self._newest:
             before, then = self._newest.sample, self._newest.timestamp
         else:
             return np.zeros(n)
-        seconds = max(1 / self._inlet.description.rate, timestamps[-1] - then)
+        seconds = max(1 / (self.description.rate or _IRREGULAR_HZ), timestamps[-1] - then)
         return np.asarray((samples[-1, :n] - before[:n]) / seconds)

@@ -4,18 +4,16 @@ import json
 import time
 from collections.abc import Sequence
 from typing import Any
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import StreamError
-from rtdecode._core.frame import Frame, Status
+from rtdecode._core.frame import STATUS_CODES, Frame
 from rtdecode.decoding.frame_csv import velocity_label
 from rtdecode.model.model import Model
 from rtdecode.recordings.description import Channel, Description, motion_channels
 from rtdecode.streaming import lsl
 from rtdecode.streaming.names import claim_name
-
-STATUS_CODES = {status: code for code, status in enumerate(Status)}
 
 _DRAIN_SECONDS = 0.3
 
@@ -60,10 +58,6 @@ class Outlet:
         self._claim.release()
 
 
-def is_replayed(xml: str) -> bool:
-    return fromstring(xml).findtext("desc/rtdecode/replayed") == "true"
-
-
 def frames_description(model: Model, name: str, velocity: bool = False) -> Description:
     """The coordinates as MoCap channels, the status code, the confidence, and any velocities.
 
@@ -85,7 +79,7 @@ def frames_description(model: Model, name: str, velocity: bool = False) -> Descr
         names = json.dumps(model.states)
         channels += (Channel("state", "State", names), Channel("presses", "Presses", "count"))
     rate = 1 / model.features.hop_seconds
-    return Description(name, "MoCap", rate, channels, "double64", decoded=True)
+    return Description(name, "MoCap", rate, channels, "double64", decoded=True, up=model.up)
 
 
 def frame_sample(frame: Frame, velocity: bool, states: Sequence[str]) -> list[float]:
@@ -97,11 +91,15 @@ def frame_sample(frame: Frame, velocity: bool, states: Sequence[str]) -> list[fl
 
 
 class FramePublisher(Outlet):
-    """Each frame is stamped with the time of the newest ECoG sample that it came from."""
+    """Each frame is stamped with the time of the newest ECoG sample that it came from.
+
+    A cursor always has its velocity, which against a wall cannot be told from its position.
+    """
 
     def __init__(
         self, model: Model, name: str, replayed: bool = False, velocity: bool = False
     ) -> None:
+        velocity = velocity or model.steers_cursor
         super().__init__(frames_description(model, name, velocity), replayed)
         self._columns = velocity, model.states
 

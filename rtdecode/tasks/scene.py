@@ -60,6 +60,11 @@ class TaskScene:
     wants_click: bool = False
     is_pressed: bool = False
 
+    @classmethod
+    def without_a_task(cls, cursor: Array, pause: str, is_pressed: bool) -> "TaskScene":
+        """The cursor alone, in the phase "free"."""
+        return cls(cursor, None, 0, "free", "test", 0, 0, 0, 0, pause, 1, is_pressed=is_pressed)
+
     @property
     def stage(self) -> str:
         """For the operator."""

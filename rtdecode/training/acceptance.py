@@ -60,12 +60,16 @@ class Acceptance:
         self._step_seconds = model.features.bin_seconds
         gain = model.mapping.error_model.gain
         self._usual = np.divide(1, gain**2, out=np.zeros(len(gain)), where=gain > 0)
-        self._usual *= not model.steers_cursor
+        self._steers_cursor = model.steers_cursor
         self._has_own_states = bool(model.states) and not model.has_states_alone
         self._trials: deque[tuple[Array, Array]] = deque(maxlen=_TRIALS_KEPT)
 
     def r2(self, output: Output, labels: Array) -> float:
-        """The mean over the coordinates that move."""
+        """The mean over the coordinates that move. A cursor that holds still has no velocity."""
+        if self._steers_cursor:
+            return float(
+                1 - np.square(output.values - labels).sum() / (np.square(labels).sum() + 1e-12)
+            )
         variance = np.maximum(labels.var(axis=0), _LEAST_VARIANCE * self._usual)[moves(labels)]
         errors = np.square(output.values - labels).mean(axis=0)[moves(labels)]
         return float(1 - np.mean(errors / variance)) if len(variance) else 0.0

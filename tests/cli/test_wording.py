@@ -50,7 +50,8 @@ def test_the_advice_follows_the_code_and_not_the_words():
 
 
 def test_the_flags_exist():
-    options = {flag for c in COMMANDS.values() for param in c.params for flag in param.opts}
+    commands = [*COMMANDS.values(), *COMMANDS["bridge"].commands.values()]
+    options = {flag for c in commands for param in c.params for flag in param.opts}
     assert set(_FLAGS.values()) <= options
 
 

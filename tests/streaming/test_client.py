@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import rtdecode
+from frames import CURSOR, ForeignFrames
 from rtdecode import Frame, FrameClient, Status
 from rtdecode._core.errors import StreamError
 from rtdecode.model.heads import StateHead
@@ -184,3 +185,18 @@ def test_a_slow_reader_gets_the_state_by_name_and_misses_no_press(model):
             publisher.send([Frame(lsl.now(), zeros, Status.OK, 0.5, (), zeros, "", state, presses)])
         frame = wait_until(client.newest)
     assert (client.states, frame.state, frame.presses) == (("rest", "a, b", "ö"), "ö", 2)
+
+
+def test_another_programs_frames_need_only_what_the_manual_lists():
+    frames = ForeignFrames(CURSOR, ("rest", "grasp"))
+    with FrameClient(frames.name) as client:
+        assert not client.wait(0.1)
+        frames.send((3, 4), (1, 2), state=1, presses=5)
+        assert client.wait(1)
+        frame = client.newest()
+        assert [*frame.position, *frame.velocity, frame.state] == [1, 2, 3, 4, "grasp"]
+        frames.send((3, 4), state=2)
+        refused_for(client, "state with no name")
+    unreadable = ForeignFrames(CURSOR, ("rest",), unit_of_state="rest, grasp")
+    with pytest.raises(StreamError, match="whose unit is a list"):
+        FrameClient(unreadable.name)

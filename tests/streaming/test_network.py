@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from rtdecode.streaming.lsl import LOCAL_ONLY
-from support import CLI, unique
+from support import CLI, read_until, unique
 
 pytestmark = pytest.mark.real_lsl
 
@@ -72,3 +72,25 @@ def test_lan_finds_every_stream_that_is_kept_to_this_host(hosts, spawn, amplifie
     command = (*CLI, "record", "a.xdf", *streams, "--lan", "--seconds", 0.3)
     output, errors = spawn(*command, prefix=hosts[0], env=environment()).communicate(timeout=60)
     assert "Wrote a.xdf" in output, errors
+
+
+def test_only_lan_lets_the_twists_reach_another_host(hosts, spawn, model_path, unseen_path):
+    pytest.importorskip("cyclonedds")
+    (rig, desk), name = hosts, unique("arm")
+    listen = (
+        "from cyclonedds import domain, sub, topic; from rtdecode.bridges import dds; "
+        "p = domain.DomainParticipant(0); "
+        "r = sub.DataReader(p, topic.Topic(p, 'rt/rtdecode/twist', dds.TwistStamped)); "
+        "print(next(r.take_iter()))"
+    )
+    subscriber = spawn("-c", listen, prefix=rig)
+    given = {"prefix": desk, "env": environment()}
+    replay = spawn(*CLI, "replay", unseen_path, "--model", model_path, "--publish", name, **given)
+    read_until(replay.stderr, "Decoding")
+    local = spawn(*CLI, "bridge", "ros2", name, **given)
+    read_until(local.stderr, "driving")
+    local.terminate()
+    local.wait()
+    assert (packets_sent(desk), subscriber.poll()) == (0, None)
+    spawn(*CLI, "bridge", "ros2", name, "--lan", **given)
+    assert "base_link" in subscriber.communicate(timeout=30)[0]

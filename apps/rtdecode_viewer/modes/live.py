@@ -7,8 +7,9 @@ from pathlib import Path
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from rtdecode.streaming.session.commands import Command, Hold, Publish, Record, SetOutput
+from rtdecode.streaming.session.commands import Centre, Command, Hold, Publish, Record, SetOutput
 from rtdecode.streaming.session.feed import SessionState
+from rtdecode_viewer.modes.bridges import DrivingPanel
 from rtdecode_viewer.modes.mode import Mode
 from rtdecode_viewer.modes.session_mode import SessionMode
 from rtdecode_viewer.modes.streams import StreamControls
@@ -16,7 +17,7 @@ from rtdecode_viewer.modes.subject import KnownModel
 from rtdecode_viewer.modes.workspace import Workspace
 from rtdecode_viewer.panels.pages import NextStep
 from rtdecode_viewer.panels.steering import LearningPanel, LimitsPanel
-from rtdecode_viewer.processes.messages import Trained
+from rtdecode_viewer.processes.messages import ShowParticipant, Trained
 from rtdecode_viewer.wording import ALLOW_CHANCE
 
 LEARNING: dict[str, float] = {}  # the fields of `LearningSettings` that differ from its own
@@ -30,9 +31,9 @@ class LiveMode(SessionMode):
     needs_model = True
 
     def __init__(self, workspace: Workspace) -> None:
-        learning, limits = LearningPanel(), LimitsPanel()
-        super().__init__(workspace, StreamControls(workspace), learning, limits)
-        self.learning, self.limits = learning, limits
+        panels = LearningPanel(), LimitsPanel(), DrivingPanel(workspace)
+        super().__init__(workspace, StreamControls(workspace), *panels)
+        self.learning, self.limits, self.driving = panels
         self.ecog, self.motion = self.streams.ecog, self.streams.motion
         self.state: SessionState | None = None
         self.learn, self.record = QCheckBox("Learn"), QCheckBox("Record")
@@ -59,6 +60,10 @@ class LiveMode(SessionMode):
         self.publish_name.textChanged.connect(self._name_the_stream)
         self.learning.commanded.connect(self.job.send)
         self.limits.changed.connect(self._change_output)
+        self.driving.centred.connect(lambda: self.job.send(Centre()))
+        self.driving.window_box.clicked.connect(lambda: self.job.send(self._window_wish()))
+        for switch in self.driving.switches:
+            switch.clicked.connect(self._publish_for_a_bridge)
         workspace.changed.connect(self._refresh)
         workspace.subject_changed.connect(self._show_subject)
         workspace.model_replaced.connect(self._show_model)
@@ -120,6 +125,8 @@ class LiveMode(SessionMode):
         first_commands: list[Command] = [SetOutput(workspace.subject.limits)]
         if self.publish.isChecked():
             first_commands.append(Hold())
+        if workspace.is_steered:
+            first_commands.append(self._window_wish())
         self._begin(
             "live",
             self.ecog.key,
@@ -149,6 +156,16 @@ class LiveMode(SessionMode):
         self.job.send(Publish(name, self.allow_chance.isChecked()))
         self._refresh()
 
+    def _publish_for_a_bridge(self, wanted: bool) -> None:
+        """A bridge reads the published frames. Like them, it always begins held."""
+        if wanted and not self.publish.isChecked():
+            self.publish.click()
+        elif wanted:
+            self.job.send(Hold())
+
+    def _window_wish(self) -> ShowParticipant:
+        return ShowParticipant(self.driving.window_box.isChecked(), self.screen().name())
+
     def _name_the_stream(self, name: str) -> None:
         self._workspace.subject.published_name = name
 
@@ -160,6 +177,7 @@ class LiveMode(SessionMode):
 
     def _show_subject(self) -> None:
         self.publish.setChecked(False)
+        self.driving.begin_afresh()
         self.publish_name.setText(self._workspace.subject.published_name)
 
     def _show_model(self) -> None:
@@ -170,6 +188,7 @@ class LiveMode(SessionMode):
             if not described.has_gate:
                 self._workspace.subject.limits.pop("gate", None)
             self.limits.set_model(described.unit, described.has_bones, described.has_gate)
+            self.driving.set_unit(described.unit)
             self._show_limits()
 
     def _show_limits(self) -> None:
@@ -179,6 +198,8 @@ class LiveMode(SessionMode):
     def _receive(self, message: object) -> None:
         if isinstance(message, SessionState):
             self._show_state(message)
+        elif isinstance(message, ShowParticipant):
+            self.driving.window_box.setChecked(message.is_wanted)
         elif isinstance(message, Trained):
             assert self._learned
             self._learned.described = message
@@ -224,13 +245,14 @@ class LiveMode(SessionMode):
         if self._workspace.is_steered:  # it learns only in a task
             self.learn.setChecked(False)
         self.learn.setVisible(not self._workspace.is_steered)
-        for widget in (self.record, self.publish, self.limits):
+        for widget in (self.record, self.publish, self.limits, self.driving):
             widget.setEnabled(not running or self.state is not None)
         for widget in (self.publish_name, self.allow_chance):
             widget.setEnabled(not (running and self.publish.isChecked()))
         self.streams.extra_button.setEnabled(not (running and self.record.isChecked()))
         described = self._workspace.described
         self.allow_chance.setVisible(described is not None and not described.beats_chance)
+        self.driving.show_session(self.state.published_as if self.state else "", bool(self.state))
         self.start_button.setEnabled(running or ready)
         if ready and (self.ecog.key, self.motion.key) == self._awaited:
             self.toggle()

@@ -29,6 +29,7 @@ _CAPTIONS = {
     "grid": "Move into the lit square, and squeeze",
     "click": "Squeeze once, now",
     "rest": "Rest",
+    "free": "",
     "return": "Let it go",
     "finished": "All done. Thank you.",
 }

@@ -70,7 +70,19 @@ _NUMBERS = {
 _SWITCHES = {"keep_bones": "Keep bones", "gate": "Still at rest"}
 
 
-class _Field(QDoubleSpinBox):
+class NumberField(QDoubleSpinBox):
+    def __init__(
+        self, suffix: str, lowest: float, highest: float, step: float, decimals: int
+    ) -> None:
+        super().__init__()
+        self.setDecimals(decimals)
+        self.setRange(lowest, highest)
+        self.setSingleStep(step)
+        self.setSuffix(suffix)
+        self.setKeyboardTracking(False)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.editingFinished.connect(self.clearFocus)  # so that R releases again
+
     def textFromValue(self, value: float) -> str:
         return f"{value:g}".replace(".", self.locale().decimalPoint())
 
@@ -92,13 +104,9 @@ class LimitsPanel(QWidget):
         grid = QGridLayout()
         grid.setVerticalSpacing(3)
         for i, (name, number) in enumerate(_NUMBERS.items()):
-            field = self.fields[name] = _Field()
-            field.setDecimals(number.decimals)
-            field.setRange(number.lowest, number.highest)
-            field.setSingleStep(number.step)
-            field.setSuffix(number.suffix)
-            field.setKeyboardTracking(False)
-            field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+            field = self.fields[name] = NumberField(
+                number.suffix, number.lowest, number.highest, number.step, number.decimals
+            )
             field.valueChanged.connect(partial(self._tell, name))
             field.editingFinished.connect(partial(self._finish_editing, name))
             field.lineEdit().textEdited.connect(lambda text, name=name: self._typed_in.add(name))
@@ -133,7 +141,6 @@ class LimitsPanel(QWidget):
         if name in self._typed_in:
             self._typed_in.remove(name)
             self._tell(name, self.fields[name].value())
-        self.fields[name].clearFocus()  # so that R releases again
 
     def _box(self, name: str, text: str) -> QCheckBox:
         box = self.boxes[name] = QCheckBox(text)

@@ -1,9 +1,11 @@
 """What our worker processes send, besides the library's `Scene`, `Update` and `Review`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from rtdecode.model.output_policy import OutputPolicy
+from rtdecode.streaming.session.commands import Command
 
 ANOTHER_SCREEN = 0  # for the participant: any but the operator's. Real screens count from 1.
 
@@ -94,6 +96,14 @@ class Scored(NamedTuple):
     figures: str
     caveats: str
     is_complete: bool = True
+
+
+@dataclass(frozen=True)
+class ShowParticipant(Command):
+    """Open or close the participant's window. It comes back when that has closed."""
+
+    is_wanted: bool
+    operators_screen: str = ""
 
 
 class WriteReport(NamedTuple):

@@ -4,25 +4,28 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
 import rtdecode
 from rtdecode._core.worker_main import yield_to_decoding
 from rtdecode.decoding.display import Update
+from rtdecode.recordings.operator_log import Kind
 from rtdecode.streaming import lsl
 from rtdecode.streaming.health import RecordingWatch
 from rtdecode.streaming.session import Outputs, Session
-from rtdecode.streaming.session.commands import Command
+from rtdecode.streaming.session.commands import Command, Note
+from rtdecode.streaming.session.cursor import Screen
 from rtdecode.streaming.session.task import LiveTask, TaskSettings
 from rtdecode.streaming.signal_monitor import SignalMonitor
 from rtdecode.streaming.stand_in import StandIn
 from rtdecode.tasks.protocol import SHORT_PROTOCOL, TaskProtocol
+from rtdecode.tasks.scene import TaskScene
 from rtdecode.training.learner import LearningSettings
 from rtdecode_viewer.processes.describing import described, scored_task
-from rtdecode_viewer.processes.launcher import Window
-from rtdecode_viewer.processes.messages import Captured
+from rtdecode_viewer.processes.launcher import Window, WindowError
+from rtdecode_viewer.processes.messages import ANOTHER_SCREEN, Captured, ShowParticipant
 from rtdecode_viewer.processes.tasks import Task
 
 _GLIMPSE_SECONDS, _PROGRESS_SECONDS = 0.05, 0.1
@@ -87,6 +90,8 @@ def live(
     with Session(rtdecode.load_model(model), wanted, task.warn, task.send) as session:
         learn = LearningSettings(**learning) if wanted.save else None
         session.live(stream, motion, learn, extra, marked)
+        if session.model and session.model.steers_cursor:
+            session.enter_context(closing(_ParticipantsWindow(task, session)))
         for command in first_commands:
             session.controls.submit(command)
         _show(task, session, task.send)
@@ -173,6 +178,47 @@ def _run(task: Task, session: Session, seconds: float | None = None) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     session.run(task.stop, seconds)
+
+
+class _ParticipantsWindow:
+    """Shows them their cursor on request. Opening takes a while, so the screen's thread does it."""
+
+    def __init__(self, task: Task, session: Session) -> None:
+        self._task, self._session, self._wish = task, session, ShowParticipant(False)
+        self._window: Window | None = None
+        self._was_closed = threading.Event()
+        session.observers.add(session.enter_context(closing(Screen(self._show))))
+        session.controls.handle(ShowParticipant, lambda wish: setattr(self, "_wish", wish))
+
+    def close(self) -> None:
+        window, self._window = self._window, None
+        if window:
+            window.close()
+
+    def _show(self, scene: TaskScene) -> None:
+        if self._was_closed.is_set():
+            self._was_closed.clear()
+            self._wish = ShowParticipant(False)
+            self._task.send(self._wish)
+        if not self._wish.is_wanted:
+            self.close()
+        elif self._window:
+            with suppress(OSError):  # it is closing
+                self._window.send(scene)
+        else:
+            self._open()
+
+    def _open(self) -> None:
+        try:
+            screens = ANOTHER_SCREEN, self._wish.operators_screen
+            self._window = window = Window.for_participant(self._was_closed, *screens)
+        except WindowError as error:
+            self._task.warn(str(error))
+            self._was_closed.set()
+        else:
+            window.steer(self._session.controls)
+            if window.notice:
+                self._session.controls.submit(Note(window.notice, Kind.STATUS))
 
 
 class _Every:

@@ -84,7 +84,7 @@ class Task:
 def run(link: Link, name: str, arguments: dict[str, Any]) -> None:
     """The function that a `Job` runs in a worker.
 
-    `name` is that of a function below, or "sessions." and that of one in that module.
+    `name` is that of a function below, or of one in a module beside this: "sessions.live".
     """
     logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # we report damage ourselves
     with suppress(Cancelled):

@@ -82,6 +82,13 @@ class Publish(Command):
 
 
 @dataclass(frozen=True)
+class Centre(Command):
+    """Carry the cursor back to the middle, within the speed limit."""
+
+    unavailable = "Only a cursor that is decoded live, outside a task, can be centred."
+
+
+@dataclass(frozen=True)
 class Stop(Command):
     """End the session."""
 

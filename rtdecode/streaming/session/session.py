@@ -34,6 +34,7 @@ from rtdecode.streaming.recorded_pose import RecordedPose
 from rtdecode.streaming.replay import Replay
 from rtdecode.streaming.session.background import FrameLog
 from rtdecode.streaming.session.commands import (
+    Centre,
     Hold,
     Mark,
     Note,
@@ -44,6 +45,7 @@ from rtdecode.streaming.session.commands import (
     Stop,
 )
 from rtdecode.streaming.session.controls import Controls
+from rtdecode.streaming.session.cursor import Centring
 from rtdecode.streaming.session.feed import Feed, SessionState
 from rtdecode.streaming.session.learning import Learning
 from rtdecode.streaming.session.log import Entry, EventLog, Journal
@@ -192,6 +194,9 @@ class Session(ExitStack):
         self.controls.handle(Record, self._record)
         if model:
             self._decode_live(model, decoder or Decoder(model), learn)
+        if model and model.steers_cursor and not decoder:
+            self.observers.add(centring := Centring(self.loop))
+            self.controls.handle(Centre, centring.begin)
         self._mark(Mark(frozenset(marked)))
         if outputs.record:
             self._recording.begin_with(

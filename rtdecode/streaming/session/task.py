@@ -1,8 +1,7 @@
 """A reaching task on a live stream: from the amplifier to the screen and the recording."""
 
-import threading
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +9,7 @@ from rtdecode._core.channels import match_channels
 from rtdecode._core.errors import InputError, MismatchError
 from rtdecode._core.files import require_writable
 from rtdecode._core.findings import Finding
-from rtdecode._core.frame import Frame, Status
+from rtdecode._core.frame import Frame
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.display import Update
 from rtdecode.model.model import Model
@@ -23,6 +22,7 @@ from rtdecode.streaming.discovery import find_stream
 from rtdecode.streaming.inlet import Inlet
 from rtdecode.streaming.session import log
 from rtdecode.streaming.session.commands import Assist, Skip, Stop
+from rtdecode.streaming.session.cursor import Screen
 from rtdecode.streaming.session.learner_process import TaskModel
 from rtdecode.streaming.session.learning import TaskLearning
 from rtdecode.streaming.session.session import Outputs, Session
@@ -114,7 +114,7 @@ class LiveTask:
 
     def show_scenes(self, deliver: Callable[[TaskScene], None]) -> None:
         """Keep the person's screen up to date. `deliver` may block, and raise `OSError`."""
-        self.session.observers.add(self.session.enter_context(closing(_Screen(self.task, deliver))))
+        self.session.observers.add(self.session.enter_context(closing(Screen(deliver, self.task))))
 
     def see_frame(self, decoder: Decoder, frame: Frame) -> None:
         assert self._learner
@@ -174,39 +174,6 @@ class LiveTask:
             (scores.verdict,) if scores and is_worth_noting else (),
             self.task.model.training.failed_test,
         )
-
-
-class _Screen:
-    """An observer that hands on the newest scene from a thread of its own, and drops any older."""
-
-    def __init__(self, task: ReachTask, deliver: Callable[[TaskScene], None]) -> None:
-        self._task, self._deliver = task, deliver
-        self._newest: TaskScene | None = None
-        self._has_news, self._is_closing = threading.Event(), False
-        threading.Thread(target=self._run, daemon=True).start()
-
-    def see_frame(self, decoder: Decoder, frame: Frame) -> None:
-        self._show(self._task.scene)
-
-    def send(self, frames: Sequence[Frame]) -> None:
-        """The task itself does not see the frames that go out while no samples come."""
-        if frames[-1].status is Status.STALLED:
-            self._show(replace(self._task.scene, pause=frames[-1].reason))
-
-    def _show(self, scene: TaskScene) -> None:
-        self._newest = scene
-        self._has_news.set()
-
-    def close(self) -> None:
-        self._is_closing = True
-        self._has_news.set()
-
-    def _run(self) -> None:
-        with suppress(OSError):  # the window has gone
-            while self._has_news.wait() and not self._is_closing:
-                self._has_news.clear()
-                if self._newest:
-                    self._deliver(self._newest)
 
 
 def _first_model(settings: TaskSettings, publish: str | None) -> tuple[Model, bool]:
