@@ -26,5 +26,6 @@ from .streaming.client import FrameClient as FrameClient
 from .tasks.protocol import TaskProtocol as TaskProtocol
 from .tasks.reach import ReachTask as ReachTask
 from .training.offline import decode as decode
+from .training.own_decoder import attach as attach
 from .training.trainer import train as train
 from .training.updating import update as update

@@ -12,6 +12,7 @@ from rtdecode_cli import summaries
 from rtdecode_cli.options import (
     Force,
     ModelPath,
+    RecordingPath,
     check_outputs,
     names,
 )
@@ -166,6 +167,32 @@ def update(
     old, recordings = load_model(model_path), reader.open_all(recording_paths)
     with progress_bars() as stages:
         model = updating.update(old, recordings, new_origin=new_origin, stages=stages)
+    save_model(model, out, force)
+    summaries.print_model(model)
+    print(f"Wrote {out}.")
+
+
+def attach(
+    model_path: ModelPath,
+    network: Annotated[Path, typer.Argument(metavar="NETWORK.onnx", help="For one step.")],
+    recording_path: RecordingPath,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="NEW")],
+    *,
+    reader: Reader,
+    force: Force = False,
+) -> None:
+    """Put an ONNX network behind a model's features.
+
+    Train the network on what `features --model MODEL` gives. Its confidence and its level of
+    chance are measured on the recording, which it must not have seen.
+    """
+    check_outputs([out], [model_path, network, recording_path, *reader.files], force)
+    from rtdecode.model.file import load_model, save_model
+    from rtdecode.training import own_decoder
+
+    old, recording = load_model(model_path), reader.open(recording_path)
+    with progress_bars() as stages:
+        model = own_decoder.attach(old, network, recording, stages=stages)
     save_model(model, out, force)
     summaries.print_model(model)
     print(f"Wrote {out}.")

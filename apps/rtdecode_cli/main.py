@@ -31,6 +31,7 @@ for command in (
     files.info,
     learning.train,
     learning.update,
+    learning.attach,
     files.decode,
     analysis.evaluate,
     analysis.compare,

@@ -50,6 +50,7 @@ class Course(Scalars):
     is_midway: bool  # the newest hop has its bin, and not yet its frame
     has_pose: bool  # its first stage has decoded a pose, from input that passed the checks
     has_moved: bool  # some frame has been ok
+    was_ok: bool  # the last frame was
     is_held: bool
     added_error: float  # that drift is expected to cause
 
@@ -229,7 +230,8 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
         move_cursor(back.cursor, back.movement, kept, output.position, velocity)
     else:
         move_pose(output, pose, back.gate.now.state > 0, velocity)
-    now.has_moved |= status == OK
+    now.was_ok = status == OK
+    now.has_moved |= now.was_ok
 
     frame[TIME], frame[ROW] = time, front.ring.now.n_samples - 1
     frame[STATUS], frame[CONFIDENCE] = status, confidence

@@ -24,16 +24,15 @@ from rtdecode.decoding.back_stages import (
     ROW,
     UNFAMILIAR,
     BackStages,
-    predictors_in_use,
     run_hops,
 )
 from rtdecode.decoding.batch import Batch, as_frame, parts_of
 from rtdecode.decoding.following import DriftFollower
 from rtdecode.decoding.front_end import EXAMPLE_INPUT, FrontEnd, Measurements, as_input
 from rtdecode.decoding.front_stages import OK
+from rtdecode.decoding.in_python import PythonPredictors, require_runnable
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
-from rtdecode.predictors.layout import is_flat, output_slices
 from rtdecode.recordings.controls import Guidance
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -60,6 +59,7 @@ class Decoder:
 
     def __init__(self, model: Model) -> None:
         require_type(model, Model, "load_model")
+        require_runnable(model)
         self._model, self._n_channels = model, len(model.channels)
         single, double = _SINGLE.itemsize, _DOUBLE.itemsize
         self._usual_strides = (self._n_channels * single, single), (double,)  # with no gaps
@@ -106,6 +106,7 @@ class Decoder:
         """
         require_type(model, Model, "load_model")
         require_interchangeable(self._model, model)
+        require_runnable(model)
         if model.output != self._model.output:
             model = replace(model, output=self._model.output)
         self._begin_change()
@@ -338,6 +339,9 @@ class Decoder:
         self._back: BackStages = BackStages.of(
             self._model, front, earlier, self._model.features.hop_seconds
         )
+        self._in_python: PythonPredictors = PythonPredictors(
+            self._model, self._back, earlier and self._in_python
+        )
         self._back.now.added_error = self._follower.added_error
         self._frames, self._most_frames = self._back.frames, len(self._back.frames)
         self._parts = [parts_of(row) for row in self._frames]
@@ -381,18 +385,10 @@ class Decoder:
         front_end, back, found = self._front_end, self._back, self._front_end.stages.found
         front_end.help_hop()
         if found.status == OK and back.needs_python:
-            predict_in_python(self._model, back, self.tensor)
+            self._in_python.predict(front_end)
         if found.n_failed:
             self._masked = tuple(self.faults)
         back.now.waits_for = 0
-
-
-def predict_in_python(model: Model, back: BackStages, tensor: Array) -> None:
-    """Run the predictors that the compiled hop cannot, and hand their outputs to it."""
-    predictors = predictors_in_use(model)
-    for predictor, outputs in zip(predictors, output_slices(predictors), strict=True):
-        if not is_flat(predictor):
-            back.readout.intercept[outputs] = predictor.predict_one(tensor)
 
 
 def _refuse_to_run(*arguments: object) -> NoReturn:
@@ -412,4 +408,4 @@ def compile_kernels(model: Model) -> None:
     n = round(model.rate * (2 * checks.block_seconds + model.features.hop_seconds)) + 1
     decoder.push(np.zeros((n, len(model.channels))), np.arange(n) / model.rate)
     assert decoder.samples_wanted
-    predict_in_python(model, decoder._back, decoder.tensor)
+    decoder._in_python.predict(decoder._front_end)

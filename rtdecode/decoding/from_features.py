@@ -7,9 +7,9 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.state import Pinned
 from rtdecode.decoding.back_stages import BackStages, run_hops
-from rtdecode.decoding.decoder import predict_in_python
 from rtdecode.decoding.front_end import EXAMPLE_INPUT, FrontEnd
 from rtdecode.decoding.front_stages import OK
+from rtdecode.decoding.in_python import PythonPredictors
 from rtdecode.model.model import Model
 
 
@@ -26,6 +26,7 @@ def decode_features(model: Model, bins: Array, newest: Array, masked: Array) -> 
     front.found.n_failed, now = masked.sum(), front.ring.now
     back = BackStages.of(model, front, None, features.bin_seconds)
     run = Pinned.of(run_hops, (front, back), *EXAMPLE_INPUT, 0, 1)
+    in_python = PythonPredictors(model, back, None)
     no_samples = np.zeros((0, len(masked)), np.float32), np.zeros(0)
     frames, first = np.empty((len(newest), back.frames.shape[1])), 0
     for row, last in enumerate(newest.tolist()):
@@ -35,7 +36,7 @@ def decode_features(model: Model, bins: Array, newest: Array, masked: Array) -> 
             front.sliding.bin_of(now.hops)[:] = bins[at] * model.alignment.usable
             front_end.help_hop()
             if at == last and back.needs_python:
-                predict_in_python(model, back, front_end.tensor)
+                in_python.predict(front_end)
             front.found.status = OK if at == last else front.found.trouble
             back.now.is_midway, back.now.waits_for = True, 0
             run(*no_samples, 0, 1)

@@ -1,5 +1,6 @@
 """Any scikit-learn regressor as a method, so that it is trained and decoded as ours are."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -20,7 +21,7 @@ from rtdecode.predictors.base import LinearReadout
 
 @dataclass(frozen=True, eq=False)
 class FittedRegressor(LinearReadout):
-    """y = regressor.predict(X) @ matrix + offset. It can decode, but cannot be stored."""
+    """y = regressor.predict(X) @ matrix + offset. It can decode, and `conversion` stores it."""
 
     regressor: Any
     tensor_shape: tuple[int, ...]
@@ -71,20 +72,29 @@ def regressor_name(regressor: Any) -> str:
 
 
 def _candidates(regressor: Any, X: Rows, Y: Array) -> Candidates:
-    yield " ".join(repr(regressor).split()), partial(_fit, regressor, X, Y)
+    yield " ".join(repr(regressor).split()), partial(fit_regressor, regressor, X, Y)
 
 
-def _fit(regressor: Any, X: Rows, Y: Array) -> Family[FittedRegressor]:
+def fit_regressor(regressor: Any, X: Rows, Y: Array) -> Family[FittedRegressor]:
     """Coordinates that stand still are not shown to the regressor."""
     columns = np.flatnonzero(moves(Y)) if moves(Y).any() else np.arange(1)
-    takes_tensors, copy = _takes_tensors(regressor), clone(regressor)
-    if len(columns) > 1 and not get_tags(regressor).target_tags.multi_output:
-        copy = MultiOutputRegressor(copy)
+    takes_tensors = _takes_tensors(regressor)
     x = X.collect(lambda block: block if takes_tensors else block.reshape(len(block), -1))
-    copy.fit(x, Y[:, columns] if len(columns) > 1 else Y[:, columns[0]])
+    copy = _fitted_copy(regressor, x, Y[:, columns])
     identity = np.eye(Y.shape[1])
     fitted = FittedRegressor(copy, X.shape, takes_tensors, identity[columns], np.zeros(Y.shape[1]))
     return Family(fitted, identity)
+
+
+def _fitted_copy(regressor: Any, x: Array, Y: Array) -> Any:
+    """To all coordinates at once if it takes that, which its tags do not always say rightly."""
+    if Y.shape[1] == 1:
+        return clone(regressor).fit(x, Y[:, 0])
+    is_scikit_learns = type(regressor).__module__.startswith("sklearn.")
+    if is_scikit_learns or get_tags(regressor).target_tags.multi_output:
+        with suppress(ValueError):  # if it has another cause, it comes again below
+            return clone(regressor).fit(x, Y)
+    return MultiOutputRegressor(regressor).fit(x, Y)
 
 
 def _takes_tensors(regressor: Any) -> bool:

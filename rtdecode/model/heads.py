@@ -62,6 +62,8 @@ class PoseHead(Head, kind="pose"):
         Its longest time constant, so that the pose always arrives.
     bone_tolerance : float
         The share by which a bone's length may be off.
+    can_refit : bool
+        False for a lab's own regressor or network, which nothing of ours may take the place of.
     """
 
     predictor: Annotated[Predictor, Shape("*tensor", "coordinates")]
@@ -70,6 +72,7 @@ class PoseHead(Head, kind="pose"):
     closing_seconds: Seconds = 0.11
     slowest_seconds: Annotated[float, Range(1, 3600)] = 2.0
     bone_tolerance: Share = 1e-3
+    can_refit: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -11,7 +11,7 @@ from rtdecode._core.words import listed
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.experience import Experience
-from rtdecode.model.heads import CursorHead, GateHead, StateHead
+from rtdecode.model.heads import CursorHead, GateHead, PoseHead, StateHead
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
@@ -114,6 +114,12 @@ class Model(Part):
     def steers_cursor(self) -> bool:
         """Whether it comes from a task, and so moves a cursor and decodes no recorded movement."""
         return self.mapping.find(CursorHead) is not None
+
+    @property
+    def can_refit(self) -> bool:
+        """Whether it can learn more. One with a lab's own regressor or network is only aligned."""
+        pose = self.mapping.find(PoseHead)
+        return pose is None or pose.can_refit
 
     def __repr__(self) -> str:
         return (

@@ -11,7 +11,8 @@ import msgspec
 import numpy as np
 
 import rtdecode.kernels.blocks
-import rtdecode.predictors.layout  # noqa: F401 (with these, every kind of part has been declared)
+import rtdecode.predictors.layout
+import rtdecode.predictors.network  # noqa: F401 (with these, every kind of part has been declared)
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.parts import KINDS, Declared, Part, declarations, declared_by, kind_of
@@ -39,8 +40,8 @@ def to_plain(value: Any, name: str, arrays: dict[str, Array]) -> Any:
         }
     if isinstance(value, Predictor):
         raise InputError(
-            "This model holds a scikit-learn regressor, which a model file cannot store. Train one "
-            "of rtdecode's own methods to save it."
+            "This model holds a scikit-learn regressor as it was compared, which a model file "
+            "cannot store. To save one, pass the regressor to `train`."
         )
     if isinstance(value, str):
         return str(value)  # a finding is stored as its words

@@ -8,6 +8,7 @@ from rtdecode._core.channels import left_out_notes
 from rtdecode._core.words import listed
 from rtdecode.model.heads import CursorHead, GateHead, PoseHead, StateHead
 from rtdecode.model.model import Model
+from rtdecode.predictors.network import Network
 
 _EVENTS_TO_SHOW_A_RATE = 3.0  # with none in T minutes, the 95% bound is 3 / T
 _MOSTLY_FOUND = 0.8
@@ -144,12 +145,7 @@ def model_rows(model: Model, masked_here: str | None = None) -> list[tuple[str, 
         ("Features", _features(model)),
         ("Method", training.method),
         *(("", choice) for choice in training.choices),
-        (
-            "Memory",
-            "a second stage uses the movement's past"
-            if _has_second_stage(model)
-            else "one window, with no second stage",
-        ),
+        ("Memory", _memory(model)),
         ("Trained on", f"{data}, on {training.date}"),
         ("Cross-validated r", f"{score} (chance stays below {training.chance_r:.2f})"),
     ]
@@ -173,6 +169,14 @@ def model_rows(model: Model, masked_here: str | None = None) -> list[tuple[str, 
 def _has_second_stage(model: Model) -> bool:
     pose = model.mapping.find(PoseHead)
     return bool(pose and pose.dynamics)
+
+
+def _memory(model: Model) -> str:
+    if isinstance(model.mapping.predictor, Network):
+        return "one window, and any state of the network's own"
+    if _has_second_stage(model):
+        return "a second stage uses the movement's past"
+    return "one window, with no second stage"
 
 
 def _features(model: Model) -> str:

@@ -111,23 +111,14 @@ class PoseFitter:
         if self.tries_dynamics:
             stages("Fitting the movement's dynamics")
             second = fit_dynamics(X, tuned.held_out, Y, examples.afresh, step, split)
-        held_out, counted = second.held_out, np.unique(split.rows)
-        head = PoseHead(tuned.predictor, second.dynamics)
-        mapping = replace(
-            base.mapping,
-            heads=_with_gate(base, examples, held_out, stages).with_head(head).heads,
-            error_model=fit_error_model(examples.levels(), held_out, Y, step, split.rows),
-            mean_pose=Y[split.rows].mean(axis=0),
+        gated = replace(base, mapping=_with_gate(base, examples, second.held_out, stages))
+        model = with_pose_head(
+            gated, PoseHead(tuned.predictor, second.dynamics), second.held_out, examples
         )
-        if examples.n_stored < len(Y):
-            mapping = _with_today(base, mapping, examples, held_out)
-        mapping = with_steadying(mapping, held_out, examples)
-        training = replace(
-            base.training,
-            method=self.name,
-            choices=tuple(self._described(*chosen) for chosen in tuned.choices.items()),
-            cv_r=mean_r(held_out[split.rows], Y[split.rows]),
-            chance_r=chance_r(held_out[counted], Y[counted]),
+        choices = tuple(self._described(*chosen) for chosen in tuned.choices.items())
+        mapping, training = (
+            model.mapping,
+            replace(model.training, method=self.name, choices=choices),
         )
 
         def of_fold(fold: int) -> Mapping:
@@ -135,13 +126,32 @@ class PoseFitter:
             own = replace(mapping.head(PoseHead), predictor=predictor, dynamics=dynamics)
             return mapping.with_head(own)
 
-        return Fit(replace(base, mapping=mapping, training=training), held_out, of_fold)
+        return Fit(replace(model, training=training), second.held_out, of_fold)
 
     def _described(self, choice: Choice, share: float) -> str:
         text = choice.setting
         if self.method.has_components:
             text += f", {choice.n_components} components"
         return f"{text} ({share:.0%})" if share < 1 else text
+
+
+def with_pose_head(base: Model, head: PoseHead, held_out: Array, examples: Examples) -> Model:
+    """With all that follows from its `held_out` poses: confidence, limits, steadying and scores."""
+    Y, rows, step = examples.Y, examples.split.rows, examples.settings.bin_seconds
+    mapping = replace(
+        base.mapping.with_head(head),
+        error_model=fit_error_model(examples.levels(), held_out, Y, step, rows),
+        mean_pose=Y[rows].mean(axis=0),
+    )
+    if examples.n_stored < len(Y):
+        mapping = _with_today(base, mapping, examples, held_out)
+    counted = np.unique(rows)
+    training = replace(
+        base.training,
+        cv_r=mean_r(held_out[rows], Y[rows]),
+        chance_r=chance_r(held_out[counted], Y[counted]),
+    )
+    return replace(base, mapping=with_steadying(mapping, held_out, examples), training=training)
 
 
 def _with_today(base: Model, mapping: Mapping, examples: Examples, held_out: Array) -> Mapping:

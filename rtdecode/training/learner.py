@@ -23,6 +23,8 @@ from rtdecode.training.labels.cues import states_of, with_states
 from rtdecode.training.labels.doubts import doubt_labels
 from rtdecode.training.remembering import pooled, stored_examples
 
+CANNOT_REFIT = "its predictor is your own, which rtdecode cannot refit"
+
 _EARLIER_SECONDS = 120.0  # what a model brings along counts, at first, as this much of today
 _STORED_ROWS_TESTED = 3000
 
@@ -58,6 +60,8 @@ def require_pose_model(model: Model) -> None:
             "This model steers a cursor, so it learns from targets and not from recorded movement. "
             "Leave out `learn`, or go on calibrating it in a task."
         )
+    if not model.can_refit:
+        raise InputError(f"This model cannot learn: {CANNOT_REFIT}. Leave out `learn`.")
 
 
 class Verdict(NamedTuple):
@@ -83,6 +87,8 @@ def refitted(running: Model, base: Model, masked: Array) -> Refit:
 
     The two are then judged on those, with the channels `masked` that are gone.
     """
+    if not running.can_refit:
+        return Refit(None, CANNOT_REFIT)
     if not (stored := stored_examples(running)):
         return Refit(None, "this model is from an earlier release, and has kept no examples")
     fitter = CursorFitter() if base.steers_cursor else PoseFitter()

@@ -1,6 +1,6 @@
 """Training: survey the channels, compute the features, tune a method, and describe the result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -59,7 +59,7 @@ class Options:
 
 def train(
     recordings: Recording | Sequence[Recording],
-    method: str = "auto",
+    method: str | Any = "auto",
     *,
     targets: Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
@@ -80,9 +80,11 @@ def train(
     recordings : Recording or list of Recording
         ECoG with movement, or recordings of a `ReachTask`, which give a model that steers a
         cursor. Several must have the same channels and rate.
-    method : str
+    method : str or scikit-learn regressor
         "auto" (`AutoKTPLS`), "ktpls-skl", "ktpls-chordal", "ktpls-skl-whole",
-        "ktpls-chordal-whole", "pls", "npls", "hopls", "cp", "tucker" or "htucker".
+        "ktpls-chordal-whole", "pls", "npls", "hopls", "cp", "tucker" or "htucker". A regressor or
+        pipeline of your own is fitted as in `compare`, and stored as its weights if it is linear,
+        or else as ONNX.
     targets : list of str, optional
         Names of 3-D markers or single channels. By default, every marker.
     channels : list of str, optional
@@ -112,7 +114,7 @@ def train(
     Model
         Its cross-validated score is `model.training.cv_r`.
     """
-    find_method(method)
+    fit_with = _way_to_fit(method)
     options = Options(
         targets,
         channels,
@@ -129,17 +131,35 @@ def train(
     if not (targets or states) and any(map(holds_task, given)):
         return _trained_on_tasks(given, method, options, stages)
     trainer = Trainer.prepare(given, options, stages)
-    model, held_out, _ = trainer.fit(method, stages)
+    model, held_out, _ = fit_with(trainer, stages)
     if not (unrelated := unrelated_recordings(trainer.examples, held_out)):
         return model
     names = listed([f"{given[n].name} (number {n + 1})" for n in unrelated])
     others = [recording for n, recording in enumerate(given) if n not in unrelated]
-    model = Trainer.prepare(others, options, stages).fit(method, stages).model
+    model = fit_with(Trainer.prepare(others, options, stages), stages).model
     note = (
         f"Left out: {names}. The movement there does not follow the ECoG, and that of the other "
         "recordings does. Check that the motion file is of the same session, and its clock."
     )
     return replace(model, training=replace(model.training, notes=(note, *model.training.notes)))
+
+
+def _way_to_fit(method: str | Any) -> Callable[["Trainer", Stages], Fit]:
+    """A method that cannot be used is refused now, before any work."""
+    if isinstance(method, str):
+        find_method(method)
+        return lambda trainer, stages: trainer.fit(method, stages)
+    from rtdecode.estimators.regressors import regressor_name  # slow to import
+    from rtdecode.training.own_decoder import OwnRegressor
+
+    own = OwnRegressor(method)
+
+    def fit_own(trainer: Trainer, stages: Stages) -> Fit:
+        own.try_on_a_few(trainer.examples)
+        fitted = trainer.fit(regressor_name(method), stages, own.method)
+        return fitted._replace(model=own.stored_in(fitted.model, trainer.examples))
+
+    return fit_own
 
 
 def as_recordings(recordings: Recording | Sequence[Recording]) -> list[Recording]:

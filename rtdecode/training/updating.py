@@ -35,7 +35,7 @@ from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.cues import with_cues, with_state_tracks
 from rtdecode.training.labels.doubts import doubt_labels, origin_shift
 from rtdecode.training.labels.link import link_notes
-from rtdecode.training.learner import refitted
+from rtdecode.training.learner import CANNOT_REFIT, refitted
 from rtdecode.training.realigning import OldModelsView, realigned
 from rtdecode.training.remembering import pooled, stored_examples
 from rtdecode.training.trainer import as_recordings
@@ -134,6 +134,11 @@ class Update:
             return self._revised(*self._without_labels())
         if doubt and not (new_origin and code_of(doubt) == "shifted_origin"):
             raise RecordingError(doubt)
+        if not old.can_refit:
+            if new_origin:
+                raise RecordingError(f"The origin cannot be moved: {CANNOT_REFIT}. Train it again.")
+            self._notes.append(f"The model has not learned: {CANNOT_REFIT}. Train it again.")
+            return self._only_aligned(labelled, new, running)
         if new_origin:
             aligned = _moved(aligned, shift := origin_shift(new.Y, running.values))
             worst = int(np.abs(shift).argmax())
@@ -169,6 +174,12 @@ class Update:
         )
         if before <= 0:
             self._notes.append("Check the motion's clock, and record for longer.")
+        return self._only_aligned(labelled, new, running)
+
+    def _only_aligned(self, labelled: list[Recording], new: Examples, running: Output) -> Model:
+        """Or else kept as it is, if that does better on the new movement."""
+        old = self._old
+        before = Acceptance(old).judge(running, running, new.Y, new.states).r2_before
         try:
             model, kind = self._without_labels()
         except RecordingError as error:
@@ -180,7 +191,7 @@ class Update:
             )
             if not refusal:
                 return self._revised(model, kind, r2_before=before, r2_after=after)
-        self._notes.append("Aligning it would not help either, so it is kept as it was.")
+        self._notes.append("Aligning it would not help, so it is kept as it was.")
         return self._revised(old, "kept", r2_before=before, r2_after=before)
 
     def _without_labels(self) -> tuple[Model, str]:

@@ -16,7 +16,7 @@ _MOVED = {
     "gate/log_odds": "heads/1/predictor",
 }
 
-_POSE = {"closing_seconds": 0.11, "slowest_seconds": 2.0, "bone_tolerance": 1e-3}
+_POSE = {"closing_seconds": 0.11, "slowest_seconds": 2.0, "bone_tolerance": 1e-3, "can_refit": True}
 _CURSOR = {
     "wakes_above": 0.4,
     "longest_intent": 1.3,
