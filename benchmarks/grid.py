@@ -27,6 +27,14 @@ def calibrated(participant, person, seed):
     return task.model
 
 
+def drift_at_rest(participant, person, push):
+    cursor = np.zeros(2)
+    for _ in range(round(10 / participant.HOP_SECONDS)):
+        for frame in push(*person.step(cursor, None)):
+            cursor = cursor + frame.velocity * participant.HOP_SECONDS
+    return np.linalg.norm(cursor)
+
+
 def run(participant, seed, click_depth):
     person = participant.Participant(seed, click_depth=click_depth)
     decoder = rtdecode.Decoder(calibrated(participant, person, seed))
@@ -45,6 +53,7 @@ def run(participant, seed, click_depth):
         "found": len(found) / max(len(attempts), 1),
         "latency": np.median(found) if len(found) else np.nan,
         "presses": len(presses),
+        "drift_in_10_s": np.mean([drift_at_rest(participant, person, push) for _ in range(10)]),
     }
 
 

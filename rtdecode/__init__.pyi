@@ -10,7 +10,7 @@ from .evaluation.comparison import compare as compare
 from .evaluation.differences import Comparison as Comparison
 from .evaluation.extraction import tensors as tensors
 from .evaluation.report import make_report as make_report
-from .evaluation.scoring import evaluate as evaluate
+from .evaluation.study import evaluate as evaluate
 from .features.settings import FeatureSettings as FeatureSettings
 from .model.file import load_model as load_model
 from .model.file import save_model as save_model

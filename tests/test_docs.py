@@ -40,7 +40,7 @@ def test_python_examples(page, capsys):
     assert float(capsys.readouterr().out.split()[0]) > 0.5
 
 
-@pytest.mark.parametrize("page", ["evaluation.md", "formats.md", "training.md"])
+@pytest.mark.parametrize("page", ["evaluation.md", "formats.md", "study.md", "training.md"])
 def test_commands(page, cli):
     for line in "".join(blocks(page, "sh")).splitlines():
         code, _, errors = cli(*shlex.split(line)[1:])
@@ -56,8 +56,8 @@ def test_the_protocol_shown_is_the_default():
 def test_guides(guide, cli):
     """A guide's steps run in order, each on the files of those before it.
 
-    A command that needs a stream, a window or a task's recording is only parsed here, since other
-    tests run those. The sample stands in for what `record` would write.
+    A command that needs a stream, a window, a task's recording or PyTorch is only parsed here,
+    since other tests run those. The sample stands in for what `record` would write.
     """
     text = (GUIDES / guide).read_text(encoding="utf-8")
     steps = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
@@ -68,7 +68,7 @@ def test_guides(guide, cli):
             continue
         for line in block.replace("\\\n", "").splitlines():
             if words := [word for word in shlex.split(line, comments=True) if word != "&"]:
-                run_step(cli, *words, only_parse="task.xdf" in words)
+                run_step(cli, *words, only_parse=bool({"task.xdf", "gru.onnx"} & set(words)))
 
 
 def run_step(cli, program, command, *arguments, only_parse=False):

@@ -1,7 +1,8 @@
 """Commands that judge models, and that give an analyst features, trials and figures."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +12,7 @@ from rtdecode_cli import summaries
 from rtdecode_cli.learning import Channels, Features, RelativeTo, Targets
 from rtdecode_cli.options import (
     Force,
+    MixSubjects,
     ModelPath,
     RecordingPath,
     check_outputs,
@@ -29,11 +31,24 @@ from rtdecode_cli.terminal import (
     warn,
 )
 
+if TYPE_CHECKING:
+    from rtdecode.evaluation.scoring import Evaluation
+    from rtdecode.recordings.recording import Recording
+
+_FIRST_MINUTE = 60.0
+
 
 def evaluate(
     model_path: ModelPath,
-    recording_path: RecordingPath,
+    recording_paths: Annotated[list[Path], typer.Argument(metavar="RECORDING...")],
     ignore_controls: IgnoreControls = False,
+    update: Annotated[
+        bool, typer.Option("--update", help="Also update the model on each day's first minute.")
+    ] = False,
+    update_seconds: Annotated[
+        float | None, typer.Option(metavar="S", help="The same, on this much of each day.")
+    ] = None,
+    mix_subjects: MixSubjects = False,
     *,
     reporting: Reporting,
     reader: Reader,
@@ -41,38 +56,47 @@ def evaluate(
 ) -> None:
     """Score a model against a recording's movement, and in each of its trials.
 
-    For a task's recording it gives success, times, path efficiency, throughput and chance.
+    For a task's recording it gives success, times, path efficiency, throughput and chance. Several
+    recordings get a row each, and the report has a figure of them across days.
     """
-    inputs = [model_path, recording_path, *reader.files]
+    inputs = [model_path, *recording_paths, *reader.files]
     reporting.check(inputs)
-    from rtdecode.evaluation import scoring
+    from rtdecode.evaluation.scoring import evaluate_one
+    from rtdecode.evaluation.study import Study, run_study
     from rtdecode.evaluation.task_scoring import TaskEvaluation
     from rtdecode.model.file import load_model
 
     model = policy.for_model(load_model(model_path))
-    recording = policy.for_recording(reader.open(recording_path), ignore_controls)
-    with progress_bars() as stages:
-        evaluation = scoring.evaluate(
-            model,
-            recording,
-            stages("Decoding"),
-            conditions=names(reporting.conditions),
-            window=reporting.window,
-        )
-    if isinstance(evaluation, TaskEvaluation):
-        if reporting.json:
-            print_json(evaluation.as_dict())
-        else:
-            summaries.print_task(evaluation.scores, evaluation.caveats)
-        reporting.write(evaluation, inputs, model_path.name)
-        return
-    for note in evaluation.decoded.notes:
+    score = partial(evaluate_one, conditions=names(reporting.conditions), window=reporting.window)
+    seconds = _FIRST_MINUTE if update and update_seconds is None else update_seconds
+    result: Evaluation | TaskEvaluation | Study
+    if len(recording_paths) > 1 or seconds is not None:
+
+        def opened(number: int) -> "Recording":
+            return policy.for_recording(reader.read(recording_paths, number), ignore_controls)
+
+        with progress_bars() as stages:
+            n, progress = len(recording_paths), stages("Scoring each recording")
+            result = run_study(model, opened, n, score, seconds, mix_subjects, progress)
+    else:
+        recording = policy.for_recording(reader.open(recording_paths[0]), ignore_controls)
+        with progress_bars() as stages:
+            result = score(model, recording, stages("Decoding"))
+
+    for note in () if isinstance(result, Study | TaskEvaluation) else result.decoded.notes:
         warn(note)
     if reporting.json:
-        print_json(evaluation.as_dict())
+        summary = result.as_dict()
+        print_json(summary | {"model": {"name": model_path.name} | summary["model"]})
+    elif isinstance(result, Study):
+        summaries.print_study(result)
+    elif isinstance(result, TaskEvaluation):
+        summaries.print_task(result.scores, result.caveats)
     else:
-        summaries.print_evaluation(evaluation)
-    reporting.write({model.training.method: evaluation}, inputs, model_path.name)
+        summaries.print_evaluation(result)
+    reporting.write(result, inputs, model_path.name)
+    if isinstance(result, Study) and not all(day.as_trained for day in result.days):
+        raise typer.Exit(1)
 
 
 def compare(

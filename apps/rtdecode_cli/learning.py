@@ -11,6 +11,7 @@ from rtdecode.estimators.methods import METHODS
 from rtdecode_cli import summaries
 from rtdecode_cli.options import (
     Force,
+    MixSubjects,
     ModelPath,
     RecordingPath,
     check_outputs,
@@ -110,6 +111,7 @@ def train(
             metavar="N", help="The false activations of them that you accept. By default 1."
         ),
     ] = None,
+    mix_subjects: MixSubjects = False,
     *,
     features: Features,
     reader: Reader,
@@ -133,6 +135,7 @@ def train(
             lead_seconds=lead,
             smoothing_seconds=smooth,
             gate=gate,
+            mix_subjects=mix_subjects,
             states=names(states),
             false_a_minute=trainer.Options.false_a_minute
             if false_a_minute is None
@@ -151,6 +154,7 @@ def update(
     new_origin: Annotated[
         bool, typer.Option("--new-origin", help="The tracker's origin has really moved.")
     ] = False,
+    mix_subjects: MixSubjects = False,
     *,
     reader: Reader,
     force: Force = False,
@@ -166,7 +170,9 @@ def update(
 
     old, recordings = load_model(model_path), reader.open_all(recording_paths)
     with progress_bars() as stages:
-        model = updating.update(old, recordings, new_origin=new_origin, stages=stages)
+        model = updating.update(
+            old, recordings, new_origin=new_origin, mix_subjects=mix_subjects, stages=stages
+        )
     save_model(model, out, force)
     summaries.print_model(model)
     print(f"Wrote {out}.")
@@ -177,6 +183,7 @@ def attach(
     network: Annotated[Path, typer.Argument(metavar="NETWORK.onnx", help="For one step.")],
     recording_path: RecordingPath,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="NEW")],
+    mix_subjects: MixSubjects = False,
     *,
     reader: Reader,
     force: Force = False,
@@ -192,7 +199,9 @@ def attach(
 
     old, recording = load_model(model_path), reader.open(recording_path)
     with progress_bars() as stages:
-        model = own_decoder.attach(old, network, recording, stages=stages)
+        model = own_decoder.attach(
+            old, network, recording, mix_subjects=mix_subjects, stages=stages
+        )
     save_model(model, out, force)
     summaries.print_model(model)
     print(f"Wrote {out}.")

@@ -33,6 +33,12 @@ Lan = Annotated[
 Velocity = Annotated[
     bool, typer.Option("--velocity", help="Add the velocities, after the other columns.")
 ]
+Subject = Annotated[
+    str | None, typer.Option(metavar="CODE", help="The subject's code, such as P01. Never a name.")
+]
+MixSubjects = Annotated[
+    bool, typer.Option("--mix-subjects", help="Use data or a model of different subjects together.")
+]
 Report = Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also write a report.")]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rtdecode._core.errors import InputError
-from rtdecode_cli.options import names
+from rtdecode_cli.options import Subject, names
 from rtdecode_cli.terminal import busy, warn
 
 if TYPE_CHECKING:
@@ -49,6 +49,10 @@ class Reader:
         list[Path] | None, _option("FILE", "A table of onset, duration and label; one for each.")
     ] = None
     electrodes: Annotated[Path | None, _option("FILE", "A table of name, x, y and z.")] = None
+    subject: Subject = None
+    date: Annotated[
+        list[str] | None, _option("YYYY-MM-DD", "The day of recording; one for each recording.")
+    ] = None
 
     @property
     def files(self) -> list[Path]:
@@ -70,27 +74,33 @@ class Reader:
             "up": self.up,
             "events": self.events[i] if self.events else None,
             "electrodes": self.electrodes,
+            "subject": self.subject,
+            "date": self.date[i] if self.date else None,
         }
 
     def open(self, path: Path) -> "Recording":
         return self.open_all([path])[0]
 
     def open_all(self, paths: Sequence[Path]) -> list["Recording"]:
+        recordings = []
+        for i, path in enumerate(paths):
+            with busy(f"Reading {path.name}"):
+                recordings.append(self.read(paths, i))
+            for note in recordings[-1].notes:
+                warn(note)
+        return recordings
+
+    def read(self, paths: Sequence[Path], i: int) -> "Recording":
+        """The i-th of them. It prints nothing."""
         from rtdecode.recordings.reading import read_recording
 
         repeated = {
             "--motion": self.motion,
             "--motion-offset": self.motion_offset,
             "--events": self.events,
+            "--date": self.date,
         }
         for option, values in repeated.items():
             if values and len(values) != len(paths):
                 raise InputError(f"Give {option} once for each recording, in their order.")
-        recordings = []
-        for i, path in enumerate(paths):
-            with busy(f"Reading {path.name}"):
-                recording = read_recording(path, **self.options(i))
-            for note in recording.notes:
-                warn(note)
-            recordings.append(recording)
-        return recordings
+        return read_recording(paths[i], **self.options(i))

@@ -15,6 +15,7 @@ from rtdecode_cli.wording import for_command_line
 
 if TYPE_CHECKING:
     from rtdecode.evaluation.scoring import Evaluation
+    from rtdecode.evaluation.study import Study
     from rtdecode.evaluation.task_scoring import TaskEvaluation
 
 
@@ -73,7 +74,7 @@ class Reporting:
 
     def write(
         self,
-        evaluations: "Mapping[str, Evaluation] | TaskEvaluation",
+        evaluations: "Evaluation | Mapping[str, Evaluation] | TaskEvaluation | Study",
         inputs: list[Path],
         model_name: str = "",
     ) -> None:

@@ -11,9 +11,11 @@ from rtdecode._core.errors import InputError
 from rtdecode_cli.options import (
     Force,
     Lan,
+    MixSubjects,
     ModelPath,
     RecordingPath,
     Seconds,
+    Subject,
     Velocity,
     check_outputs,
 )
@@ -75,6 +77,7 @@ def record(
     out: Annotated[Path, typer.Argument(metavar="OUT.xdf")],
     stream: Annotated[list[str], typer.Option(metavar="NAME", help="Repeat it for each stream.")],
     seconds: Seconds = None,
+    subject: Subject = None,
     lan: Lan = False,
     force: Force = False,
 ) -> None:
@@ -86,7 +89,7 @@ def record(
 
     lsl.library(lan)
     stop = threading.Event()
-    with Session(None, Outputs(record=out, force=force), warn) as session:
+    with Session(None, Outputs(record=out, force=force, subject=subject), warn) as session:
         with busy("Looking for the streams"):
             watch = RecordingWatch(session.live(stream[0], extra=stream[1:]))
         say(f"Recording to {out}. Ctrl-C stops.")
@@ -128,6 +131,7 @@ def replay(
     learn: Learn = False,
     save: Save = None,
     half_life: HalfLife = None,
+    mix_subjects: MixSubjects = False,
     *,
     reader: Reader,
     policy: Policy,
@@ -159,7 +163,9 @@ def replay(
         return
     stopping = threading.Event()
     with ExitStack() as stack:
-        outputs = Outputs(publish, out, None, force, allow_chance, velocity, save)
+        outputs = Outputs(
+            publish, out, None, force, allow_chance, velocity, save, mix_subjects=mix_subjects
+        )
         session = stack.enter_context(Session(model, outputs, warn))
         session.replay(policy.for_recording(recording, ignore_controls), speed, learning)
         if window := open_window(stopping) if view else None:
@@ -198,6 +204,8 @@ def live(
     learn: Learn = False,
     save: Save = None,
     half_life: HalfLife = None,
+    subject: Subject = None,
+    mix_subjects: MixSubjects = False,
     *,
     policy: Policy,
     lan: Lan = False,
@@ -229,7 +237,9 @@ def live(
         if window := open_window(stop) if view else None:
             stack.callback(window.close)
         with busy(f"Connecting to {stream[0]}"):
-            outputs = Outputs(publish, out, record, force, allow_chance, velocity, save)
+            outputs = Outputs(
+                publish, out, record, force, allow_chance, velocity, save, subject, mix_subjects
+            )
             session = stack.enter_context(Session(model, outputs, warn))
             session.live(stream[0], motion, learning, extra or ())
         if learn and not save:

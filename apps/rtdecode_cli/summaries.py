@@ -8,6 +8,7 @@ from rtdecode_cli.terminal import print_note, print_table
 
 if TYPE_CHECKING:
     from rtdecode.evaluation.scoring import Evaluation
+    from rtdecode.evaluation.study import Study
     from rtdecode.model.model import Model
     from rtdecode.tasks.scores import TaskScores
 
@@ -32,6 +33,8 @@ def print_recording(summary: dict[str, Any]) -> None:
     print_table(
         [
             ["Recording", summary["name"] + (" (simulated)" if summary["simulated"] else "")],
+            ["Subject", summary["subject"] or "unknown; give a code with --subject"],
+            ["Date", summary["date"] or "unknown"],
             ["Duration", f"{summary['seconds']:.1f} s at {summary['rate']:g} Hz"],
             ["Inputs", f"{len(summary['channels'])} channels: {listed(summary['channels'], 12)}"],
             [
@@ -103,6 +106,17 @@ def print_evaluation(evaluation: "Evaluation") -> None:
         print(f"With the gate, {evaluation.gate_effect.described(evaluation.model.target_spec)}.")
     print_conditions({evaluation.model.training.method: evaluation})
     for caveat in evaluation.caveats:
+        print_note(caveat)
+
+
+def print_study(study: "Study") -> None:
+    from rtdecode.evaluation.study_table import study_table
+
+    print_table(study_table(study).text())
+    print("\nBrackets are 95% intervals.")
+    if seconds := study.update_seconds:
+        print(f"Each day's first {seconds:g} s updated the model. Both are scored on the rest.")
+    for caveat in study.caveats:
         print_note(caveat)
 
 

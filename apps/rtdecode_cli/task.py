@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rtdecode_cli.options import Force, Lan, Seconds, check_outputs, names
+from rtdecode_cli.options import Force, Lan, MixSubjects, Seconds, Subject, check_outputs, names
 from rtdecode_cli.running import open_window, run_session
 from rtdecode_cli.summaries import print_task
 from rtdecode_cli.terminal import busy, warn
@@ -56,6 +56,8 @@ def task(
         typer.Option(metavar="N", min=1, help="The participant's screen. By default a second one."),
     ] = None,
     seconds: Seconds = None,
+    subject: Subject = None,
+    mix_subjects: MixSubjects = False,
     lan: Lan = False,
     force: Force = False,
 ) -> None:
@@ -87,7 +89,14 @@ def task(
     stop = threading.Event()
     with ExitStack() as stack:
         with busy(f"Connecting to {stream}"):
-            outputs = Outputs(publish, record=record, save=save, force=force)
+            outputs = Outputs(
+                publish,
+                record=record,
+                save=save,
+                force=force,
+                subject=subject,
+                mix_subjects=mix_subjects,
+            )
             live = LiveTask(settings, outputs, warn)
             stack.enter_context(live.session)
         operators = _open(stack, open_window(stop)) if view else None

@@ -62,6 +62,8 @@ def _with_notes_reworded(summary: dict[str, Any]) -> dict[str, Any]:
             reworded[key] = _with_notes_reworded(value)
         elif key in ("notes", "caveats") and isinstance(value, list | tuple):
             reworded[key] = [for_command_line(note) for note in value]
+        elif isinstance(value, list):
+            reworded[key] = [_with_notes_reworded(v) if isinstance(v, dict) else v for v in value]
     return reworded
 
 

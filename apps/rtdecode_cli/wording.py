@@ -6,6 +6,10 @@ from rtdecode._core.words import reworded
 _FLAGS = {
     "allow_chance": "--allow-chance",
     "axes": "--axes",
+    "date": "--date",
+    "mix_subjects": "--mix-subjects",
+    "subject": "--subject",
+    "update_seconds": "--update-seconds",
     "domain": "--domain",
     "dwell": "--dwell",
     "frame_id": "--frame-id",

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtCore import QEventLoop, QTimer
+from PyQt5.QtCore import QEventLoop, Qt, QTimer
 from PyQt5.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PyQt5.QtWidgets import QFrame
+from PyQt5.QtWidgets import QFrame, QLineEdit
 
 from rtdecode._core.errors import RtdecodeError
 from rtdecode.recordings.electrodes import read_electrodes
@@ -268,12 +268,22 @@ class App(Shell):
         }
         for each in self.mode_buttons.values():
             each.setCheckable(True)
-        self.model_label = Squeezable()
+        self.model_label, self.subject_code = Squeezable(), QLineEdit()
+        self.subject_code.setPlaceholderText("Subject's code?")
+        self.subject_code.setToolTip("Such as P01, and never a name. Recordings and models keep it")
+        self.subject_code.setFixedWidth(115)
+        self.subject_code.setMaxLength(32)
+        self.subject_code.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.subject_code.returnPressed.connect(self.subject_code.clearFocus)
+        self.subject_code.textEdited.connect(
+            lambda code: setattr(self.workspace.subject, "code", code)
+        )
         self._model_button = button("Open a model…", self._ask_for_model)
         self.save_button = button("Save model…", self.workspace.save_model)
         layout = row(
             *self.mode_buttons.values(),
-            label("    MODEL", "heading"),
+            self.subject_code,
+            label("MODEL", "heading"),
             self.model_label,
             self._model_button,
             self.save_button,
@@ -309,6 +319,7 @@ class App(Shell):
             self.subject_menu,
             simulator,
             self._model_button,
+            self.subject_code,
             *self.mode_buttons.values(),
         )
 
@@ -328,7 +339,8 @@ class App(Shell):
         menu.addSeparator()
         simulated = [workspace.simulated] if workspace.simulated.model else []
         for subject in [*simulated, *workspace.subjects[::-1]]:
-            name = subject.model.name.replace("&", "&&") if subject.model else "No model yet"
+            model = subject.model.name if subject.model else "No model yet"
+            name = ": ".join(filter(None, [subject.code, model])).replace("&", "&&")
             action = self.add_action(menu, name, "", partial(self._change_subject, subject))
             action.setCheckable(True)
             action.setChecked(subject is workspace.subject)
@@ -356,6 +368,8 @@ class App(Shell):
             self.mode_buttons[name].setChecked(name == self.mode)
             mode.setVisible(name == self.mode)
         workspace.watch_streams(self.current.uses_streams and not self.busy)
+        if self.subject_code.text() != workspace.subject.code:
+            self.subject_code.setText(workspace.subject.code)
         model = workspace.subject.model
         chosen = f"{model.name}   ·   {model.described.headline}" if model else "none"
         self.model_label.setText(self.current.own_model() or chosen)

@@ -25,6 +25,7 @@ _CONTROLS = {
     "dwell": "the box “Dwell”",
     "learn": "the box “Learn”",
     "record": "the box “Record”",
+    "subject": "the subject's code, beside the tabs",
     "targets": "the Targets field",
 }
 _COMMAND_LINE_ONLY = {
@@ -37,6 +38,7 @@ _COMMAND_LINE_ONLY = {
         "least_likelihood",
         "marker",
         "markers",
+        "mix_subjects",
         "scale",
         "relative_to",
         "start",

@@ -19,3 +19,8 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 def reworded(message: str, names: Mapping[str, str]) -> str:
     """Replace each keyword in backticks by its entry in `names`, if it has one."""
     return re.sub(r"`(\w+)`", lambda found: names.get(found[1], found[0]), message)
+
+
+def printable(text: str) -> str:
+    """Control characters and undecodable bytes become spaces."""
+    return "".join(character if character.isprintable() else " " for character in text)

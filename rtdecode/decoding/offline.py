@@ -15,6 +15,7 @@ from rtdecode._core.channels import BAD, left_out_notes
 from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.frame import REST, Frame, Status
 from rtdecode._core.progress import Progress, no_progress
+from rtdecode._core.words import listed
 from rtdecode.decoding.back_stages import (
     CONFIDENCE,
     EVIDENCE,
@@ -34,6 +35,7 @@ from rtdecode.decoding.schedule import Schedule
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.subjects import strangers
 
 _OFTEN_MASKED = 0.1  # of the frames
 
@@ -104,6 +106,15 @@ def inputs_of(model: Model, recording: Recording) -> Recording:
     return replace(offered.pick_places(places), channels=model.channels)
 
 
+def other_subject_notes(model: Model, recording: Recording) -> list[str]:
+    if not strangers([recording.subject], model.subjects):
+        return []
+    return [
+        f"{recording.name} is of the subject {recording.subject}, and the model is of "
+        f"{listed(model.subjects)}. Check that you meant that."
+    ]
+
+
 def run_decoder(
     decoder: Decoder,
     recording: Recording,
@@ -144,6 +155,7 @@ def run_decoder(
     table = np.concatenate([batch.table for batch in batches])
     position, velocity = (part.copy() for part in np.hsplit(table[:, POSITION:], 2))
     notes = [*schedule.notes, *left_out_notes(model.channels, recording.left_out)]
+    notes += other_subject_notes(model, recording)
     if masked := _often_masked(model, inputs, batches):
         notes.append(
             f"Often masked, and filled in from the other channels: {masked_listed(masked)}."

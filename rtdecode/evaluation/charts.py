@@ -19,7 +19,7 @@ from matplotlib.patches import Circle, Patch, Polygon, Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from rtdecode._core.arrays import Array
-from rtdecode.evaluation.tables import printable
+from rtdecode._core.words import printable
 
 # The first six are Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = (

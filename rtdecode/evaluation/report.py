@@ -6,11 +6,12 @@ from rtdecode._core.errors import InputError, require_type
 from rtdecode._core.files import PathLike
 from rtdecode.evaluation.document import Report
 from rtdecode.evaluation.scoring import Evaluation
+from rtdecode.evaluation.study import Study
 from rtdecode.evaluation.task_scoring import TaskEvaluation
 
 
 def make_report(
-    evaluations: Evaluation | TaskEvaluation | Mapping[str, Evaluation],
+    evaluations: Evaluation | TaskEvaluation | Study | Mapping[str, Evaluation],
     model_name: str = "",
     reword: Callable[[str], str] = str,
 ) -> Report:
@@ -18,7 +19,7 @@ def make_report(
 
     Parameters
     ----------
-    evaluations : Evaluation, or mapping of str to Evaluation
+    evaluations : Evaluation, Study, or mapping of str to Evaluation
         Several, by name, must be on the same recording and targets, as `compare` gives them. The
         first is shown in detail, beside the best of the others.
     model_name : str, optional
@@ -33,6 +34,11 @@ def make_report(
     """
     from rtdecode.evaluation.sections import sections  # it imports matplotlib, which is slow
 
+    if isinstance(evaluations, Study):
+        from rtdecode.evaluation.study_sections import study_sections
+
+        title = f"A study of {len(evaluations.days)} recordings"
+        return Report(title, study_sections(evaluations, model_name, reword))
     if isinstance(evaluations, TaskEvaluation):
         from rtdecode.evaluation.task_sections import task_sections
 
@@ -48,7 +54,7 @@ def make_report(
 
 
 def write_report(
-    evaluations: Evaluation | TaskEvaluation | Mapping[str, Evaluation],
+    evaluations: Evaluation | TaskEvaluation | Study | Mapping[str, Evaluation],
     path: PathLike,
     force: bool,
     reword: Callable[[str], str] = str,

@@ -11,6 +11,8 @@ from rtdecode._core import scores
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError, require_type
 from rtdecode._core.progress import Progress, no_progress
+from rtdecode.checks.drift import update_advice
+from rtdecode.decoding.notes import reason_notes
 from rtdecode.decoding.offline import Decoded
 from rtdecode.evaluation.intervals import BLOCK_SECONDS, LEAST_BLOCKS, Score, with_intervals
 from rtdecode.evaluation.state_scoring import StateEvaluation, evaluate_states
@@ -26,6 +28,7 @@ from rtdecode.evaluation.trials import (
 )
 from rtdecode.model.heads import GateEffect, GateHead
 from rtdecode.model.model import Model
+from rtdecode.model.summary import model_identity
 from rtdecode.recordings import clock
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.gate_effect import measure_effect, recorded_speed
@@ -85,6 +88,8 @@ class Evaluation:
         What was doubtful about the file, from `Recording.notes`.
     states : StateEvaluation or None
         For a model with states, if the recording has their cues.
+    subject, date : str
+        Those of the recording.
     """
 
     model: Model
@@ -104,6 +109,8 @@ class Evaluation:
     trials_left_out: dict[str, int]
     recording_notes: tuple[str, ...]
     states: StateEvaluation | None = None
+    subject: str = ""
+    date: str = ""
 
     @property
     def is_scored(self) -> Array:
@@ -133,6 +140,13 @@ class Evaluation:
         if self.r > self.chance_r:
             return self.data_caveats
         return [*self.data_caveats, "This is no better than chance."]
+
+    @property
+    def all_caveats(self) -> list[str]:
+        """Those, and every note on the file and its decoding."""
+        decoded = self.decoded
+        decoding = [*decoded.notes, *reason_notes(decoded.reasons), update_advice(decoded.drift)]
+        return [*self.recording_notes, *filter(None, decoding), *self.caveats]
 
     @property
     def data_caveats(self) -> list[str]:
@@ -171,7 +185,7 @@ class Evaluation:
             the "trials" and "trials_left_out"; and "span", "chance_r", "lag_seconds",
             "gate", "states", "frames" (a count for each status), "drift", "trained_on" (the share
             of this data that the model was trained on), "simulated", "method", its tuned
-            "settings" and "cv_r", and "caveats".
+            "settings" and "cv_r", "caveats", and the "model", "recording", "subject" and "date".
         """
         coordinates = {}
         for j, coordinate in enumerate(self.model.coordinates):
@@ -201,11 +215,15 @@ class Evaluation:
             "method": self.model.training.method,
             "settings": list(self.model.training.choices),
             "cv_r": self.model.training.cv_r,
-            "caveats": self.caveats,
+            "caveats": self.all_caveats,
+            "model": model_identity(self.model),
+            "recording": self.recording,
+            "subject": self.subject or None,
+            "date": self.date or None,
         }
 
 
-def evaluate(
+def evaluate_one(
     model: Model,
     recording: Recording,
     progress: Progress = no_progress,
@@ -213,31 +231,7 @@ def evaluate(
     conditions: Sequence[str] | None = None,
     window: tuple[float, float] | None = None,
 ) -> Evaluation | TaskEvaluation:
-    """Decode a recording, and score the frames against its movement.
-
-    If it has events, each trial and condition is scored too. Trials are cut from the one
-    continuous decode, so each has the frames that it would have had live.
-
-    Parameters
-    ----------
-    model : Model
-    recording : Recording
-        With the model's channels, and at least 3 s of its targets.
-    progress : callable, optional
-        Called with the share of the decoding that is done, from 0 to 1.
-    conditions : sequence of str, optional
-        The labels of the events that begin trials. By default all, except for bad spans, the
-        joins of a file, the operator's log and a closed-loop task's records.
-    window : (float, float), optional
-        Where a trial begins and ends, in seconds from its event. By default it lasts as long as
-        its event. If that is an instant, it lasts until the next such event of the same source,
-        and at most 10 s.
-
-    Returns
-    -------
-    Evaluation or TaskEvaluation
-        The latter for a model that steers a cursor, with the scores of the recorded task.
-    """
+    """`evaluate`, for a single recording."""
     require_type(model, Model, "load_model")
     require_type(recording, Recording, "read_recording")
     if model.steers_cursor:
@@ -296,6 +290,8 @@ def score_decoded(
         *score_trials(spans, recording.events, frames),
         recording.notes,
         evaluate_states(model, recording, decoded),
+        recording.subject,
+        recording.date,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rtdecode._core.spreadsheets import as_text, csv_lines
+from rtdecode._core.words import printable
 from rtdecode.evaluation.intervals import Estimate
 
 Cell = str | float | Estimate
@@ -56,11 +57,6 @@ class Table:
             header += [as_text(column.label + ending) for ending in endings]
         rows = [[value for cell in row for value in _stored(cell)] for row in self.rows]
         return csv_lines([header, *rows])
-
-
-def printable(text: str) -> str:
-    """Control characters and undecodable bytes become spaces."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _shown(column: Column, cell: Cell) -> str:

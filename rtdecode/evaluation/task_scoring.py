@@ -8,7 +8,7 @@ from rtdecode._core.errors import RecordingError
 from rtdecode.evaluation.tables import Column, Table
 from rtdecode.model.file import model_id
 from rtdecode.model.model import Model
-from rtdecode.model.summary import model_warnings
+from rtdecode.model.summary import model_identity, model_warnings
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, read_task_log
 from rtdecode.tasks.scores import TaskScores, score_task
@@ -28,6 +28,8 @@ class TaskEvaluation:
     caveats : tuple of str
     recording_notes : tuple of str
         What was doubtful about the file, from `Recording.notes`.
+    subject, date : str
+        Those of the recording.
     """
 
     model: Model
@@ -35,6 +37,13 @@ class TaskEvaluation:
     scores: TaskScores
     caveats: tuple[str, ...]
     recording_notes: tuple[str, ...]
+    subject: str = ""
+    date: str = ""
+
+    @property
+    def all_caveats(self) -> list[str]:
+        """The caveats, after the notes on the file."""
+        return [*self.recording_notes, *self.caveats]
 
     def as_dict(self) -> dict[str, Any]:
         """Give the results as plain values, ready for JSON.
@@ -43,7 +52,13 @@ class TaskEvaluation:
         -------
         dict
         """
-        return self.scores.as_dict() | {"caveats": list(self.caveats)}
+        return self.scores.as_dict() | {
+            "caveats": self.all_caveats,
+            "model": model_identity(self.model),
+            "recording": self.recording,
+            "subject": self.subject or None,
+            "date": self.date or None,
+        }
 
 
 def evaluate_task(model: Model, recording: Recording) -> TaskEvaluation:
@@ -62,7 +77,15 @@ def evaluate_task(model: Model, recording: Recording) -> TaskEvaluation:
         caveats.append("This is a simulated participant, who says nothing about a real person.")
     scores = score_task(read_task_log(recording))
     caveats += [text for text in model_warnings(model) if text != scores.verdict]
-    return TaskEvaluation(model, recording.name, scores, tuple(caveats), recording.notes)
+    return TaskEvaluation(
+        model,
+        recording.name,
+        scores,
+        tuple(caveats),
+        recording.notes,
+        recording.subject,
+        recording.date,
+    )
 
 
 def performance_table(scores: TaskScores) -> Table:

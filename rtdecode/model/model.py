@@ -1,5 +1,6 @@
 """A trained model, made of parts that last for different times and can each be replaced alone."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Annotated
 
@@ -120,6 +121,30 @@ class Model(Part):
         """Whether it can learn more. One with a lab's own regressor or network is only aligned."""
         pose = self.mapping.find(PoseHead)
         return pose is None or pose.can_refit
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The code of its subject, if that is known; or several, if they were mixed on purpose."""
+        return self.training.subjects
+
+    def learned_from(self, subjects: Iterable[str], dates: Iterable[str]) -> "Model":
+        """Note whose data it now holds, and of which days.
+
+        Parameters
+        ----------
+        subjects, dates : iterable of str
+            Empty ones are left out.
+
+        Returns
+        -------
+        Model
+        """
+        codes = {code.casefold(): code for code in (*subjects, *self.subjects) if code}
+        days = sorted({*self.training.recorded_on, *dates} - {""})
+        known = replace(
+            self.training, subjects=tuple(sorted(codes.values())), recorded_on=tuple(days)
+        )
+        return replace(self, training=known)
 
     def __repr__(self) -> str:
         return (

@@ -75,7 +75,7 @@ class Provenance(Part):
     seconds : float
         How much data was trained on.
     recordings : tuple of str
-        Their names, without folders.
+        Their names, with a folder only where that tells two apart.
     simulated : bool
         Whether any of them was simulated.
     channel_faults : dict of str to str
@@ -93,6 +93,8 @@ class Provenance(Part):
         release know it, and last its present one.
     failed_test : bool
         Whether it was tested in a task, frozen and with no help, and hit no more than chance does.
+    subjects, recorded_on : tuple of str
+        The codes and the days of all that it has learned from or been aligned to, as far as known.
     """
 
     method: str
@@ -110,6 +112,8 @@ class Provenance(Part):
     history: tuple[Revision, ...] = ()
     identities: tuple[str, ...] = ()
     failed_test: bool = False
+    subjects: tuple[str, ...] = ()
+    recorded_on: tuple[str, ...] = ()
 
     @property
     def bad_channels(self) -> tuple[str, ...]:

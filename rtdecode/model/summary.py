@@ -6,6 +6,7 @@ from typing import Any
 from rtdecode._core.channel_names import kind_by_name
 from rtdecode._core.channels import left_out_notes
 from rtdecode._core.words import listed
+from rtdecode.model.file import model_id
 from rtdecode.model.heads import CursorHead, GateHead, PoseHead, StateHead
 from rtdecode.model.model import Model
 from rtdecode.predictors.network import Network
@@ -41,6 +42,19 @@ def model_summary(model: Model) -> dict[str, Any]:
         "gate": gate and asdict(gate.effect),
         "features": asdict(model.features),
         "training": training | {"unnamed_channels": model.recipe.montage.n_unnamed},
+        "caveats": model_warnings(model),
+    }
+
+
+def model_identity(model: Model) -> dict[str, Any]:
+    """What a result says of the model that gave it."""
+    training = model.training
+    return {
+        "id": model_id(model),
+        "subjects": list(training.subjects),
+        "recordings": list(training.recordings),
+        "recorded_on": list(training.recorded_on),
+        "updated_on": [name for each in training.history for name in each.recordings],
     }
 
 
@@ -139,6 +153,7 @@ def model_rows(model: Model, masked_here: str | None = None) -> list[tuple[str, 
     learned = [each.number for each in training.history if "learned" in each.kind]
     score = f"{training.cv_r:.2f}" + (f" in update {learned[-1]}" if learned else "")
     rows = [
+        *[("Subject", listed(model.subjects))] * bool(model.subjects),
         ("Inputs", inputs),
         *bad,
         ("Targets", targets_listed(model)),
@@ -147,6 +162,7 @@ def model_rows(model: Model, masked_here: str | None = None) -> list[tuple[str, 
         *(("", choice) for choice in training.choices),
         ("Memory", _memory(model)),
         ("Trained on", f"{data}, on {training.date}"),
+        *[("Recorded on", listed(training.recorded_on))] * bool(training.recorded_on),
         ("Cross-validated r", f"{score} (chance stays below {training.chance_r:.2f})"),
     ]
     rows += [(f"Update {each.number}", each.described) for each in training.history]

@@ -103,7 +103,7 @@ def _with_static_shapes(onnx: Any, model: Any) -> None:
         for size in value.type.tensor_type.shape.dim:
             size.dim_value = max(size.dim_value, 1)
     for _ in range(_MOST_INFERENCES):
-        found = onnx.shape_inference.infer_shapes(model, strict_mode=True, data_prop=True).graph
+        found = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
         shapes = {tensor.name: tuple(tensor.dims) for tensor in graph.initializer} | {
             value.name: shape
             for value in (*found.input, *found.output, *found.value_info)
@@ -117,6 +117,7 @@ def _with_static_shapes(onnx: Any, model: Any) -> None:
             value = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
             declared = [each for each in graph.output if each.name == name]
             (declared[0] if declared else graph.value_info.add()).CopyFrom(value)
+    onnx.shape_inference.infer_shapes(model, strict_mode=True, data_prop=True)  # names any conflict
     if unknown or not all(value.name in shapes for value in (*graph.input, *graph.output)):
         where = f"its {unknown[0].op_type}" if unknown else "an input or an output"
         raise ModelError(

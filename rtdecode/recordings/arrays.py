@@ -15,6 +15,7 @@ from rtdecode.recordings.clock import rate_of
 from rtdecode.recordings.electrodes import electrodes_at
 from rtdecode.recordings.events import Event, in_order
 from rtdecode.recordings.recording import Recording, Track
+from rtdecode.recordings.subjects import iso_date, subject_code
 from rtdecode.recordings.units import microvolts_per, millimetres_per
 
 
@@ -31,6 +32,8 @@ def recording_from_arrays(
     events: Iterable[Event] = (),
     electrodes: Mapping[str, tuple[float, float, float]] | None = None,
     name: str = "arrays",
+    subject: str | None = None,
+    date: str | None = None,
 ) -> Recording:
     """Make a recording from data in memory.
 
@@ -59,6 +62,8 @@ def recording_from_arrays(
         Where the channels' electrodes are, in mm.
     name : str, default "arrays"
         What messages call the recording.
+    subject, date : str, optional
+        The subject's code, and the day of recording as "2026-01-31".
 
     Returns
     -------
@@ -104,6 +109,8 @@ def recording_from_arrays(
         scale=np.full(len(names), microvolts, np.float32),
         tracks=tuple(_track(n, v, target_times, units.get(n, "")) for n, v in targets.items()),
         named=channels is not None,
+        subject=subject_code(subject),
+        date=iso_date(date),
         events=in_order(events),
         electrodes=electrodes_at(list(places), np.reshape(list(places.values()), (-1, 3)), "mm"),
     )

@@ -4,16 +4,18 @@ import datetime
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rtdecode._core.errors import RecordingError
+from rtdecode._core.errors import RecordingError, RtdecodeError
 from rtdecode._core.words import listed
 from rtdecode.recordings.channel_kinds import SCALP_EEG, Channel
 from rtdecode.recordings.electrodes import Electrodes, read_electrodes
 from rtdecode.recordings.event_table import read_events
 from rtdecode.recordings.events import Event
+from rtdecode.recordings.subjects import iso_date
 from rtdecode.recordings.table import read_records
 
 _LEVELS = 4  # a sidecar may be inherited from the session, the subject or the data set
@@ -105,6 +107,26 @@ def electrodes_of(path: Path) -> tuple[Electrodes, tuple[str, ...]]:
         f"{listed([table.name for table in others])}. Choose another with `electrodes`."
     )
     return read_electrodes(first, units[first]), (note,) if others else ()
+
+
+def subject_of(path: Path) -> str:
+    found = re.match(r"sub-([^_]+)_", path.name)
+    return found[1] if found else ""
+
+
+def date_of(path: Path) -> str:
+    """From its row of scans.tsv, or else its session's of sessions.tsv. It may be empty."""
+    session = re.search(r"_(ses-[^_]+)", path.name)
+    for ending, column, key in [
+        ("scans.tsv", "filename", path.stem),
+        ("sessions.tsv", "session_id", session and session[1]),
+    ]:
+        for table in sidecars(path, ending):
+            with suppress(RtdecodeError):  # nothing is decoded from it, and BIDS allows "n/a"
+                for row in read_records(table, column):
+                    if Path(row.get(column, "")).stem == key and row.get("acq_time"):
+                        return iso_date(row["acq_time"])
+    return ""
 
 
 def seconds_between(first: Path, second: Path) -> float | None:

@@ -6,6 +6,7 @@ from typing import Self
 from xml.etree import ElementTree
 
 from rtdecode._core.targets import Target
+from rtdecode._core.words import printable
 from rtdecode.recordings.channel_kinds import BRAIN_TYPES as BRAIN_TYPES
 from rtdecode.recordings.channel_kinds import Channel as Channel
 from rtdecode.recordings.channel_kinds import Inputs, inputs_among, why_not_brain
@@ -28,7 +29,8 @@ _UP_BY_VENDOR = {"y": "optitrack|naturalpoint|motive|phasespace|kinect", "z": "v
 class Description:
     """A stream's header. `simulated` and `decoded` flag our streams that are not measurements.
 
-    `up` is the axis that points upwards, if the stream's maker fixes it.
+    `up` is the axis that points upwards, if the stream's maker fixes it. `subject` is the code of
+    a recording that is played as a stream.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Description:
     simulated: bool = False
     decoded: bool = False
     up: str = ""
+    subject: str = ""
 
     @classmethod
     def from_xml(cls, xml: str) -> Self:
@@ -73,6 +76,7 @@ class Description:
             simulated=text(info, "desc/rtdecode/simulated") == "true",
             decoded=text(info, "desc/rtdecode/decoded") == "true",
             up=text(info, "desc/rtdecode/up") or (up[0] if up else ""),
+            subject=printable(text(info, "desc/rtdecode/subject")),
         )
 
     def to_element(self) -> ElementTree.Element:
@@ -86,7 +90,7 @@ class Description:
             fields = vars(channel) | {"scaling_factor": factor}
             _add(ElementTree.SubElement(channels, "channel"), **fields)
         marks = {mark: "true" for mark in ("simulated", "decoded") if getattr(self, mark)}
-        _add(ElementTree.SubElement(desc, "rtdecode"), **marks, up=self.up)
+        _add(ElementTree.SubElement(desc, "rtdecode"), **marks, up=self.up, subject=self.subject)
         return info
 
     def to_xml(self) -> str:

@@ -27,6 +27,7 @@ from rtdecode.recordings.signal_formats.matlab import read_matlab
 from rtdecode.recordings.signal_formats.nwb import read_nwb
 from rtdecode.recordings.signal_formats.xdf import read_gzipped_xdf, read_xdf
 from rtdecode.recordings.signal_formats.xdf_writer import MAGIC
+from rtdecode.recordings.subjects import iso_date, strangers, subject_code
 from rtdecode.recordings.tidying import with_strays_set_aside, without_zeroed_markers
 
 _FORMATS = (
@@ -53,6 +54,8 @@ def read_recording(
     events: PathLike | None = None,
     electrodes: PathLike | None = None,
     marked_bad: Sequence[str] | None = None,
+    subject: str | None = None,
+    date: str | None = None,
 ) -> Recording:
     """Open a recording of any supported kind.
 
@@ -90,6 +93,9 @@ def read_recording(
         word "bad", "artefact", "artifact" or "Artefakt".
     electrodes : str or path, optional
         A table with the columns name, x, y and z, which replaces the recording's own positions.
+    subject, date : str, optional
+        The subject's code, and the day of recording as "2026-01-31". By default they are
+        those of BIDS, of NWB, or of a file that rtdecode recorded. No clinical header is read.
     marked_bad : sequence of str, optional
         Channels to read as NaN and leave out of training, in place of any marks that the desktop
         app stored in the file.
@@ -140,6 +146,7 @@ def read_recording(
         recording = _with_table_of_events(recording, Path(events))
     if electrodes is not None:
         recording = _with_electrodes(recording, Path(electrodes))
+    recording = _with_subject(recording, subject_code(subject), iso_date(date))
     places = of_channels(recording.electrodes, recording.channels)
     return replace(recording, up=up or recording.up, electrodes=places).crop(start, stop)
 
@@ -214,7 +221,12 @@ def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:
 
 def _with_sidecars(recording: Recording, path: Path, needs_electrodes: bool) -> Recording:
     """Nothing is decoded from the electrodes' places, so an unreadable table is only noted."""
-    recording = _with_events(recording, bids.events_of(path))
+    recording = replace(
+        _with_events(recording, bids.events_of(path)),
+        subject=bids.subject_of(path) or recording.subject,
+        date=bids.date_of(path) or recording.date,
+        folders=Path(os.path.abspath(path)).parts[1:-1],  # noqa: PTH100 (links stay as named)
+    )
     if not needs_electrodes:
         return recording
     try:
@@ -224,6 +236,14 @@ def _with_sidecars(recording: Recording, path: Path, needs_electrodes: bool) -> 
     return replace(
         recording, electrodes=places or recording.electrodes, notes=(*recording.notes, *notes)
     )
+
+
+def _with_subject(recording: Recording, subject: str, date: str) -> Recording:
+    notes = recording.notes
+    if strangers([subject], list(filter(None, [recording.subject]))):
+        notes += (f"{recording.name} has another subject's code, and is taken to be {subject}'s.",)
+    subject, date = subject or recording.subject, date or recording.date
+    return replace(recording, subject=subject, date=date, notes=notes)
 
 
 def _with_events(recording: Recording, events: list[Event]) -> Recording:

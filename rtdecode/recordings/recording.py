@@ -96,6 +96,10 @@ class Recording:
         False if the source gave no channel names, so that they are "ch1", "ch2" and so on.
     simulated : bool
         Whether it came from `Simulation`.
+    subject, date : str
+        The subject's code, and the day of recording as "2026-01-31". Each is empty if unknown.
+    folders : tuple of str
+        Those on the way to its file. They serve to tell it from another of the same name.
     samples : array-like of shape (n_samples, n_columns)
         The raw values, which may stay on disk until they are sliced.
     columns, scale : arrays of shape (n_channels,)
@@ -132,6 +136,9 @@ class Recording:
     up: str = ""
     start_seconds: float = 0.0
     unmarked_scale: Mapping[str, float] = field(default_factory=dict)
+    subject: str = ""
+    date: str = ""
+    folders: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.timestamps) == 0:

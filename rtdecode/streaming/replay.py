@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -109,7 +110,8 @@ class RecordingPublisher:
             recording.positions(TargetSpec(targets), replay.chunk_ends) if targets else None
         )
         channels = ecog_channels(recording.channels, recording.named)
-        self.ecog = Outlet(Description(name, "ECoG", recording.rate, channels, simulated=simulated))
+        ecog = Description(name, "ECoG", recording.rate, channels, simulated=simulated)
+        self.ecog = Outlet(replace(ecog, subject=recording.subject))
         self.motion = None
         if targets:
             rate, channels = recording.rate / replay.chunk_size, motion_channels(targets)

@@ -13,6 +13,7 @@ from rtdecode.model.file import save_model
 from rtdecode.model.model import Model
 from rtdecode.recordings import clock
 from rtdecode.recordings.recording import Recording
+from rtdecode.training.inputs import require_own_subject, with_origins
 from rtdecode.training.labels.cues import source_of, with_state_tracks
 from rtdecode.training.learner import Learner, LearningSettings, require_pose_model
 from rtdecode.training.offline import RefittingInStep
@@ -38,6 +39,7 @@ class LearningInStep(RefittingInStep):
         recording: Recording,
         settings: LearningSettings,
         save: Path | None = None,
+        mix_subjects: bool = False,
     ) -> None:
         super().__init__(model)
         require_pose_model(model)
@@ -49,12 +51,14 @@ class LearningInStep(RefittingInStep):
                 f"The clock of {recording.name} steps back, so it cannot be learned from in one "
                 "go. Pick a stretch with `start` and `stop`."
             )
+        require_own_subject(model, [recording], mix_subjects)
         self._tracks, self._events = [], deque(recording.events if states else ())
         names = {*model.targets, spec.relative_to, *map(source_of, states)} - {""}
         for name in filter(recording.has_track, sorted(names)):
             track = recording.track(name)
             self._tracks.append(replace(track, target=replace(track.target, name=name)))
-        self.learner, self.n_updates = Learner(model, settings, recording.name), 0
+        self.learner = Learner(with_origins(model, [recording]), settings, recording.name)
+        self.n_updates = 0
         self._picker, self._pairing = MomentPicker(model), Pairing(model)
         self._given_until, self._save = -np.inf, save
 

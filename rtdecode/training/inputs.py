@@ -6,7 +6,9 @@ from rtdecode._core.channels import require_rate
 from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
+from rtdecode.model.model import Model
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.subjects import one_subject, strangers
 from rtdecode.recordings.task_log import holds_task
 
 
@@ -94,3 +96,14 @@ def without_bad_spans(recordings: Sequence[Recording]) -> tuple[list[Recording],
                 f"({listed(list(labels), 4)}), and are left out."
             )
     return kept, notes
+
+
+def with_origins(model: Model, recordings: Sequence[Recording]) -> Model:
+    return model.learned_from([r.subject for r in recordings], [r.date for r in recordings])
+
+
+def require_own_subject(model: Model, recordings: Sequence[Recording], mix_subjects: bool) -> None:
+    """A model that is mixed already takes any of its subjects."""
+    codes = [each.subject for each in recordings]
+    if strangers(codes, model.subjects) or not model.subjects:
+        one_subject([*model.subjects, *codes], mix_subjects, "The model and the new data")

@@ -28,7 +28,12 @@ from rtdecode.recordings.fingerprints import fingerprints, seen_share
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.examples import Examples, collect_examples
 from rtdecode.training.fit import QUICK_EFFORT, Fit, fit, with_pose_head
-from rtdecode.training.inputs import require_overlap, without_bad_spans
+from rtdecode.training.inputs import (
+    require_overlap,
+    require_own_subject,
+    with_origins,
+    without_bad_spans,
+)
 from rtdecode.training.labels.cleaning import clean_targets
 
 _TRIAL_ROWS, _COMPARED_ROWS = 200, 100
@@ -66,7 +71,12 @@ class OwnRegressor:
 
 
 def attach(
-    model: Model, network: PathLike, recording: Recording, *, stages: Stages = no_stages
+    model: Model,
+    network: PathLike,
+    recording: Recording,
+    *,
+    mix_subjects: bool = False,
+    stages: Stages = no_stages,
 ) -> Model:
     """Put an ONNX network behind a model's features, in place of its own predictor.
 
@@ -82,6 +92,8 @@ def attach(
     recording : Recording
         With movement that neither the network nor the model was trained on. The confidence, the
         steadying and the level of chance are measured on it, and the limits take it in.
+    mix_subjects : bool, default False
+        Whether the recording may be of another subject than the model.
     stages : callable, optional
         Called with the name of each stage, and returns a callable that takes the fraction done.
 
@@ -98,6 +110,7 @@ def attach(
     if not (path := Path(network)).is_file() or path.stat().st_size > MOST_GRAPH_BYTES:
         raise InputError(f"There is no network of up to 512 MiB at {path}. Give an ONNX file.")
     inputs = inputs_of(model, recording)
+    require_own_subject(model, [recording], mix_subjects)
     hashes = np.concatenate([fingerprints(samples, model.rate) for samples, _ in inputs.blocks()])
     if share := seen_share(hashes, model.training.fingerprints):
         raise RecordingError(
@@ -125,7 +138,7 @@ def attach(
         simulated=model.training.simulated or recording.simulated,
         fingerprints=np.union1d(model.training.fingerprints, hashes),
     )
-    return replace(new, training=training, experience=model.experience)
+    return with_origins(replace(new, training=training, experience=model.experience), [recording])
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ def recording_summary(recording: Recording, progress: Progress = no_progress) ->
         "events": _event_counts(recording),
         "bad_seconds": n_bad / recording.rate,
         "electrodes": dict(recording.electrodes),
+        "subject": recording.subject or None,
+        "date": recording.date or None,
         "simulated": recording.simulated,
         "gaps": None,
         "suspect_channels": {},

@@ -21,6 +21,7 @@ from rtdecode.model.provenance import RELIABLE_SECONDS
 from rtdecode.model.recipe import Montage, Recipe
 from rtdecode.recordings.fingerprints import seen_share
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.subjects import named_apart, one_subject
 from rtdecode.recordings.task_log import Click, holds_task, read_task_log
 from rtdecode.training.blank import TASK_FEATURES, blank_cursor_model, blank_model, nothing
 from rtdecode.training.drift import align_recordings
@@ -32,7 +33,13 @@ from rtdecode.training.feature_choice import (
     choose_features,
 )
 from rtdecode.training.fit import QUICK_EFFORT, Fit, PoseFitter, fit
-from rtdecode.training.inputs import as_names, settle_inputs, settle_targets, without_bad_spans
+from rtdecode.training.inputs import (
+    as_names,
+    settle_inputs,
+    settle_targets,
+    with_origins,
+    without_bad_spans,
+)
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.cues import response_delay, source_of, with_cues, with_state_tracks
 from rtdecode.training.labels.doubts import unrelated_recordings
@@ -71,6 +78,7 @@ def train(
     gate: bool = False,
     states: Sequence[str] | None = None,
     false_a_minute: float = FALSE_A_MINUTE,
+    mix_subjects: bool = False,
     stages: Stages = no_stages,
 ) -> Model:
     """Check the channels, compute the features, and tune a method by cross-validation.
@@ -106,6 +114,8 @@ def train(
         targets, a frame's `position` holds each state's evidence.
     false_a_minute : float
         The rate of false activations of those states that you accept.
+    mix_subjects : bool
+        Whether the recordings may be of different subjects.
     stages : callable, optional
         Called with the name of each stage, and returns a callable that takes the fraction done.
 
@@ -127,9 +137,10 @@ def train(
         states,
         false_a_minute,
     )
-    given = as_recordings(recordings)
+    given = named_apart(as_recordings(recordings))
+    one_subject([each.subject for each in given], mix_subjects, "The recordings")
     if not (targets or states) and any(map(holds_task, given)):
-        return _trained_on_tasks(given, method, options, stages)
+        return with_origins(_trained_on_tasks(given, method, options, stages), given)
     trainer = Trainer.prepare(given, options, stages)
     model, held_out, _ = fit_with(trainer, stages)
     if not (unrelated := unrelated_recordings(trainer.examples, held_out)):
@@ -309,7 +320,7 @@ class Trainer:
         electrodes = {c: xyz for each in self.recordings for c, xyz in each.electrodes.items()}
         up = self.recordings[0].up
         model = replace(fitted.model, training=training, electrodes=electrodes, up=up)
-        return fitted._replace(model=model)
+        return fitted._replace(model=with_origins(model, self.recordings))
 
     def _notes(self) -> tuple[str, ...]:
         notes = [*self.survey.notes, *dict.fromkeys(self.label_notes)]

@@ -25,11 +25,17 @@ from rtdecode.model.mapping import Mapping
 from rtdecode.model.model import Model
 from rtdecode.recordings.fingerprints import fingerprints, seen_share
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.subjects import named_apart
 from rtdecode.recordings.task_log import holds_task
 from rtdecode.training.acceptance import Acceptance, Output
 from rtdecode.training.examples import STORED, Examples, StillError, collect_examples
 from rtdecode.training.fit import Fit, PoseFitter, fit
-from rtdecode.training.inputs import require_overlap, without_bad_spans
+from rtdecode.training.inputs import (
+    require_overlap,
+    require_own_subject,
+    with_origins,
+    without_bad_spans,
+)
 from rtdecode.training.intent.refitting import learned_from_tasks
 from rtdecode.training.labels.cleaning import clean_targets
 from rtdecode.training.labels.cues import with_cues, with_state_tracks
@@ -52,6 +58,7 @@ def update(
     recordings: Recording | Sequence[Recording],
     *,
     new_origin: bool = False,
+    mix_subjects: bool = False,
     stages: Stages = no_stages,
 ) -> Model:
     """Bring a model up to date with a short recording. The old recordings are not needed.
@@ -68,6 +75,8 @@ def update(
         From one day, with the model's channels and rate. A minute of movement is enough.
     new_origin : bool, default False
         Whether the tracker's origin has really moved. Otherwise a shifted origin is refused.
+    mix_subjects : bool, default False
+        Whether the recordings may be of another subject than the model.
     stages : callable, optional
         Called with the name of each stage, and returns a callable that takes the fraction done.
 
@@ -77,10 +86,13 @@ def update(
         Its `training.history[-1]` says what was done, with `r2_before` and `r2_after`.
     """
     require_type(model, Model, "load_model")
-    given, notes = without_bad_spans(as_recordings(recordings))
+    training = model.training
+    taken = set(training.recordings).union(*(each.recordings for each in training.history))
+    given, notes = without_bad_spans(named_apart(as_recordings(recordings), taken))
+    require_own_subject(model, given, mix_subjects)
     if model.steers_cursor and any(map(holds_task, given)):
-        return learned_from_tasks(model, given, stages)
-    return Update(model, given, stages, notes).best_model(new_origin)
+        return with_origins(learned_from_tasks(model, given, stages), given)
+    return with_origins(Update(model, given, stages, notes).best_model(new_origin), given)
 
 
 class Update:

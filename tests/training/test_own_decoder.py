@@ -86,7 +86,12 @@ def attached(model, ridge, morning, tmp_path_factory):
         (PLSRegression(3), True),
         (SVR(kernel="linear"), True),
         (rtdecode.HOPLS(n_components=2, rank=2), True),
-        (make_pipeline(StandardScaler(), PCA(6), MLPRegressor(hidden_layer_sizes=[8], max_iter=20)), False),
+        (
+            make_pipeline(
+                StandardScaler(), PCA(6), MLPRegressor(hidden_layer_sizes=[8], max_iter=20)
+            ),
+            False,
+        ),
         (RandomForestRegressor(3, max_depth=3), False),
         (make_pipeline(StandardScaler(), SVR()), False),
     ],

@@ -147,7 +147,7 @@ class CalibrateMode(MonitoredMode):
             partial(self._receive_training, model, marks),
             self._training_ended,
             recording=self.recording,
-            options=options | {"marked_bad": marks},
+            options=options | {"marked_bad": marks, "subject": self._workspace.subject.code},
             targets=[name.strip() for name in self.targets.text().split(",") if name.strip()],
             model=model,
         )

@@ -48,6 +48,7 @@ class Capturing(QObject):
             ],
             marked=self._marked(),
             force=force,
+            subject=self._workspace.subject.code,
             seconds=seconds,
             lan=self._workspace.lan,
         )

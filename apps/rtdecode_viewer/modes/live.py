@@ -137,6 +137,7 @@ class LiveMode(SessionMode):
                 "publish": self.publish_name.text() if self.publish.isChecked() else None,
                 "allow_chance": self.allow_chance.isChecked(),
                 "record": record,
+                "subject": workspace.subject.code,
                 "save": self._learned and self._learned.path,
             },
             learning=LEARNING,
@@ -242,15 +243,15 @@ class LiveMode(SessionMode):
         running, ready = self.job.running, bool(self._workspace.model and self.ecog.key)
         for widget in (self.ecog, self.motion, self.learn):
             widget.setEnabled(not running)
-        if self._workspace.is_steered:  # it learns only in a task
-            self.learn.setChecked(False)
-        self.learn.setVisible(not self._workspace.is_steered)
+        described = self._workspace.described
+        can_learn = not described or (described.can_refit and not described.is_steered)
+        self.learn.setChecked(can_learn and self.learn.isChecked())
+        self.learn.setVisible(can_learn)
         for widget in (self.record, self.publish, self.limits, self.driving):
             widget.setEnabled(not running or self.state is not None)
         for widget in (self.publish_name, self.allow_chance):
             widget.setEnabled(not (running and self.publish.isChecked()))
         self.streams.extra_button.setEnabled(not (running and self.record.isChecked()))
-        described = self._workspace.described
         self.allow_chance.setVisible(described is not None and not described.beats_chance)
         self.driving.show_session(self.state.published_as if self.state else "", bool(self.state))
         self.start_button.setEnabled(running or ready)

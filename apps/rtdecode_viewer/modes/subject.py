@@ -37,6 +37,8 @@ class Subject:
     """
     Attributes
     ----------
+    code : str
+        As the operator typed it, or as its model has it.
     model : KnownModel or None
         The one in use.
     made : dict
@@ -53,6 +55,7 @@ class Subject:
         The marks that the last training followed.
     """
 
+    code: str = ""
     model: KnownModel | None = None
     made: dict[str, KnownModel] = field(default_factory=dict)
     files: set[Path] = field(default_factory=set)

@@ -132,6 +132,7 @@ class TaskMode(SessionMode):
             outputs={
                 "publish": MARKER_STREAM if self.publish.isChecked() else None,
                 "record": record,
+                "subject": workspace.subject.code,
                 "save": self._learned,
             },
             first_commands=[Hold()] if self.publish.isChecked() else [],

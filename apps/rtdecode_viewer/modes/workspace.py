@@ -106,6 +106,8 @@ class Workspace(QObject):
 
     def use_model(self, model: KnownModel) -> None:
         before, self.subject.model = self.subject.model, model
+        if not self.subject.code and len(model.described.subjects) == 1:
+            (self.subject.code,) = model.described.subjects
         if model is not before:
             self.model_replaced.emit()
         self.changed.emit()

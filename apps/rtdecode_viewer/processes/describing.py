@@ -47,6 +47,8 @@ def described(model: "Model", marked: Sequence[str] = ()) -> Trained:
         model.output,
         model.target_spec.targets[0].unit,
         bool(model.mapping.movement.bones),
+        model.subjects,
+        model.can_refit,
     )
 
 

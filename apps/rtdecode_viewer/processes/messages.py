@@ -73,6 +73,8 @@ class Trained(NamedTuple):
     policy: OutputPolicy = OutputPolicy()
     unit: str = ""
     has_bones: bool = False
+    subjects: tuple[str, ...] = ()
+    can_refit: bool = True
 
 
 class Aligned(NamedTuple):

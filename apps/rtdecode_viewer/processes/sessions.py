@@ -58,9 +58,12 @@ def capture(
     force: bool,
     seconds: float | None,
     lan: bool,
+    subject: str = "",
 ) -> None:
     lsl.library(lan)
-    with Session(None, Outputs(record=path, force=force), task.warn, task.send) as session:
+    with Session(
+        None, Outputs(record=path, force=force, subject=subject), task.warn, task.send
+    ) as session:
         watch = RecordingWatch(session.live(streams[0], extra=streams[1:], marked=marked))
 
         def tell() -> None:

@@ -158,6 +158,8 @@ def _training(old: Json) -> Json:
         "channel_faults": {name: why for name, _, why in parts},
         "identities": [],
         "failed_test": False,
+        "subjects": [],
+        "recorded_on": [],
     }
 
 

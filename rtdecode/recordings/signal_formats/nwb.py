@@ -12,7 +12,7 @@ from rtdecode._core.channel_names import names_other_organ
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.targets import Target
-from rtdecode._core.words import listed
+from rtdecode._core.words import listed, printable
 from rtdecode.recordings import bids, clock
 from rtdecode.recordings.assembly import assembled
 from rtdecode.recordings.channel_kinds import Channel
@@ -85,6 +85,8 @@ def _read(pynwb: Any, file: Any, path: Path, stream: str | None) -> Recording:
         recording,
         tracks=told_apart([*tracks, *((ecog.name, track) for track in recording.tracks)]),
         electrodes=_electrodes(ecog, _names(channels)),
+        subject=printable(getattr(content.subject, "subject_id", None) or "").strip(),
+        date=content.session_start_time.date().isoformat(),
     )
 
 

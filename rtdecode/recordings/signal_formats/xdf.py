@@ -79,6 +79,8 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
         ),
         events=in_order(events),
         simulated=ecog.description.simulated,
+        subject=index.subject,
+        date=index.date,
         up=ups.pop() if len(ups) == 1 else "",
     )
 

@@ -18,9 +18,11 @@ from xml.etree import ElementTree
 import numpy as np
 
 from rtdecode._core.arrays import Array
+from rtdecode._core.errors import InputError
 from rtdecode._core.jit import compiled
 from rtdecode.recordings.description import FORMATS, Description
 from rtdecode.recordings.signal_formats.xdf_writer import BOUNDARY, MAGIC, Tag, XdfWriter
+from rtdecode.recordings.subjects import iso_date, subject_code
 
 Span = tuple[int, int]  # the first byte, and the one after the last
 
@@ -63,6 +65,8 @@ class XdfIndex:
     end: int
     size: int
     damaged: list[Span] = field(default_factory=list)
+    subject: str = ""
+    date: str = ""
 
     @classmethod
     def of(cls, path: Path) -> "XdfIndex":
@@ -121,7 +125,13 @@ class XdfIndex:
                 self._add_samples(file, self.streams[number], stop)
             else:
                 self._add_other(tag, number, file.read(length - 6), stop)
-        elif tag not in (Tag.FILE_HEADER, Tag.BOUNDARY):
+        elif tag == Tag.FILE_HEADER:
+            file.seek(body + 2)
+            with suppress(ElementTree.ParseError, InputError):  # no sample depends on it
+                header = ElementTree.fromstring(file.read(length - 2).decode(errors="replace"))
+                self.subject = subject_code(header.findtext("rtdecode/subject"))
+                self.date = iso_date(header.findtext("datetime"))
+        elif tag != Tag.BOUNDARY:
             if not self._chunk_starts_at(file, stop):
                 raise ValueError("an unknown kind of chunk, which leads to no other")
             self.damaged.append((self.end, stop))  # its length is sound, and its tag is not

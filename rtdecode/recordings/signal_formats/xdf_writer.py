@@ -4,6 +4,7 @@ import struct
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import BinaryIO
+from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -36,11 +37,14 @@ class _Stream:
 class XdfWriter:
     """Writes whole chunks to an open file, so that what is there so far can always be read."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, subject: str = "", recorded_at: str = "") -> None:
+        """`recorded_at` is a date and time, which LabRecorder stores likewise."""
         self._file = file
         self._streams: dict[int, _Stream] = {}
         file.write(MAGIC)
-        self._chunk(Tag.FILE_HEADER, f"{_XML}<info><version>1.0</version></info>".encode())
+        header = f"<datetime>{recorded_at}</datetime>" * bool(recorded_at)
+        header += f"<rtdecode><subject>{escape(subject)}</subject></rtdecode>" * bool(subject)
+        self._chunk(Tag.FILE_HEADER, f"{_XML}<info><version>1.0</version>{header}</info>".encode())
 
     def add_stream(self, description: Description, xml: str | None = None) -> int:
         """Returns the stream's number. `xml` is a source's own header, to be kept whole."""

@@ -3,6 +3,7 @@
 The session itself saves the model that is running, so the file is right whatever the learner does.
 """
 
+import datetime
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -138,6 +139,7 @@ class Learning:
             controls.handle(Freeze, self._freeze)
             controls.handle(Resume, self._resume, self._require_learner)
             controls.handle(RollBack, self._roll_back, self._require_update)
+        model = model.learned_from([session.subject], [datetime.date.today().isoformat()])
         arguments = {"model": model, "settings": settings or LearningSettings(), "source": source}
         self._process = _LearnerProcess(
             "learn_poses", arguments, save, self._receive, session.alarm, settings is not None

@@ -1,5 +1,6 @@
 """Recording streams to XDF as they arrive."""
 
+import datetime
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -42,11 +43,16 @@ class Recorder(BackgroundFile[_Samples | _Offset]):
     """Add every stream, then `start`. Samples are stored as received, with their raw timestamps."""
 
     def __init__(
-        self, path: PathLike, force: bool, on_failure: Callable[[OutputError], None]
+        self,
+        path: PathLike,
+        force: bool,
+        on_failure: Callable[[OutputError], None],
+        subject: str = "",
     ) -> None:
         super().__init__(path, force, on_failure)
         self._buffer = io.BytesIO()
-        self._writer = XdfWriter(self._buffer)
+        now = datetime.datetime.now().astimezone().isoformat(timespec="seconds")
+        self._writer = XdfWriter(self._buffer, subject, now)
         self._batches = 0
 
     def add_stream_of(self, inlet: Inlet) -> "RecordedStream":

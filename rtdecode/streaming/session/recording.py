@@ -37,7 +37,7 @@ class SessionRecording:
         self._started, self._first_sample = time.monotonic(), 0
         with ExitStack() as stack:
             own = [stack.enter_context(closing(Inlet(found))) for found in extra]
-            self._recorder = recorder = Recorder(path, force, session.alarm)
+            self._recorder = recorder = Recorder(path, force, session.alarm, session.subject)
             stack.callback(recorder.close)
             self.streams = {each: recorder.add_stream_of(each) for each in [*session.inlets, *own]}
             if model := session.model:

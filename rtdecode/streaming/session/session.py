@@ -20,12 +20,13 @@ from rtdecode._core.errors import InputError, ModelError, OutputError, RtdecodeE
 from rtdecode._core.words import listed
 from rtdecode.decoding.decoder import Decoder, compile_kernels
 from rtdecode.decoding.display import Frozen, Scene, Update
-from rtdecode.decoding.offline import inputs_of
+from rtdecode.decoding.offline import inputs_of, other_subject_notes
 from rtdecode.decoding.schedule import Schedule
 from rtdecode.model.file import save_model
 from rtdecode.model.model import Model
 from rtdecode.recordings.operator_log import Kind, marks_as_text
 from rtdecode.recordings.recording import Recording
+from rtdecode.recordings.subjects import one_subject, strangers, subject_code
 from rtdecode.streaming.discovery import Found, find_stream, require_distinct, require_unused
 from rtdecode.streaming.follower import Follower
 from rtdecode.streaming.inlet import Inlet
@@ -67,7 +68,8 @@ class Outputs:
 
     A model that is no better than chance is published only with `allow_chance`. `velocity` adds
     velocities after the other columns of each output. `save` is where a session that learns keeps
-    its newest model.
+    its newest model. `subject` is the code of the person who is connected, which a recording keeps.
+    Another subject's model is used only with `mix_subjects`.
     """
 
     publish: str | None = None
@@ -77,6 +79,8 @@ class Outputs:
     allow_chance: bool = False
     velocity: bool = False
     save: Path | None = None
+    subject: str | None = None
+    mix_subjects: bool = False
 
 
 class Session(ExitStack):
@@ -116,6 +120,7 @@ class Session(ExitStack):
         super().__init__()
         if model and outputs.publish is not None and not outputs.allow_chance:
             _require_better_than_chance(model)
+        self.subject = session_subject(model, outputs)
         if model:
             compile_kernels(model)
         self.model, self.outputs, self.observers = model, outputs, Observers()
@@ -190,6 +195,7 @@ class Session(ExitStack):
         # The ECoG is opened last, so that none of its samples wait for the others.
         opened = [self.enter_context(closing(Inlet(each))) for each in self._found[::-1]]
         ecog, *others = self.inlets = opened[::-1]
+        self.subject = session_subject(model, outputs, ecog.description.subject)
         self.controls.handle(Mark, self._mark)
         self.controls.handle(Record, self._record)
         if model:
@@ -212,14 +218,17 @@ class Session(ExitStack):
         self, recording: Recording, speed: float, learn: LearningSettings | None = None
     ) -> Self:
         """With `learn`, the model learns in step with the samples, and no controls are repeated."""
-        model = self.model
+        model, outputs = self.model, self.outputs
         assert model
-        require_unused(self.outputs.publish)
+        require_unused(outputs.publish)
+        self.notes += other_subject_notes(model, recording)
         schedule = Schedule(model, replace(recording, controls=()) if learn else recording)
         source = Replay(inputs_of(model, schedule.recording), speed)
         self.notes += schedule.notes + left_out_notes(model.channels, recording.left_out)
         if learn:
-            self.in_step = LearningInStep(model, recording, learn, self.outputs.save)
+            self.in_step = LearningInStep(
+                model, recording, learn, outputs.save, outputs.mix_subjects
+            )
         if not schedule.is_repeated:
             refitting = self.in_step or RefittingInStep(model)
             refitting.on_note = self.log.alarm
@@ -432,6 +441,14 @@ def _note_on_marks(model: Model, marked: set[str]) -> str:
         f"{n_marked} of the model's {len(read)} channels are marked bad. That is too many to mask, "
         "and will look like an artefact. Unmark some, or train without them."
     )
+
+
+def session_subject(model: Model | None, outputs: Outputs, of_the_stream: str = "") -> str:
+    """The code that was given, or else the stream's, or else the model's."""
+    code, known = subject_code(outputs.subject) or of_the_stream, model.subjects if model else ()
+    if strangers([code], known):
+        one_subject([*known, code], outputs.mix_subjects, "The model and the session")
+    return code or (known[0] if len(known) == 1 else "")
 
 
 def _require_better_than_chance(model: Model) -> None:

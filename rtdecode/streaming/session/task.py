@@ -1,5 +1,6 @@
 """A reaching task on a live stream: from the amplifier to the screen and the recording."""
 
+import datetime
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage
 from rtdecode.model.summary import model_warnings
 from rtdecode.recordings import task_log
+from rtdecode.recordings.description import Description
 from rtdecode.recordings.operator_log import Kind
 from rtdecode.recordings.task_log import Rules
 from rtdecode.streaming.discovery import find_stream
@@ -25,7 +27,7 @@ from rtdecode.streaming.session.commands import Assist, Skip, Stop
 from rtdecode.streaming.session.cursor import Screen
 from rtdecode.streaming.session.learner_process import TaskModel
 from rtdecode.streaming.session.learning import TaskLearning
-from rtdecode.streaming.session.session import Outputs, Session
+from rtdecode.streaming.session.session import Outputs, Session, session_subject
 from rtdecode.streaming.session.task_streams import TaskStreams
 from rtdecode.tasks.protocol import TaskProtocol
 from rtdecode.tasks.reach import ReachTask, first_model
@@ -69,8 +71,11 @@ class LiveTask:
     ) -> None:
         if outputs.save:
             require_writable(outputs.save, outputs.force)
-        self._first, self._simulated = _first_model(settings, outputs.publish)
-        recorded = Outputs(record=outputs.record, force=outputs.force)
+        first, description = _first_model(settings, outputs.publish)
+        subject = session_subject(first, outputs, description.subject)
+        self._first = first.learned_from([subject], [datetime.date.today().isoformat()])
+        self._simulated = description.simulated
+        recorded = Outputs(record=outputs.record, force=outputs.force, subject=subject)
         self.session = Session(self._first, recorded, on_alarm, on_entry)
         self._settings, self._outputs = settings, outputs
         self._learner: TaskLearning | None = None
@@ -176,8 +181,8 @@ class LiveTask:
         )
 
 
-def _first_model(settings: TaskSettings, publish: str | None) -> tuple[Model, bool]:
-    """With whether the stream is simulated."""
+def _first_model(settings: TaskSettings, publish: str | None) -> tuple[Model, Description]:
+    """With the stream's header."""
     with closing(Inlet(find_stream(settings.stream, unused=publish))) as inlet:
         description = inlet.description
     if not description.is_numeric:
@@ -192,6 +197,4 @@ def _first_model(settings: TaskSettings, publish: str | None) -> tuple[Model, bo
     if not settings.model:
         names = tuple(name for name in names if name not in settings.bad)
     montage = Montage(names, description.rate, 0 if inputs.named else len(inputs.names))
-    return first_model(
-        montage, settings.dimensions, settings.model, settings.click
-    ), description.simulated
+    return first_model(montage, settings.dimensions, settings.model, settings.click), description

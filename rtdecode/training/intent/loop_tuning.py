@@ -47,7 +47,7 @@ _REST_SECONDS = 10.0
 _TOLERATED_DRIFT, _SECONDS_A_DRIFT = 0.15, 7.0
 # With a click, drift selects nothing, and reaches are as long as those between a grid's cells. The
 # person squeezes on seeing the cursor arrive, so it must still be there by the time of the press.
-_SECONDS_A_DRIFT_WITH_A_CLICK, _DISTANCE_WITH_A_CLICK = 1.0, 1.0
+_SECONDS_A_DRIFT_WITH_A_CLICK, _DISTANCE_WITH_A_CLICK = 0.3, 1.0
 _SECONDS_TO_PRESS, _SECONDS_A_WRONG_CLICK = 0.3, 6.0
 _SECONDS_A_MISS = 80.0  # beyond its timeout, so that stillness is never bought with misses
 
