@@ -23,7 +23,7 @@ from rtdecode.streaming.session.commands import (
 )
 from rtdecode_cli import standard_input
 from rtdecode_cli.policy import WORDS, setting
-from rtdecode_cli.terminal import say
+from rtdecode_cli.terminal import say, warn
 
 if TYPE_CHECKING:
     from rtdecode.streaming.session import Session
@@ -60,7 +60,9 @@ def taking_commands(session: "Session") -> Iterator[None]:
     keys = {
         key: line for kind in filter(controls.takes, _KEYS) for key, line in _KEYS[kind].items()
     }
-    if standard_input.is_terminal():
+    if standard_input.is_terminal() and not standard_input.is_attended():
+        warn("In the background no key can hold the output. Run this in a terminal of its own.")
+    elif standard_input.is_terminal():
         for kind in filter(controls.takes, _ABOUT_KEYS):
             say(_ABOUT_KEYS[kind])
     means = controls.attend("The reader of standard input", standard_input.is_attended)

@@ -109,7 +109,7 @@ def task(
             if live.has_saved:
                 print(f"Wrote {save}." if save.exists() else f"{save} could not be written.")
     if not live.has_saved:
-        print(f"The task ended before there was a model, so {save} was not written.")
+        print(f"The task ended before there was a new model, so {save} was not written.")
 
 
 def demo_task(

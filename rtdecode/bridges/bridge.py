@@ -21,6 +21,7 @@ from rtdecode.streaming.client import FrameClient
 
 SEARCH_SECONDS = 15.0  # a decoder that is started together with its bridge takes a while
 
+_LONGEST_AGE_SECONDS = 2.0
 _WAIT_SECONDS = 0.02  # for a frame, before looking whether the last has gone stale
 _ENDS_OF_AN_ARM = ("^cursor$", "hand|hnd", "wrist|wri", "")  # the first that any name has wins
 
@@ -111,6 +112,11 @@ class Bridge(ABC):
     described: str
 
     def __init__(self, client: FrameClient) -> None:
+        if client.max_age_seconds > _LONGEST_AGE_SECONDS:
+            raise InputError(
+                f"`max_age_seconds` is {client.max_age_seconds:g}, and a bridge would go on for that "
+                f"long after a failure. Give it in seconds, up to {_LONGEST_AGE_SECONDS:g}."
+            )
         self._client, self._is_driving = client, False
 
     @property

@@ -14,6 +14,7 @@ from cyclonedds.topic import Topic
 from cyclonedds.util import duration
 
 from rtdecode._core.errors import StreamError
+from rtdecode.streaming.names import claim_name
 
 # DDS multicasts by default. A ROS node finds this with ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST.
 LOCAL_ONLY = """
@@ -97,6 +98,7 @@ class Node:
     """With `lan`, Cyclone DDS keeps its own settings, or those in CYCLONEDDS_URI."""
 
     def __init__(self, domain: int, lan: bool) -> None:
+        self._claims: list[object] = []  # of its topics, until the process ends
         try:
             self._domain = None if lan else Domain(domain, LOCAL_ONLY)
             self._participant = DomainParticipant(domain)
@@ -108,5 +110,12 @@ class Node:
 
     def writer(self, topic: str, kind: Any) -> Any:
         """`topic` is ROS's name, such as /a/b."""
+        try:
+            self._claims.append(claim_name(f"ROS {self._participant.get_domain_id()} {topic}"))
+        except StreamError:
+            raise StreamError(
+                f"A bridge on this computer publishes {topic} already, and a robot would follow both. "
+                "Stop it, or give another `namespace` or `twist_topic`."
+            ) from None
         own = Topic(self._participant, f"rt{topic}", kind)
         return DataWriter(self._participant, own, _NEWEST_ONLY)

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,29 +79,37 @@ class PointerBridge(Bridge):
             + f" Touching the mouse pauses it for {PAUSE_SECONDS:g} s."
         )
 
+        if os.environ.get("XDG_SESSION_TYPE") == "wayland":
+            self.described += " Under Wayland it reaches only some windows: log in with X11."
+
         self._mouse, self._left = library.Controller(), library.Button.left
         self._place = self._dwelt_at = self._mouse.position
         self._before: Frame | None = None
         self._fraction = np.zeros(2)  # of a pixel, which the system would drop
         self._dwelt_seconds: float | None = None  # None until it has moved since the last click
-        self._is_down, self._n_clicks, self._n_clicks_heard = False, 0, 0
-        self._paused_until = 0.0
+        self._is_down = False
+        self._n_sent, self._n_heard = Counter[bool](), Counter[bool]()  # by whether it went down
+        self._paused_until, self._operators_buttons = 0.0, set[Any]()
         self._listener = library.Listener(on_click=self._hear_click, on_scroll=self._pause)
         self._listener.start()
         self._listener.wait()
 
     @property
     def status(self) -> tuple[str, str]:
-        if time.monotonic() < self._paused_until:
+        if self._is_paused:
             return "paused", "The mouse was touched."
         word, why = super().status
-        return word, why or f"Clicks: {self._n_clicks}."
+        return word, why or f"Clicks: {self._n_sent[True]}."
+
+    @property
+    def _is_paused(self) -> bool:
+        return bool(self._operators_buttons) or time.monotonic() < self._paused_until
 
     def step(self, frame: Frame | None) -> None:
         if (place := self._mouse.position) != self._place:
             self._place = place
             self._pause()
-        if time.monotonic() < self._paused_until:
+        if self._is_paused:
             frame = None
         before, self._before = self._before, frame
         if not (frame and before):
@@ -136,20 +145,21 @@ class PointerBridge(Bridge):
             if self._dwelt_seconds >= dwell:
                 self._set_button(True)
                 self._set_button(False)
-                self._dwelt_at, self._dwelt_seconds = self._place, None
 
     def _set_button(self, is_down: bool) -> None:
+        """A dwell counts afresh from each click or drop, so that none follows it."""
         if is_down != self._is_down:
-            self._is_down = is_down
-            self._n_clicks += is_down
+            self._is_down, self._dwelt_at, self._dwelt_seconds = is_down, self._place, None
+            self._n_sent[is_down] += 1
             (self._mouse.press if is_down else self._mouse.release)(self._left)
 
     def _hear_click(self, x: int, y: int, button: Any, is_down: bool) -> None:
         """On the listener's thread. X11 does not say whose click it is, so ours are counted."""
-        if is_down and button == self._left and self._n_clicks_heard < self._n_clicks:
-            self._n_clicks_heard += 1
-        elif is_down:
-            self._pause()
+        if button == self._left and self._n_heard[is_down] < self._n_sent[is_down]:
+            self._n_heard[is_down] += 1
+            return
+        self._pause()
+        (self._operators_buttons.add if is_down else self._operators_buttons.discard)(button)
 
     def _pause(self, *event: object) -> None:
         self._paused_until = time.monotonic() + PAUSE_SECONDS

@@ -26,6 +26,7 @@ from rtdecode.streaming.client import FrameClient
 _CURSOR_METRES = 0.2  # a unit, so that the task's cube is 40 cm wide
 _RELEASE_SECONDS = 1.0  # a decoder that restarts begins at rest, and needs time to find a grasp
 _ROS_NAME = re.compile(r"(/[A-Za-z_][A-Za-z0-9_]*)+")
+_HIGHEST_SPEED = 10.0  # m/s. More is surely meant in mm/s.
 _LAST_DOMAIN = 232
 _LAST_ZEROS = 10
 
@@ -56,6 +57,10 @@ class RosSettings:
                     f"`{name}` is {value!r}. Give a ROS name such as /arm/left: a slash first, and "
                     "then letters, digits and underscores."
                 )
+        if self.max_speed > _HIGHEST_SPEED:
+            raise InputError(
+                f"`max_speed` is {self.max_speed:g}. Give it in m/s, up to {_HIGHEST_SPEED:g}."
+            )
         if not self.frame_id.strip():
             raise InputError("`frame_id` is empty. Give the name of one of the robot's frames.")
         if not 0 <= self.domain <= _LAST_DOMAIN:

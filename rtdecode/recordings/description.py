@@ -67,6 +67,7 @@ class Description:
             channels = (Channel(),) * count
         maker = f"{text(info, 'desc/acquisition/manufacturer')} {text(info, 'name')}".lower()
         up = [axis for axis, vendors in _UP_BY_VENDOR.items() if re.search(vendors, maker)]
+        own_up = text(info, "desc/rtdecode/up").lower().removeprefix("+")
         return cls(
             text(info, "name"),
             text(info, "type"),
@@ -74,8 +75,8 @@ class Description:
             channels,
             text(info, "channel_format"),
             simulated=text(info, "desc/rtdecode/simulated") == "true",
-            decoded=text(info, "desc/rtdecode/decoded") == "true",
-            up=text(info, "desc/rtdecode/up") or (up[0] if up else ""),
+            decoded=text(info, "desc/rtdecode/decoded").lower() == "true",
+            up=own_up if re.fullmatch("-?[xyz]", own_up) else up[0] if up else "",
             subject=printable(text(info, "desc/rtdecode/subject")),
         )
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError, RtdecodeError, StreamError
-from rtdecode._core.frame import STATUS_CODES, Frame, Status
+from rtdecode._core.frame import REST, STATUS_CODES, Frame, Status
 from rtdecode.recordings.description import Description
 from rtdecode.streaming import lsl
 from rtdecode.streaming.discovery import SEARCH_SECONDS, find_stream
@@ -58,10 +58,10 @@ class _Columns(NamedTuple):
         if state := typed("state") + typed("presses"):
             with suppress(msgspec.DecodeError):
                 names = msgspec.json.decode(stream.channels[state[0]].unit, type=tuple[str, ...])
-            if not (names and len(state) == 2):
+            if not names or REST in names[1:] or len(state) != 2:
                 raise refusal(
                     "has states that cannot be read. Give it one channel of type Presses, and one "
-                    'of type State whose unit is a list such as ["rest", "grasp"]'
+                    'of type State whose unit is a list that begins with rest: ["rest", "grasp"]'
                 )
         return cls(status[0], typed("confidence"), velocity, state, names)
 
@@ -131,7 +131,7 @@ class FrameClient:
         self.units = tuple(channel.unit for channel in positions)
         self.states = self._columns.state_names
         self.reason = ""
-        self._max_age_seconds = max_age_seconds
+        self.max_age_seconds = max_age_seconds
         self._newest: _Received | None = None
         self._failure: RtdecodeError | None = None
         self._closing, self._has_news = threading.Event(), threading.Event()
@@ -162,7 +162,7 @@ class FrameClient:
         sample, velocity, timestamp, made_at = newest
         columns, n, age = self._columns, len(self.coordinates), lsl.now() - made_at
         status = _STATUSES.get(sample[n], "unknown")
-        if not age <= self._max_age_seconds:
+        if not age <= self.max_age_seconds:
             self.reason = f"The newest frame is {age:.1f} s old."
         elif status != Status.OK:
             self.reason = f"The status is {status}."

@@ -48,6 +48,7 @@ class Desk:
 
     def release(self, button):
         self.events.append("up")
+        self.on_click(*self._place, button, False)
 
     def frames(self, n, velocity=(0, 0), state="rest", presses=0):
         velocity = np.array(velocity, float)
@@ -131,9 +132,11 @@ def test_touching_the_mouse_pauses_it_and_presses_meanwhile_are_dropped(desk, to
         at.position = (501, 500)
     elif touch == "click":
         at.on_click(500, 500, "left", True)
+        at.frames(500, (1, 0), "click", 2)  # for as long as it is held
+        at.on_click(500, 500, "left", False)
     else:
         at.on_scroll(500, 500, 0, 1)
-    place = at.position
+    place = (501 if touch == "move" else 500, 500)
     at.frames(round(50 * PAUSE_SECONDS) - 2, (1, 0), "click", 2)
     assert (at.position, at.events, at.bridge.status[0]) == (place, ["down", "up"], "paused")
     at.frames(10, (1, 0), "click", 2)
@@ -151,6 +154,14 @@ def test_a_dwell_clicks_once_and_only_after_a_movement(desk):
     at.frames(10, (0.3, 0))
     at.bridge.step(None)
     at.frames(200)
+    assert at.events == ["down", "up"]
+
+
+def test_no_dwell_click_follows_a_drop(desk):
+    at = desk(dwell=0.5)
+    at.frames(20, (0.3, 0))
+    at.frames(20, (0.3, 0), "click", 1)
+    at.frames(200, presses=1)
     assert at.events == ["down", "up"]
 
 
@@ -213,7 +224,7 @@ def seen_in(window):
 def test_the_real_button_is_released_when_the_bridge_is_told_to_end(display, spawn):
     pytest.importorskip("pynput")
     window, frames = spawn("-c", BUTTONS), ForeignFrames(CURSOR, STATES)
-    bridge = spawn(*CLI, "bridge", "pointer", frames.name, "--max-age", 5)
+    bridge = spawn(*CLI, "bridge", "pointer", frames.name, "--max-age", 2)
     read_until(bridge.stderr, "Connected")
     presses, deadline = 0, time.monotonic() + 30
     while not seen_in(window)[2]:

@@ -86,7 +86,7 @@ def robot(client_of, monkeypatch):
         (markers("cursor", unit=""), "", {}, [0.4, -0.2, 0.6]),
         (markers("cursor", unit=""), "", {"scale": 1, "axes": "x,0,-y"}, [1, 0, -2]),
         (markers("hand"), "", {}, [0.001, 0.002, 0.003]),
-        (markers("hand", unit="cm"), "y", {}, [0.03, 0.01, 0.02]),
+        (markers("hand", unit="cm"), "Y", {}, [0.03, 0.01, 0.02]),
         (markers("hand", unit="m"), "-z", {}, [1, -2, -3]),
     ],
 )
@@ -143,6 +143,7 @@ def test_states_alone_give_a_twist_of_zero(robot):
         (markers("hand", unit="px"), {}, "as `scale`"),
         (markers("hand"), {"marker": "foot"}, "moves hand. Name one"),
         (CURSOR, {"max_speed": -1}, "above 0"),
+        (CURSOR, {"max_speed": 50}, "in m/s"),
         (CURSOR, {"twist_topic": "servo node"}, "a slash first"),
         (CURSOR, {"domain": 300}, "0 to 232"),
     ],
@@ -179,10 +180,12 @@ def test_a_subscriber_gets_twists_and_then_zeros_once_live_is_killed(spawn, ampl
 def test_the_last_twist_is_zero_when_the_bridge_is_told_to_end(spawn):
     frames, domain = ForeignFrames(CURSOR), 100 + os.getpid() % 100
     subscriber = spawn("-c", SUBSCRIBER, domain)
-    bridge = spawn(*CLI, "bridge", "ros2", frames.name, "--domain", domain, "--max-age", 100)
+    bridge = spawn(*CLI, "bridge", "ros2", frames.name, "--domain", domain, "--max-age", 2)
     read_until(bridge.stderr, "Connected")
     twists = twists_of(subscriber)
     next(twists)
+    second = spawn(*CLI, "bridge", "ros2", frames.name, "--domain", domain)
+    assert "publishes /rtdecode/twist already" in second.communicate(timeout=60)[1]
     frames.send((1, 0))
     assert next(speed for _, speed in twists if speed) == pytest.approx(0.05)
     bridge.terminate()
