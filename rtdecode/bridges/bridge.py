@@ -114,8 +114,8 @@ class Bridge(ABC):
     def __init__(self, client: FrameClient) -> None:
         if client.max_age_seconds > _LONGEST_AGE_SECONDS:
             raise InputError(
-                f"`max_age_seconds` is {client.max_age_seconds:g}, and a bridge would go on for that "
-                f"long after a failure. Give it in seconds, up to {_LONGEST_AGE_SECONDS:g}."
+                f"`max_age_seconds` is {client.max_age_seconds:g}, and a bridge would go on for "
+                f"that long after a failure. Give it in seconds, up to {_LONGEST_AGE_SECONDS:g}."
             )
         self._client, self._is_driving = client, False
 

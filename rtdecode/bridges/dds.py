@@ -114,8 +114,8 @@ class Node:
             self._claims.append(claim_name(f"ROS {self._participant.get_domain_id()} {topic}"))
         except StreamError:
             raise StreamError(
-                f"A bridge on this computer publishes {topic} already, and a robot would follow both. "
-                "Stop it, or give another `namespace` or `twist_topic`."
+                f"A bridge on this computer publishes {topic} already, and a robot would follow "
+                "both. Stop it, or give another `namespace` or `twist_topic`."
             ) from None
         own = Topic(self._participant, f"rt{topic}", kind)
         return DataWriter(self._participant, own, _NEWEST_ONLY)

@@ -39,9 +39,15 @@ class Day(NamedTuple):
 
     @property
     def caveats(self) -> list[str]:
-        first = self.as_trained.all_caveats if self.as_trained else []
-        later = self.updated.all_caveats if self.updated else []
+        """Without those on the drift and on frames that were not ok, which have their columns."""
+        first, later = _caveats_of(self.as_trained), _caveats_of(self.updated)
         return [*self.notes, *first, *(f"Updated: {text}" for text in later if text not in first)]
+
+
+def _caveats_of(evaluation: Evaluation | TaskEvaluation | None) -> list[str]:
+    if isinstance(evaluation, Evaluation):
+        return [*evaluation.recording_notes, *evaluation.decoded.notes, *evaluation.caveats]
+    return evaluation.all_caveats if evaluation else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +96,7 @@ class Study:
                 "date": day.date or None,
                 "updated": day.updated and day.updated.as_dict(),
                 "update": day.update or None,
-                "caveats": day.caveats,
+                "caveats": [*day.notes, *(day.as_trained.all_caveats if day.as_trained else ())],
             }
             for day in self.days
         ]

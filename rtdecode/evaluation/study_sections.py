@@ -28,8 +28,9 @@ _PANELS = {
     table.GRID: ("Grid", "Bits a second"),
     table.DRIFT: ("Drift since training", "SD of the pose"),
 }
+_SHARES = (table.R, table.R2, table.FOUND, table.SUCCESS)
 _SERIES = ("As trained", "Updated each day")
-_LEVEL_STYLE = {"color": "#777777", "linewidth": 0.9, "linestyle": "--"}
+_GREY = "#666666"
 
 
 def study_sections(study: Study, model_name: str, reword: Callable[[str], str]) -> list[Section]:
@@ -70,11 +71,11 @@ def study_figure(study: Study) -> Figure:
             _draw_series(panel, x, estimates, is_seen, charts.colour(number))
         if column == table.R:
             chance = [row.get(table.CHANCE, table.UNKNOWN).value for row in series[0]]
-            panel.plot(x, chance, **_LEVEL_STYLE)  # type: ignore[arg-type]
+            _draw_level(panel, x, np.array(chance), "chance")
         elif column == table.DRIFT:
-            panel.axhline(UPDATE_DUE_ABOVE, **_LEVEL_STYLE)  # type: ignore[arg-type]
+            _draw_level(panel, x, np.full(len(x), UPDATE_DUE_ABOVE), "update due")
         low, high = panel.get_ylim()
-        panel.set_ylim(min(low, 0), high)
+        panel.set_ylim(min(low, 0), max(high, 1 if column in _SHARES else 0))
         if x_label == "Recording":
             charts.name_groups(panel, [day.date or day.recording for day in study.days])
         else:
@@ -89,6 +90,15 @@ def _places(study: Study) -> tuple[Array, str]:
         return np.arange(len(dates)), "Recording"
     days = np.array([datetime.date.fromisoformat(date).toordinal() for date in dates])
     return days - days[0], f"Days since {dates[0]}"
+
+
+def _draw_level(panel: Axes, x: Array, levels: Array, name: str) -> None:
+    x, levels = x[np.isfinite(levels)], levels[np.isfinite(levels)]
+    panel.plot(x, levels, "--", color=_GREY, linewidth=0.9)
+    place = x[-1], levels[-1]
+    panel.annotate(
+        name, place, (-8, 3), textcoords="offset points", ha="right", size=8, color=_GREY
+    )
 
 
 def _draw_series(panel: Axes, x: Array, estimates: Array, is_seen: Array, colour: str) -> None:
