@@ -181,7 +181,9 @@ def test_an_updated_model_of_format_2_keeps_its_history_and_can_be_updated_again
 
 
 def test_a_recording_of_format_2_recognises_its_model_in_either_format(load):
-    for name, identity in json.loads((FORMAT_2 / "identities.json").read_text()).items():
+    # A format 1 model has two: 5255fff derived its bands with numpy, whose last bit depends on
+    # whether the processor has AVX-512. Each was taken from that release on such a processor.
+    for name, identities in json.loads((FORMAT_2 / "identities.json").read_text()).items():
         model = load(RELEASED / name)
-        assert identity in model_ids(model), name
-    assert identity not in model_ids(changed(model, "mapping.head", steady_within=0.123))
+        assert model_ids(model) & set(identities), name
+    assert not model_ids(changed(model, "mapping.head", steady_within=0.123)) & set(identities)
