@@ -33,6 +33,7 @@ def movement_against_rest(arrays, rate):
     tuned = tune(AUTO, Rows.of(X), 1.0 * labels[:, None], Split.blocked(len(Y), GAP))
     examples = SimpleNamespace(
         states=labels,
+        weights=np.ones(len(Y)),
         afresh=np.arange(len(Y)) == 0,
         seconds=len(Y) / rate,
         settings=SimpleNamespace(bin_seconds=1 / rate),

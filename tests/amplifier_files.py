@@ -1,5 +1,6 @@
 """Writers of amplifiers' formats, from their published layouts. All take counts."""
 
+import json
 import struct
 
 import numpy as np
@@ -130,4 +131,144 @@ def write_intan_stimulator(path, rate, ticks, amplifier, analog, digital, saves_
         content += ticks[start : start + 128].astype("<i4").tobytes()
         content += np.array([signal[start : start + 128] for signal in signals], "<u2").tobytes()
     path.write_bytes(content)
+    return path
+
+
+def write_ripple(path, labels, packets):
+    """An .nf3 file, at 2 kHz. A packet is (seconds, microvolts)."""
+    content = b"NEUCDFLT" + struct.pack("<BBI272xII", 2, 2, 314 + 66 * len(labels), 15, 30000)
+    content += struct.pack("<16xI", len(labels))
+    for number, label in enumerate(labels, start=1):
+        content += struct.pack(
+            "<2sH16s2x4h16s20x", b"FC", number, label.encode(), 0, 0, 0, 0, b"uV"
+        )
+    for seconds, values in packets:
+        content += struct.pack("<BII", 1, round(seconds * 30000), len(values))
+        content += values.astype("<f4").tobytes()
+    path.write_bytes(content)
+    return path
+
+
+def write_stamped_blackrock(path, labels, seconds, counts):
+    """Version 3.0 at 1 kHz, with each sample stamped in nanoseconds since 1970."""
+    content = b"BRSMPGRP" + struct.pack("<BBI272xII", 3, 0, 314 + 66 * len(labels), 30, 10**9)
+    content += struct.pack("<16xI", len(labels))
+    for label in labels:
+        content += struct.pack("<4x16s2x4h16s20x", label.encode(), -4, 4, -1, 1, b"uV")
+    for second, row in zip(seconds, counts, strict=True):
+        content += struct.pack("<BQI", 1, 17 * 10**17 + round(second * 1e9), 1)
+        content += row.astype("<i2").tobytes()
+    path.write_bytes(content)
+    return path
+
+
+def write_open_ephys(folder, names, ticks, counts, edges, messages=()):
+    """The binary format of version 0.6, at 1 kHz. An edge is (tick, a line or its negative)."""
+    folder = folder / "Record Node 101/experiment1/recording1"
+    signal, ttl, text = (
+        folder / name for name in ("continuous/Board", "events/Board/TTL", "events/MessageCenter")
+    )
+    for each in (signal, ttl, text):
+        each.mkdir(parents=True)
+    counts.astype("<i2").tofile(signal / "continuous.dat")
+    np.save(signal / "sample_numbers.npy", ticks.astype("<i8"))
+    np.save(ttl / "sample_numbers.npy", np.array([tick for tick, _ in edges], "<i8"))
+    np.save(ttl / "states.npy", np.array([line for _, line in edges], "<i2"))
+    np.save(text / "sample_numbers.npy", np.array([tick for tick, _ in messages], "<i8"))
+    np.save(text / "text.npy", np.array([words.encode() for _, words in messages], "S32"))
+    channels = [
+        {"channel_name": name, "units": "V", "bit_volts": 1e-4}
+        if name.startswith("ADC")
+        else {"channel_name": name, "units": "uV", "bit_volts": 0.195}
+        for name in names
+    ]
+    events = {"Board/TTL/": "TTL", "MessageCenter/": "Messages"}
+    structure = {
+        "continuous": [{"folder_name": "Board/", "sample_rate": 1000, "channels": channels}],
+        "events": [
+            {"folder_name": place, "channel_name": name, "sample_rate": 1000}
+            for place, name in events.items()
+        ],
+    }
+    (folder / "structure.oebin").write_text(json.dumps(structure))
+    return folder
+
+
+def write_old_open_ephys(folder, ticks, counts, edges):
+    """A .continuous file for each channel, at 1 kHz. `ticks` has one for each 1,024 samples."""
+    text = "header.version = 0.4;header.date_created = 'x';header.sampleRate = 1000;"
+    header = (text + "header.bitVolts = 0.195;").encode().ljust(1024)
+    for number, own in enumerate(counts.T, start=1):
+        records = (
+            struct.pack("<qHH", tick, 1024, 0) + values.astype(">i2").tobytes() + bytes(10)
+            for tick, values in zip(ticks, own.reshape(-1, 1024), strict=True)
+        )
+        (folder / f"100_CH{number}.continuous").write_bytes(header + b"".join(records))
+    events = (struct.pack("<qh4BH", t, 0, 3, 100, line > 0, abs(line) - 1, 0) for t, line in edges)
+    (folder / "all_channels.events").write_bytes(header + b"".join(events))
+
+
+def write_tdt(folder, stores, onsets, epocs):
+    """Stores of floats by name, at 1 kHz, in records of 100. An epoc is (seconds, value)."""
+    began, notes, samples = 1.7e9, "", b""
+    rows = [(10, 0, b"", 0, 0, 0.0, 0, 0, 0.0), (10, 0x8801, b"\1", 0, 0, began, 0, 0, 0.0)]
+    for name, values in stores.items():
+        fields = {"StoreName": name, "HeadName": name, "Enabled": 1, "CircType": 1, "StrobeMode": 0}
+        fields |= {"NumChan": values.shape[1], "TankEvType": 0x8101, "NumPoints": 100}
+        fields |= {"DataFormat": 0, "SampleFreq": 1000}
+        notes += "".join(f"NAME={key};TYPE=T;VALUE={value};\n" for key, value in fields.items())
+        notes += "[STOREHDRITEM]"
+    for record, onset in enumerate(onsets):
+        for name, values in stores.items():
+            for channel, own in enumerate(values[100 * record :][:100].T, start=1):
+                stamp = (began + onset, len(samples), 0, 1000.0)
+                rows.append((110, 0x8101, name.encode(), channel, 0, *stamp))
+                samples += own.astype("<f4").tobytes()
+    for onset, value in epocs:
+        bits = int(np.float64(value).view(np.int64))
+        rows.insert(2, (10, 0x101, b"Cue/", 0, 0, began + onset, bits, 4, 0.0))
+    rows.append((10, 0x8801, b"\2", 0, 0, began + onsets[-1] + 1, 0, 0, 0.0))
+    (folder / "block.tsq").write_bytes(b"".join(struct.pack("<ii4sHHdqif", *row) for row in rows))
+    (folder / "block.Tbk").write_text(notes + "[USERNOTEDELIMITER]")
+    (folder / "block.tev").write_bytes(samples)
+    (folder / "block.Tdx").touch()
+
+
+def write_micromed(path, labels, counts, cuts, notes):
+    """At 1 kHz and 0.1 µV a count, with no date. A cut is (tick, row), and a note (row, text)."""
+    electrodes = b"".join(
+        struct.pack("<2x6s6x5ih8xH", label.encode(), 0, 59999, 30000, -3000, 3000, 0, 1).ljust(128)
+        for label in labels
+    )
+    zones = dict.fromkeys(
+        [
+            "ORDER",
+            "LABCOD",
+            "NOTE",
+            "FLAGS",
+            "TRONCA",
+            "IMPED_B",
+            "IMPED_E",
+            "MONTAGE",
+            "COMPRESS",
+            "AVERAGE",
+            "HISTORY",
+            "DVIDEO",
+            "EVENT A",
+            "EVENT B",
+            "TRIGGER",
+        ],
+        bytes(48),
+    )
+    zones["ORDER"], zones["LABCOD"] = np.arange(len(labels), dtype="<u2").tobytes(), electrodes
+    zones["TRONCA"] = np.array([*cuts, (0, 0)], "<u4").tobytes()
+    zones["NOTE"] = b"".join(struct.pack("<I40s", row, text.encode()) for row, text in notes)
+    index, at = b"", 640
+    for name, content in zones.items():
+        index += struct.pack("<8sII", name.ljust(8).encode(), at, len(content))
+        at += len(content)
+    header = b"* MICROMED  Brain-Quick file *".ljust(138, b"\0")
+    header += struct.pack("<I4H25xb", at, len(labels), 2 * len(labels), 1000, 2, 4) + index
+    samples = (counts + 30000).astype("<u2").tobytes()
+    path.write_bytes(header.ljust(640, b"\0") + b"".join(zones.values()) + samples)
     return path

@@ -57,7 +57,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], force:
     """
     paths, taken = list(filter(None, outputs)), list(inputs)
     if taken and any(path.exists() for path in paths):
-        from rtdecode.recordings.belongings import files_of
+        from rtdecode.recordings.formats import files_of
 
         taken = [file for path in taken for file in files_of(path)]
     for path in paths:

@@ -81,7 +81,7 @@ class Reporting:
         if not (self.report or self.export):
             return
         from rtdecode.evaluation.report import make_report
-        from rtdecode.recordings.belongings import files_of
+        from rtdecode.recordings.formats import files_of
 
         report = make_report(evaluations, model_name, for_command_line)
         if self.report:

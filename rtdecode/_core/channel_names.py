@@ -15,7 +15,7 @@ _WORDS = {
     r"leg)",
     HEART: r"heart|heartrate|pulse|pulserate|pleth|ppg",
     EYES: r"eye[lrxy]?|gaze|pupil",
-    BODY: r"resp|respiration|breath(ing)?|airflow|thorax|chest|abd|abdomen|snore|osat|gsr|eda|"
+    BODY: r"air|resp|respiration|breath(ing)?|airflow|thorax|chest|abd|abdomen|snore|osat|gsr|eda|"
     r"temperature|cannula|thermistor|nasal|pressure|effort",
     MOVEMENT: r"[lr]?(force|grip|gripforce|torque)|accel(erometer|eration)?|acc[xyz]|gyro(scope)?|"
     r"gyro?[xyz]|ergo|(data)?glove|finger|position|pos[xyz]|cursor|joystick|velocity|gonio(meter)?|"

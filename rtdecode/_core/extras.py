@@ -15,8 +15,8 @@ def import_optional(package: str, job: str, extra: str, kind: type[RtdecodeError
     except Exception as error:  # an old release may fail in any way beside a new dependency
         if isinstance(error, ModuleNotFoundError) and error.name == package:
             trouble = (
-                f"is not installed. Install it with: {pip} {package} "
-                f"(it is in the extra rtdecode[{extra}])"
+                f"is not installed. It is in the extra rtdecode[{extra}]. "
+                f"Install it with: {pip} {package}"
             )
         else:
             trouble = f"is installed, but does not load ({error}). Mend it with: {pip} -U {package}"

@@ -9,6 +9,7 @@ MIN_RATE_HZ = 50.0
 MAX_RATE_HZ = 100_000.0
 MAX_WINDOW_VALUES = 2**24  # channels × bands × hops in a window
 MAX_MODEL_BYTES = 4 * 2**30
+MAX_TARGET_VALUES = 2**27  # in one series beside the ECoG, which is held in memory
 MAX_UNZIPPED_BYTES = 16 * 2**30
 
 

@@ -1,10 +1,12 @@
 """What there is to know about a model, as plain values and in words. Both apps show these."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from rtdecode._core.channel_names import kind_by_name
 from rtdecode._core.channels import left_out_notes
+from rtdecode._core.errors import InputError
 from rtdecode._core.words import listed
 from rtdecode.model.file import model_id
 from rtdecode.model.heads import CursorHead, GateHead, PoseHead, StateHead
@@ -49,8 +51,11 @@ def model_summary(model: Model) -> dict[str, Any]:
 def model_identity(model: Model) -> dict[str, Any]:
     """What a result says of the model that gave it."""
     training = model.training
+    identity = None
+    with suppress(InputError):  # a regressor as `compare` fitted it has no stored form to hash
+        identity = model_id(model)
     return {
-        "id": model_id(model),
+        "id": identity,
         "subjects": list(training.subjects),
         "recordings": list(training.recordings),
         "recorded_on": list(training.recorded_on),

@@ -1,9 +1,9 @@
 """Timestamps as real clocks give them: with jitter, pauses and steps."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
@@ -77,26 +77,35 @@ def rate_of(timestamps: Array, source: str) -> float:
     return round(float(1 / usual.mean()), 2)
 
 
+def restarts(rows: Array, onsets: Array, rate: float) -> Array:
+    """Which stretches begin at an unknown time, or well before the one before them has ended."""
+    excess = np.diff(onsets) - np.diff(rows) / rate
+    return np.flatnonzero(~(excess > -_ROUNDED_ONSET_SECONDS)) + 1
+
+
 def with_pauses(
-    rows: Sequence[int], onsets: Sequence[float], n_samples: int, rate: float, name: str
+    rows: ArrayLike, onsets: ArrayLike, n_samples: int, rate: float, name: str, exact: bool = False
 ) -> tuple[Array, tuple[str, ...]]:
     """Timestamps from 0 for a recording that was paused, and notes for the user.
 
-    Its stretches begin at `rows`, the first of which is 0, and at the times `onsets`. An onset
-    that is NaN, or well before the end of the stretch before it, leaves that pause unknown.
+    Its stretches begin at `rows`, the first of which is 0, and at the times `onsets`. At one of
+    the `restarts`, the pause is unknown. Onsets that are not `exact` may have been rounded.
     """
-    excess = np.diff(onsets) - np.diff(rows) / rate
-    unknown = ~(excess > -_ROUNDED_ONSET_SECONDS)
-    # Summing before rounding keeps onsets that were rounded in the file from adding up to a drift.
-    delays = np.cumsum(np.append(0, np.where(unknown, 0, excess)))
-    pauses = np.diff(delays, prepend=0) > max(_LEAST_PAUSE_SECONDS, 0.5 / rate)
-    delays = delays[np.maximum.accumulate(np.where(pauses, np.arange(len(delays)), 0))]
+    rows, onsets = np.asarray(rows), np.asarray(onsets)
+    unknown = restarts(rows, onsets, rate)
+    excess = np.append(0, np.diff(onsets) - np.diff(rows) / rate)
+    excess[unknown] = 0
+    delays = np.cumsum(excess)
+    if not exact:  # a delay counts once it is more than rounding, even if it built up in small gaps
+        least, counted = max(_LEAST_PAUSE_SECONDS, 0.5 / rate), 0.0
+        for i, delay in enumerate(delays.tolist()):
+            delays[i] = counted = delay if delay - counted > least else counted
     timestamps = np.arange(n_samples) / rate
-    if pauses.any():
+    if delays.any():
         timestamps += np.repeat(delays, np.diff(rows, append=n_samples))
-    if not unknown.any():
+    if not len(unknown):
         return timestamps, ()
-    places = [f"{timestamps[row]:.1f} s" for row in np.asarray(rows)[1:][unknown]]
+    places = [f"{timestamps[row]:.1f} s" for row in rows[unknown]]
     return timestamps, (
         f"{name} was paused or joined at {listed(places)}, and does not say for how long. "
         "Movement from another file is out of step after that: use one stretch at a time, with "

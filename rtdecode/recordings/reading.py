@@ -11,30 +11,20 @@ import numpy as np
 from rtdecode._core.channels import RATE_MATCH
 from rtdecode._core.errors import InputError, RecordingError
 from rtdecode._core.files import PathLike
-from rtdecode._core.findings import Finding
 from rtdecode._core.words import listed
 from rtdecode.recordings import bids
+from rtdecode.recordings.clock import STEP_FORWARD_SECONDS
 from rtdecode.recordings.electrodes import of_channels, read_electrodes
 from rtdecode.recordings.event_table import read_events
 from rtdecode.recordings.events import Event, in_order
+from rtdecode.recordings.formats import file_meant, read_file
 from rtdecode.recordings.motion_formats.matlab import ecog_variable_for
 from rtdecode.recordings.motion_formats.reading import read_motion
 from rtdecode.recordings.operator_log import with_marks
 from rtdecode.recordings.recording import UP_AXES, Recording, Track
-from rtdecode.recordings.signal_formats import bci2000, mne_raw, neo_raw, neurotycho
-from rtdecode.recordings.signal_formats.edf import read_edf
-from rtdecode.recordings.signal_formats.matlab import read_matlab
-from rtdecode.recordings.signal_formats.nwb import read_nwb
-from rtdecode.recordings.signal_formats.xdf import read_gzipped_xdf, read_xdf
-from rtdecode.recordings.signal_formats.xdf_writer import MAGIC
+from rtdecode.recordings.signal_formats import mne_raw
 from rtdecode.recordings.subjects import iso_date, strangers, subject_code
 from rtdecode.recordings.tidying import with_strays_set_aside, without_zeroed_markers
-
-_FORMATS = (
-    "XDF, NeuroTycho, BIDS-iEEG, BrainVision, EDF, BDF, FIF, NWB, BCI2000, Blackrock (.ns1 to "
-    ".ns6), Intan and MATLAB"
-)
-_BIDS_SUFFIXES = {*mne_raw.SUFFIXES, ".edf", ".bdf", ".nwb"} - {".eeg"}
 
 
 def read_recording(
@@ -62,8 +52,8 @@ def read_recording(
     Parameters
     ----------
     source : str, path or mne.io.Raw
-        A file or a folder: XDF, NeuroTycho, BIDS-iEEG, EDF, NWB, BCI2000, Blackrock, Intan, MATLAB,
-        or a format that MNE reads.
+        A file or a folder: XDF, NeuroTycho, BIDS-iEEG, EDF, NWB, BCI2000, Blackrock, Ripple, Intan,
+        Neuralynx, Open Ephys, TDT, Micromed, MATLAB, FieldTrip, or a format that MNE reads.
     start, stop : float, optional
         Keep only this stretch, in seconds from the first ECoG sample. See `Recording.crop`.
     stream : str, optional
@@ -109,10 +99,10 @@ def read_recording(
         raise InputError(f"`up` is {up!r}. Give one of {listed(UP_AXES)}.")
     path = None
     if isinstance(source, str | os.PathLike):
-        path = _file_meant(Path(source))
+        path = file_meant(Path(source))
         if motion is not None and path.suffix.lower() == ".mat":
             stream = ecog_variable_for(Path(motion), stream)
-        recording = _with_sidecars(_read_path(path, stream, rate), path, electrodes is None)
+        recording = _with_sidecars(read_file(path, stream, rate), path, electrodes is None)
     elif hasattr(source, "get_channel_types") and hasattr(source, "n_times"):
         recording = mne_raw.from_mne(source)
     else:
@@ -138,6 +128,8 @@ def read_recording(
         )
     elif motion_offset:
         recording = _with_own_motion_offset(recording, motion_offset)
+    if motion is None:
+        recording = replace(recording, notes=(*recording.notes, *_on_other_clocks(recording)))
     recording = with_marks(recording, [marked_bad] if isinstance(marked_bad, str) else marked_bad)
     recording = with_strays_set_aside(without_zeroed_markers(recording))
     if markers is not None:
@@ -149,74 +141,6 @@ def read_recording(
     recording = _with_subject(recording, subject_code(subject), iso_date(date))
     places = of_channels(recording.electrodes, recording.channels)
     return replace(recording, up=up or recording.up, electrodes=places).crop(start, stop)
-
-
-def recordings_in(folder: Path) -> list[Path]:
-    """Intan's header, or the runs of BIDS from any folder on the way down to them."""
-    levels = ("", "ieeg/", "ses-*/ieeg/", "sub-*/ieeg/", "sub-*/ses-*/ieeg/")
-    found = (path for level in levels for path in folder.glob(f"{level}sub-*_ieeg.*"))
-    runs = [path for path in found if path.suffix in _BIDS_SUFFIXES]
-    return sorted([*runs, *folder.glob("info.rh[ds]")])
-
-
-def _file_meant(path: Path) -> Path:
-    """The header of a recording's other files, or the one recording in a folder.
-
-    A NeuroTycho session stays a folder.
-    """
-    name = path.name.lower()
-    if not path.exists():
-        raise RecordingError(Finding("no_recording", path=path))
-    if name.endswith((".eeg", ".vmrk")) and path.with_suffix(".vhdr").exists():
-        return path.with_suffix(".vhdr")
-    if neurotycho.ECOG_FILE.fullmatch(name):
-        path = path.parent
-    elif name.endswith(mne_raw.SUFFIXES) or not path.is_dir():
-        return path
-    sessions, runs = neurotycho.find_sessions(path), recordings_in(path)
-    if len(sessions) + len(runs) > 1:
-        choices = listed([str(choice) for choice in (*sessions, *runs)], 16)
-        raise RecordingError(f"{path} holds several recordings. Name one of them: {choices}.")
-    if not sessions and not runs:
-        raise RecordingError(
-            f"{path} is neither a NeuroTycho session (it has no ECoG_ch1.mat or ECoG.csv), a "
-            "BIDS-iEEG data set nor Intan's folder. Name a recording's file."
-        )
-    return runs[0] if runs else path
-
-
-def _read_path(path: Path, stream: str | None, rate: float | None) -> Recording:
-    name = path.name.lower()
-    if name.endswith(mne_raw.SUFFIXES):
-        return mne_raw.read_with_mne(path)
-    if path.is_dir():
-        return neurotycho.read_neurotycho(neurotycho.find_sessions(path)[0], path.resolve().name)
-    if name.endswith((".edf", ".bdf")):
-        return read_edf(path, rate)
-    if name.endswith(neo_raw.BLACKROCK):
-        return neo_raw.read_blackrock(path)
-    if name.endswith(neo_raw.INTAN):
-        return neo_raw.read_intan(path)
-    if name.endswith(".nwb"):
-        return read_nwb(path, stream)
-    if name.endswith(".mat"):
-        return read_matlab(path, stream, rate)
-    if name.endswith(".zip"):
-        return neurotycho.read_neurotycho_zip(path)
-    with path.open("rb") as file:
-        beginning = file.read(16)
-    if beginning.startswith(MAGIC):
-        return read_xdf(path, stream)
-    if beginning.startswith(bci2000.BEGINNINGS):
-        return bci2000.read_bci2000(path)
-    if name.endswith((".xdfz", ".xdf.gz")):
-        return read_gzipped_xdf(path, stream)
-    if name.endswith(".xdf"):
-        raise RecordingError(f"{path} is empty or damaged: it does not begin as XDF. Restore it.")
-    raise RecordingError(
-        f"{path} is not a recording of a kind that rtdecode reads: {_FORMATS}. "
-        "A file of movement goes with one of those: give it with `motion`."
-    )
 
 
 def _with_sidecars(recording: Recording, path: Path, needs_electrodes: bool) -> Recording:
@@ -290,6 +214,29 @@ def _coverage(recording: Recording, track: Track) -> tuple[str, ...]:
     )
     overlap, shorter = min(b, d) - max(a, c), min(b - a, d - c)
     return (note,) if overlap < 0.95 * shorter else ()
+
+
+def _on_other_clocks(recording: Recording) -> list[str]:
+    """A note, if some of its own targets or events lie wholly outside the ECoG's time."""
+    first, last = recording.timestamps.min(), recording.timestamps.max()
+    times = {track.target.name: track.timestamps for track in recording.tracks if not track.is_cue}
+    onsets: dict[str, list[float]] = {}
+    for event in recording.events:
+        onsets.setdefault(event.source, []).append(event.onset)
+    # A program may well send its only events a little before or after the recording.
+    times |= {
+        f"the events of {source}": np.array(own)
+        for source, own in onsets.items()
+        if min(own) > last + STEP_FORWARD_SECONDS or max(own) < first - STEP_FORWARD_SECONDS
+    }
+    apart = [name for name, t in times.items() if len(t) and (t.min() > last or t.max() < first)]
+    if not apart:
+        return []
+    return [
+        f"In {recording.name}, the ECoG does not overlap in time with {listed(apart)}, which may "
+        f"be on another clock: the ECoG begins at {first:.3f} s, and {apart[0]} at "
+        f"{times[apart[0]].min():.3f} s. `motion_offset` is added to the times of the movement."
+    ]
 
 
 def _with_own_motion_offset(recording: Recording, offset: float) -> Recording:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -56,6 +57,12 @@ class Stretches(SamplesInFile):
             begin, end = rows.start + max(start - before, 0), rows.start + stop - before
             blocks.append(samples[begin : min(end, rows.stop)])
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+
+def cut_short(path: Path, n_bytes_left: int) -> list[str]:
+    """A note, if there are bytes after a file's last whole record."""
+    note = f"{path.name} is cut short or damaged: its last {n_bytes_left:,} bytes were not read."
+    return [note] if n_bytes_left else []
 
 
 def only_rows(samples: Samples, stretches: Sequence[slice]) -> Samples:

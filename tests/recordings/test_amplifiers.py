@@ -20,7 +20,7 @@ from amplifier_files import (
 )
 from rtdecode import Event, read_recording
 from rtdecode._core.errors import InputError, RecordingError
-from rtdecode.recordings.belongings import files_of
+from rtdecode.recordings.formats import files_of
 from rtdecode.recordings.signal_formats import xdf
 
 COUNTS = np.random.default_rng(0).integers(-2000, 2000, (3000, 3))

@@ -223,7 +223,7 @@ def test_nwb_tables_of_events_and_series_of_intervals():
     file.add_acquisition(
         pynwb.misc.IntervalSeries(name="hold", data=[1, -1], timestamps=[3.0, 4.5])
     )
-    assert set(events_in(pynwb, file)) == {
+    assert set(events_in(pynwb, file, [])) == {
         Event(2, 0, "juice", "rewards"),
         Event(3, 1.5, "hold", "hold"),
     }

@@ -250,3 +250,23 @@ def test_samples_on_disk_can_be_read_in_any_order(tmp_path, monkeypatch):
         stop = min(start + rng.integers(1, 300), 2000)
         np.testing.assert_array_equal(samples[start:stop], VALUES[start:stop], strict=True)
         start = stop % 2000 if rng.random() < 0.7 else rng.integers(2000)
+
+
+def test_no_stream_is_lost_without_a_word(tmp_path):
+    second = Description("aux", "EEG", 1000.0, (Channel("C3"), Channel("Force", unit="N")))
+    codes = Description("codes", "Markers", 10_000.0, (Channel("code"),))
+    late = Description("glove", "Glove", 1000.0, (Channel("thumb"),))
+    path = write_xdf(
+        tmp_path / "a.xdf",
+        (ECOG, VALUES, TIMES),
+        (second, VALUES[:, :2], TIMES),
+        (codes, np.array([[1.0], [1], [2]]), TIMES[[100, 500, 900]]),
+        (late, VALUES[:, :1], TIMES + 1.6e9),
+    )
+    path.write_bytes(path.read_bytes() + 2 * (b"\1\x08" + struct.pack("<HIH", 7, 1, 9)))
+    recording = read_recording(path, stream=ECOG.name)
+    np.testing.assert_array_equal(recording.track("Force").values, VALUES[:, 1:2])
+    assert [event.label for event in recording.events] == ["1", "1", "2"]
+    unused, other_clock = recording.notes
+    assert "aux (1 channels) are not used" in unused
+    assert "does not overlap in time with thumb" in other_clock

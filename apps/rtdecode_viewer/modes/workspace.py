@@ -10,7 +10,7 @@ from PyQt5.QtCore import QObject, pyqtSignal
 
 from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.files import atomic_file, require_separate
-from rtdecode.recordings.belongings import files_of
+from rtdecode.recordings.formats import files_of
 from rtdecode.streaming.session.log import Entry
 from rtdecode_viewer.modes.subject import KnownModel, Subject
 from rtdecode_viewer.panels.log import LogPanel

@@ -149,7 +149,7 @@ def review(
     from rtdecode.evaluation.scoring import score_decoded
     from rtdecode.evaluation.task_scoring import evaluate_task
     from rtdecode.evaluation.trials import find_trials
-    from rtdecode.recordings.belongings import files_of
+    from rtdecode.recordings.formats import files_of
 
     ok = f"{(decoded.status == 'ok').mean():.0%} of the frames are ok."
     evaluation: Evaluation | TaskEvaluation

@@ -23,6 +23,8 @@ from rtdecode.recordings.motion_formats.pose_estimates import (
 from rtdecode.recordings.motion_formats.qualisys import read_qualisys
 from rtdecode.recordings.motion_formats.tracks import Given, Motion
 from rtdecode.recordings.motion_formats.vicon import read_vicon
+from rtdecode.recordings.signal_formats import blackrock
+from rtdecode.recordings.signal_formats.amplifier_streams import all_as_tracks
 from rtdecode.recordings.table import DELIMITERS, as_text, first_rows
 from rtdecode.recordings.units import millimetres_per
 
@@ -88,6 +90,8 @@ def _read(path: Path, given: Given, ecog_rate: float | None) -> Motion:
         return read_deeplabcut_hdf5(path, given)
     if suffix == ".mat":
         return read_matlab_motion(path, given.rate or ecog_rate)
+    if suffix in blackrock.SUFFIXES:
+        return Motion(all_as_tracks(blackrock.read_blackrock(path)))
     if is_bids_motion(path):
         return read_bids_motion(path, given)
     with as_text(path):

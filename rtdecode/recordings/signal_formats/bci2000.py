@@ -18,7 +18,7 @@ from rtdecode.recordings.assembly import assembled
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.events import code_events
 from rtdecode.recordings.recording import Recording, Track
-from rtdecode.recordings.samples import SamplesInFile
+from rtdecode.recordings.samples import SamplesInFile, cut_short
 from rtdecode.recordings.units import microvolts_per
 
 BEGINNINGS = (b"BCI2000V=", b"HeaderLen=")
@@ -105,7 +105,10 @@ def _read(path: Path) -> Recording:
         if _EVENTS.fullmatch(name)
         for event in code_events(timestamps, values, name)
     ]
-    recording = assembled(path.name, rate, channels, timestamps, samples, events=events)
+    notes = cut_short(path, (path.stat().st_size - first_byte) % layout.itemsize)
+    recording = assembled(
+        path.name, rate, channels, timestamps, samples, events=events, notes=notes
+    )
     tracks = [
         Track(Target(name, False), timestamps, values[:, None], bool(_MOVEMENT.fullmatch(name)))
         for name, values in states.items()

@@ -19,7 +19,7 @@ from rtdecode._core.errors import RecordingError
 from rtdecode._core.words import listed
 from rtdecode.recordings import bids, clock
 from rtdecode.recordings.assembly import Signals, assembled
-from rtdecode.recordings.channel_kinds import Channel, inputs_among
+from rtdecode.recordings.channel_kinds import Channel, Inputs, inputs_among
 from rtdecode.recordings.events import Event
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.samples import SamplesInFile
@@ -28,6 +28,8 @@ _FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8, 32)  # of a signal's part of the 
 _ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
 _ANNOTATION = re.compile(rb"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\x00]*)")
 _TYPE_IN_LABEL = re.compile(r"(ecog|seeg|eeg|lfp|dbs) ", re.IGNORECASE)  # as EDF+ asks
+_BYTES_SEARCHED = 2**22
+_LEAST_LINE_ENDS = 4  # by chance, one in 256 has a carriage return before it
 _TRIGGER_BITS = 0xFFFF  # above these, BioSemi's Status channel reports on the amplifier
 
 
@@ -41,6 +43,7 @@ class _Signal:
     offset: float
     start: int
     count: int
+    is_spacer: bool  # an empty row of the screen that it was exported from
 
 
 class _Records:
@@ -66,12 +69,21 @@ class _Records:
         self.width = 0
         for label, _, unit, *ranges, _, count, _ in zip(*fields, strict=True):
             gain, offset = (1.0, 0.0) if label in _ANNOTATIONS else _calibration(ranges)
-            self.signals.append(_Signal(label, unit, gain, offset, self.width, int(count)))
+            is_spacer = set(label) == {"-"} or (not unit and len(set(ranges)) == 1)
+            self.signals.append(
+                _Signal(label, unit, gain, offset, self.width, int(count), is_spacer)
+            )
             self.width += int(count)
         if not self.seconds > 0 or min(signal.count for signal in self.signals) < 0:
             raise ValueError("its records have no duration, so it holds no signals")
         self._first_byte = 256 * (n_signals + 1)
-        self.n = (path.stat().st_size - self._first_byte) // (self.width * self.sample_bytes)
+        self.is_continuous = header[192:197] in ("EDF+C", "BDF+C")
+        n_bytes, size = path.stat().st_size - self._first_byte, self.width * self.sample_bytes
+        self.n = n_bytes // size
+        # Whole records beyond the count are signal: the count is from before the last was written.
+        if 0 < self.n_declared <= self.n and n_bytes % size:
+            self.n = self.n_declared
+        self.n_bytes_left = n_bytes - self.n * size
         if self.n < 1:
             raise ValueError("it has no whole record")
 
@@ -132,7 +144,8 @@ def read_edf(path: Path, rate: float | None) -> Recording:
         raise RecordingError(f"{path} holds only annotations. Name the file with the signals.")
     channels, bad = bids.declared(path, _channels(signals))
     rates = [signal.count / records.seconds for signal in signals]
-    rate, notes = _ecog_rate(path, channels, rates, rate)
+    spacers = {i: "a spacer" for i, signal in enumerate(signals) if signal.is_spacer}
+    rate, notes = _ecog_rate(path, inputs_among(channels, spacers), rates, rate)
     count = signals[rates.index(rate)].count
 
     onsets, events = _annotations(records)
@@ -140,11 +153,7 @@ def read_edf(path: Path, rate: float | None) -> Recording:
     timestamps, pause_notes = clock.with_pauses(
         first_rows, onsets, records.n * count, rate, path.name
     )
-    if records.n < records.n_declared:
-        notes.append(
-            f"{path.name} is shorter than its header says: {records.n * records.seconds:.1f} of "
-            f"{records.n_declared * records.seconds:.1f} s were read."
-        )
+    notes += _size_notes(records)
 
     def read_signals(columns: list[int]) -> Signals:
         wanted = [signals[column] for column in columns]
@@ -167,11 +176,32 @@ def read_edf(path: Path, rate: float | None) -> Recording:
         timestamps,
         _EdfSamples(records, signals, count),
         bad=bad,
-        unfit={i: f"sampled at {own:g} Hz" for i, own in enumerate(rates) if own != rate},
+        unfit={i: f"sampled at {own:g} Hz" for i, own in enumerate(rates) if own != rate} | spacers,
         read_signals=read_signals,
         events=events,
         notes=[*notes, *pause_notes],
     )
+
+
+def _size_notes(records: _Records) -> list[str]:
+    """A note if the file's size contradicts its header. A file that is only noise is refused."""
+    path, seconds = records.path, records.n * records.seconds
+    declared = records.n_declared * records.seconds
+    if 0 < records.n_declared != records.n:
+        fault = "shorter" if seconds < declared else "longer"
+        read = f"{seconds:.1f} of {declared:.1f} s were read"
+        return [f"{path.name} is {fault} than its header says: {read}."]
+    if not records.n_bytes_left:
+        return []
+    with path.open("rb") as file:
+        start = file.read(_BYTES_SEARCHED)
+    if start.count(b"\r\n") == start.count(b"\n") >= _LEAST_LINE_ENDS:
+        raise RecordingError(
+            f"{path} was copied as text: a byte was put before each that looks like a line's end, "
+            "which turns its samples into noise. Copy it again from its source, in binary mode."
+        )
+    left = records.n_bytes_left
+    return [f"{path.name} has {left:,} bytes after its last record, which were not read."]
 
 
 def _calibration(ranges: list[str]) -> tuple[float, float]:
@@ -204,10 +234,9 @@ def _any_ecog(signals: list[_Signal]) -> bool:
 
 
 def _ecog_rate(
-    path: Path, channels: list[Channel], rates: list[float], wanted: float | None
+    path: Path, inputs: Inputs, rates: list[float], wanted: float | None
 ) -> tuple[float, list[str]]:
     """The rate of most of the inputs, and a note if some have another."""
-    inputs = inputs_among(channels)
     columns = [
         c for c, n in zip(inputs.columns, inputs.names, strict=True) if n not in inputs.left_out
     ]
@@ -245,8 +274,11 @@ def _annotations(records: _Records) -> tuple[list[float], list[Event]]:
                 for label in labels.split(b"\x14")
                 if label
             ]
-    if len(set(onsets)) <= 1:  # plain EDF, or a writer that gives every record the same onset
-        onsets = (max(onsets, default=0.0) + np.arange(records.n) * records.seconds).tolist()
+    unbroken = (onsets[0] if onsets else 0.0) + np.arange(records.n) * records.seconds
+    # Plain EDF has no onsets, and some writers give every record the same. Those of a continuous
+    # file are only rounded, to a second at worst; a larger step is a pause that was not declared.
+    if len(set(onsets)) <= 1 or (records.is_continuous and np.abs(onsets - unbroken).max() < 1):
+        onsets = unbroken.tolist()
     return onsets, [
         Event(onset - onsets[0], duration, label.decode(errors="replace"), "annotations")
         for onset, duration, label in found

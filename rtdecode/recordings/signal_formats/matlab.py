@@ -1,7 +1,8 @@
-"""MATLAB files laid out as in BCI Competition IV set 4, or in Miller's ECoG library."""
+"""MATLAB files: a matrix, BCI Competition IV set 4, Miller's library, or FieldTrip's raw data."""
 
 import io
 import re
+import warnings
 from dataclasses import replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -13,12 +14,14 @@ from rtdecode._core.arrays import Array, row_blocks
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.targets import Target
 from rtdecode._core.words import listed
+from rtdecode.recordings import clock
 from rtdecode.recordings.assembly import assembled
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.electrodes import electrodes_at
-from rtdecode.recordings.events import code_events
-from rtdecode.recordings.extras import import_extra
+from rtdecode.recordings.events import Event, code_events
+from rtdecode.recordings.extras import failures_explained, import_extra, in_brief
 from rtdecode.recordings.recording import Recording, Track
+from rtdecode.recordings.samples import Stretches
 
 GLOVES = {"train_data": "train_dg", "data": "flex", "test_data": "test_dg"}  # by their ECoG
 RATES = ("srate", "fs", "Fs", "sfreq")
@@ -45,7 +48,7 @@ def read_variables(file: Traversable) -> dict[str, Array]:
         raise
     except Exception as error:  # both raise whatever their parsing meets
         raise RecordingError(
-            f"{file.name} is damaged ({error}). Restore it from a copy."
+            f"{file.name} is damaged ({in_brief(error)}). Restore it from a copy."
         ) from error
     return {name: value for name, value in found.items() if isinstance(value, np.ndarray)}
 
@@ -53,6 +56,10 @@ def read_variables(file: Traversable) -> dict[str, Array]:
 def labels_file(path: Path) -> Path:
     """Where the competition keeps the glove of the test part: sub1_testlabels.mat."""
     return path.with_name(re.sub(r"(_comp)?$", "_testlabels", path.stem, count=1) + path.suffix)
+
+
+def files_of(path: Path) -> list[Path]:
+    return [labels_file(path)]
 
 
 def glove_tracks(glove: Array, rate: float) -> tuple[Track, ...]:
@@ -72,6 +79,8 @@ def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recordi
     candidates = [name for name in known if GLOVES[name] in matrices] or known
     if variable is None and len(candidates) == 1:
         variable = candidates[0]
+    if variable not in matrices and (found := _fieldtrip(path, variables, variable)):
+        return found
     if variable is None or variable not in matrices:
         shapes = [f"{name} {value.shape}" for name, value in variables.items()]
         raise RecordingError(
@@ -139,6 +148,60 @@ def read_matlab(path: Path, variable: str | None, rate: float | None) -> Recordi
         tracks=(*glove_tracks(glove, rate), *singles),
         electrodes=electrodes_at(recording.channels, places, "mm") if has_places else {},
     )
+
+
+def _fieldtrip(path: Path, variables: dict[str, Array], name: str | None) -> Recording | None:
+    """The raw structure, if the file has one. Its trials keep their places in the recording."""
+    fields = {"label", "trial", "time"}
+    is_old = any(fields <= set(value.dtype.names or ()) for value in variables.values())
+    with path.open("rb") as file:
+        if not (is_old or fields <= variables.keys() or file.read(10) == b"MATLAB 7.3"):
+            return None
+    with failures_explained("pymatreader", path), warnings.catch_warnings(action="ignore"):
+        content = import_extra("pymatreader", path).read_mat(path)
+        found = {
+            key: value
+            for key, value in {**content, None: content}.items()
+            if isinstance(value, dict) and fields <= value.keys() and name in (None, key)
+        }
+        if len(found) > 1:
+            raise RecordingError(
+                f"{path} has several FieldTrip structures. Pick one with `stream`, from: "
+                f"{listed(list(map(str, found)))}."
+            )
+        return _from_fieldtrip(path, *found.values()) if found else None
+
+
+def _from_fieldtrip(path: Path, data: dict[str, Any]) -> Recording:
+    labels, header = np.atleast_1d(data["label"]).tolist(), data.get("hdr") or {}
+    trials, times = (data[k] if isinstance(data[k], list) else [data[k]] for k in ("trial", "time"))
+    trials = [np.reshape(trial, (len(labels), -1)).T for trial in trials]
+    rate = float(data.get("fsample") or clock.rate_of(np.ravel(times[0]), path.name))
+
+    def declared(field: str, label: str) -> str:
+        """The header is that of the source file, which may have had more channels."""
+        own = (np.atleast_1d(header.get(key, [])).tolist() for key in ("label", field))
+        return str(dict(zip(*own, strict=False)).get(label, "")).replace("unknown", "")
+
+    channels = [Channel(c, declared("chantype", c), declared("chanunit", c)) for c in labels]
+    spans = np.reshape(data.get("sampleinfo", np.full(2 * len(trials), np.nan)), (-1, 2))
+    samples = Stretches([(trial, slice(0, len(trial))) for trial in trials])
+    rows, onsets = np.cumsum([0, *map(len, trials)])[:-1], (spans[:, 0] - 1) / rate
+    timestamps, notes = clock.with_pauses(rows, onsets, len(samples), rate, path.name, exact=True)
+    if onsets[0] > 0:
+        notes += (f"{path.name} begins {onsets[0]:.3f} s into its source, and counts from there.",)
+    codes = np.reshape(data.get("trialinfo", []), (len(trials), -1))
+    events = [
+        Event(
+            timestamps[row],
+            len(trial) / rate,
+            " ".join(["trial", *map("{:g}".format, own)]),
+            "trials",
+        )
+        for row, trial, own in zip(rows, trials, codes, strict=True)
+        if len(trials) > 1
+    ]
+    return assembled(path.name, rate, channels, timestamps, samples, events=events, notes=notes)
 
 
 def _matrix(hdf5: Any, stored: Any) -> Array | None:

@@ -19,9 +19,9 @@ from rtdecode.recordings.assembly import Signals, assembled
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.electrodes import electrodes_at
 from rtdecode.recordings.events import Event
-from rtdecode.recordings.extras import failures_explained, import_extra
+from rtdecode.recordings.extras import failures_explained, import_extra, left_out_if_faulty
 from rtdecode.recordings.recording import Recording
-from rtdecode.recordings.samples import SamplesInFile, only_rows, runs_of
+from rtdecode.recordings.samples import SamplesInFile, cut_short, only_rows, runs_of
 from rtdecode.recordings.units import microvolts_per
 
 SUFFIXES = (
@@ -67,29 +67,46 @@ def read_with_mne(path: Path) -> Recording:
         contextlib.redirect_stdout(None),  # it prints its warnings too
     ):
         warnings.simplefilter("always")
-        raw = _opened(mne, path)
+        raw = _opened(mne, path, notes := [])
     recording = from_mne(raw, path)
-    if not any("does not match the file size" in str(w.message) for w in caught):
-        return recording
-    note = f"{path.name} is shorter than its header says: {recording.seconds:.1f} s were read."
-    return replace(recording, notes=(*recording.notes, note))
+    if any("does not match the file size" in str(w.message) for w in caught):
+        notes.append(
+            f"{path.name} is shorter than its header says: {recording.seconds:.1f} s were read."
+        )
+    return replace(recording, notes=(*recording.notes, *notes))
 
 
-def _opened(mne: Any, path: Path) -> Any:
-    try:
+def _opened(mne: Any, path: Path, notes: list[str]) -> Any:
+    if path.suffix.lower() == ".set" and _is_hdf5(path):
+        import_extra("pymatreader", path)
+    if path.suffix.lower() not in (".vhdr", ".ahdr"):
         return mne.io.read_raw(path, preload=False)
-    except UnicodeDecodeError as error:
-        if path.suffix.lower() not in (".vhdr", ".ahdr") or not (markers := _marker_file(path)):
-            raise
-        if "overrides" not in inspect.signature(mne.io.read_raw_brainvision).parameters:
-            raise RecordingError(
-                f"This version of MNE cannot read the accented letters in {markers.name}. Upgrade "
-                "it with `pip install -U mne`."
-            ) from error
-    # MNE's search for the date ignores the markers' code page. Its reader of annotations does not.
-    raw = mne.io.read_raw(path, preload=False, overrides={"marker_fname": False})
-    marks = mne.read_annotations(markers, raw.info["sfreq"])
-    return raw.set_annotations(mne.Annotations(marks.onset, marks.duration, marks.description))
+
+    # MNE is told where the samples are now, and that there are no markers: its
+    # search for their date ignores their code page, and a faulty marker would cost the signal.
+    data, markers = _named_file(path, "DataFile", ".eeg"), _named_file(path, "MarkerFile", ".vmrk")
+    if data is None:
+        raise RecordingError(f"The samples of {path} are missing. Put its .eeg file beside it.")
+    if "overrides" in inspect.signature(mne.io.read_raw_brainvision).parameters:
+        raw = mne.io.read_raw(
+            path, overrides={"data_fname": data.absolute(), "marker_fname": False}
+        )
+    else:  # before MNE 1.13
+        raw = mne.io.read_raw(path)
+    if markers:
+        with left_out_if_faulty(markers.name, notes):
+            marks = mne.read_annotations(markers, raw.info["sfreq"])
+            raw.set_annotations(mne.Annotations(marks.onset, marks.duration, marks.description))
+    elif re.search(r"(?im)^MarkerFile\s*=\s*\S", path.read_text("utf-8", "replace")):
+        notes.append(f"The markers of {path.name} are missing. Put its .vmrk file beside it.")
+    if width := {"short": 2, "int": 4, "single": 4}.get(str(raw._raw_extras[0]["fmt"])):
+        notes += cut_short(data, data.stat().st_size % (width * raw._raw_extras[0]["orig_nchan"]))
+    return raw
+
+
+def _is_hdf5(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(10) == b"MATLAB 7.3"
 
 
 def from_mne(raw: Any, path: Path | None = None) -> Recording:
@@ -185,15 +202,19 @@ def _stretches(raw: Any, path: Path | None, marks: Sequence[Event]) -> dict[int,
     return {row: onsets[row] for row in sorted(onsets) if 0 <= row < raw.n_times}
 
 
-def _marker_file(header: Path) -> Path | None:
-    named = re.search(r"(?im)^MarkerFile\s*=(.+)$", header.read_text("utf-8", "replace"))
+def _named_file(header: Path, key: str, suffix: str) -> Path | None:
+    """The file that a header names or, since files get renamed together, the one named like it."""
+    content = header.read_bytes()
+    code_page = "utf-8" if re.search(rb"(?im)^Codepage\s*=\s*UTF-8", content) else "cp1252"
+    named = re.search(rf"(?im)^{key}\s*=(.+)$", content.decode(code_page, "replace"))
     choices = [header.parent / named[1].strip()] if named else []
-    return next((file for file in (*choices, header.with_suffix(".vmrk")) if file.is_file()), None)
+    choices += [header.with_suffix(s) for s in (*(c.suffix for c in choices), suffix)]
+    return next((file for file in choices if file.is_file()), None)
 
 
 def _brainvision_segments(header: Path) -> dict[int, float]:
     """Each "New Segment" has the date and time of its first sample, to the microsecond."""
-    markers = _marker_file(header)
+    markers = _named_file(header, "MarkerFile", ".vmrk")
     text = markers.read_text("utf-8", "replace") if markers else ""
     onsets = {}
     for place, date in re.findall(r"(?m)^Mk\d+=New Segment,[^,]*,(\d+),[^,]*,[^,]*,(\d{20})", text):

@@ -11,13 +11,19 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.channel_names import names_other_organ
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import RecordingError
+from rtdecode._core.limits import MAX_TARGET_VALUES
 from rtdecode._core.targets import Target
 from rtdecode._core.words import listed, printable
 from rtdecode.recordings import bids, clock
 from rtdecode.recordings.assembly import assembled
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.electrodes import Electrodes, electrodes_at
-from rtdecode.recordings.extras import import_extra
+from rtdecode.recordings.extras import (
+    failures_explained,
+    import_extra,
+    in_brief,
+    left_out_if_faulty,
+)
 from rtdecode.recordings.outputs import LEAST_RATINGS
 from rtdecode.recordings.recording import Recording, Track, told_apart
 from rtdecode.recordings.samples import SamplesInFile
@@ -25,25 +31,48 @@ from rtdecode.recordings.signal_formats.nwb_events import events_in
 from rtdecode.recordings.units import is_other_quantity, millimetres_per
 
 MAX_TARGET_COLUMNS = 64
-MAX_TARGET_VALUES = 2**27
 
 
 def read_nwb(path: Path, stream: str | None) -> Recording:
     pynwb = import_extra("pynwb", path)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about schema versions, which users cannot mend
-            return _read(pynwb, pynwb.NWBHDF5IO(path, "r"), path, stream)
-    except RecordingError:
-        raise
-    except Exception as error:  # h5py and hdmf each fail in many ways
-        raise RecordingError(
-            f"pynwb cannot read {path} ({error}). Restore it from a copy."
-        ) from error
+    # Its warnings are about versions of the schema, which users cannot mend.
+    with failures_explained("pynwb", path), warnings.catch_warnings(action="ignore"):
+        return _read(pynwb, *_opened(pynwb, path), path, stream)
 
 
-def _read(pynwb: Any, file: Any, path: Path, stream: str | None) -> Recording:
-    content = file.read()
+def _opened(pynwb: Any, path: Path) -> tuple[Any, Any, list[str]]:
+    """The file, its content, and a note for each part that pynwb cannot build.
+
+    pynwb builds all or nothing, so each part that fails is hidden from its next attempt.
+    """
+    construct_error = import_extra("hdmf.build", path).ConstructError
+    faulty: dict[str, str] = {}
+    while True:
+        file = pynwb.NWBHDF5IO(path, "r")
+        for place in faulty:
+            parent, (*groups, name) = file.read_builder(), place.split("/")
+            for group in groups:
+                parent = parent[group]
+            getattr(parent, parent.obj_type.pop(name)).pop(name)
+        try:
+            content = file.read()
+        except construct_error as error:
+            file.close()
+            names = error.args[0].path.split("/")[1:]  # up to a series, or a module's member
+            place = "/".join(names[: 3 if names[:1] in (["processing"], ["stimulus"]) else 2])
+            if not place or place in faulty:
+                raise
+            faulty[place] = in_brief(error)
+        else:
+            notes = [
+                f"{place} cannot be read ({why}), and is left out." for place, why in faulty.items()
+            ]
+            return file, content, notes
+
+
+def _read(
+    pynwb: Any, file: Any, content: Any, notes: list[str], path: Path, stream: str | None
+) -> Recording:
     series = [o for o in content.objects.values() if isinstance(o, pynwb.TimeSeries)]
     series.sort(key=_place)
     electrical = [s for s in series if isinstance(s, pynwb.ecephys.ElectricalSeries)]
@@ -57,15 +86,20 @@ def _read(pynwb: Any, file: Any, path: Path, stream: str | None) -> Recording:
         raise RecordingError(
             f"{path} has {len(matches)} ElectricalSeries{named}, and "
             f"one is needed. Pick it with `stream`, from: {listed(list(map(_place, candidates)))}."
+            + "".join(f" {note}" for note in notes)
         )
     ecog = matches[0]
+    if not np.isfinite(ecog.conversion):
+        notes.append(f"{ecog.name} does not give its scale, so its values are read as microvolts.")
     channels, bad = _channels(ecog)
     channels, listed_bad = bids.declared(path, channels)
     timestamps = np.asarray(ecog.get_timestamps()[:], float)
     if len(timestamps) != len(ecog.data):
         raise ValueError(f"{ecog.name} has {len(ecog.data)} rows and {len(timestamps)} timestamps")
     # Volts are counts * factor + offset.
-    offsets = np.array([ecog.offset / channel.scaling_factor for channel in channels])
+    offsets = np.array(
+        [np.nan_to_num(ecog.offset) / channel.scaling_factor for channel in channels]
+    )
     recording = assembled(
         path.name,
         float(ecog.rate or clock.rate_of(timestamps, path.name)),
@@ -73,17 +107,18 @@ def _read(pynwb: Any, file: Any, path: Path, stream: str | None) -> Recording:
         timestamps,
         _DatasetSamples(file, ecog.data, offsets),
         bad=bad | listed_bad,
-        events=events_in(pynwb, content),
+        events=list(events_in(pynwb, content, notes)),
     )
     others = [s for s in series if s not in electrical or (s in not_brain and s is not ecog)]
-    tracks = [
-        (s.parent.name, track)
-        for s in others
-        for track in _tracks(s, isinstance(s, pynwb.behavior.SpatialSeries))
-    ]
+    tracks = []
+    for other in others:
+        with left_out_if_faulty(_place(other), notes):
+            is_spatial = isinstance(other, pynwb.behavior.SpatialSeries)
+            tracks += [(other.parent.name, track) for track in _tracks(other, is_spatial)]
     return replace(
         recording,
         tracks=told_apart([*tracks, *((ecog.name, track) for track in recording.tracks)]),
+        notes=(*recording.notes, *notes),
         electrodes=_electrodes(ecog, _names(channels)),
         subject=printable(getattr(content.subject, "subject_id", None) or "").strip(),
         date=content.session_start_time.date().isoformat(),
@@ -122,8 +157,9 @@ def _channels(ecog: Any) -> tuple[list[Channel], set[str]]:
         )
     ]
     per_channel = np.ones(n) if ecog.channel_conversion is None else ecog.channel_conversion[:]
+    volts = ecog.conversion if np.isfinite(ecog.conversion) else 1e-6
     channels = [
-        Channel(label, kind, "V", scaling_factor=float(ecog.conversion * factor))
+        Channel(label, kind, "V", scaling_factor=float(volts * factor))
         for label, kind, factor in zip(
             texts("label", "channel_name"), types, per_channel, strict=True
         )
@@ -147,21 +183,29 @@ def _place(series: Any) -> str:
 
 
 def _tracks(series: Any, is_spatial: bool) -> list[Track]:
-    """The targets in a series. Images, text and sound give none: too large, or not numbers."""
+    """The targets in a series. Images and text give none."""
     data = series.data
-    if getattr(data, "ndim", 0) not in (1, 2) or data.dtype.kind not in "iufb":
+    if getattr(data, "ndim", 0) not in (1, 2) or data.dtype.kind not in "iufb" or not data.size:
         return []
-    if not 0 < data.size <= min(MAX_TARGET_VALUES, MAX_TARGET_COLUMNS * len(data)):
-        return []
-    values = np.asarray(data[:], float).reshape(len(data), -1) * series.conversion + series.offset
-    timestamps, unit = np.asarray(series.get_timestamps()[:], float), series.unit
+    if data.size > min(MAX_TARGET_VALUES, MAX_TARGET_COLUMNS * len(data)):
+        raise ValueError(f"with the shape {data.shape} it is too large for a target")
+    # A conversion of NaN says that the scale is unknown. The unit then does not apply either.
+    is_scaled = np.isfinite(series.conversion)
+    values = np.asarray(data[:], float).reshape(len(data), -1)
+    values = values * series.conversion + np.nan_to_num(series.offset) if is_scaled else values
+    timestamps, unit = (
+        np.asarray(series.get_timestamps()[:], float),
+        series.unit if is_scaled else "",
+    )
     if len(timestamps) != len(values):
-        raise ValueError(f"{series.name} has {len(values)} values and {len(timestamps)} timestamps")
+        raise ValueError(f"it has {len(values)} values and {len(timestamps)} timestamps")
+    timed = clock.is_time(timestamps)
     if millimetres := millimetres_per(unit):
         values, unit = values * millimetres, "mm"
     confidence = getattr(series, "confidence", None)  # that of a pose estimate
     if confidence is not None and np.shape(confidence) == (len(values),):
         values[np.asarray(confidence[:]) < LEAST_RATINGS["confidence"]] = np.nan
+    timestamps, values = timestamps[timed], values[timed]
     if values.shape[1] == 3 and (is_spatial or millimetres) and not is_other_quantity(unit):
         return [Track(Target(series.name, True, unit), timestamps, values)]
     width = values.shape[1]

@@ -6,25 +6,33 @@ from typing import Any
 import numpy as np
 
 from rtdecode.recordings.events import Event
+from rtdecode.recordings.extras import left_out_if_faulty
 
 _TIMES = ("start_time", "stop_time", "timestamp", "duration")
 _FIRST_WORDS = {"trials": "trial", "invalid_times": "bad"}
 
 
-def events_in(pynwb: Any, content: Any) -> Iterator[Event]:
+def events_in(pynwb: Any, content: Any, notes: list[str]) -> Iterator[Event]:
     for item in content.objects.values():
-        if isinstance(item, pynwb.epoch.TimeIntervals):
-            onsets = np.asarray(item["start_time"][:], float)
-            yield from _rows(item, onsets, np.asarray(item["stop_time"][:], float) - onsets)
-        elif getattr(item, "neurodata_type", "") == "EventsTable":
-            onsets = np.asarray(item["timestamp"][:], float)
-            lasts = "duration" in item.colnames
-            yield from _rows(item, onsets, item["duration"][:] if lasts else 0 * onsets)
-        elif isinstance(item, pynwb.misc.AnnotationSeries):
-            for onset, text in zip(item.get_timestamps()[:], item.data[:], strict=True):
-                yield Event(onset, 0.0, _text(text), item.name)
-        elif isinstance(item, pynwb.misc.IntervalSeries):
-            yield from _intervals(item)
+        events = []
+        with left_out_if_faulty(f"The table of events {item.name}", notes):
+            events = list(_events_of(pynwb, item))
+        yield from events
+
+
+def _events_of(pynwb: Any, item: Any) -> Iterator[Event]:
+    if isinstance(item, pynwb.epoch.TimeIntervals):
+        onsets = np.asarray(item["start_time"][:], float)
+        yield from _rows(item, onsets, np.asarray(item["stop_time"][:], float) - onsets)
+    elif getattr(item, "neurodata_type", "") == "EventsTable":
+        onsets = np.asarray(item["timestamp"][:], float)
+        lasts = "duration" in item.colnames
+        yield from _rows(item, onsets, item["duration"][:] if lasts else 0 * onsets)
+    elif isinstance(item, pynwb.misc.AnnotationSeries):
+        for onset, text in zip(item.get_timestamps()[:], item.data[:], strict=True):
+            yield Event(onset, 0.0, _text(text), item.name)
+    elif isinstance(item, pynwb.misc.IntervalSeries):
+        yield from _intervals(item)
 
 
 def _rows(table: Any, onsets: Any, durations: Any) -> Iterator[Event]:

@@ -24,6 +24,7 @@ from rtdecode.recordings.assembly import assembled, signals_in, tracks_and_trigg
 from rtdecode.recordings.clock import is_time
 from rtdecode.recordings.description import Description
 from rtdecode.recordings.events import Event, code_events, in_order, marker_events
+from rtdecode.recordings.extras import in_brief
 from rtdecode.recordings.recording import Recording, told_apart
 from rtdecode.recordings.samples import Samples, only_rows, whole_columns
 from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, XdfIndex
@@ -38,38 +39,46 @@ _OWN_TYPES = "rtdecode."  # how the types of the streams that we write beside th
 
 def read_xdf(path: Path, stream: str | None = None) -> Recording:
     """`stream` picks the ECoG by name, or by "#" and its number, if several could be it."""
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            raise RecordingError(
+                f"{path} is empty or damaged: it does not begin as XDF. Restore it."
+            )
     index = XdfIndex.of(path)
     recorded = {n: s for n, s in index.streams.items() if _is_measured(s.description)}
     numeric = {n: s for n, s in recorded.items() if s.description.is_numeric and s.n_samples}
     number = _ecog_number(index, numeric, stream)
     ecog = numeric[number]
     others = {
-        n: found.description
-        for n, found in recorded.items()
-        if n != number and found.n_samples and not found.description.is_brain
+        n: found.description for n, found in recorded.items() if n != number and found.n_samples
     }
     try:
         wanted = sorted([number, *others])
         unpacked = {n: SamplesOnDisk(path, numeric[n]) for n in wanted if n in numeric}
-        on_disk, loaded = unpacked[number], _load(index, wanted, unpacked, number)
+        on_disk, loaded = unpacked[number], _load(index, wanted, unpacked)
     except Exception as error:  # pyxdf raises whatever its parsing meets
         raise RecordingError(
-            f"{path} is damaged inside ({error}). Restore it from a copy."
+            f"{path} is damaged inside ({in_brief(error)}). Restore it from a copy."
         ) from error
     recording = _ecog_recording(path, ecog.description, on_disk, loaded[number]["time_stamps"])
 
     tracks = {number: list(recording.tracks)}
-    events = list(recording.events)
+    events, unused = list(recording.events), list[str]()
     for n, description in others.items():
         timestamps, values = loaded[n]["time_stamps"], loaded[n]["time_series"]
         if description.is_numeric and len(timestamps):
-            signals = signals_in(values, timestamps, list(range(len(description.channels))))
+            values = only_rows(unpacked[n], [slice(0, len(timestamps))])
+            # A second amplifier's brain channels are no targets, but its other channels are.
+            brain = description.inputs().columns.tolist() if description.is_brain else []
+            columns = sorted(set(range(len(description.channels))) - set(brain))
+            unused += [f"{description.name} ({len(brain)} channels)"] if brain else []
+            signals = signals_in(values, timestamps, columns)
             tracks[n], triggers = tracks_and_triggers(
                 description.channels, signals, description.name
             )
             events += [] if description.holds_events else triggers
         if description.holds_events:
-            events += _stream_events(description, timestamps, values)
+            events += _stream_events(description, timestamps, values[:] if len(timestamps) else [])
     descriptions = {n: numeric[n].description for n in sorted(tracks)}
     ups = {d.up for n, d in descriptions.items() if any(t.target.is_marker for t in tracks[n])}
     recording = replace(
@@ -85,6 +94,11 @@ def read_xdf(path: Path, stream: str | None = None) -> Recording:
     )
 
     notes = list(recording.notes)
+    if unused:
+        notes.append(
+            f"The ECoG of {path.name} is {ecog.description.name}. The brain channels of "
+            f"{listed(unused)} are not used. To use them instead, name their stream with `stream`."
+        )
     try:
         recording = replace(recording, controls=read_controls(index, number, on_disk.timestamps))
     except msgspec.DecodeError as error:
@@ -175,7 +189,9 @@ def _ecog_recording(
 def _stream_events(description: Description, timestamps: Array, values: Any) -> list[Event]:
     """One for each sample, except that a stream with a rate repeats a code while it lasts."""
     name = description.name
-    if description.is_numeric and description.rate > 0 and len(timestamps):
+    # Some declare the rate of their source's clock, and send a sample only when there is a code.
+    steps = np.diff(timestamps)
+    if description.is_numeric and len(steps) and 0 < steps.mean() * description.rate < 2:
         return [event for codes in values.T for event in code_events(timestamps, codes, name)]
     return marker_events(timestamps, values, name)
 
@@ -225,7 +241,7 @@ def _ecog_number(index: XdfIndex, numeric: dict[int, StreamIndex], name: str | N
 
 
 def _load(
-    index: XdfIndex, numbers: list[int], unpacked: dict[int, SamplesOnDisk], ecog: int
+    index: XdfIndex, numbers: list[int], unpacked: dict[int, SamplesOnDisk]
 ) -> dict[int, dict[str, Any]]:
     """pyxdf reads the streams that are not `unpacked`, and synchronises the clocks of all.
 
@@ -239,8 +255,7 @@ def _load(
     def fill_in(values: Any, stamps: Array, header: Any, n: int) -> tuple[Any, Array, Any]:
         if n in unpacked:
             own, n_untimed[n] = unpacked[n], unpacked[n].n_untimed
-            values = own[:] if len(own) and n != ecog else np.empty((len(own), 0))
-            return values, own.timestamps, header
+            return np.empty((len(own), 0)), own.timestamps, header
         timed = is_time(stamps)
         n_untimed[n] += int((~timed).sum())
         kept = list(compress(values, timed)) if isinstance(values, list) else values[timed]

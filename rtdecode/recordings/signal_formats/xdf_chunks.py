@@ -30,6 +30,7 @@ _DAMAGE = (ValueError, KeyError, struct.error, ElementTree.ParseError)
 # A chunk begins with its length, in 1, 4 or 8 bytes, and then its tag.
 _LENGTH = rb"(?:\x01.|\x04.{4}|\x08.{8})"
 _CHUNK_START = re.compile(_LENGTH + rb"[\x01-\x06]\x00", re.DOTALL)
+_ANY_CHUNK_START = re.compile(_LENGTH + rb"[^\x00]\x00", re.DOTALL)
 _LONGEST_START = 11
 
 
@@ -132,10 +133,22 @@ class XdfIndex:
                 self.subject = subject_code(header.findtext("rtdecode/subject"))
                 self.date = iso_date(header.findtext("datetime"))
         elif tag != Tag.BOUNDARY:
-            if not self._chunk_starts_at(file, stop):
+            # Later versions of XDF may add kinds of chunk, which a reader is to skip.
+            file.seek(stop)
+            if stop < self.size and not _ANY_CHUNK_START.match(file.read(_LONGEST_START)):
                 raise ValueError("an unknown kind of chunk, which leads to no other")
-            self.damaged.append((self.end, stop))  # its length is sound, and its tag is not
+            if tag > 0xFF or self._holds_samples(file, body + 2, stop):
+                self.damaged.append((self.end, stop))  # its length is right, and its tag is not
         self.end = stop
+
+    def _holds_samples(self, file: BinaryIO, start: int, stop: int) -> bool:
+        file.seek(start)
+        with suppress(*_DAMAGE):
+            stream, count = self.streams[struct.unpack("<I", file.read(4))[0]], _read_length(file)
+            if 0 < count <= stop - file.tell():
+                _require_filled(stream.description, count, file.read(stop - file.tell()))
+                return True
+        return False
 
     def _add_samples(self, file: BinaryIO, stream: StreamIndex, stop: int) -> None:
         count, samples_start = _read_length(file), file.tell()
