@@ -11,6 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 demo: .venv/.installed
 	@scripts/system-packages $(QT_PACKAGES)
+	$(BIN)/rtdecode compile
 	$(BIN)/rtdecode demo $(ARGS)
 
 test: setup
@@ -24,6 +25,7 @@ lint: .venv/.installed-dev
 
 setup: .venv/.installed-dev
 	@scripts/system-packages $(QT_PACKAGES) xvfb xauth iproute2
+	$(BIN)/rtdecode compile
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/system-packages python3-venv

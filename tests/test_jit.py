@@ -18,7 +18,7 @@ from rtdecode._core.machine_code import compiled_sources
 PACKAGE = Path(rtdecode.__file__).parent
 HEADER = "from rtdecode._core.jit import compiled, in_place\n"
 OUTER = f"{HEADER}from rtdecode.inner import inner\n@compiled\ndef outer(): return inner()"
-REPORT = "from rtdecode.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+REPORT = "from rtdecode.outer import outer; print(outer(), len(outer.func.stats.cache_hits))"
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)); "
 
 
@@ -50,7 +50,7 @@ def test_a_change_to_a_function_in_another_file_reaches_its_cached_caller(run):
 
 
 def test_a_damaged_entry_is_compiled_again(run, tmp_path):
-    run(7)
+    run(7, "from rtdecode.inner import inner; inner(); ")
     inner, outer = entries(tmp_path)
     whole, third = outer.read_bytes(), outer.stat().st_size // 3
     zeroed = whole[:third] + bytes(third) + whole[2 * third :]
@@ -93,7 +93,8 @@ def test_a_function_calls_its_own_copy_of_a_helper(run, spawn, tmp_path):
         + "@in_place\ndef caller(x):\n    helper(x)\n    helper(x[1:])\n"
     )
     code = (
-        "from rtdecode.loops import *; caller(np.ones(30)); print(*caller.inspect_llvm().values())"
+        "from rtdecode.loops import *; caller(np.ones(30)); "
+        "print(*caller.func.inspect_llvm().values())"
     )
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     llvm = spawn("-c", code, env=env).communicate()[0]
@@ -104,9 +105,10 @@ def test_compiled_code_takes_constants_only_from_files_that_the_cache_watches():
     sources, constants = compiled_sources(), set()
     for path in sources:
         name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
-        for kernel in filter(is_jitted, vars(importlib.import_module(name)).values()):
-            known = kernel.py_func.__globals__
-            constants |= {n for n in kernel.py_func.__code__.co_names if np.isscalar(known.get(n))}
+        for value in vars(importlib.import_module(name)).values():
+            if is_jitted(kernel := getattr(value, "helper", value)):
+                known, names = kernel.py_func.__globals__, kernel.py_func.__code__.co_names
+                constants |= {name for name in names if np.isscalar(known.get(name))}
     watched = "\n".join(path.read_text(encoding="utf-8") for path in sources)
     assigned = set(
         re.findall(r"\w+", " ".join(re.findall(r"^([\w, ]+) = ", watched, re.MULTILINE)))

@@ -1,5 +1,6 @@
 """The `rtdecode` command."""
 
+import gc
 import io
 import logging
 import signal
@@ -17,6 +18,9 @@ from rtdecode_cli.reporting import Reporting
 from rtdecode_cli.standard_output import never_blocked_by_printing
 from rtdecode_cli.terminal import pass_on_library_news
 from rtdecode_cli.wording import for_command_line
+
+# Imports make many objects and no garbage. At Python's 700, collecting takes a fifth of a second.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     add_completion=False,
@@ -50,6 +54,14 @@ for command in (
 app.add_typer(bridges.app, name="bridge")
 
 
+@app.command("compile")
+def compile_everything() -> None:
+    """Compile for this computer now, so that no later command waits for that."""
+    from rtdecode._core import compiling
+
+    compiling.compile_everything()
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
@@ -70,9 +82,11 @@ def _rtdecode(
 def main() -> None:
     logging.getLogger("pyxdf").addHandler(logging.NullHandler())  # we report damage ourselves
     pass_on_library_news()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every character
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):  # on Windows, a pipe would get the system's code page
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="rtdecode")
     except RtdecodeError as error:

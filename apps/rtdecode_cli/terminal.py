@@ -7,11 +7,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from rtdecode._core.progress import Progress, Stages
+from rtdecode._core.progress import Progress, Stages, no_progress
 from rtdecode_cli.wording import for_command_line
 
 if TYPE_CHECKING:
@@ -38,8 +38,19 @@ def warn(message: str) -> None:
 
 def pass_on_library_news() -> None:
     class Saying(logging.Handler):
+        """A record with a `progress`, from 0 to 1, moves a bar."""
+
+        bar, shown = staticmethod(no_progress), ExitStack()
+
         def emit(self, record: logging.LogRecord) -> None:
-            say(record.getMessage())
+            if (progress := getattr(record, "progress", None)) is None:
+                say(record.getMessage())
+            elif progress == 0:
+                self.bar = self.shown.enter_context(progress_bars())(record.getMessage())  # type: ignore[assignment]
+            elif progress < 1:
+                self.bar(progress)
+            else:
+                self.shown.close()
 
     logger = logging.getLogger("rtdecode")
     logger.handlers, logger.propagate = [Saying()], False

@@ -4,12 +4,14 @@ Set NUMBA_DISABLE_JIT=1 to run them as plain Python, or NUMBA_BOUNDSCHECK=1 to c
 """
 
 from collections.abc import Callable
+from functools import partial, update_wrapper
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import typeof_impl
 
-from rtdecode._core.machine_code import SelfContainedCompiler, keep_on_disk
+from rtdecode._core.machine_code import EntryCompiler, HelperCompiler, keep_on_disk
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -40,10 +42,28 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], numba.njit(inline="always", **_OPTIONS)(function))
 
 
+class Compiled(partial[Any]):
+    """A function in its two forms: `func` for calls from Python, and `helper` for compiled callers.
+
+    Only the first is optimised and turned into machine code, with a copy of each helper inside it.
+    Doing that for every helper too would take three times as long, to no use.
+    """
+
+    helper: Any
+
+
+@typeof_impl.register(Compiled)  # type: ignore[untyped-decorator]
+def _type_in_compiled_code(function: Compiled, context: Any) -> Any:
+    return numba.typeof(function.helper)
+
+
 def _compile(function: Callable[P, R], **options: Any) -> Callable[P, R]:
     if IS_DISABLED:  # compiled code does not warn of an overflow or a NaN either
         return np.errstate(all="ignore")(function)
-    options |= {"pipeline_class": SelfContainedCompiler, "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    keep_on_disk(dispatcher)
-    return cast(Callable[P, R], dispatcher)
+    options |= {**_OPTIONS, "no_cfunc_wrapper": True}
+    both = Compiled(numba.njit(pipeline_class=EntryCompiler, **options)(function))
+    both.helper = numba.njit(pipeline_class=HelperCompiler, no_cpython_wrapper=True, **options)(
+        function
+    )
+    keep_on_disk(both.func)
+    return cast(Callable[P, R], update_wrapper(both, function))

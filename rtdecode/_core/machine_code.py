@@ -12,7 +12,6 @@ numba between those on which it has run.
 """
 
 import hashlib
-import logging
 import os
 import pickle
 import shutil
@@ -84,7 +83,8 @@ class _Entries:
                 # `context.refresh()` would do too, but spends a third of a second on imports.
                 rtsys.initialize(context)
                 return CompileResult._rebuild(context, *pickle.loads(entry))
-        _begin_compiling()
+        with suppress(OSError):
+            make_room()
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -106,18 +106,22 @@ def _checksum(path: Path, entry: bytes) -> bytes:
 
 
 @cache
-def _begin_compiling() -> None:
-    """Explain the wait, and make room by removing the oldest builds."""
-    logging.getLogger(__name__).info(
-        "Compiling for this computer, which can take a minute. The result is kept for next time."
-    )
-    with suppress(OSError):
-        others = set(build_folder().parent.iterdir()) - {build_folder()}
-        for folder in sorted(others, key=lambda each: -each.stat().st_mtime)[_BUILDS_KEPT - 1 :]:
-            shutil.rmtree(folder)
+def make_room() -> None:
+    """Make this build's folder, and remove the oldest others."""
+    build_folder().mkdir(parents=True, exist_ok=True)
+    others = set(build_folder().parent.iterdir()) - {build_folder()}
+    for folder in sorted(others, key=lambda each: -each.stat().st_mtime)[_BUILDS_KEPT - 1 :]:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-class _SelfContained(JITCodeLibrary):  # type: ignore[misc]
+class _Entry(JITCodeLibrary):  # type: ignore[misc]
+    """Machine code that calls its own copies of its helpers.
+
+    It would otherwise get whichever copy the process had loaded first. The copies round
+    differently, so the frames would depend on whether the cache was warm. The public option
+    `forceinline` has the same effect, but makes a hop up to 40% slower.
+    """
+
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr" and "rtdecode" in function.name:
@@ -125,15 +129,29 @@ class _SelfContained(JITCodeLibrary):  # type: ignore[misc]
         super()._optimize_final_module()
 
 
-class SelfContainedCompiler(Compiler):  # type: ignore[misc]
-    """Makes machine code that calls its own copies of its helpers.
+class _Helper(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only copied into its callers. numba loads just the variables that it sets."""
 
-    It would otherwise get whichever copy the process had loaded first. The copies round
-    differently, so the frames would depend on whether the cache was warm. The public option
-    `forceinline` has the same effect, but makes a hop up to 40% slower.
-    """
+    _final_module: Any
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = code = self._final_module
+        for function in code.functions:
+            if not function.is_declaration and function.linkage.name == "external":
+                function.linkage = "linkonce_odr"
+        variables = (str(each) for each in code.global_variables if "NumbaEnv" in each.name)
+        self._final_module = llvm.parse_assembly("\n".join(variables))
+        self._final_module.triple, self._final_module.data_layout = code.triple, code.data_layout
+
+
+class EntryCompiler(Compiler):  # type: ignore[misc]
+    library_class: type = _Entry
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _SelfContained(self.state.targetctx.codegen(), function.__name__)
+        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__name__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
+
+
+class HelperCompiler(EntryCompiler):
+    library_class = _Helper

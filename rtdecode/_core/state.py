@@ -5,8 +5,9 @@ Python and compiled code share the arrays, so either can read what the other has
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import count
 from operator import itemgetter
 from typing import Any, NoReturn, Self, TypeVar, cast
 
@@ -20,8 +21,6 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.jit import IS_DISABLED, in_place
 
 State = TypeVar("State")
-
-_MOST_BYTES = 2**15  # of a pinned state, in which an array takes about 64
 
 
 class Scalars:
@@ -73,48 +72,66 @@ class Pinned(partial[Any]):
     def of(cls, function: Callable[..., Any], state: object, *examples: object) -> Self:
         if IS_DISABLED:
             return cls(function, type(state), state)
-        memory = np.zeros(_MOST_BYTES // 8, np.uint64)
-        address, kind = memory.ctypes.data, numba.typeof(state)
-        _pin(address, state)
+        words = np.array([*_words_of(state)], np.int64)
+        address, kind = words.ctypes.data, numba.typeof(state)
         signature = tuple(map(numba.typeof, (kind, address, *examples)))
-        pinned = cls(cast(Any, function).compile(signature), kind, address)
-        pinned.kept_alive = state, memory
+        pinned = cls(cast(Any, function).func.compile(signature), kind, address)
+        pinned.kept_alive = state, words
         return pinned
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A running decoder cannot be copied. Make another from its model.")
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _size_of(typing_context: Any, state: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.get_constant(types.intp, context.get_abi_sizeof(arguments[0].type))
-
-    return types.intp(state), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _store(typing_context: Any, address: Any, state: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[1], builder.inttoptr(arguments[0], arguments[1].type.as_pointer()))
-        return arguments[0]
-
-    return address(address, state), emit
+def _words_of(value: Any) -> Iterator[int]:
+    """A state as whole numbers, from which `_load` builds it again."""
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _words_of(item)
+    elif isinstance(value, np.ndarray):
+        yield from (value.ctypes.data, *value.shape, *value.strides)
+    elif isinstance(value, np.void):
+        yield value.__array_interface__["data"][0]
+    else:
+        yield int(
+            np.float64(value).view(np.int64) if isinstance(value, float | np.floating) else value
+        )
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _load(typing_context: Any, kind: Any, address: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = context.get_value_type(signature.return_type).as_pointer()
-        return builder.load(builder.inttoptr(arguments[1], pointer))
+        word = context.get_value_type(types.int64)
+        table, places = builder.inttoptr(arguments[1], word.as_pointer()), count()
+
+        def take() -> Any:
+            return builder.load(builder.gep(table, [word(next(places))]))
+
+        def build(kind: Any) -> Any:
+            if isinstance(kind, types.BaseTuple):
+                return context.make_tuple(builder, kind, [build(item) for item in kind])
+            if isinstance(kind, types.Array):
+                array, item = (
+                    context.make_array(kind)(context, builder),
+                    context.get_data_type(kind.dtype),
+                )
+                data = builder.inttoptr(take(), item.as_pointer())
+                shape, strides = ([take() for _ in range(kind.ndim)] for _ in range(2))
+                size = context.get_abi_sizeof(item)
+                context.populate_array(
+                    array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+                )
+                return array._getvalue()
+            if isinstance(kind, types.Record):
+                return builder.inttoptr(take(), context.get_value_type(kind))
+            if isinstance(kind, types.Float):
+                double = builder.bitcast(take(), context.get_value_type(types.float64))
+                return context.cast(builder, double, types.float64, kind)
+            return context.cast(builder, take(), types.int64, kind)
+
+        return build(signature.return_type)
 
     return kind.instance_type(kind, address), emit
-
-
-@in_place
-def _pin(address: int, state: object) -> None:
-    assert _size_of(state) <= _MOST_BYTES
-    _store(address, state)
 
 
 def _as_given(kind: type[State], address: Any) -> State:

@@ -32,12 +32,14 @@ from rtdecode.checks.wiring import (
     WiringModel,
     compare_wiring,
     is_map_lost,
+    likeliest_order,
     swapped_pair,
 )
+from rtdecode.features.median import count_of
 
 # What leaks past the reference moves neighbouring bands together, and so does more harm.
 _WITH_A_KNOWN_CAUSE = 3.0
-_REWIRED, _MAP_LOST, _HARMED = range(3)  # the latches of the whole rig
+_REWIRED, _MAP_LOST, _HARMED = range(3)  # the first latches, which are for the whole rig
 
 
 class Trouble(NamedTuple):
@@ -73,7 +75,7 @@ class Arbiter:
         For each channel that must be masked, an index into `FAULTS`.
     correction : array of shape (n_channels,)
         What each channel must be multiplied by.
-    harm : float
+    harm : array of shape (1,)
         What the channels that are not masked are expected to add to the error.
     """
 
@@ -81,12 +83,15 @@ class Arbiter:
         """It needs `set_model` before its first step."""
         n = len(names)
         self.trouble: Trouble | None = None
-        self.fault, self.correction, self.harm = np.zeros(n, np.int8), np.ones(n, np.float32), 0.0
+        self.fault, self.correction = np.zeros(n, np.int8), np.ones(n, np.float32)
+        self.harm = np.zeros(1)
         self._names, self._n_unjudged = names, 0
         self._rewiring: Rewiring | None = None
         self._wiring: WiringCheck | None = None
         self._gains: GainTracker | None = None
-        self._rig, self._bridged, self._harmful = Latch.of(3), Latch.of(n), Latch.of(n)
+        self._latches = Latch.of(3 + 2 * n)
+        self._rig, self._bridged, self._harmful = self._latches.split([3, 3 + n])
+        self._was_latched = self._has_known_cause = False
         self._sound = np.zeros(n, bool)  # in the window, and not bridged
 
     def set_model(
@@ -106,6 +111,8 @@ class Arbiter:
         self._judge_harm: Pinned | None = None
         self._harm: HarmCheck | None = None
         self._window_blocks = checks.window_blocks
+        state: object = self._latches, self._rig, self._bridged, window.sound, self._sound
+        self._latch_wiring = Pinned.of(_latch_wiring, state, True, True)
         if self._wiring:
             if not (before and np.array_equal(before.correlations, self._wiring.correlations)):
                 self._swaps = SwapCheck.of(self._wiring.correlations)
@@ -119,11 +126,10 @@ class Arbiter:
         if model.spectra:
             suspect = self._wiring.unplugged if self._wiring else np.zeros_like(self._sound)
             self._harm = check = HarmCheck.of(model.spectra, len(self._names), reliance)
-            self._judge_harm = Pinned.of(
-                _judge_harm, (check, window, self._sound, suspect, self._harmful, self._rig), 1.0
-            )
+            state = check, window, self._sound, suspect, self._harmful, self._latches, self.harm
+            self._judge_harm = Pinned.of(_judge_harm, state, 1.0)
         else:
-            self._rig.is_set[_HARMED] = self._harmful.is_set[:] = False
+            self._rig.is_set[_HARMED] = self._harmful.is_set[:] = self.harm[0] = False
         if not (model.levels and model.levels.shows_gains):
             self._gains = None
             self.correction[:] = np.exp(-model.levels.log_gains) if model.levels else 1
@@ -146,50 +152,57 @@ class Arbiter:
         return (
             is_harmed
             and self._has_map
-            and not (self._gains is None or self._gains.sees_another_source)
+            and not (self._gains is None or self._gains.now.sees_another_source)
         )
 
-    def step(self, least_sound: float) -> None:
-        """With fewer sound channels it is an artefact or a gap, which has its own status."""
+    def step(self, has_enough_channels: bool) -> None:
+        """With too few good channels it is an artefact or a gap, which has its own status.
+
+        While all is well it calls no numpy: with cold caches, each call costs as much as a check.
+        """
         window, wiring, gains = self._window, self._wiring, self._gains
-        if np.count_nonzero(window.sound) < least_sound:
-            for latch in (self._rig, self._bridged, self._harmful):
-                latch.start_afresh()
+        if not has_enough_channels:
+            self._latches.start_afresh()
             self._n_unjudged += 1
             # In so long a time a connector may have been changed, so the next verdict is awaited.
             if self._n_unjudged > self._window_blocks + 2 and not self.trouble:
                 self.trouble = Trouble(Status.ARTEFACT, Finding("artefact"))
             return
         self._n_unjudged = 0
-        self._check_wiring()
-        np.greater(window.sound, self._bridged.is_set, out=self._sound)
+        is_rewired, is_lost, is_latched = self._latch_wiring(*self._check_wiring())
         # The correlations are blind to gain, so they decide whether a level may be taken for one.
-        is_lost = self._rig.is_set[_MAP_LOST] and self._has_map
-        if gains and not (self._rig.is_set[_REWIRED] or is_lost):
-            plugged_in = wiring.judged if wiring else window.sound
-            if gains.step(window.levels, window.correlations.texture, plugged_in):
+        if gains and not (is_rewired or (is_lost and self._has_map)):
+            plugged_in, texture = (
+                wiring.judged if wiring else window.sound,
+                window.correlations.texture,
+            )
+            is_due, self._has_known_cause = gains.follow(window.levels, texture, plugged_in)
+            if is_due:
+                gains.estimate(plugged_in)
                 self.correction[:] = gains.correction
-        is_certain = gains and (gains.sees_another_source or gains.is_measuring)
-        weight = _WITH_A_KNOWN_CAUSE if is_certain else 1.0
-        self.harm = self._judge_harm(weight) if self._judge_harm else 0.0
-        self._give_verdict()
+        if self._judge_harm:
+            weight = _WITH_A_KNOWN_CAUSE if gains and self._has_known_cause else 1.0
+            is_latched = self._judge_harm(weight)
+        if is_latched or self._was_latched or self.trouble:
+            self._give_verdict()
+        self._was_latched = is_latched
 
-    def _check_wiring(self) -> None:
+    def _check_wiring(self) -> tuple[bool, bool]:
+        """Whether this window looks rewired, and whether its map looks lost."""
         window, wiring, rewiring, is_lost = self._window, self._wiring, None, False
         if wiring:
-            n_unusual, pair, is_unlike = self._judge_wiring()
+            first, row, pair, is_unlike = self._judge_wiring()
             is_lost = is_unlike and self._has_map
-            if n_unusual >= 2:
-                rewiring = wiring.likeliest_rewiring(window.correlations.local)
+            rewiring = wiring.rewiring(first, row)
             if not rewiring and pair != NO_PAIR:
                 rewiring = swap(len(self.fault), *self._swaps.pairs[pair])
         if self._spectral_map and not rewiring:
             is_lost, rewiring = self._spectral_map.judge(window.spectra, window.sound)
-        has_banks = self._rig.is_set[_REWIRED] and self._rewiring and not self._rewiring.is_one_pair
-        if rewiring and not (has_banks and rewiring.is_one_pair):
-            self._rewiring = rewiring if not wiring or wiring.is_clear(rewiring) else None
-        set_latch(self._rig, SURE * bool(rewiring), _REWIRED)
-        set_latch(self._rig, SURE * is_lost, _MAP_LOST)
+        if rewiring:
+            earlier = self._rewiring if self._rig.is_set[_REWIRED] else None
+            if not (rewiring.is_one_pair and earlier and not earlier.is_one_pair):
+                self._rewiring = rewiring if not wiring or wiring.is_clear(rewiring) else None
+        return rewiring is not None, is_lost
 
     def _give_verdict(self) -> None:
         fault, harmful, is_set = self.fault, self._harmful.is_set, self._rig.is_set
@@ -213,7 +226,7 @@ class Arbiter:
             > len(self.fault) / 4
         ):
             return Trouble(Status.MISWIRED, Finding("unplugged", channels=names))
-        is_measuring = self._gains and self._gains.is_measuring
+        is_measuring = self._gains and self._gains.now.is_measuring
         if self._rig.is_set[_MAP_LOST] and (self._has_map or not is_measuring):
             return Trouble(Status.MISWIRED, Finding("unlike_correlations"))
         if is_measuring:
@@ -222,28 +235,46 @@ class Arbiter:
 
 
 @in_place
+def _latch_wiring(
+    kind: type[tuple[Latch, Latch, Latch, Array, Array]],
+    address: int,
+    is_rewired: bool,
+    is_lost: bool,
+) -> tuple[bool, bool, bool]:
+    """Returns those two verdicts, and whether any latch at all is set."""
+    latches, rig, bridged, sound, sound_and_not_bridged = unpinned(kind, address)
+    for c in range(len(sound)):
+        sound_and_not_bridged[c] = sound[c] and not bridged.is_set[c]
+    is_rewired = set_latch(rig, SURE * is_rewired, _REWIRED)
+    is_lost = set_latch(rig, SURE * is_lost, _MAP_LOST)
+    return is_rewired, is_lost, count_of(latches.is_set) > 0
+
+
+@in_place
 def _judge_wiring(
     kind: type[tuple[WiringCheck, SwapCheck, Window, Latch]], address: int
-) -> tuple[int, int, bool]:
-    """Returns how many channels have an unusual mismatch, any `swapped_pair`, and `is_map_lost`."""
+) -> tuple[int, int, int, bool]:
+    """Returns the two numbers of `likeliest_order`, any `swapped_pair`, and `is_map_lost`."""
     check, swaps, window, bridged = unpinned(kind, address)
     seen = window.correlations
     is_lost = is_map_lost(check, seen.local, window.sound)
-    n_unusual = compare_wiring(check, seen.local, seen.common, window.sound)
+    compare_wiring(check, seen.local, seen.common, window.sound)
     for c in range(len(window.sound)):
         set_latch(bridged, SURE * check.bridged[c], c)
     pair = swapped_pair(swaps, seen.local, check.correlations, check.usual_mismatch, check.used)
-    return n_unusual, pair, is_lost
+    first, row = likeliest_order(check, seen.local)
+    return first, row, pair, is_lost
 
 
 @in_place
 def _judge_harm(
-    kind: type[tuple[HarmCheck, Window, Array, Array, Latch, Latch]], address: int, weight: float
-) -> float:
-    check, window, sound, suspect, harmful, rig = unpinned(kind, address)
-    set_latch(
-        rig,
-        weight * judge_harm(check, window.spectra, sound, suspect, harmful) / MOST_HARM,
-        _HARMED,
-    )
-    return float(rig.mean[_HARMED] * MOST_HARM)
+    kind: type[tuple[HarmCheck, Window, Array, Array, Latch, Latch, Array]],
+    address: int,
+    weight: float,
+) -> bool:
+    """Returns whether any latch at all is set."""
+    check, window, sound, suspect, harmful, latches, harm = unpinned(kind, address)
+    score = weight * judge_harm(check, window.spectra, sound, suspect, harmful) / MOST_HARM
+    set_latch(latches, score, _HARMED)
+    harm[0] = latches.mean[_HARMED] * MOST_HARM
+    return count_of(latches.is_set) > 0

@@ -13,9 +13,10 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.parts import Count, Part, Positive, Range, Seconds, Shape, Share
-from rtdecode._core.state import copy_into
-from rtdecode.checks.factor_model import Residuals
+from rtdecode._core.state import copy_into, doubles
+from rtdecode.checks.factor_model import Residuals, split_afresh
 from rtdecode.checks.harm import SpectraModel
+from rtdecode.features.median import median_of
 
 UPDATE_DUE_ABOVE = 0.35  # this drift costs about 0.1 of R²
 
@@ -123,24 +124,57 @@ def believable_shift(
     channel of its band shows. Directions in which features vary anyway are corrected least.
     Slow potentials are not corrected at all: their own high-pass keeps their mean at 0.
     """
-    is_power = np.arange(len(shift))[:, None] < len(shift) - spectra.n_signed
-    seen, noise = seconds > 0, spectra.features.noise.reshape(shift.shape)
-    if seconds.max() < model.least_seconds:
-        return np.zeros_like(shift)
-    chance = model.lasting_share + model.independent_seconds / np.maximum(seconds, 1e-3)
-    typical_chance = float(np.median(chance[seen]))
-    residuals = Residuals.of(spectra.features)
+    believed = np.zeros(shift.shape)
+    if seconds.max() >= model.least_seconds:
+        chance = model.lasting_share + model.independent_seconds / np.maximum(seconds, 1e-3)
+        powers = believed[: len(shift) - spectra.n_signed]
+        residuals, scratch = Residuals.of(spectra.features), np.empty(len(seconds))
+        _believe(residuals, doubles(shift).ravel(), seconds > 0, doubles(chance), scratch, powers)
+    return believed
 
-    def rest_given(variance: Array) -> Array:
-        return residuals.rest_given(shift, seen * is_power * typical_chance / (variance * noise))
 
-    squares = np.square(rest_given(chance)) / noise
-    drift = np.maximum(
-        np.median(squares[:, seen], axis=1, keepdims=True) / _MAD_SQUARED - typical_chance, 0
-    )
-    if not drift[is_power].any():
-        return np.zeros_like(shift)
-    return np.asarray(rest_given(drift + chance) * drift / (drift + chance) * seen * is_power)
+@in_place
+def _believe(
+    residuals: Residuals, shift: Array, seen: Array, chance: Array, scratch: Array, out: Array
+) -> None:
+    """`chance` is each channel's variance with no drift, as a share of a feature's own noise."""
+    (n_bands, n), rest, own_precision = out.shape, residuals.rest, residuals.own_precision
+    copy_into(scratch, chance)
+    typical_chance, has_drift = _median_of_seen(scratch, seen), False
+    _split_given(residuals, shift, seen, typical_chance, chance, out)
+    for band in range(n_bands):
+        for c in range(n):
+            scratch[c] = rest[band * n + c] ** 2 * own_precision[band * n + c]
+        drift = max(_median_of_seen(scratch, seen) / _MAD_SQUARED - typical_chance, 0.0)
+        out[band], has_drift = drift, has_drift or drift > 0
+    if has_drift:
+        _split_given(residuals, shift, seen, typical_chance, chance, out)
+        for band in range(n_bands):
+            for c in range(n):
+                out[band, c] *= seen[c] * rest[band * n + c] / (out[band, c] + chance[c])
+
+
+@in_place
+def _split_given(
+    residuals: Residuals, shift: Array, seen: Array, scale: float, chance: Array, drift: Array
+) -> None:
+    """With the variance `drift` + `chance` for the powers of the channels that were `seen`."""
+    residuals.precision[:] = 0
+    for band in range(len(drift)):
+        for c in range(len(seen)):
+            v, variance = band * len(seen) + c, drift[band, c] + chance[c]
+            residuals.precision[v] = seen[c] * scale * residuals.own_precision[v] / variance
+    split_afresh(residuals, shift)
+
+
+@in_place
+def _median_of_seen(values: Array, seen: Array) -> float:
+    """It overwrites the values."""
+    n_seen = 0
+    for c in range(len(seen)):
+        values[n_seen] = values[c]
+        n_seen += seen[c]
+    return median_of(values[:n_seen])
 
 
 class DriftTracker(NamedTuple):

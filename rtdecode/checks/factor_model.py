@@ -6,6 +6,7 @@ once those are explained is small and steady, so a fault of the rig stands out i
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -36,6 +37,11 @@ class FactorModel(Part):
     @property
     def axes(self) -> tuple[int, ...]:
         return self.loadings.shape
+
+    @cached_property
+    def as_doubles(self) -> tuple[Array, Array]:
+        """The loadings and each value's precision, as compiled code takes them."""
+        return doubles(self.loadings), doubles(1 / self.noise)
 
     def split(self, deviations: Array, used: Array) -> tuple[Array, Array, Array]:
         """For each row of x − mean: the factors, their rest, and the distance, as `distance_of`."""
@@ -96,8 +102,7 @@ class Residuals(NamedTuple):
     def of(cls, model: FactorModel) -> "Residuals":
         n_factors, n_values = model.loadings.shape
         return cls(
-            doubles(model.loadings),
-            doubles(1 / model.noise),
+            *model.as_doubles,
             np.zeros(n_values),
             np.eye(n_factors),
             np.zeros(n_factors),
@@ -108,8 +113,7 @@ class Residuals(NamedTuple):
         """A copy of the rest, with other precisions than the model's own."""
         assert deviation.size == len(self.rest)
         self.precision[:] = precision.ravel()
-        _factorise(self)
-        _split(self, doubles(deviation).ravel())
+        split_afresh(self, doubles(deviation).ravel())
         return self.rest.reshape(deviation.shape).copy()
 
 
@@ -130,6 +134,13 @@ def distance_of(residuals: Residuals, deviation: Array, used: Array) -> float:
     if n_changed:
         _factorise(residuals)
     return _split(residuals, deviation) / max(n_used, 1)
+
+
+@in_place
+def split_afresh(residuals: Residuals, deviation: Array) -> None:
+    """After its `precision` has been changed."""
+    _factorise(residuals)
+    _split(residuals, deviation)
 
 
 @in_place

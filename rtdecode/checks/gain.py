@@ -19,7 +19,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.parts import Part, Positive, Shape
-from rtdecode._core.state import doubles, singles
+from rtdecode._core.state import Pinned, Scalars, copy_into, doubles, singles, unpinned
 from rtdecode.checks.factor_model import FactorModel, Residuals, distance_of, fit_factor_model
 from rtdecode.checks.settings import GainTracking, RigChecks
 from rtdecode.checks.windows import LEAST_WINDOWS, learned_limit
@@ -28,6 +28,7 @@ from rtdecode.features.design import MIN_REFERENCE_CHANNELS
 SPANS = (1, 4, 24)  # in windows: a large change shows in the first, and a small one in the last
 
 _LINE_WINDOWS = 24  # the most through which a line is fitted
+_STRICTER = 2.0  # once gains have changed, less evidence is needed that they are still changing
 _MOST_LOCAL = 0.55  # of the typical channel's level, so that 70% of its power is common
 _STATE_FACTORS, _LEVEL_FACTORS = 20, 6
 _LEAST_TEXTURE_DISTANCE = 4.0
@@ -142,8 +143,33 @@ def estimate_gains(
     return np.asarray((common + rest * changed if is_sparse else dense) * known)
 
 
+class Tracking(Scalars):
+    """Counts of blocks. The last two are as in `GainTracker`."""
+
+    n_in_mean: int
+    n_in_line: int
+    n_unlike: int  # in a row, that did not fit the mean
+    n_to_settle: int
+    n_steps: int
+    is_measuring: bool
+    sees_another_source: bool
+
+
+class LevelHistory(NamedTuple):
+    """The `mean` of the levels' deviation since its last change, and the gains that follow from it.
+
+    A least-squares line through it, with its newest end and its `slope`, keeps up with a drift.
+    """
+
+    mean: Array
+    line: Array
+    slope: Array
+    log_gains: Array
+    now: Tracking
+
+
 class LevelCheck(NamedTuple):
-    """A `LevelModel`, ready to run."""
+    """A `LevelModel`, ready to run. `measure_deviation` fills `deviation`."""
 
     state: Residuals
     mean_texture: Array
@@ -153,10 +179,14 @@ class LevelCheck(NamedTuple):
     mean_levels: Array
     channel_limits: Array
     distance_limits: Array
+    window_blocks: int
+    most_in_mean: int
+    largest_change: float
+    deviation: Array
     scratch: Array
 
     @classmethod
-    def of(cls, model: LevelModel) -> "LevelCheck":
+    def of(cls, model: LevelModel, checks: RigChecks) -> "LevelCheck":
         return cls(
             Residuals.of(model.texture),
             doubles(model.texture.mean),
@@ -166,16 +196,18 @@ class LevelCheck(NamedTuple):
             doubles(model.levels.mean),
             doubles(model.channel_limits),
             doubles(model.distance_limits),
+            int(checks.window_blocks),
+            int(checks.gain_tracking.memory_windows * checks.window_blocks),
+            math.log(checks.largest_gain_change),
+            np.zeros(len(model.levels.mean)),
             np.zeros(len(model.texture.mean)),
         )
 
 
 @in_place
-def measure_deviation(
-    check: LevelCheck, levels: Array, texture: Array, sound: Array, deviation: Array
-) -> bool:
+def measure_deviation(check: LevelCheck, levels: Array, texture: Array, sound: Array) -> bool:
     """The levels less their mean and the state's effect. True if training has seen such a state."""
-    unusual, flat = check.scratch, texture.reshape(texture.size)
+    unusual, flat, deviation = check.scratch, texture.reshape(texture.size), check.deviation
     for v in range(len(flat)):
         unusual[v] = flat[v] - check.mean_texture[v]
     distance = distance_of(check.state, unusual, sound)
@@ -188,8 +220,15 @@ def measure_deviation(
 
 
 @in_place
-def is_chance(check: LevelCheck, difference: Array, known: Array, span: int) -> bool:
-    """Whether levels that are averaged over `SPANS[span]` windows differed so much in training."""
+def is_chance(
+    check: LevelCheck, change: Array, factor: float, known: Array, n_windows: float
+) -> bool:
+    """Whether the levels' means over so many windows changed by `factor` · `change` in training."""
+    span, difference = 0, check.scratch[: len(known)]
+    for longer in SPANS[1:]:
+        span += n_windows >= longer
+    for c in range(len(known)):
+        difference[c] = factor * change[c]
     is_usual = distance_of(check.levels, difference, known) <= check.distance_limits[span]
     for c in range(len(known)):
         is_usual &= not known[c] or abs(check.levels.rest[c]) <= check.channel_limits[span, c]
@@ -197,12 +236,67 @@ def is_chance(check: LevelCheck, difference: Array, known: Array, span: int) -> 
 
 
 @in_place
-def _average_in(new: Array, mean: Array, n_in_mean: int, line: Array, slope: Array, n: int) -> None:
-    for c in range(len(new)):
-        mean[c] += (new[c] - mean[c]) / n_in_mean
+def _follow_levels(
+    kind: type[tuple[LevelCheck, LevelHistory]],
+    address: int,
+    levels: Array,
+    texture: Array,
+    sound: Array,
+) -> tuple[bool, bool]:
+    """Returns whether the gains may have changed, and whether a known cause is at work."""
+    check, history = unpinned(kind, address)
+    now = history.now
+    now.n_to_settle, now.n_steps = max(now.n_to_settle - 1, 0), now.n_steps + 1
+    now.sees_another_source = not measure_deviation(check, levels, texture, sound)
+    n_far = n_gains = 0
+    for c in range(len(sound)):
+        n_far += abs(check.deviation[c]) > check.largest_change
+        n_gains += history.log_gains[c] != 0
+    may_have_changed = False
+    if now.sees_another_source or 2 * n_far > len(sound):
+        now.n_unlike = 0
+    elif _take_deviation(check, history, sound, _STRICTER if n_gains else 1.0):
+        n_windows = now.n_in_mean / check.window_blocks
+        may_have_changed = n_gains > 0 or not is_chance(check, history.mean, 1.0, sound, n_windows)
+    now.is_measuring = now.n_unlike > 0 or now.n_to_settle > 0
+    return may_have_changed, now.is_measuring or now.sees_another_source
+
+
+@in_place
+def _take_deviation(
+    check: LevelCheck, history: LevelHistory, sound: Array, strictness: float
+) -> bool:
+    """Into the mean and the line, or in their place. True if it is time to look at the mean."""
+    mean, line, slope, _, now = history
+    new, per_window = check.deviation, check.window_blocks
+    for c in range(len(sound)):
+        new[c] = new[c] if sound[c] else mean[c]
+        check.scratch[c] = new[c] - mean[c]
+    if not is_chance(check, check.scratch, 1.0, sound, 1.0):
+        now.n_unlike += 1
+        if now.n_unlike <= per_window:  # the moment of change is still in the window
+            return False
+        for c in range(len(sound)):
+            mean[c], line[c], slope[c] = new[c], new[c], 0
+        now.n_in_mean = now.n_in_line = per_window
+        now.n_unlike, now.n_to_settle = 0, 2 * per_window
+        return True
+
+    now.n_unlike, now.n_in_mean = 0, min(now.n_in_mean + 1, check.most_in_mean)
+    n = now.n_in_line = min(now.n_in_line + 1, _LINE_WINDOWS * per_window)
+    for c in range(len(sound)):
+        mean[c] += (new[c] - mean[c]) / now.n_in_mean
         surprise = (new[c] - line[c] - slope[c]) / (n * (n + 1))
         line[c] += slope[c] + 2 * (2 * n - 1) * surprise
         slope[c] += 6 * surprise * (n > 1)
+    if now.n_steps % per_window:
+        return False
+    # A mean over the line's blocks lags behind its end by the slope times half their number.
+    is_long = n >= SPANS[1] * per_window
+    if is_long and not is_chance(check, slope, strictness * n / 2, sound, float(SPANS[1])):
+        copy_into(mean, line)
+        now.n_in_mean = SPANS[1] * per_window
+    return True
 
 
 class GainTracker:
@@ -210,109 +304,57 @@ class GainTracker:
 
     Attributes
     ----------
-    log_gains : array of shape (n_channels,)
-        Relative to the model's levels. They are 0 until the levels give clear evidence.
-    is_measuring : bool
+    follow : callable
+        Takes the newest window's levels and texture, and which channels are good. It returns
+        whether `estimate` is due, and whether either of the following is true.
+    now.is_measuring : bool
         Whether the levels have just changed, so that the features may still hold wrong gains.
-    sees_another_source : bool
+    now.sees_another_source : bool
         Whether the texture is one that training never showed, as when interference reaches all
         channels. Some of that passes the reference.
     """
 
-    _mean: Array
-    _line: Array  # its newest end
-    _slope: Array
-    _n_blocks: int  # in the mean
-    _n_in_line: int
-
     def __init__(self, model: LevelModel, checks: RigChecks) -> None:
-        self.model, self.log_gains = model, np.zeros(len(model.log_gains))
-        self._restart(self.log_gains, 0)
-        self._n_unlike = 0  # blocks in a row that did not fit it
-        self._n_to_settle = self._n_steps = 0
-        self.sees_another_source = False
+        self.model, self.now = model, Tracking.zeros()
+        self._history = LevelHistory(*np.zeros((4, len(model.log_gains))), self.now)  # type: ignore[call-arg]
         self.set_model(model, checks)
 
     @property
     def correction(self) -> Array:
-        """What each channel must be multiplied by."""
-        return np.asarray(np.exp(-self.log_gains - self.model.log_gains))
-
-    @property
-    def is_measuring(self) -> bool:
-        return bool(self._n_unlike or self._n_to_settle)
+        """What each channel must be multiplied by. It changes only on clear evidence."""
+        return np.asarray(np.exp(-self._history.log_gains - self.model.log_gains))
 
     def set_model(self, model: LevelModel, checks: RigChecks) -> None:
         """The gains become relative to the new model's levels."""
+        mean, line, slope, log_gains, now = self._history
         if not np.array_equal(model.levels.mean, self.model.levels.mean):
-            if self.log_gains.any():  # keep the correction, until the new model's limits refute it
-                self.log_gains = self.log_gains + self.model.log_gains - model.log_gains
-            self._restart(self.log_gains, 0)
-        self.model, self._checks, self._check = model, checks, LevelCheck.of(model)
+            if log_gains.any():  # keep the correction, until the new model's limits refute it
+                log_gains += self.model.log_gains - model.log_gains
+            mean[:], line[:], slope[:], now.n_in_mean, now.n_in_line = log_gains, log_gains, 0, 0, 0
+        self.model, self._checks, self._check = model, checks, LevelCheck.of(model, checks)
+        window = np.zeros(1), singles([[0]]), np.zeros(1, bool)
+        self.follow = Pinned.of(_follow_levels, (self._check, self._history), *window)
 
-    def step(self, levels: Array, texture: Array, sound: Array) -> bool:
-        """Take the newest window. Returns whether the correction may have changed."""
-        check, per_window, deviation = self._check, self._checks.window_blocks, np.empty(len(sound))
-        self._n_to_settle, self._n_steps = max(self._n_to_settle - 1, 0), self._n_steps + 1
-        largest = math.log(self._checks.largest_gain_change)
-        is_known_state = measure_deviation(check, levels, texture, sound, deviation)
-        self.sees_another_source = not is_known_state
-        if not is_known_state or 2 * np.count_nonzero(np.abs(deviation) > largest) > len(sound):
-            self._n_unlike = 0
-            return False
-        deviation = np.where(sound, deviation, self._mean)
-        if not is_chance(check, deviation - self._mean, sound, 0):
-            self._n_unlike += 1
-            if self._n_unlike <= per_window:  # the moment of change is still in the window
-                return False
-            self._restart(deviation, per_window)
-            self._n_unlike, self._n_to_settle = 0, 2 * per_window
-        else:
-            self._n_unlike = 0
-            self._take(deviation)
-            if self._n_steps % per_window:
-                return False
-            lag = self._slope * self._n_in_line / 2  # of a mean over the same blocks
-            is_long = self._n_in_line >= SPANS[1] * per_window
-            if is_long and not is_chance(check, self._strictness * lag, sound, 1):
-                self._mean, self._n_blocks = self._line.copy(), SPANS[1] * per_window
-        before, estimate = (
-            self.log_gains,
-            self._gains(self._mean, sound, self._n_blocks / per_window),
-        )
+    def estimate(self, sound: Array) -> None:
+        """Renew the gains of these channels."""
+        history, n_windows = self._history, self.now.n_in_mean / self._checks.window_blocks
+        estimate = self._gains(history.mean, sound, n_windows)
         # Far beyond its gain a channel is broken, and is left to the check on harm.
-        is_believed = sound & (np.abs(estimate) <= largest)
-        self.log_gains = np.where(is_believed, estimate, before)
-        return bool(before.any() or estimate.any())
+        is_believed = sound & (np.abs(estimate) <= self._check.largest_change)
+        history.log_gains[is_believed] = estimate[is_believed]
 
     def steady_gains(self, levels: Array, texture: Array, sound: Array) -> Array:
         """The log gains of a whole recording, from the measures of all its windows."""
         deviations, sound = np.zeros(levels.shape), sound.copy()
         for level, own, out in zip(doubles(levels), singles(texture), deviations, strict=True):
-            measure_deviation(self._check, level, own, sound, out)
+            measure_deviation(self._check, level, own, sound)
+            out[:] = self._check.deviation
         gains = self._gains(np.median(deviations, axis=0), sound, len(levels))
         return np.asarray(self.model.log_gains + gains)
 
-    def _restart(self, deviation: Array, n_blocks: int) -> None:
-        self._mean, self._n_blocks = deviation.copy(), n_blocks
-        self._line, self._slope, self._n_in_line = deviation.copy(), 0 * deviation, n_blocks
-
-    def _take(self, deviation: Array) -> None:
-        """Into the mean, and into a least-squares line, whose end keeps up with a drift."""
-        per_window = self._checks.window_blocks
-        most = self._checks.gain_tracking.memory_windows * per_window
-        self._n_blocks = min(self._n_blocks + 1, most)
-        self._n_in_line = min(self._n_in_line + 1, _LINE_WINDOWS * per_window)
-        _average_in(deviation, self._mean, self._n_blocks, self._line, self._slope, self._n_in_line)
-
-    @property
-    def _strictness(self) -> float:
-        """Once gains have changed, less evidence is needed that they are still changing."""
-        return 2.0 if self.log_gains.any() else 1.0
-
     def _gains(self, deviation: Array, known: Array, n_windows: float) -> Array:
-        span = max(int(np.searchsorted(SPANS, n_windows, "right")) - 1, 0)
-        if is_chance(self._check, self._strictness * deviation, known, span):
+        strictness = _STRICTER if self._history.log_gains.any() else 1.0
+        if is_chance(self._check, deviation, strictness, known, float(n_windows)):
             return np.zeros(len(known))
         tracking = self._checks.gain_tracking
         return estimate_gains(self.model.levels, deviation, known, max(n_windows, 1), tracking)

@@ -97,6 +97,7 @@ class HarmCheck(NamedTuple):
     mean: Array
     scale: Array
     weights: Array
+    channel_weights: Array
     deviation: Array
     by_channel: Array
     squares: Array
@@ -111,11 +112,13 @@ class HarmCheck(NamedTuple):
         if reliance is None:
             reliance = np.outer(is_power, np.full(n_channels, _IMPORTANCE_UNKNOWN))
             reliance /= is_power.sum() * n_channels
+        weights = doubles(_OWN_SHARE * reliance * _unexplained_share(model.features, n_channels))
         return cls(
             Residuals.of(model.features),
             mean,
             np.where(is_power, 1.0, 1 / _ROOM_FOR_SIGNED),
-            doubles(_OWN_SHARE * reliance * _unexplained_share(model.features, n_channels)),
+            weights,
+            weights.sum(axis=0),
             np.zeros(mean.size),
             np.zeros(n_channels),
             np.zeros(n_channels),
@@ -163,11 +166,11 @@ def judge_harm(
         n_sound += sound[c]
     typical = median_of(check.scratch[:n_sound]) if n_sound else 0.0
     for c in range(len(sound)):
-        own = check.by_channel[c] - _STANDS_OUT * typical * check.weights[:, c].sum()
+        own = check.by_channel[c] - _STANDS_OUT * typical * check.channel_weights[c]
         most = _MOST_IF_SUSPECT if suspect[c] else MOST_HARM
         score = max(own / most, check.squares[c] / max(typical, 1.0) / _BROKEN)
         if set_latch(harmful, score if sound[c] else 0.0, c):
-            lost += check.weights[:, c].sum() / _OWN_SHARE
+            lost += check.channel_weights[c] / _OWN_SHARE
         elif sound[c]:
             harm += check.by_channel[c]
     return harm + (harm > 0) * lost * MOST_HARM / MOST_MASKED_HARM

@@ -28,6 +28,10 @@ class Latch(NamedTuple):
     def of(cls, count: int = 1) -> "Latch":
         return cls(np.zeros(count, bool), np.full(count, np.nan))
 
+    def split(self, places: list[int]) -> list["Latch"]:
+        """Parts that share its memory."""
+        return list(map(Latch, np.split(self.is_set, places), np.split(self.mean, places)))
+
     def start_afresh(self) -> None:
         """After a break in the signal, the next score counts in full. What is set stays so."""
         self.mean[~self.is_set] = np.nan

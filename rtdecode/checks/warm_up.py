@@ -37,6 +37,6 @@ def compile_rig_checks() -> None:
     arbiter.set_model(model, checks, zeros[None], None, window)
     window.sound[:], window.levels[:] = True, [9, 0, 0, 0]
     for _ in range(3 * checks.window_blocks):
-        arbiter.step(n)
+        arbiter.step(True)
     window.correlations.local[:] = 0.5
-    arbiter.step(n)
+    arbiter.step(True)

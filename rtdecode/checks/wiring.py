@@ -6,24 +6,23 @@ another, make two channels the same, or erase the whole map.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, aligned_zeros
-from rtdecode._core.jit import compiled, in_place
+from rtdecode._core.jit import in_place
 from rtdecode._core.parts import Part, Shape, Share
-from rtdecode._core.state import doubles, singles
+from rtdecode._core.state import Pinned, doubles, singles, unpinned
 from rtdecode.checks.correlations import GROUP_SIZE, groups
 from rtdecode.checks.factor_model import Residuals, distance_of
 from rtdecode.checks.harm import SpectraModel
 from rtdecode.checks.rewirings import Rewiring, likely_rewirings, swap
 from rtdecode.checks.windows import LEAST_WINDOWS, NEARLY_ALL, caution
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
-from rtdecode.features.median import median_of
+from rtdecode.features.median import medians
 
-NO_PAIR = -1
+NO_PAIR = NO_ORDER = -1
 
 _LEAST_USUAL_MISMATCH = 0.004  # the square of a difference in correlation
 _CLEARLY_COMMON = 0.3  # a channel that ever correlates less cannot be seen to be unplugged
@@ -95,7 +94,8 @@ def fit_wiring_model(local: Sequence[Array], common: Array, usable: Array) -> Wi
 class WiringCheck(NamedTuple):
     """A `WiringModel`, ready to run. `compare_wiring` fills the rest, a value for each channel.
 
-    `used` is `judged` as numbers, with zeros after it.
+    `used` is `judged` as numbers, with zeros after it. `orders` has the likely rewirings of a
+    group, and of the last group, which may be smaller.
     """
 
     correlations: Array
@@ -109,6 +109,7 @@ class WiringCheck(NamedTuple):
     mismatch: Array
     closest: Array
     used: Array
+    orders: tuple[Array, Array]
 
     @classmethod
     def of(cls, model: WiringModel) -> "WiringCheck":
@@ -125,25 +126,17 @@ class WiringCheck(NamedTuple):
             mismatch=np.zeros(n),
             closest=np.zeros(n),
             used=aligned_zeros(n + GROUP_SIZE),
+            orders=(_orders(min(n, GROUP_SIZE)), _orders((n - 1) % GROUP_SIZE + 1)),
         )
 
-    def likeliest_rewiring(self, local: Array) -> Rewiring | None:
-        """One that explains what `compare_wiring` has just found in these correlations."""
-        best, most = None, 0.0
-        for group in groups(len(self.judged)):
-            n, excess = group.stop - group.start, self.mismatch[group] - self.usual_mismatch[group]
-            if np.count_nonzero(excess > 0) < 2:
-                continue
-            orders, pair = _orders(n).copy(), np.argsort(-excess)[:2]
-            orders[-1, pair] = pair[::-1]
-            gains = _improvements(
-                local[group], self.correlations[group], orders, self.judged[group], excess,
-                self.usual_mismatch[group], self.explained_share,
-            )  # fmt: skip
-            if gains.max() > most:
-                best, most = [*likely_rewirings(n), swap(n, *pair)][gains.argmax()], gains.max()
-                best = best._replace(places=tuple(group.start + place for place in best.places))
-        return best
+    def rewiring(self, first: int, row: int) -> Rewiring | None:
+        """The one that `likeliest_order` has found."""
+        if row == NO_ORDER:
+            return None
+        n = min(len(self.judged) - first, GROUP_SIZE)
+        excess = (self.mismatch - self.usual_mismatch)[first : first + n]
+        found = [*likely_rewirings(n), swap(n, *np.argsort(-excess)[:2])][row]
+        return found._replace(places=tuple(first + place for place in found.places))
 
     def is_clear(self, rewiring: Rewiring) -> bool:
         """Interference disturbs every row, and then some two of them fit each other by chance."""
@@ -152,11 +145,8 @@ class WiringCheck(NamedTuple):
 
 
 @in_place
-def compare_wiring(check: WiringCheck, local: Array, common: Array, sound: Array) -> int:
-    """Returns how many channels have more than their usual mismatch.
-
-    Only channels that were `sound` throughout the window are judged.
-    """
+def compare_wiring(check: WiringCheck, local: Array, common: Array, sound: Array) -> None:
+    """Only channels that were `sound` throughout the window are judged."""
     unplugged, bridged, judged = check.unplugged, check.bridged, check.judged
     for c in range(len(sound)):
         unplugged[c] = sound[c] and common[c] < check.least_common[c]
@@ -170,10 +160,6 @@ def compare_wiring(check: WiringCheck, local: Array, common: Array, sound: Array
         is_any_bridged |= bridged[c]
     if is_any_bridged:
         _compare_rows(local, check.correlations, judged, check.used, check.mismatch, check.closest)
-    n_unusual = 0
-    for c in range(len(sound)):
-        n_unusual += check.mismatch[c] > check.usual_mismatch[c]
-    return n_unusual
 
 
 @in_place
@@ -209,18 +195,21 @@ class SpectralMap:
         self._marks = _about_the_median(self._usual[self._powers])
         self._spread = float(np.median(np.square(self._marks)))
         self.is_clear = centre.shape[1] >= _LEAST_FOR_A_MAP and self._spread > np.median(noise)
+        marks = singles(self._marks)
+        room = 0 * marks, singles(marks[:, 0]), np.zeros(marks.size, bool), marks.flatten()
+        self._typical_change = Pinned.of(
+            _typical_change, (self._centre, marks, *room), np.zeros((2, 2)), np.zeros(1, bool)
+        )
 
     def judge(self, spectra: Array, sound: Array) -> tuple[bool, Rewiring | None]:
         """Whether the map is lost, and any rewiring whose undoing makes the spectra usual.
 
         Their likeness is a correlation made of medians, so that a few muscles cannot lower it.
         """
-        unaligned = spectra + self._centre
-        likeness = 1 - _typical_change(unaligned[self._powers], self._marks, sound) / (
-            2 * self._spread
-        )
+        likeness = 1 - self._typical_change(spectra, sound) / (2 * self._spread)
         if likeness > _MAP_DOUBTFUL:
             return False, None
+        unaligned = spectra + self._centre
 
         def distance(order: Array) -> float:
             deviation = np.zeros(unaligned.shape)
@@ -232,18 +221,27 @@ class SpectralMap:
         return bool(likeness < _MAP_LOST), best if is_undone else None
 
 
-@compiled
-def _typical_change(spectra: Array, marks: Array, sound: Array) -> float:
-    """The median square of what `_about_the_median` would give, less the `marks`."""
-    row, squares, n = np.empty(len(sound)), np.empty(marks.size), 0
+@in_place
+def _typical_change(
+    kind: type[tuple[Array, Array, Array, Array, Array, Array]],
+    address: int,
+    spectra: Array,
+    sound: Array,
+) -> float:
+    """The median square of what `_about_the_median` would give, less the marks."""
+    centre, marks, powers, levels, none_left_out, scratch = unpinned(kind, address)
     for band in range(len(marks)):
         for c in range(len(sound)):
-            row[c] = spectra[band, c]
-        level = median_of(row)
+            powers[band, c] = spectra[band, c] + centre[band, c]
+    medians(powers, none_left_out[: len(sound)], scratch, levels)
+    sizes, n = powers.reshape(1, powers.size), 0
+    for band in range(len(marks)):
         for c in range(len(sound)):
-            squares[n] = (spectra[band, c] - level - marks[band, c]) ** 2
+            sizes[0, n] = abs(powers[band, c] - levels[band] - marks[band, c])
             n += sound[c]
-    return median_of(squares[:n]) if n else 0.0
+    if n:
+        medians(sizes[0, :n].reshape(1, n), none_left_out[:n], scratch, levels)
+    return float(levels[0]) ** 2 if n else 0.0
 
 
 def _about_the_median(values: Array) -> Array:
@@ -278,44 +276,64 @@ def _compare_rows(
         used[c] = 1
 
 
-@cache
 def _orders(n: int) -> Array:
-    """Those of the likely rewirings, and last one that changes nothing."""
+    """Those of the likely rewirings, and last a row for the swap of the two worst channels."""
     return np.array([*(rewiring.order for rewiring in likely_rewirings(n)), range(n)], np.uint16)
 
 
-@compiled
-def _improvements(
-    local: Array,
-    trained: Array,
-    orders: Array,
-    judged: Array,
-    excess: Array,
-    usual: Array,
-    share: float,
-) -> Array:
-    """How much each order lowers the mismatch in the rows that it moves, or 0 if too little."""
-    gains, n = np.zeros(len(orders)), len(judged)
-    used = np.zeros(n, np.float32)
-    for h in range(len(orders)):
-        order, moved_excess, n_used = orders[h], 0.0, 0.0
-        for c in range(n):
-            used[c] = judged[c] & judged[order[c]]
-            n_used += used[c]
-            moved_excess += used[c] * excess[c] * (order[c] != c)
-        if moved_excess <= 0:  # those rows are as usual, so there is nothing to explain
-            continue
-        before = after = allowance = 0.0
-        for c in range(n):
-            if used[c] and order[c] != c:
-                ours, theirs = local[c], local[order[c]]
-                for j in range(n):
-                    before += used[j] * (ours[j] - trained[c, j]) ** 2
-                    after += used[j] * (theirs[order[j]] - trained[c, j]) ** 2
-                allowance += usual[c] * n_used
-        if before - after > max(share * before, allowance) and after < _MOST_LEFT * allowance:
-            gains[h] = before - after
-    return gains
+@in_place
+def likeliest_order(check: WiringCheck, local: Array) -> tuple[int, int]:
+    """The rewiring that best explains what `compare_wiring` has just found, if any does.
+
+    Returns the first channel of its group, and its row of `orders` or `NO_ORDER`.
+    """
+    best_first, best_row, most = 0, NO_ORDER, 0.0
+    for first in range(0, len(local), GROUP_SIZE):
+        orders = check.orders[0] if first + GROUP_SIZE < len(local) else check.orders[1]
+        worst, second, highest, next_highest = 0, 0, 0.0, 0.0
+        for c in range(orders.shape[1]):
+            orders[-1, c], excess = c, check.mismatch[first + c] - check.usual_mismatch[first + c]
+            if excess > highest:
+                worst, second, highest, next_highest = c, worst, excess, highest
+            elif excess > next_highest:
+                second, next_highest = c, excess
+        orders[-1, worst], orders[-1, second] = second, worst
+        for row in range(len(orders) if next_highest > 0 else 0):
+            gain = _improvement(check, local, first, orders[row])
+            if gain > most:
+                best_first, best_row, most = first, row, gain
+    return best_first, best_row
+
+
+@in_place
+def _improvement(check: WiringCheck, local: Array, first: int, order: Array) -> float:
+    """How much an order lowers the mismatch in the rows that it moves, or 0 if too little."""
+    judged, usual, mismatch = (
+        check.judged[first:],
+        check.usual_mismatch[first:],
+        check.mismatch[first:],
+    )
+    used, moved_excess, n_used = check.used, 0.0, 0.0
+    for c in range(len(order)):
+        used[c] = judged[c] & judged[order[c]]
+        n_used += used[c]
+        moved_excess += used[c] * (mismatch[c] - usual[c]) * (order[c] != c)
+    if moved_excess <= 0:  # those rows are as usual, so there is nothing to explain
+        return 0.0
+    before = after = allowance = 0.0
+    for c in range(len(order)):
+        if used[c] and order[c] != c:
+            ours, theirs, trained = (
+                local[first + c],
+                local[first + order[c]],
+                check.correlations[first + c],
+            )
+            for j in range(len(order)):
+                before += used[j] * (ours[j] - trained[j]) ** 2
+                after += used[j] * (theirs[order[j]] - trained[j]) ** 2
+            allowance += usual[c] * n_used
+    is_explained = before - after > max(check.explained_share * before, allowance)
+    return before - after if is_explained and after < _MOST_LEFT * allowance else 0.0
 
 
 class SwapCheck(NamedTuple):

@@ -8,12 +8,27 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Status
 from rtdecode._core.jit import in_place, inlined
-from rtdecode._core.state import Scalars, copy_into, unpinned
+from rtdecode._core.state import Pinned, Scalars, copy_into, unpinned
 from rtdecode.checks.clock import forward_time
 from rtdecode.checks.harm import MOST_MASKED_HARM, MaskedHarm, harm_of_masking
-from rtdecode.decoding.confidence import BandLevels, Confidence, confidence_in, measure_levels
+from rtdecode.decoding.confidence import (
+    BandLevels,
+    Confidence,
+    confidence_in,
+    measure_levels,
+    take_levels,
+)
 from rtdecode.decoding.cursor import CursorStage, move_cursor, share_for_health
-from rtdecode.decoding.front_stages import GAP, OK, STATUSES, FrontStages, make_bin
+from rtdecode.decoding.front_stages import (
+    EXAMPLE_INPUT,
+    GAP,
+    OK,
+    STATUSES,
+    Findings,
+    FrontStages,
+    is_check_due,
+    make_bin,
+)
 from rtdecode.decoding.output import OutputStage, move_pose
 from rtdecode.decoding.state import (
     Decision,
@@ -23,7 +38,7 @@ from rtdecode.decoding.state import (
     interrupt,
     share_of_speed,
 )
-from rtdecode.features.ring import fill
+from rtdecode.features.ring import Filling, fill
 from rtdecode.model.heads import PoseHead, StateHead
 from rtdecode.model.model import Model
 from rtdecode.predictors.base import Predictor
@@ -40,13 +55,13 @@ TIME, ROW, STATUS, CONFIDENCE, HAS_OWN_REASON, HAS_MASKED = range(6)
 STATE, PRESSES, EVIDENCE, POSITION = range(6, 10)
 
 # Why `run_hops` has returned.
-OUT_OF_SAMPLES, ENOUGH_FRAMES, NEEDS_HELP, END_OF_BLOCK, BAD_TIMESTAMPS = range(5)
+OUT_OF_SAMPLES, ENOUGH_FRAMES, NEEDS_HELP, CHECKS_DUE, UNUSUAL_INPUT = range(5)
 
 
 class Course(Scalars):
     """Where decoding stands. It is kept here, so that a Ctrl-C in Python cannot lose any of it."""
 
-    waits_for: int  # `NEEDS_HELP` or `END_OF_BLOCK` until Python has done that work, and else 0
+    waits_for: int  # `NEEDS_HELP` or `CHECKS_DUE` until Python has done that work, and else 0
     is_midway: bool  # the newest hop has its bin, and not yet its frame
     has_pose: bool  # its first stage has decoded a pose, from input that passed the checks
     has_moved: bool  # some frame has been ok
@@ -88,7 +103,8 @@ class BackStages(NamedTuple):
         recipe, mapping = model.recipe, model.mapping
         predictors, bins = predictors_in_use(model), front.sliding.bins
         readout, pose = readout_of(predictors, len(bins)), mapping.find(PoseHead)
-        _take_all_bins(readout, bins.reshape(len(bins), -1))
+        levels = BandLevels.of(recipe.filters.rows["power"], len(bins))
+        _take_all_bins(readout, levels, bins)
         n_first = sum(predictor.n_outputs for predictor in mapping.heads[0].predictors)
         masking = MaskedHarm.of(mapping.importance.channels, model.features.hops_per_window)
         confidence = Confidence.of(mapping.error_model, mapping.mean_pose, hop)
@@ -109,7 +125,7 @@ class BackStages(NamedTuple):
         pressing = earlier.states.now if earlier else Pressing.zeros()
         return cls(
             masking=masking,
-            levels=BandLevels.of(recipe.filters.rows["power"], len(model.channels)),
+            levels=levels,
             readout=readout,
             needs_python=not all(map(is_flat, predictors)),
             movement=readout.outputs[:n_first],
@@ -128,6 +144,11 @@ class BackStages(NamedTuple):
         )
 
 
+def pinned_hops(front: FrontStages, back: BackStages) -> Pinned:
+    """`run_hops`, with the stages filled in."""
+    return Pinned.of(run_hops, (front, back), *EXAMPLE_INPUT, 0, 1)
+
+
 def predictors_in_use(model: Model) -> list[Predictor]:
     """Those of all its heads, except for a gate that is switched off."""
     heads = [each for each in model.mapping.heads if model.output.gate or each.kind != "gate"]
@@ -135,9 +156,10 @@ def predictors_in_use(model: Model) -> list[Predictor]:
 
 
 @in_place
-def _take_all_bins(readout: Readout, bins: Array) -> None:
+def _take_all_bins(readout: Readout, levels: BandLevels, bins: Array) -> None:
     for slot in range(len(bins)):
-        take_bin(readout, bins[slot], slot)
+        take_bin(readout, bins[slot].reshape(bins[slot].size), slot)
+        take_levels(levels, bins[slot], slot)
 
 
 @in_place
@@ -154,9 +176,8 @@ def run_hops(
     Returns the first row that is left, how many rows of `frames` were filled, and why it stopped.
     """
     front, back = unpinned(kind, address)
-    for i in range(0 if taken else len(timestamps)):
-        if not math.isfinite(timestamps[i]):
-            return 0, 0, BAD_TIMESTAMPS
+    if not (taken or _is_plain(samples, timestamps, len(front.imposed))):
+        return 0, 0, UNUSUAL_INPUT
     if back.now.waits_for:
         return taken, 0, back.now.waits_for
     for n_frames in range(min(most, len(back.frames))):
@@ -170,10 +191,36 @@ def run_hops(
                 return taken, n_frames, NEEDS_HELP
         back.now.is_midway = False
         _make_frame(front, back, back.frames[n_frames])
-        if front.ring.now.hops % front.block_hops == 0:
-            back.now.waits_for = END_OF_BLOCK
-            return taken, n_frames + 1, END_OF_BLOCK
+        if is_check_due(front):
+            back.now.waits_for = CHECKS_DUE
+            return taken, n_frames + 1, CHECKS_DUE
     return taken, most, ENOUGH_FRAMES if taken < len(samples) else OUT_OF_SAMPLES
+
+
+@in_place
+def take_due_check(
+    kind: type[tuple[Course, Findings, Filling]], address: int
+) -> tuple[int, bool, int, int]:
+    """The hop after which a check is due, or 0, and then its `has_pose`, `status` and `n_failed`.
+
+    From then on it is no longer due, so that a Ctrl-C cannot make Python take it twice.
+    """
+    now, found, ring = unpinned(kind, address)
+    hop = ring.hops if now.waits_for == CHECKS_DUE else 0
+    now.waits_for = 0 if hop else now.waits_for
+    return hop, now.has_pose, found.status, found.n_failed
+
+
+@in_place
+def _is_plain(samples: Array, timestamps: Array, n_channels: int) -> bool:
+    """Whether they have the right shapes, no gaps in memory, and finite times."""
+    n, (row_bytes, value_bytes) = len(timestamps), samples.strides
+    is_plain = samples.shape[0] == n and samples.shape[1] == n_channels
+    is_plain &= n < 2 or (row_bytes == 4 * n_channels and timestamps.strides[0] == 8)
+    is_plain &= n < 1 or n_channels < 2 or value_bytes == 4
+    for i in range(n if is_plain else 0):
+        is_plain &= math.isfinite(timestamps[i])
+    return bool(is_plain)
 
 
 @inlined
@@ -182,26 +229,21 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
     found, sliding, output, now = front.found, front.sliding, back.output, back.now
     slot, n = front.ring.now.hops % len(sliding.bins), len(output.position)
     take_bin(back.readout, sliding.bins[slot].reshape(sliding.bins[slot].size), slot)
+    take_levels(back.levels, sliding.bins[slot], slot)
     status, time, confidence = found.status, front.ring.now.time, 0.0
     velocity, pose = frame[POSITION + n :], back.movement[:n]
 
     harm = harm_of_masking(back.masking, front.channels.masked, found.n_failed)
     if status == OK and harm > MOST_MASKED_HARM:
         status = BAD_CHANNELS
-    harm += found.harm
+    harm += front.harm[0]
     now.has_pose = status == OK
     if status == OK:
         read_out(back.readout, slot, sliding.hops_per_bin)
         if len(back.memory.delays):
             recall(back.memory, back.movement)
             pose = back.memory.readout.outputs
-        measure_levels(
-            back.levels,
-            sliding.bins,
-            slot,
-            sliding.hops_per_bin,
-            len(sliding.bins) // sliding.hops_per_bin,
-        )
+        measure_levels(back.levels, slot, sliding.hops_per_bin)
         confidence = confidence_in(back.confidence, back.levels.means, pose, harm + now.added_error)
         for value in back.readout.outputs:
             confidence = confidence if math.isfinite(value) else 0.0

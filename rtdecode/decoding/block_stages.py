@@ -11,6 +11,7 @@ from rtdecode.checks.windows import WindowMeter, add_block
 from rtdecode.decoding.front_stages import FrontStages
 from rtdecode.features.alignment import take_mean
 from rtdecode.features.mains import MainsTracker, follow_mains
+from rtdecode.features.median import count_of
 
 
 class Block(NamedTuple):
@@ -33,8 +34,11 @@ def measure_block(
     kind: type[tuple[FrontStages, WindowMeter, MainsTracker, Block]],
     address: int,
     follows_mains: bool,
-) -> bool:
-    """Use up what the hops have collected, and return whether the notches have to move."""
+) -> tuple[bool, bool]:
+    """Use up what the hops have collected.
+
+    Returns whether the notches have to move, and whether the window has enough good channels.
+    """
     front, windows, mains, block = unpinned(kind, address)
     cleaner, channels, hops = front.blocks.cleaner, front.channels, front.ring.now.hops
     # No channel is sound while the filters ring from the start, a gap or a repeat.
@@ -48,4 +52,6 @@ def measure_block(
     take_mean(front.aligner, block.features, windows.spectra[number % len(windows.spectra)])
     n_samples, cleaner.now.n_tapped = cleaner.now.n_tapped, 0
     add_block(windows, number, cleaner.taps[1, :n_samples], block.broken)
-    return follows_mains and follow_mains(mains, cleaner.taps[0, :n_samples])
+    least_sound = len(block.sound) - front.n_unusable - front.most_failed
+    has_moved = follows_mains and follow_mains(mains, cleaner.taps[0, :n_samples])
+    return has_moved, count_of(windows.window.sound) >= least_sound

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtdecode._core.arrays import Array, aligned_zeros
+from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import copy_into, doubles
 from rtdecode.features.sliding import slot_of
@@ -16,34 +16,40 @@ _MOST_ADDED_ERROR = 0.98  # at 1, confidence would be that of the mean pose
 
 
 class BandLevels(NamedTuple):
-    """The `means` of the newest tensor's bands of power, which begin at `first_band`."""
+    """The `means` of the newest tensor's bands of power, which begin at `first_band`.
+
+    `by_bin` is a ring like that of the bins, with each one's means over the channels.
+    """
 
     first_band: int
     means: Array
-    sums: Array
+    by_bin: Array
 
     @classmethod
-    def of(cls, bands: slice, n_channels: int) -> "BandLevels":
+    def of(cls, bands: slice, n_slots: int) -> "BandLevels":
         n_bands = bands.stop - bands.start
-        return cls(bands.start, np.zeros(n_bands), aligned_zeros(n_bands, n_channels))
+        return cls(bands.start, np.zeros(n_bands), np.zeros((n_slots, n_bands)))
 
 
 @in_place
-def measure_levels(levels: BandLevels, bins: Array, newest: int, stride: int, n_bins: int) -> None:
-    """Of the tensor that ends in that slot of the ring `bins`."""
-    first, means, sums = levels
-    flat = sums.reshape(sums.size)
-    flat[:] = 0
+def take_levels(levels: BandLevels, newest: Array, slot: int) -> None:
+    """Of a bin, (features, channels)."""
+    for band in range(len(levels.means)):
+        total, powers = np.float32(0), newest[levels.first_band + band]
+        for c in range(len(powers)):
+            total += powers[c]
+        levels.by_bin[slot, band] = total / len(powers)
+
+
+@in_place
+def measure_levels(levels: BandLevels, newest: int, stride: int) -> None:
+    """Of the tensor that ends in the slot `newest`, and has every `stride`-th bin."""
+    _, means, by_bin = levels
+    means[:], n_bins = 0, len(by_bin) // stride
     for age in range(n_bins):
-        one = bins[slot_of(newest, age, stride, len(bins)), first : first + len(means)]
-        values = one.reshape(sums.size)
-        for f in range(len(flat)):
-            flat[f] += values[f]
-    for band in range(len(means)):
-        total = np.float32(0)
-        for c in range(sums.shape[1]):
-            total += sums[band, c]
-        means[band] = total / (n_bins * sums.shape[1])
+        slot = slot_of(newest, age, stride, len(by_bin))
+        for band in range(len(means)):
+            means[band] += by_bin[slot, band] / n_bins
 
 
 def levels_of(bins: Array, newest: Array, n_bins: int, bands: slice) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import compress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,26 +16,26 @@ from rtdecode.checks.losses import Losses
 from rtdecode.checks.samples import BRIDGED, FAULTS
 from rtdecode.checks.warm_up import compile_rig_checks
 from rtdecode.decoding.back_stages import (
-    BAD_TIMESTAMPS,
-    END_OF_BLOCK,
     HAS_MASKED,
     NEEDS_HELP,
     OUT_OF_SAMPLES,
     ROW,
     UNFAMILIAR,
+    UNUSUAL_INPUT,
     BackStages,
-    run_hops,
+    pinned_hops,
+    take_due_check,
 )
 from rtdecode.decoding.batch import Batch, as_frame, parts_of
 from rtdecode.decoding.following import DriftFollower
-from rtdecode.decoding.front_end import EXAMPLE_INPUT, FrontEnd, Measurements, as_input
-from rtdecode.decoding.front_stages import OK
+from rtdecode.decoding.front_end import FrontEnd, Measurements, as_input
+from rtdecode.decoding.front_stages import JUDGE, OK, SHIFT
 from rtdecode.decoding.in_python import PythonPredictors, require_runnable
 from rtdecode.model.model import Model, require_interchangeable
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.recordings.controls import Guidance
 
-_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+_ARRAY, _SINGLE, _DOUBLE = np.ndarray, np.dtype(np.float32), np.dtype(np.float64)
 
 
 class Decoder:
@@ -61,8 +61,6 @@ class Decoder:
         require_type(model, Model, "load_model")
         require_runnable(model)
         self._model, self._n_channels = model, len(model.channels)
-        single, double = _SINGLE.itemsize, _DOUBLE.itemsize
-        self._usual_strides = (self._n_channels * single, single), (double,)  # with no gaps
         self._front_end = FrontEnd(model.recipe, model.alignment, model.mapping)
         self._follower = DriftFollower(model, self._front_end.block_seconds)
         self.lost = model.mapping.ignored
@@ -167,12 +165,20 @@ class Decoder:
         list of Frame
             One for each hop, oldest first.
         """
-        samples, timestamps = self._checked(samples, timestamps)
-        frames = []
-        taken, n_frames, stopped_for = self._run(samples, timestamps, 0, self._most_frames)
+        frames, (taken, n_frames, stopped_for) = [], (0, 0, UNUSUAL_INPUT)
+        if (
+            type(samples) is type(timestamps) is _ARRAY
+            and samples.dtype is _SINGLE
+            and timestamps.dtype is _DOUBLE
+            and samples.ndim == 2
+            and timestamps.ndim == 1
+        ):  # as nearly always. Compiled code checks the rest, in far less time.
+            taken, n_frames, stopped_for = self._run(samples, timestamps, 0, self._most_frames)
+        if stopped_for == UNUSUAL_INPUT:
+            samples, timestamps = self._checked(samples, timestamps)
         while True:
-            for i in range(n_frames):
-                frames.append(as_frame(self._parts[i], self._masked, self._reason, self._states))
+            for parts in self._parts[:n_frames]:
+                frames.append(as_frame(parts, self._masked, self._reason, self._states))
             if stopped_for == OUT_OF_SAMPLES:
                 return frames
             taken, n_frames, stopped_for = self._advance(
@@ -231,29 +237,20 @@ class Decoder:
 
         `steps` leaves them until its last frame has been sent on. Calling this changes no frame.
         """
-        front_end, back = self._front_end, self._back
-        if back.now.waits_for != END_OF_BLOCK:
+        front_end, (hop, has_pose, status, n_failed) = self._front_end, self._take_due_check()
+        if not hop:
             return
-        back.now.waits_for = 0  # first, because a block must not be checked twice
-        # Nothing is learned of drift from input that has failed a check. But a day's drift can
-        # itself be what stops the output, and would then never be corrected.
-        found, pose = front_end.stages.found, None
-        if back.now.has_pose:
-            pose = back.movement[: len(back.output.position)]
-        elif found.status == UNFAMILIAR and front_end.rig.may_be_drift:
-            pose = None if self._follower.knows_today else back.output.position
-        front_end.check_block()
-        if self._follower.step(pose, front_end.block.features, front_end.block.sound):
+        front_end.check(hop)
+        if front_end.is_time_to(JUDGE, hop):
+            self._reason = front_end.rig.trouble.reason if front_end.rig.trouble else ""
+            self._follow_drift(has_pose, status)
+            if status == OK and (n_failed or not self._losses.is_idle):
+                self._follow_losses()
+        if front_end.is_time_to(SHIFT, hop) and front_end.stages.found.is_shift_due:
+            front_end.stages.found.is_shift_due = False
+            self._follower.estimate()
             front_end.recentre(self._model.alignment.centre + self._follower.shift)
-            back.now.added_error = self._follower.added_error
-        self._reason = front_end.rig.trouble.reason if front_end.rig.trouble else ""
-        if found.status == OK and (found.n_failed or not self._losses.is_idle):
-            usable, channels = self._model.alignment.usable, front_end.stages.channels
-            is_failing = (
-                channels.masked & usable & (channels.fault != BRIDGED)
-            )  # a bridge can be mended
-            self._losses.step(is_failing, front_end.rig.is_unusual)
-            self.lost = tuple(compress(self._model.channels, self._losses.is_lost & usable))
+            self._back.now.added_error = self._follower.added_error
 
     def hold(self, time: float, status: Status = Status.STALLED, reason: str = "") -> Frame:
         """Make a frame that repeats the last good position, and change nothing in the decoder.
@@ -327,6 +324,21 @@ class Decoder:
         failed = np.flatnonzero((fault > 0) & self._model.alignment.usable)
         return {self._model.channels[c]: FAULTS[fault[c]] for c in failed}
 
+    def _follow_drift(self, has_pose: bool, status: int) -> None:
+        # Nothing is learned of drift from input that has failed a check. But a day's drift can
+        # itself be what stops the output, and would then never be corrected.
+        front_end, pose = self._front_end, self._decoded_pose if has_pose else None
+        if status == UNFAMILIAR and front_end.rig.may_be_drift and not self._follower.knows_today:
+            pose = self._back.output.position
+        if self._follower.step(pose, front_end.block.features, front_end.block.sound):
+            front_end.stages.found.is_shift_due = True
+
+    def _follow_losses(self) -> None:
+        usable, channels = self._model.alignment.usable, self._front_end.stages.channels
+        is_failing = channels.masked & usable & (channels.fault != BRIDGED)  # that can be mended
+        self._losses.step(is_failing, self._front_end.rig.is_unusual)
+        self.lost = tuple(compress(self._model.channels, self._losses.is_lost & usable))
+
     def _begin_change(self) -> None:
         """Until `_set_stages`, the stages may not fit each other, and so they must not run."""
         if self._run is _refuse_to_run:
@@ -336,6 +348,7 @@ class Decoder:
 
     def _set_stages(self, earlier: BackStages | None) -> None:
         front = self._front_end.stages
+        self._front_end.block_meter()  # now, and not while samples wait
         self._back: BackStages = BackStages.of(
             self._model, front, earlier, self._model.features.hop_seconds
         )
@@ -345,29 +358,25 @@ class Decoder:
         self._back.now.added_error = self._follower.added_error
         self._frames, self._most_frames = self._back.frames, len(self._back.frames)
         self._parts = [parts_of(row) for row in self._frames]
-        self._run = Pinned.of(run_hops, (front, self._back), *EXAMPLE_INPUT, 0, 1)
+        self._decoded_pose = self._back.movement[: len(self._model.coordinates)]
+        self._take_due_check = Pinned.of(
+            take_due_check, (self._back.now, front.found, front.ring.now)
+        )
+        self._run = pinned_hops(front, self._back)
 
     def _advance(
-        self, samples: Array, timestamps: Array, first: int, most: int
+        self, samples: Any, timestamps: Any, first: int, most: int
     ) -> tuple[int, int, int]:
-        """Do any work that `run_hops` waits for, and then call it once."""
-        if self._back.now.waits_for == NEEDS_HELP:
-            self._help_hop()
+        """Call `run_hops` once, and do any work that it waits for before a frame."""
         self.catch_up()
         result = self._run(samples, timestamps, first, most)
-        if result[2] == BAD_TIMESTAMPS:
+        if result[1:] == (0, NEEDS_HELP):
+            self._help_hop()
+        if result[2] == UNUSUAL_INPUT:
             raise _bad_timestamps(samples, timestamps)
         return result
 
     def _checked(self, samples: ArrayLike, timestamps: ArrayLike) -> tuple[Array, Array]:
-        if (
-            type(samples) is type(timestamps) is np.ndarray
-            and samples.dtype is _SINGLE
-            and timestamps.dtype is _DOUBLE
-            and (samples.strides, timestamps.strides) == self._usual_strides
-            and samples.shape == (len(timestamps), self._n_channels)
-        ):  # as nearly always
-            return samples, timestamps
         samples, timestamps = as_input(samples, timestamps)
         if samples.size == 0 and timestamps.size == 0:
             return np.empty((0, self._n_channels), _SINGLE), np.empty(0)

@@ -104,8 +104,10 @@ class DriftFollower:
         state = self._evidence, self._movement, weights
         block = weights, self.shift, np.zeros(1, bool)
         self._take_block = Pinned.of(_take_block, state, *block, 0.0, 0.0, 0.0)
-        self._matters = model.mapping.importance.by_feature
-        self._estimate()
+        if (drift := model.mapping.drift) and (spectra := model.alignment.rig.spectra):
+            noise = spectra.features.noise.reshape(self.shift.shape)
+            self._harm_of_a_square = drift.own_share * model.mapping.importance.by_feature / noise
+        self.estimate()
 
     @property
     def knows_today(self) -> bool:
@@ -114,20 +116,19 @@ class DriftFollower:
         return bool(drift and self._evidence.in_movement.seconds.max() >= drift.least_seconds)
 
     def step(self, pose: Array | None, features: Array, sound: Array) -> bool:
-        """Take a block's mean features, and its pose if trusted. True if `shift` is new."""
+        """Take a block's mean features, and its pose if trusted. True if `estimate` is due."""
         drift, now = self._model.mapping.drift, self._evidence.now
         if drift is None or pose is None:
             self._movement.forget()
             now.n_entered = 0
             return False
         settings = drift.least_movement, self._block_seconds, drift.memory_seconds
-        n_cleared = self._take_block(doubles(pose), features, sound, *settings)
+        n_cleared = self._take_block(pose, features, sound, *settings)
         if n_cleared < max(drift.blocks_between_shifts, self._blocks_of_news):
             return False
         n_known = self._evidence.in_movement.seconds.max() / self._block_seconds
         self._blocks_of_news = int(drift.news_between_shifts * n_known)
         now.n_cleared = 0
-        self._estimate()
         return True
 
     def _start_afresh(self, model: Model) -> None:
@@ -139,17 +140,15 @@ class DriftFollower:
         drift = model.mapping.drift
         return math.ceil(drift.quarantine_seconds / self._block_seconds) if drift else 1
 
-    def _estimate(self) -> None:
+    def estimate(self) -> None:
+        """Renew `shift`, `drift` and `added_error`."""
         drift, alignment = self._model.mapping.drift, self._model.alignment
         self.shift, self.drift, self.added_error = np.zeros(alignment.centre.shape), 0.0, 0.0
         if not (drift and (spectra := alignment.rig.spectra)):
             return
-        noise = spectra.features.noise.reshape(self.shift.shape)
 
         def size(shift: Array) -> float:
-            return math.sqrt(
-                max(float((drift.own_share * self._matters * np.square(shift) / noise).sum()), 0)
-            )
+            return math.sqrt(max(float(np.vdot(self._harm_of_a_square * shift, shift)), 0))
 
         if self.knows_today:
             self.shift = self._evidence.in_movement.shift(drift, spectra, alignment.centre)

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.state import Pinned
-from rtdecode.decoding.back_stages import BackStages, run_hops
-from rtdecode.decoding.front_end import EXAMPLE_INPUT, FrontEnd
+from rtdecode.decoding.back_stages import BackStages, pinned_hops
+from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.decoding.front_stages import OK
 from rtdecode.decoding.in_python import PythonPredictors
 from rtdecode.model.model import Model
@@ -25,7 +24,7 @@ def decode_features(model: Model, bins: Array, newest: Array, masked: Array) -> 
     front.channels.masked[:] = masked | ~model.alignment.usable
     front.found.n_failed, now = masked.sum(), front.ring.now
     back = BackStages.of(model, front, None, features.bin_seconds)
-    run = Pinned.of(run_hops, (front, back), *EXAMPLE_INPUT, 0, 1)
+    run = pinned_hops(front, back)
     in_python = PythonPredictors(model, back, None)
     no_samples = np.zeros((0, len(masked)), np.float32), np.zeros(0)
     frames, first = np.empty((len(newest), back.frames.shape[1])), 0

@@ -1,7 +1,8 @@
 """Samples in, a checked tensor for every hop out. Training, replay and live all run this.
 
 A hop's own work is compiled, in `front_stages`. This is the rest: setting those stages up, filling
-in masked channels, and the slower checks at the end of each block of hops.
+in masked channels, and the slower checks. Those measure each block of hops when it ends, and what
+follows from that is spread over the next hops, so that no hop takes long.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtdecode._core.arrays import Array, as_numbers, require_shape
+from rtdecode._core.compiling import compile_for_decoding
 from rtdecode._core.frame import Status
 from rtdecode._core.state import Pinned
 from rtdecode.checks.arbiter import Arbiter, RigModel
@@ -23,6 +25,9 @@ from rtdecode.checks.samples import ChannelLimits, ChannelMonitor
 from rtdecode.checks.windows import Window, WindowMeter
 from rtdecode.decoding.block_stages import Block, measure_block
 from rtdecode.decoding.front_stages import (
+    EXAMPLE_INPUT,
+    JUDGE,
+    MEASURE,
     OK,
     STATUSES,
     WARMING_UP,
@@ -65,7 +70,7 @@ class Measurements(NamedTuple):
 class FrontEnd:
     """Causal and stateful: each sample is processed once, whatever the chunks it arrives in.
 
-    `block` is overwritten by each `check_block`.
+    `block` is overwritten at the end of each block.
     """
 
     stages: FrontStages
@@ -77,6 +82,7 @@ class FrontEnd:
 
         With no `mapping` masked ones are 0, and all channels are taken to matter alike.
         """
+        compile_for_decoding()
         settings, rate, checks = recipe.features, recipe.montage.rate, recipe.rig_checks
         n_channels, n_features, _ = recipe.tensor_shape
         alignment = alignment or Alignment.neutral(n_channels, n_features)
@@ -96,7 +102,7 @@ class FrontEnd:
         )
         self.block = Block.of(n_features, n_channels)
         self._window: Window | None = None
-        self._has_new_window = False
+        self._has_new_window = self._has_enough_channels = False
 
         found = Findings.zeros()
         found.trouble, found.clean_from = WARMING_UP, settings.hops_per_window + settle_hops
@@ -113,6 +119,7 @@ class FrontEnd:
             sliding=SlidingTensor.of(settings, n_features, n_channels),
             imposed=self.rig.fault,
             correction=self.rig.correction,
+            harm=self.rig.harm,
             n_unusable=0,
             most_failed=0.0,
             settle_hops=settle_hops,
@@ -143,8 +150,7 @@ class FrontEnd:
         self._recipe, self._usable = recipe, usable
         self._imputation = Imputation(mapping.imputer) if mapping else None
         self._run: Pinned | None = None
-        measured = self.stages, self._windows, self._mains, self.block
-        self._measure_block = Pinned.of(measure_block, measured, True)
+        self._measure: Pinned | None = None
 
     def recentre(self, centre: Array) -> None:
         """Align the bins to come with another centre."""
@@ -189,8 +195,8 @@ class FrontEnd:
             )
             if needs_help:
                 self.help_hop()
-            if number and number % self._block_hops == 0:
-                self.check_block()
+            if number:
+                self.check(number)
             if number and number % every == 0:
                 yield Hop(number, n_samples, STATUSES[status], self.stages.sliding.bin_of(number))
 
@@ -203,14 +209,32 @@ class FrontEnd:
                 stages.sliding.bin_of(stages.ring.now.hops), stages.channels.masked
             )
 
-    def check_block(self) -> None:
-        """The slower checks, whose findings apply from the next hop on."""
+    def is_time_to(self, step: int, hop: int) -> bool:
+        """With long hops, a block has too few to give each step its own."""
+        return hop >= self._block_hops and (hop - step) % self._block_hops == 0
+
+    def check(self, hop: int) -> None:
+        """Take any step of the slower checks that is due. Findings apply from the next hop on."""
         stages, recipe, rig = self.stages, self._recipe, self.rig
-        if self._measure_block(recipe.rig_checks.follows_mains):
-            stages.blocks.follow(self._mains, recipe.filters, recipe.montage.rate)
-        rig.step(len(self._usable) - stages.n_unusable - stages.most_failed)
-        stages.found.rig_status = STATUSES.index(rig.trouble.status) if rig.trouble else OK
-        stages.found.harm, self._has_new_window = rig.harm, True
+        if self.is_time_to(MEASURE, hop):
+            has_moved, self._has_enough_channels = self.block_meter()(
+                recipe.rig_checks.follows_mains
+            )
+            if has_moved:
+                stages.blocks.follow(self._mains, recipe.filters, recipe.montage.rate)
+            self._has_new_window = True
+        if self.is_time_to(JUDGE, hop):
+            before = rig.trouble
+            rig.step(self._has_enough_channels)
+            if rig.trouble is not before:
+                stages.found.rig_status = STATUSES.index(rig.trouble.status) if rig.trouble else OK
+
+    def block_meter(self) -> Pinned:
+        """`measure_block`, with the stages filled in."""
+        if self._measure is None:
+            measured = self.stages, self._windows, self._mains, self.block
+            self._measure = Pinned.of(measure_block, measured, True)
+        return self._measure
 
     @staticmethod
     def _channel_monitor(
@@ -249,9 +273,6 @@ class FrontEnd:
             aligner=theirs.aligner,
             sliding=theirs.sliding,
         )
-
-
-EXAMPLE_INPUT = np.zeros((2, 2), np.float32), np.zeros(2)
 
 
 def as_input(samples: ArrayLike, timestamps: ArrayLike) -> tuple[Array, Array]:

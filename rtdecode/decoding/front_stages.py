@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Status
 from rtdecode._core.jit import in_place
@@ -21,6 +23,11 @@ GAP = STATUSES.index(Status.GAP)
 ARTEFACT = STATUSES.index(Status.ARTEFACT)
 REPEATING = STATUSES.index(Status.REPEATING)
 
+# The slower checks take a step after each of a block's first hops, so that no hop takes long.
+MEASURE, JUDGE, SHIFT = range(3)
+
+EXAMPLE_INPUT = np.zeros((2, 2), np.float32), np.zeros(2)  # samples and timestamps
+
 
 class Findings(Scalars):
     """What the checks make of the signal."""
@@ -31,12 +38,12 @@ class Findings(Scalars):
     clean_from: int
     spoiled_at: int  # the hop from which the filters last rang
     rig_status: int  # from the slower checks, once a block
-    harm: float
+    is_shift_due: bool  # the centre is to be moved in this block
     may_adapt: bool  # false while later stages distrust the input, which stops the baseline
 
 
 class FrontStages(NamedTuple):
-    """The checks on the rig fill `imposed` with faults, and `correction` with gains."""
+    """The checks on the rig fill `imposed` with faults, `correction` with gains, and `harm`."""
 
     ring: RingBuffer
     channels: ChannelMonitor
@@ -47,6 +54,7 @@ class FrontStages(NamedTuple):
     sliding: SlidingTensor
     imposed: Array
     correction: Array
+    harm: Array
     n_unusable: int
     most_failed: float
     settle_hops: int
@@ -94,6 +102,13 @@ def _spoil(found: Findings, trouble: int, hop: int, window_hops: int, ringing_ho
 
 
 @in_place
+def is_check_due(front: FrontStages) -> bool:
+    """Whether one of the steps of the slower checks follows the newest hop."""
+    hops = front.ring.now.hops
+    return hops >= front.block_hops and hops % front.block_hops <= JUDGE + front.found.is_shift_due
+
+
+@in_place
 def run_front(
     kind: type[FrontStages],
     address: int,
@@ -105,7 +120,7 @@ def run_front(
     """Take rows from `taken` on, until a hop needs Python or its number is a multiple of `every`.
 
     Returns the first row that is left, and that hop's number (or 0 if the rows ran out), the count
-    of samples, its status, and whether it needs more than the checks at the end of a block.
+    of samples, its status, and whether it needs more than the slower checks.
     """
     front = unpinned(kind, address)
     now, found = front.ring.now, front.found
@@ -115,5 +130,5 @@ def run_front(
             return taken, 0, now.n_samples, found.status, False
         make_bin(front, now.hops, length)
         needs_help = found.n_failed > 0 or front.clock.now.has_wrong_rate
-        if needs_help or now.hops % every == 0 or now.hops % front.block_hops == 0:
+        if needs_help or now.hops % every == 0 or is_check_due(front):
             return taken, now.hops, now.n_samples, found.status, needs_help

@@ -11,6 +11,8 @@ up to rounding.
 from dataclasses import replace
 
 import numpy as np
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Frame
@@ -95,7 +97,8 @@ class _FirstPass(_Remembering):
 
     def predict_waiting(self) -> None:
         if self._waiting:
-            poses = self.predict(np.stack(self._waiting)).astype(np.float64)
+            with threadpool_limits(cpu_count()):  # decoding keeps to one thread otherwise
+                poses = self.predict(np.stack(self._waiting)).astype(np.float64)
             self.poses.update(zip(map(_hash, self._waiting), poses, strict=True))
             self._waiting = []
 

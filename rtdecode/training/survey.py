@@ -16,7 +16,7 @@ from rtdecode.checks.harm import alien_windows, fit_spectra_model
 from rtdecode.checks.samples import FAULTS, FLAT, NOT_FINITE
 from rtdecode.checks.settings import JUMP_MARGIN, PLAUSIBLE_JUMP
 from rtdecode.checks.windows import NEARLY_ALL
-from rtdecode.checks.wiring import WiringCheck, compare_wiring, fit_wiring_model
+from rtdecode.checks.wiring import WiringCheck, compare_wiring, fit_wiring_model, likeliest_order
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.recipe import Recipe
 from rtdecode.recordings.recording import Recording
@@ -151,7 +151,7 @@ def _gains_against(
     if wiring and local:
         check, typical = WiringCheck.of(wiring), np.mean(local, axis=0)
         compare_wiring(check, typical, other.common.mean(axis=0), usable)
-        if rewiring := check.likeliest_rewiring(typical):
+        if rewiring := check.rewiring(*likeliest_order(check, typical)):
             raise RecordingError(
                 f"{name} is wired otherwise than the last recording. "
                 f"{rewiring.described(recipe.montage.channels)}. Train without one of them."

@@ -89,7 +89,7 @@ def test_every_model_runs_in_the_same_compiled_code(model):
     ]
     for each in models:
         rtdecode.Decoder(each).set_model(each)
-    assert len(run_hops.signatures) == 1
+    assert len(run_hops.func.signatures) == 1
 
 
 def test_frames_are_the_same_one_by_one_and_however_the_arrays_lie(model, signal):

@@ -60,7 +60,7 @@ def test_it_goes_on_after_a_ctrl_c_at_any_line_of_a_push(model, signal):
 
 
 def test_the_front_end_is_safe_if_no_block_is_ever_checked(model, signal, monkeypatch):
-    monkeypatch.setattr(FrontEnd, "check_block", lambda self: None)
+    monkeypatch.setattr(FrontEnd, "check", lambda self, hop: None)
     front_end = FrontEnd(model.recipe, model.alignment)
     cleaner = front_end.stages.blocks.cleaner
     assert max(cleaner.now.n_tapped for _ in front_end.push(*signal)) <= cleaner.taps.shape[1]

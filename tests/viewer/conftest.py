@@ -47,7 +47,7 @@ def _jobs_on_the_clock(qapp, clock, monkeypatch):
 
     monkeypatch.setattr("rtdecode_viewer.processes.jobs.Worker", start_worker)
     # A job leaves its own handler there, which would outlive it.
-    monkeypatch.setattr(logging.getLogger("rtdecode._core.machine_code"), "handlers", [])
+    monkeypatch.setattr(logging.getLogger("rtdecode._core.compiling"), "handlers", [])
     timer = QTimer(interval=10, timeout=tick)
     timer.start()
     yield

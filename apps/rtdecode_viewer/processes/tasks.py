@@ -74,9 +74,9 @@ class Task:
 
         class Sending(logging.Handler):
             def emit(self, record: logging.LogRecord) -> None:
-                send(Step("Compiling for this computer, once. It can take a minute", 0))
+                send(Step(record.getMessage(), getattr(record, "progress", 0)))
 
-        logger = logging.getLogger("rtdecode._core.machine_code")
+        logger = logging.getLogger("rtdecode._core.compiling")
         logger.handlers = [Sending()]
         logger.setLevel(logging.INFO)
 

@@ -3,8 +3,8 @@
 import struct
 from dataclasses import dataclass
 from enum import IntEnum
+from html import escape
 from typing import BinaryIO
-from xml.sax.saxutils import escape
 
 import numpy as np
 
