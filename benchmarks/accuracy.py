@@ -60,7 +60,7 @@ class FeatureTask:
 
 
 class SignalTask:
-    """Our methods are scored on every frame as it was emitted, and the peers on the sound ones."""
+    """Our methods are scored on every frame as it was emitted, and the peers on the valid ones."""
 
     def __init__(self, recording, split, shifted, targets=None, test=None):
         """A `test` of its own takes the place of what follows the `split`."""

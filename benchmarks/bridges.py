@@ -22,8 +22,8 @@ from common import CLI, milliseconds, print_table
 from rtdecode.bridges import dds
 from rtdecode.recordings.description import Description, ecog_channels
 from rtdecode.streaming import lsl
-from rtdecode.streaming.discovery import find_stream
-from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.lsl.discovery import find_stream
+from rtdecode.streaming.lsl.outlet import Outlet
 
 SECONDS, SETTLING_SECONDS, DOMAIN = 40, 10, 87
 

@@ -82,10 +82,10 @@ def main():
         is_live = day in options.days and not options.no_live
         longest = SCORED_LIVE[1] if is_live else SCORED[1]
         recording = recording_of(days[day], longest if day in wanted else UPDATING)
-        morning, is_first = recording.crop(0, UPDATING), carried is model
-        carried = rtdecode.update(carried, morning)
+        daily_check, is_first = recording.crop(0, UPDATING), carried is model
+        carried = rtdecode.update(carried, daily_check)
         if day in wanted:
-            updated = carried if is_first else rtdecode.update(model, morning)
+            updated = carried if is_first else rtdecode.update(model, daily_check)
             rows[day] = [score(each, recording, SCORED) for each in (model, updated, carried)]
             if is_live:
                 rows[day] += live_scores(model, recording, options.cache)

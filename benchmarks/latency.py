@@ -18,8 +18,8 @@ from common import CLI, milliseconds, print_table, usual_model
 from rtdecode._core.targets import TargetSpec
 from rtdecode.recordings.description import Description, ecog_channels, motion_channels
 from rtdecode.streaming import lsl
-from rtdecode.streaming.discovery import find_stream
-from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.lsl.discovery import find_stream
+from rtdecode.streaming.lsl.outlet import Outlet
 
 SECONDS, HOP = 34, 20  # long enough for the learner to fit twice
 

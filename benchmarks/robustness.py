@@ -16,7 +16,7 @@ import rtdecode
 from common import data_folder, make_hybrid, print_table, shared_tool
 from faults import FAULTS, GAIN_FAULTS
 from rtdecode._core.scores import mean_r
-from rtdecode.training.gate_effect import recorded_speed
+from rtdecode.training.gating import recorded_speed
 
 RATE, FPS = 1000, 50
 START, STOP, END = 20, 80, 120  # of each fault, and of the run, in seconds

@@ -7,9 +7,9 @@ from .estimators.glm.estimator import TensorGLM as TensorGLM
 from .estimators.hopls import HOPLS as HOPLS
 from .estimators.ktpls import KTPLS as KTPLS
 from .evaluation.comparison import compare as compare
-from .evaluation.differences import Comparison as Comparison
 from .evaluation.extraction import tensors as tensors
-from .evaluation.report import make_report as make_report
+from .evaluation.report.report import make_report as make_report
+from .evaluation.scores.differences import Comparison as Comparison
 from .evaluation.study import evaluate as evaluate
 from .features.settings import FeatureSettings as FeatureSettings
 from .model.file import load_model as load_model
@@ -22,7 +22,7 @@ from .recordings.reading import read_recording as read_recording
 from .recordings.recording import Recording as Recording
 from .simulation.participant import SimulatedParticipant as SimulatedParticipant
 from .simulation.subject import Simulation as Simulation
-from .streaming.client import FrameClient as FrameClient
+from .streaming.lsl.client import FrameClient as FrameClient
 from .tasks.protocol import TaskProtocol as TaskProtocol
 from .tasks.reach import ReachTask as ReachTask
 from .training.offline import decode as decode

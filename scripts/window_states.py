@@ -15,7 +15,7 @@ from PyQt5.QtCore import QSettings, Qt
 from PyQt5.QtTest import QTest
 
 import rtdecode
-from rtdecode.streaming.stand_in import StandIn
+from rtdecode.streaming.simulated_rig import SimulatedRig
 from rtdecode_viewer import theme
 from rtdecode_viewer.app import App
 from rtdecode_viewer.modes import new_day
@@ -72,7 +72,7 @@ def task(app, camera):
 
 def drive(app, camera):
     """With the model that `task` has left."""
-    with closing(StandIn(rtdecode.SimulatedParticipant(), "participant")):
+    with closing(SimulatedRig(rtdecode.SimulatedParticipant(), "participant")):
         camera.click(app.mode_buttons["Live"])
         path = shutil.copy(app.workspace.model, camera.folder / "cursor.rtd")
         app.workspace.subject.made.clear()

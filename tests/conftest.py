@@ -20,8 +20,8 @@ import amplifier as scripted_amplifier
 import rtdecode
 from fakes import faked
 from rtdecode.streaming import lsl
-from rtdecode.streaming.lsl_settings import local_only
-from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.lsl.configuration import local_only
+from rtdecode.streaming.lsl.outlet import Outlet
 from steering import run_click_task
 from support import CHANNELS, RATE
 
@@ -174,7 +174,7 @@ def unseen():
 
 
 @pytest.fixture(scope="session")
-def morning():
+def daily_check():
     return rtdecode.Simulation(40, CHANNELS, RATE, seed=7).recording()
 
 

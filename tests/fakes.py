@@ -19,7 +19,8 @@ from fake_clock import Clock, Killed
 from fake_lsl import FakeLsl
 from rtdecode._core.errors import RtdecodeError
 from rtdecode._core.worker import CrashError, Worker
-from rtdecode.streaming import lsl, lsl_settings
+from rtdecode.streaming import lsl
+from rtdecode.streaming.lsl import configuration
 
 _ON_THE_CLOCK = (
     *(m.name for m in pkgutil.walk_packages(rtdecode.streaming.__path__, "rtdecode.streaming.")),
@@ -52,7 +53,7 @@ def faked():
                     patch.setattr(value, "clock", clock, raising=False)
                     patch.setattr(value, "wait", clock.Event.wait)
         patch.setattr(lsl, "_pylsl", FakeLsl(clock))
-        patch.setattr(lsl, "_settings", lsl_settings.parse(lsl.LOCAL_ONLY))
+        patch.setattr(lsl, "_settings", configuration.parse(lsl.LOCAL_ONLY))
         # A command or a worker on a thread must leave the whole process as it is.
         patch.setattr(os, "nice", lambda increment: 0, raising=False)
         patch.setattr(signal, "signal", partial(_on_the_main_thread_only, signal.signal))

@@ -32,8 +32,8 @@ from rtdecode_cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from rtdecode.evaluation.scoring import Evaluation
-    from rtdecode.recordings.recording import Recording
+    from rtdecode import Recording
+    from rtdecode.evaluation.scores.scoring import Evaluation
 
 _FIRST_MINUTE = 60.0
 
@@ -61,10 +61,10 @@ def evaluate(
     """
     inputs = [model_path, *recording_paths, *reader.files]
     reporting.check(inputs)
-    from rtdecode.evaluation.scoring import evaluate_one
+    from rtdecode import load_model
+    from rtdecode.evaluation.scores.scoring import evaluate_one
+    from rtdecode.evaluation.scores.task_scoring import TaskEvaluation
     from rtdecode.evaluation.study import Study, run_study
-    from rtdecode.evaluation.task_scoring import TaskEvaluation
-    from rtdecode.model.file import load_model
 
     model = policy.for_model(load_model(model_path))
     score = partial(evaluate_one, conditions=names(reporting.conditions), window=reporting.window)
@@ -122,9 +122,13 @@ def compare(
     """Train methods on the start of a recording, and test them on the rest."""
     inputs = [recording_path, *reader.files]
     reporting.check(inputs)
+    from rtdecode import save_model
     from rtdecode.evaluation import comparison
-    from rtdecode.evaluation.score_tables import differences_table, methods_table, settings_table
-    from rtdecode.model.file import save_model
+    from rtdecode.evaluation.scores.score_tables import (
+        differences_table,
+        methods_table,
+        settings_table,
+    )
 
     chosen, recording = features.keywords(), reader.open(recording_path)
     split = (
@@ -210,9 +214,8 @@ def features(
 ) -> None:
     """Save a recording's feature tensors, poses and times, for NumPy."""
     check_outputs([out], [recording_path, *filter(None, [model]), *reader.files], force)
+    from rtdecode import FeatureSettings, load_model
     from rtdecode.evaluation.extraction import Settings, extract
-    from rtdecode.features.settings import FeatureSettings
-    from rtdecode.model.file import load_model
 
     chosen = FeatureSettings(blocks=tuple(names(blocks) or ())) if blocks is not None else None
     settings = Settings(names(targets), names(channels), relative_to, lead, chosen)

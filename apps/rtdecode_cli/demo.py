@@ -1,4 +1,4 @@
-"""The whole product in one command, on simulated data."""
+"""The commands that open a window with no set-up: the demo and the desktop app."""
 
 import os
 import threading
@@ -11,14 +11,14 @@ import typer
 
 from rtdecode._core.errors import InputError, OutputError
 from rtdecode._core.files import atomic_file
-from rtdecode_cli.options import Force, check_outputs
+from rtdecode_cli.options import Force, Lan, check_outputs
+from rtdecode_cli.reader import Reader
 from rtdecode_cli.running import open_window, run_session
 from rtdecode_cli.task import demo_task
-from rtdecode_cli.terminal import busy, progress_bars, say, warn
+from rtdecode_cli.terminal import busy, ending_signals, progress_bars, say, warn
 
 if TYPE_CHECKING:
-    from rtdecode._core.frame import Frame
-    from rtdecode.model.model import Model
+    from rtdecode import Frame, Model
     from rtdecode.streaming.replay import RecordingPublisher
 
 TRAINING_SECONDS, DECODING_SECONDS = 120, 30
@@ -123,3 +123,23 @@ def _print_accuracy(frames: list["Frame"], model: "Model", amplifier: "Recording
         f"Accuracy on unseen, simulated data: r = {scores.mean_r(decoded, recorded):.2f}, "
         f"RMSE = {scores.mean_score(scores.rmse(decoded, recorded)):.0f} mm."
     )
+
+
+def view(
+    model_path: Annotated[Path | None, typer.Argument(metavar="[MODEL]")] = None,
+    recording_path: Annotated[Path | None, typer.Argument(metavar="[RECORDING]")] = None,
+    lan: Lan = False,
+    *,
+    reader: Reader,
+) -> None:
+    """Open the desktop app, to calibrate, decode and review."""
+    from rtdecode_viewer.processes.launcher import WindowError, require_working_qt
+
+    try:
+        require_working_qt()
+    except WindowError as error:
+        raise WindowError(f"{error} The other commands need no window.") from error
+    from rtdecode_viewer.app import main
+
+    paths = [path for path in (model_path, recording_path) if path]
+    main(paths, reader.options(), lan, ending_signals())

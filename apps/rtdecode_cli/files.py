@@ -31,7 +31,7 @@ def simulate(
 ) -> None:
     """Write a simulated recording of ECoG and arm movement."""
     check_outputs([out], [], force)
-    from rtdecode.simulation.subject import Simulation
+    from rtdecode import Simulation
 
     simulation = Simulation(seconds, channels, rate, seed)
     with progress_bars() as stages:
@@ -46,7 +46,8 @@ def info(
     reader: Reader,
 ) -> None:
     """Describe a recording or a model."""
-    from rtdecode.model.file import is_model_file, load_model
+    from rtdecode import load_model
+    from rtdecode.model.file import is_model_file
     from rtdecode.model.summary import model_summary
     from rtdecode.training.recording_summary import recording_summary
 
@@ -81,8 +82,8 @@ def decode(
 ) -> None:
     """Decode a recording into a CSV file."""
     check_outputs([out], [model_path, recording_path, *reader.files], force)
+    from rtdecode import load_model
     from rtdecode.decoding.frame_csv import write_csv
-    from rtdecode.model.file import load_model
     from rtdecode.training import offline
 
     model = policy.for_model(load_model(model_path))

@@ -74,7 +74,7 @@ class Features:
 
     def keywords(self) -> dict[str, Any]:
         """Those of the library's `train`."""
-        from rtdecode.features.settings import FeatureSettings
+        from rtdecode import FeatureSettings
 
         settings = FeatureSettings(
             blocks=tuple(names(self.blocks) or ()) or None,
@@ -119,7 +119,7 @@ def train(
 ) -> None:
     """Train a model on one or more recordings."""
     check_outputs([out], [*recording_paths, *reader.files], force)
-    from rtdecode.model.file import save_model
+    from rtdecode import save_model
     from rtdecode.training import trainer
 
     chosen = features.keywords()
@@ -165,7 +165,7 @@ def update(
     this recording is not kept, and the old file is never changed.
     """
     check_outputs([out], [model_path, *recording_paths, *reader.files], force)
-    from rtdecode.model.file import load_model, save_model
+    from rtdecode import load_model, save_model
     from rtdecode.training import updating
 
     old, recordings = load_model(model_path), reader.open_all(recording_paths)
@@ -194,7 +194,7 @@ def attach(
     chance are measured on the recording, which it must not have seen.
     """
     check_outputs([out], [model_path, network, recording_path, *reader.files], force)
-    from rtdecode.model.file import load_model, save_model
+    from rtdecode import load_model, save_model
     from rtdecode.training import own_decoder
 
     old, recording = load_model(model_path), reader.open(recording_path)

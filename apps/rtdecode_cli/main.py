@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from rtdecode._core.errors import RtdecodeError
-from rtdecode_cli import analysis, bridges, demo, desktop, files, learning, streaming, task
-from rtdecode_cli.option_groups import with_option_group
+from rtdecode import RtdecodeError
+from rtdecode_cli import analysis, bridges, demo, files, learning, streaming, task
+from rtdecode_cli.options import with_option_group
 from rtdecode_cli.policy import Policy
 from rtdecode_cli.reader import Reader
 from rtdecode_cli.reporting import Reporting
@@ -45,7 +45,7 @@ for command in (
     never_blocked_by_printing(streaming.replay),
     never_blocked_by_printing(streaming.live),
     never_blocked_by_printing(task.task),
-    desktop.view,
+    demo.view,
 ):
     with_features = with_option_group(command, "features", learning.Features)
     with_reporting = with_option_group(with_features, "reporting", Reporting)

@@ -1,9 +1,11 @@
 """Arguments and options that several commands share, and what they mean."""
 
+import functools
+import inspect
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -64,3 +66,21 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], force:
         require_separate(path, taken)
         require_writable(path, force)
         taken.append(path)
+
+
+def with_option_group(command: Callable[..., None], name: str, group: type) -> Callable[..., None]:
+    """Show typer the fields of `group` in place of any parameter `name` of the command."""
+    own = dict(inspect.signature(command).parameters)
+    if not own.pop(name, None):
+        return command
+    shared = inspect.signature(group).parameters
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        values = group(**{field: arguments.pop(field) for field in shared})
+        command(**arguments, **{name: values})
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | dict(shared)).values()]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
+    return wrapper

@@ -8,8 +8,7 @@ import typer
 from rtdecode._core.errors import InputError
 
 if TYPE_CHECKING:
-    from rtdecode.model.model import Model
-    from rtdecode.recordings.recording import Recording
+    from rtdecode import Model, Recording
 
 # Each option's word, with its field of `OutputPolicy`.
 _LIMITS = {

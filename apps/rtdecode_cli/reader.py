@@ -12,7 +12,7 @@ from rtdecode_cli.options import Subject, names
 from rtdecode_cli.terminal import busy, warn
 
 if TYPE_CHECKING:
-    from rtdecode.recordings.recording import Recording
+    from rtdecode import Recording
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -92,7 +92,7 @@ class Reader:
 
     def read(self, paths: Sequence[Path], i: int) -> "Recording":
         """The i-th of them. It prints nothing."""
-        from rtdecode.recordings.reading import read_recording
+        from rtdecode import read_recording
 
         repeated = {
             "--motion": self.motion,

@@ -14,9 +14,9 @@ from rtdecode_cli.terminal import busy, say
 from rtdecode_cli.wording import for_command_line
 
 if TYPE_CHECKING:
-    from rtdecode.evaluation.scoring import Evaluation
+    from rtdecode.evaluation.scores.scoring import Evaluation
+    from rtdecode.evaluation.scores.task_scoring import TaskEvaluation
     from rtdecode.evaluation.study import Study
-    from rtdecode.evaluation.task_scoring import TaskEvaluation
 
 
 class FigureFormat(StrEnum):
@@ -80,7 +80,7 @@ class Reporting:
     ) -> None:
         if not (self.report or self.export):
             return
-        from rtdecode.evaluation.report import make_report
+        from rtdecode import make_report
         from rtdecode.recordings.formats import files_of
 
         report = make_report(evaluations, model_name, for_command_line)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from rtdecode._core.standard_input import take_standard_input
+from rtdecode._core.worker_main import take_standard_input
 
 if TYPE_CHECKING:
     from rtdecode.streaming.session.controls import MeansOfHolding

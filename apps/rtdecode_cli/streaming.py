@@ -25,7 +25,7 @@ from rtdecode_cli.running import open_window, run_session
 from rtdecode_cli.terminal import busy, print_table, say, status_line, stop_on_signal, warn
 
 if TYPE_CHECKING:
-    from rtdecode.recordings.recording import Recording
+    from rtdecode import Recording
     from rtdecode.training.learner import LearningSettings
 
 View = Annotated[bool, typer.Option("--view", help="Show the decoded movement in a window.")]
@@ -51,7 +51,7 @@ HalfLife = Annotated[
 def streams(lan: Lan = False) -> None:
     """List the LSL streams that can be found."""
     from rtdecode.streaming import lsl
-    from rtdecode.streaming.discovery import find_streams
+    from rtdecode.streaming.lsl.discovery import find_streams
 
     lsl.library(lan)
     rows = [
@@ -84,8 +84,8 @@ def record(
     """Record LSL streams, such as ECoG and motion capture, to XDF."""
     check_outputs([out], [], force)
     from rtdecode.streaming import lsl
-    from rtdecode.streaming.health import RecordingWatch
     from rtdecode.streaming.session import Outputs, Session
+    from rtdecode.streaming.stream_quality import RecordingWatch
 
     lsl.library(lan)
     stop = threading.Event()
@@ -149,7 +149,7 @@ def replay(
         raise InputError("--wait is for publishing the ECoG. Leave out either it or --model.")
     learning = _learning(learn, save, half_life)
     check_outputs([out, save], filter(None, [recording_path, model_path, *reader.files]), force)
-    from rtdecode.model.file import load_model
+    from rtdecode import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs, Session
     from rtdecode_cli.steering import taking_commands
@@ -224,7 +224,7 @@ def live(
         raise InputError("Give --stream once, for the ECoG. Name others with --motion or --extra.")
     learning = _learning(learn, save, half_life)
     check_outputs([out, record, save], [model_path], force)
-    from rtdecode.model.file import load_model
+    from rtdecode import load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs, Session
     from rtdecode_cli.steering import taking_commands

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from rtdecode_cli.terminal import print_note, print_table
 
 if TYPE_CHECKING:
-    from rtdecode.evaluation.scoring import Evaluation
+    from rtdecode import Model
+    from rtdecode.evaluation.scores.scoring import Evaluation
     from rtdecode.evaluation.study import Study
-    from rtdecode.model.model import Model
     from rtdecode.tasks.scores import TaskScores
 
 _LABELS_SHOWN, _LABEL_LENGTH = 5, 40
@@ -88,7 +88,7 @@ def print_model(model: "Model") -> None:
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
-    from rtdecode.evaluation.score_tables import confusion_table, coordinates_table
+    from rtdecode.evaluation.scores.score_tables import confusion_table, coordinates_table
 
     if evaluation.states:
         print(f"{evaluation.states.described}\n")
@@ -110,7 +110,7 @@ def print_evaluation(evaluation: "Evaluation") -> None:
 
 
 def print_study(study: "Study") -> None:
-    from rtdecode.evaluation.study_table import study_table
+    from rtdecode.evaluation.study import study_table
 
     print_table(study_table(study).text())
     print("\nBrackets are 95% intervals.")
@@ -121,7 +121,7 @@ def print_study(study: "Study") -> None:
 
 
 def print_task(scores: "TaskScores", caveats: Sequence[str] = ()) -> None:
-    from rtdecode.evaluation.task_scoring import performance_table
+    from rtdecode.evaluation.scores.task_scoring import performance_table
 
     if (table := performance_table(scores)).rows:
         print_table(table.text())
@@ -131,7 +131,7 @@ def print_task(scores: "TaskScores", caveats: Sequence[str] = ()) -> None:
 
 
 def print_conditions(evaluations: Mapping[str, "Evaluation"]) -> None:
-    from rtdecode.evaluation.score_tables import conditions_table
+    from rtdecode.evaluation.scores.score_tables import conditions_table
 
     first = next(iter(evaluations.values()))
     if len(first.conditions) > _CONDITIONS_SHOWN:

@@ -68,11 +68,10 @@ def task(
     release, skip, stop, "note TEXT", "assistance 0.5" and "assistance auto".
     """
     check_outputs([save, record], filter(None, [model_path, protocol]), force)
-    from rtdecode.model.file import load_model
+    from rtdecode import TaskProtocol, load_model
     from rtdecode.streaming import lsl
     from rtdecode.streaming.session import Outputs
     from rtdecode.streaming.session.task import LiveTask, TaskSettings
-    from rtdecode.tasks.protocol import TaskProtocol
     from rtdecode_viewer.processes.messages import ANOTHER_SCREEN
 
     settings = TaskSettings(
@@ -116,9 +115,9 @@ def demo_task(
     headless: bool, seconds: float | None, wants_picture: bool, click: bool, outputs: "Outputs"
 ) -> bytes:
     """Returns a picture of the participant's window, if there was one."""
-    from rtdecode.simulation.participant import SimulatedParticipant
+    from rtdecode import SimulatedParticipant
     from rtdecode.streaming.session.task import LiveTask, TaskSettings
-    from rtdecode.streaming.stand_in import StandIn
+    from rtdecode.streaming.simulated_rig import SimulatedRig
     from rtdecode.tasks.protocol import SHORT_PROTOCOL
 
     name, stop = f"rtdecode-demo-{os.getpid()}", threading.Event()
@@ -129,12 +128,12 @@ def demo_task(
             participants = _open(
                 stack, _participants_window(stop, None, hidden=not operators), wants_picture
             )
-        stand_in = stack.enter_context(closing(StandIn(SimulatedParticipant(), name)))
+        rig = stack.enter_context(closing(SimulatedRig(SimulatedParticipant(), name)))
         settings = TaskSettings(name, protocol=SHORT_PROTOCOL, click=click)
         with busy("Starting"):
             live = LiveTask(settings, outputs, warn)
             stack.enter_context(live.session)
-            live.open().show_scenes(stand_in.see)
+            live.open().show_scenes(rig.see)
         _run(live, participants, operators, stop, seconds)
     return participants.picture if participants else b""
 

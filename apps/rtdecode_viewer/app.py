@@ -9,7 +9,7 @@ from PyQt5.QtCore import QEventLoop, Qt, QTimer
 from PyQt5.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt5.QtWidgets import QFrame, QLineEdit
 
-from rtdecode._core.errors import RtdecodeError
+from rtdecode import RtdecodeError
 from rtdecode.recordings.electrodes import read_electrodes
 from rtdecode_viewer import theme
 from rtdecode_viewer.modes.calibrate import CalibrateMode
@@ -167,7 +167,7 @@ class App(Shell):
         subject.electrode_table = table
         self.monitor.place_electrodes()
         n = len(subject.electrodes)
-        self.banner.tell(f"{table.name} places {n} electrodes.", trouble=not n)
+        self.banner.tell(f"{table.name} places {n} electrodes.", problem=not n)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         has_file = any(url.isLocalFile() for url in event.mimeData().urls())

@@ -7,9 +7,8 @@ from PyQt5.QtGui import QCloseEvent
 
 from rtdecode._core.worker_main import Link, yield_to_decoding
 from rtdecode_viewer import theme
-from rtdecode_viewer.processes.crashing import crash_on_error
 from rtdecode_viewer.processes.messages import Picture, Ready
-from rtdecode_viewer.processes.showing import keep_showing
+from rtdecode_viewer.processes.showing import crash_on_error, keep_showing
 from rtdecode_viewer.shell import Shell
 
 

@@ -10,9 +10,8 @@ from rtdecode._core.worker_main import Link
 from rtdecode.streaming.session.commands import Hold, Release
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.room import Room
-from rtdecode_viewer.processes.crashing import crash_on_error
 from rtdecode_viewer.processes.messages import ANOTHER_SCREEN, Picture, Ready
-from rtdecode_viewer.processes.showing import keep_showing
+from rtdecode_viewer.processes.showing import crash_on_error, keep_showing
 from rtdecode_viewer.widgets import shortcut, toggle_full_screen
 
 

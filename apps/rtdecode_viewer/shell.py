@@ -177,7 +177,7 @@ class Shell(QMainWindow):
         if failure:
             self.banner.tell(failure)
         elif QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
-            self.banner.tell(f"Saved {path}.", trouble=False)
+            self.banner.tell(f"Saved {path}.", problem=False)
         else:
             self.banner.note(f"Saved {path}. No browser could be started, so open it yourself.")
 
@@ -278,6 +278,6 @@ class Shell(QMainWindow):
         picture = self.take_picture()
         if path := self.ask_where_to_save("Save a picture", "rtdecode.png"):
             if picture.save(str(path), "PNG"):
-                self.banner.tell(f"Saved {path}.", trouble=False)
+                self.banner.tell(f"Saved {path}.", problem=False)
             else:
                 self.banner.tell(f"Cannot write {path}. Choose another place.")

@@ -14,10 +14,10 @@ def import_optional(package: str, job: str, extra: str, kind: type[RtdecodeError
         return import_module(package)
     except Exception as error:  # an old release may fail in any way beside a new dependency
         if isinstance(error, ModuleNotFoundError) and error.name == package:
-            trouble = (
+            problem = (
                 f"is not installed. It is in the extra rtdecode[{extra}]. "
                 f"Install it with: {pip} {package}"
             )
         else:
-            trouble = f"is installed, but does not load ({error}). Mend it with: {pip} -U {package}"
-        raise kind(f"{job} needs {package}, which {trouble}") from error
+            problem = f"is installed, but does not load ({error}). Mend it with: {pip} -U {package}"
+        raise kind(f"{job} needs {package}, which {problem}") from error

@@ -1,12 +1,15 @@
 """Writing files so that nothing is overwritten by accident, and nothing is left half-written."""
 
+import csv
+import io
 import os
+import re
 import stat
 import struct
 import sys
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -149,3 +152,18 @@ def cannot_write(path: PathLike, error: OSError) -> OutputError:
     return OutputError(
         f"Cannot write {path}: {error.strerror or error}. Make room, or choose another place."
     )
+
+
+def as_text(name: str) -> str:
+    """A name that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    Characters at which a spreadsheet might start a new cell become spaces.
+    """
+    name = f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+    return re.sub(r"[;\t\r\n]", " ", name)
+
+
+def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode(errors="replace")

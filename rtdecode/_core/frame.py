@@ -17,7 +17,7 @@ class Status(StrEnum):
     Attributes
     ----------
     OK
-        The position was decoded from sound input.
+        The position was decoded from valid input.
     WARMING_UP
         The first window is still filling.
     GAP

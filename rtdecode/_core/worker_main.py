@@ -12,7 +12,6 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple, NoReturn
 
 from rtdecode._core.errors import RtdecodeError
-from rtdecode._core.standard_input import take_standard_input
 
 
 class Raised(NamedTuple):
@@ -98,3 +97,15 @@ def _crash() -> NoReturn:
     traceback.print_exc()
     sys.stderr.flush()
     os._exit(1)
+
+
+def take_standard_input() -> int:
+    """Returns a new descriptor for it, and leaves the null device in its old place.
+
+    On Windows a read that waits on a pipe blocks every other use of that pipe. OpenBLAS examines
+    standard input as it loads, so importing numpy or scipy would hang until the read returned.
+    """
+    own, null = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(null, 0)
+    os.close(null)
+    return own

@@ -17,7 +17,7 @@ from rtdecode._core.frame import Frame
 from rtdecode._core.words import listed
 from rtdecode.recordings.outputs import outputs_among
 from rtdecode.recordings.units import millimetres_per
-from rtdecode.streaming.client import FrameClient
+from rtdecode.streaming.lsl.client import FrameClient
 
 SEARCH_SECONDS = 15.0  # a decoder that is started together with its bridge takes a while
 

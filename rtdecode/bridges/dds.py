@@ -14,7 +14,7 @@ from cyclonedds.topic import Topic
 from cyclonedds.util import duration
 
 from rtdecode._core.errors import StreamError
-from rtdecode.streaming.names import claim_name
+from rtdecode.streaming.lsl.names import claim_name
 
 # DDS multicasts by default. A ROS node finds this with ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST.
 LOCAL_ONLY = """

@@ -20,7 +20,7 @@ from rtdecode.bridges.bridge import (
     require_positive,
     usual_axes,
 )
-from rtdecode.streaming.client import FrameClient
+from rtdecode.streaming.lsl.client import FrameClient
 
 CURSOR_GAIN = 500.0  # pixels a unit, so that the task's square is about as high as a screen
 PAUSE_SECONDS = 3.0  # after the real mouse was last touched

@@ -21,7 +21,7 @@ from rtdecode.bridges.bridge import (
     require_positive,
     usual_axes,
 )
-from rtdecode.streaming.client import FrameClient
+from rtdecode.streaming.lsl.client import FrameClient
 
 _CURSOR_METRES = 0.2  # a unit, so that the task's cube is 40 cm wide
 _RELEASE_SECONDS = 1.0  # a decoder that restarts begins at rest, and needs time to find a grasp

@@ -42,7 +42,7 @@ _WITH_A_KNOWN_CAUSE = 3.0
 _REWIRED, _MAP_LOST, _HARMED = range(3)  # the first latches, which are for the whole rig
 
 
-class Trouble(NamedTuple):
+class Problem(NamedTuple):
     """Why frames are not ok: the status, and the likely cause with its remedy."""
 
     status: Status
@@ -69,7 +69,7 @@ class Arbiter:
 
     Attributes
     ----------
-    trouble : Trouble or None
+    problem : Problem or None
         Why no frame can be ok, if so.
     fault : array of shape (n_channels,)
         For each channel that must be masked, an index into `FAULTS`.
@@ -82,7 +82,7 @@ class Arbiter:
     def __init__(self, names: Sequence[str]) -> None:
         """It needs `set_model` before its first step."""
         n = len(names)
-        self.trouble: Trouble | None = None
+        self.problem: Problem | None = None
         self.fault, self.correction = np.zeros(n, np.int8), np.ones(n, np.float32)
         self.harm = np.zeros(1)
         self._names, self._n_unjudged = names, 0
@@ -92,7 +92,7 @@ class Arbiter:
         self._latches = Latch.of(3 + 2 * n)
         self._rig, self._bridged, self._harmful = self._latches.split([3, 3 + n])
         self._was_latched = self._has_known_cause = False
-        self._sound = np.zeros(n, bool)  # in the window, and not bridged
+        self._valid = np.zeros(n, bool)  # in the window, and not bridged
 
     def set_model(
         self,
@@ -111,7 +111,7 @@ class Arbiter:
         self._judge_harm: Pinned | None = None
         self._harm: HarmCheck | None = None
         self._window_blocks = checks.window_blocks
-        state: object = self._latches, self._rig, self._bridged, window.sound, self._sound
+        state: object = self._latches, self._rig, self._bridged, window.valid, self._valid
         self._latch_wiring = Pinned.of(_latch_wiring, state, True, True)
         if self._wiring:
             if not (before and np.array_equal(before.correlations, self._wiring.correlations)):
@@ -124,9 +124,9 @@ class Arbiter:
         marks = SpectralMap(model.spectra, centre) if model.spectra and not self._has_map else None
         self._spectral_map = marks if marks and marks.is_clear else None
         if model.spectra:
-            suspect = self._wiring.unplugged if self._wiring else np.zeros_like(self._sound)
+            suspect = self._wiring.unplugged if self._wiring else np.zeros_like(self._valid)
             self._harm = check = HarmCheck.of(model.spectra, len(self._names), reliance)
-            state = check, window, self._sound, suspect, self._harmful, self._latches, self.harm
+            state = check, window, self._valid, suspect, self._harmful, self._latches, self.harm
             self._judge_harm = Pinned.of(_judge_harm, state, 1.0)
         else:
             self._rig.is_set[_HARMED] = self._harmful.is_set[:] = self.harm[0] = False
@@ -143,12 +143,12 @@ class Arbiter:
     @property
     def is_unusual(self) -> Array:
         """Which channels' spectra stand out, whether that does harm or not."""
-        return self._harm.stands_out if self._harm else np.zeros_like(self._sound)
+        return self._harm.stands_out if self._harm else np.zeros_like(self._valid)
 
     @property
     def may_be_drift(self) -> bool:
         """Whether harm alone stops the output, while the electrodes and sources are training's."""
-        is_harmed = self.trouble is not None and self.trouble.status is Status.UNFAMILIAR
+        is_harmed = self.problem is not None and self.problem.status is Status.UNFAMILIAR
         return (
             is_harmed
             and self._has_map
@@ -165,15 +165,15 @@ class Arbiter:
             self._latches.start_afresh()
             self._n_unjudged += 1
             # In so long a time a connector may have been changed, so the next verdict is awaited.
-            if self._n_unjudged > self._window_blocks + 2 and not self.trouble:
-                self.trouble = Trouble(Status.ARTEFACT, Finding("artefact"))
+            if self._n_unjudged > self._window_blocks + 2 and not self.problem:
+                self.problem = Problem(Status.ARTEFACT, Finding("artefact"))
             return
         self._n_unjudged = 0
         is_rewired, is_lost, is_latched = self._latch_wiring(*self._check_wiring())
         # The correlations are blind to gain, so they decide whether a level may be taken for one.
         if gains and not (is_rewired or (is_lost and self._has_map)):
             plugged_in, texture = (
-                wiring.judged if wiring else window.sound,
+                wiring.judged if wiring else window.valid,
                 window.correlations.texture,
             )
             is_due, self._has_known_cause = gains.follow(window.levels, texture, plugged_in)
@@ -183,7 +183,7 @@ class Arbiter:
         if self._judge_harm:
             weight = _WITH_A_KNOWN_CAUSE if gains and self._has_known_cause else 1.0
             is_latched = self._judge_harm(weight)
-        if is_latched or self._was_latched or self.trouble:
+        if is_latched or self._was_latched or self.problem:
             self._give_verdict()
         self._was_latched = is_latched
 
@@ -197,7 +197,7 @@ class Arbiter:
             if not rewiring and pair != NO_PAIR:
                 rewiring = swap(len(self.fault), *self._swaps.pairs[pair])
         if self._spectral_map and not rewiring:
-            is_lost, rewiring = self._spectral_map.judge(window.spectra, window.sound)
+            is_lost, rewiring = self._spectral_map.judge(window.spectra, window.valid)
         if rewiring:
             earlier = self._rewiring if self._rig.is_set[_REWIRED] else None
             if not (rewiring.is_one_pair and earlier and not earlier.is_one_pair):
@@ -212,26 +212,26 @@ class Arbiter:
             fault[self._wiring.unplugged & (harmful | is_set[_MAP_LOST])] = UNPLUGGED
         fault[self._bridged.is_set] = BRIDGED
         is_stopped = np.count_nonzero(is_set) or np.count_nonzero(fault) > len(fault) / 4
-        self.trouble = self._named_trouble() if is_stopped else None
-        if self.trouble:  # single channels are not to blame, and masks would move the reference
+        self.problem = self._named_problem() if is_stopped else None
+        if self.problem:  # single channels are not to blame, and masks would move the reference
             fault[:] = 0
 
-    def _named_trouble(self) -> Trouble:
+    def _named_problem(self) -> Problem:
         if self._rig.is_set[_REWIRED] and self._rewiring:
-            return Trouble(
+            return Problem(
                 Status.MISWIRED, Finding("rewired", rewiring=self._rewiring.described(self._names))
             )
         if (
             len(names := tuple(compress(self._names, self.fault == UNPLUGGED)))
             > len(self.fault) / 4
         ):
-            return Trouble(Status.MISWIRED, Finding("unplugged", channels=names))
+            return Problem(Status.MISWIRED, Finding("unplugged", channels=names))
         is_measuring = self._gains and self._gains.now.is_measuring
         if self._rig.is_set[_MAP_LOST] and (self._has_map or not is_measuring):
-            return Trouble(Status.MISWIRED, Finding("unlike_correlations"))
+            return Problem(Status.MISWIRED, Finding("unlike_correlations"))
         if is_measuring:
-            return Trouble(Status.ADJUSTING, Finding("adjusting"))
-        return Trouble(Status.UNFAMILIAR, Finding("unfamiliar"))
+            return Problem(Status.ADJUSTING, Finding("adjusting"))
+        return Problem(Status.UNFAMILIAR, Finding("unfamiliar"))
 
 
 @in_place
@@ -242,9 +242,9 @@ def _latch_wiring(
     is_lost: bool,
 ) -> tuple[bool, bool, bool]:
     """Returns those two verdicts, and whether any latch at all is set."""
-    latches, rig, bridged, sound, sound_and_not_bridged = unpinned(kind, address)
-    for c in range(len(sound)):
-        sound_and_not_bridged[c] = sound[c] and not bridged.is_set[c]
+    latches, rig, bridged, valid, valid_and_not_bridged = unpinned(kind, address)
+    for c in range(len(valid)):
+        valid_and_not_bridged[c] = valid[c] and not bridged.is_set[c]
     is_rewired = set_latch(rig, SURE * is_rewired, _REWIRED)
     is_lost = set_latch(rig, SURE * is_lost, _MAP_LOST)
     return is_rewired, is_lost, count_of(latches.is_set) > 0
@@ -257,9 +257,9 @@ def _judge_wiring(
     """Returns the two numbers of `likeliest_order`, any `swapped_pair`, and `is_map_lost`."""
     check, swaps, window, bridged = unpinned(kind, address)
     seen = window.correlations
-    is_lost = is_map_lost(check, seen.local, window.sound)
-    compare_wiring(check, seen.local, seen.common, window.sound)
-    for c in range(len(window.sound)):
+    is_lost = is_map_lost(check, seen.local, window.valid)
+    compare_wiring(check, seen.local, seen.common, window.valid)
+    for c in range(len(window.valid)):
         set_latch(bridged, SURE * check.bridged[c], c)
     pair = swapped_pair(swaps, seen.local, check.correlations, check.usual_mismatch, check.used)
     first, row = likeliest_order(check, seen.local)
@@ -273,8 +273,8 @@ def _judge_harm(
     weight: float,
 ) -> bool:
     """Returns whether any latch at all is set."""
-    check, window, sound, suspect, harmful, latches, harm = unpinned(kind, address)
-    score = weight * judge_harm(check, window.spectra, sound, suspect, harmful) / MOST_HARM
+    check, window, valid, suspect, harmful, latches, harm = unpinned(kind, address)
+    score = weight * judge_harm(check, window.spectra, valid, suspect, harmful) / MOST_HARM
     set_latch(latches, score, _HARMED)
     harm[0] = latches.mean[_HARMED] * MOST_HARM
     return count_of(latches.is_set) > 0

@@ -196,15 +196,15 @@ class DriftTracker(NamedTuple):
 
 @in_place
 def add_to_mean(
-    tracker: DriftTracker, features: Array, sound: Array, seconds: float, memory_seconds: float
+    tracker: DriftTracker, features: Array, valid: Array, seconds: float, memory_seconds: float
 ) -> None:
     """Take a block of that many `seconds`."""
     mean, total = tracker
-    for c in range(len(sound)):
-        total[c] = min(total[c] + seconds * sound[c], memory_seconds)
+    for c in range(len(valid)):
+        total[c] = min(total[c] + seconds * valid[c], memory_seconds)
     for row in range(len(mean)):
-        for c in range(len(sound)):
-            share = sound[c] * seconds / max(total[c], seconds)
+        for c in range(len(valid)):
+            share = valid[c] * seconds / max(total[c], seconds)
             mean[row, c] += share * (features[row, c] - mean[row, c])
 
 

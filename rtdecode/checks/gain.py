@@ -205,12 +205,12 @@ class LevelCheck(NamedTuple):
 
 
 @in_place
-def measure_deviation(check: LevelCheck, levels: Array, texture: Array, sound: Array) -> bool:
+def measure_deviation(check: LevelCheck, levels: Array, texture: Array, valid: Array) -> bool:
     """The levels less their mean and the state's effect. True if training has seen such a state."""
     unusual, flat, deviation = check.scratch, texture.reshape(texture.size), check.deviation
     for v in range(len(flat)):
         unusual[v] = flat[v] - check.mean_texture[v]
-    distance = distance_of(check.state, unusual, sound)
+    distance = distance_of(check.state, unusual, valid)
     for c in range(len(levels)):
         deviation[c] = levels[c] - check.mean_levels[c]
     for f, factor in enumerate(check.state.factors):
@@ -241,42 +241,42 @@ def _follow_levels(
     address: int,
     levels: Array,
     texture: Array,
-    sound: Array,
+    valid: Array,
 ) -> tuple[bool, bool]:
     """Returns whether the gains may have changed, and whether a known cause is at work."""
     check, history = unpinned(kind, address)
     now = history.now
     now.n_to_settle, now.n_steps = max(now.n_to_settle - 1, 0), now.n_steps + 1
-    now.sees_another_source = not measure_deviation(check, levels, texture, sound)
+    now.sees_another_source = not measure_deviation(check, levels, texture, valid)
     n_far = n_gains = 0
-    for c in range(len(sound)):
+    for c in range(len(valid)):
         n_far += abs(check.deviation[c]) > check.largest_change
         n_gains += history.log_gains[c] != 0
     may_have_changed = False
-    if now.sees_another_source or 2 * n_far > len(sound):
+    if now.sees_another_source or 2 * n_far > len(valid):
         now.n_unlike = 0
-    elif _take_deviation(check, history, sound, _STRICTER if n_gains else 1.0):
+    elif _take_deviation(check, history, valid, _STRICTER if n_gains else 1.0):
         n_windows = now.n_in_mean / check.window_blocks
-        may_have_changed = n_gains > 0 or not is_chance(check, history.mean, 1.0, sound, n_windows)
+        may_have_changed = n_gains > 0 or not is_chance(check, history.mean, 1.0, valid, n_windows)
     now.is_measuring = now.n_unlike > 0 or now.n_to_settle > 0
     return may_have_changed, now.is_measuring or now.sees_another_source
 
 
 @in_place
 def _take_deviation(
-    check: LevelCheck, history: LevelHistory, sound: Array, strictness: float
+    check: LevelCheck, history: LevelHistory, valid: Array, strictness: float
 ) -> bool:
     """Into the mean and the line, or in their place. True if it is time to look at the mean."""
     mean, line, slope, _, now = history
     new, per_window = check.deviation, check.window_blocks
-    for c in range(len(sound)):
-        new[c] = new[c] if sound[c] else mean[c]
+    for c in range(len(valid)):
+        new[c] = new[c] if valid[c] else mean[c]
         check.scratch[c] = new[c] - mean[c]
-    if not is_chance(check, check.scratch, 1.0, sound, 1.0):
+    if not is_chance(check, check.scratch, 1.0, valid, 1.0):
         now.n_unlike += 1
         if now.n_unlike <= per_window:  # the moment of change is still in the window
             return False
-        for c in range(len(sound)):
+        for c in range(len(valid)):
             mean[c], line[c], slope[c] = new[c], new[c], 0
         now.n_in_mean = now.n_in_line = per_window
         now.n_unlike, now.n_to_settle = 0, 2 * per_window
@@ -284,7 +284,7 @@ def _take_deviation(
 
     now.n_unlike, now.n_in_mean = 0, min(now.n_in_mean + 1, check.most_in_mean)
     n = now.n_in_line = min(now.n_in_line + 1, _LINE_WINDOWS * per_window)
-    for c in range(len(sound)):
+    for c in range(len(valid)):
         mean[c] += (new[c] - mean[c]) / now.n_in_mean
         surprise = (new[c] - line[c] - slope[c]) / (n * (n + 1))
         line[c] += slope[c] + 2 * (2 * n - 1) * surprise
@@ -293,7 +293,7 @@ def _take_deviation(
         return False
     # A mean over the line's blocks lags behind its end by the slope times half their number.
     is_long = n >= SPANS[1] * per_window
-    if is_long and not is_chance(check, slope, strictness * n / 2, sound, float(SPANS[1])):
+    if is_long and not is_chance(check, slope, strictness * n / 2, valid, float(SPANS[1])):
         copy_into(mean, line)
         now.n_in_mean = SPANS[1] * per_window
     return True
@@ -335,21 +335,21 @@ class GainTracker:
         window = np.zeros(1), singles([[0]]), np.zeros(1, bool)
         self.follow = Pinned.of(_follow_levels, (self._check, self._history), *window)
 
-    def estimate(self, sound: Array) -> None:
+    def estimate(self, valid: Array) -> None:
         """Renew the gains of these channels."""
         history, n_windows = self._history, self.now.n_in_mean / self._checks.window_blocks
-        estimate = self._gains(history.mean, sound, n_windows)
+        estimate = self._gains(history.mean, valid, n_windows)
         # Far beyond its gain a channel is broken, and is left to the check on harm.
-        is_believed = sound & (np.abs(estimate) <= self._check.largest_change)
+        is_believed = valid & (np.abs(estimate) <= self._check.largest_change)
         history.log_gains[is_believed] = estimate[is_believed]
 
-    def steady_gains(self, levels: Array, texture: Array, sound: Array) -> Array:
+    def steady_gains(self, levels: Array, texture: Array, valid: Array) -> Array:
         """The log gains of a whole recording, from the measures of all its windows."""
-        deviations, sound = np.zeros(levels.shape), sound.copy()
+        deviations, valid = np.zeros(levels.shape), valid.copy()
         for level, own, out in zip(doubles(levels), singles(texture), deviations, strict=True):
-            measure_deviation(self._check, level, own, sound)
+            measure_deviation(self._check, level, own, valid)
             out[:] = self._check.deviation
-        gains = self._gains(np.median(deviations, axis=0), sound, len(levels))
+        gains = self._gains(np.median(deviations, axis=0), valid, len(levels))
         return np.asarray(self.model.log_gains + gains)
 
     def _gains(self, deviation: Array, known: Array, n_windows: float) -> Array:

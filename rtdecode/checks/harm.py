@@ -36,9 +36,9 @@ _ROOM_FOR_SIGNED = 3.0  # slow potentials have heavy tails
 _TOGETHER = 3.0  # masked channels cost up to this many times the sum of their importance
 _IMPORTANCE_UNKNOWN = 0.25  # of all channels together, for a model that is yet to be trained
 
-_ALIEN_DISTANCE = 5.0  # where ordinary windows have about 1
-_ALIEN_WINDOWS = 3  # in a row; briefer artefacts are part of ordinary use
-_MOST_ALIEN = 0.35  # of the windows; more than that is a second ordinary state
+_OUTLIER_DISTANCE = 5.0  # where ordinary windows have about 1
+_OUTLIER_WINDOWS = 3  # in a row; briefer artefacts are part of ordinary use
+_MOST_OUTLIER = 0.35  # of the windows; more than that is a second ordinary state
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def fit_spectra_model(spectra: Array, usable: Array, n_signed: int) -> SpectraMo
     return SpectraModel(fit_factor_model(flat, _FACTORS), n_signed)
 
 
-def alien_windows(spectra: Array) -> Array:
+def outlier_windows(spectra: Array) -> Array:
     """Which of consecutive windows, (windows, features), lie in a long stretch of another signal.
 
     A model of the most ordinary windows is widened to all that it finds plausible, a few times.
@@ -76,14 +76,14 @@ def alien_windows(spectra: Array) -> Array:
         return np.zeros(len(spectra), bool)
     offsets = np.abs(spectra - np.median(spectra, axis=0))
     distance = np.square(offsets / (np.median(offsets, axis=0) + 1e-4)).mean(axis=1)
-    ordinary = distance <= np.quantile(distance, 1 - _MOST_ALIEN)
-    limit = _ALIEN_DISTANCE + 100 / spectra.shape[1]  # with few features, distances scatter more
+    ordinary = distance <= np.quantile(distance, 1 - _MOST_OUTLIER)
+    limit = _OUTLIER_DISTANCE + 100 / spectra.shape[1]  # with few features, distances scatter more
     for _ in range(4):
         model = fit_factor_model(spectra[ordinary], _FACTORS)
         distance = model.split(spectra - model.mean, np.ones(spectra.shape[1], bool))[2]
         ordinary |= distance < limit * caution(ordinary.sum())
-    alien = ndimage.binary_opening(~ordinary, np.ones(_ALIEN_WINDOWS))
-    return np.asarray(ndimage.binary_dilation(alien))
+    outlier = ndimage.binary_opening(~ordinary, np.ones(_OUTLIER_WINDOWS))
+    return np.asarray(ndimage.binary_dilation(outlier))
 
 
 class HarmCheck(NamedTuple):
@@ -150,28 +150,28 @@ def _unexplained_share(features: FactorModel, n_channels: int) -> Array:
 
 @in_place
 def judge_harm(
-    check: HarmCheck, spectra: Array, sound: Array, suspect: Array, harmful: Latch
+    check: HarmCheck, spectra: Array, valid: Array, suspect: Array, harmful: Latch
 ) -> float:
     """Latch each channel that is too harmful alone, and return the harm of the others.
 
     A channel is not to blame for what all of them show, or masks would hide interference. For
     the same reason, the loss of the latched channels counts too while the others do any harm.
     """
-    judged, n_sound, harm, lost = check.judged, 0, 0.0, 0.0
-    for c in range(len(sound)):  # one that was far off in the last window would drag the factors
-        judged[c] = sound[c] and not harmful.is_set[c] and check.squares[c] < _BROKEN / 2
+    judged, n_valid, harm, lost = check.judged, 0, 0.0, 0.0
+    for c in range(len(valid)):  # one that was far off in the last window would drag the factors
+        judged[c] = valid[c] and not harmful.is_set[c] and check.squares[c] < _BROKEN / 2
     harm_by_channel(check, spectra, judged)
-    for c in range(len(sound)):
-        check.scratch[n_sound] = check.squares[c]
-        n_sound += sound[c]
-    typical = median_of(check.scratch[:n_sound]) if n_sound else 0.0
-    for c in range(len(sound)):
+    for c in range(len(valid)):
+        check.scratch[n_valid] = check.squares[c]
+        n_valid += valid[c]
+    typical = median_of(check.scratch[:n_valid]) if n_valid else 0.0
+    for c in range(len(valid)):
         own = check.by_channel[c] - _STANDS_OUT * typical * check.channel_weights[c]
         most = _MOST_IF_SUSPECT if suspect[c] else MOST_HARM
         score = max(own / most, check.squares[c] / max(typical, 1.0) / _BROKEN)
-        if set_latch(harmful, score if sound[c] else 0.0, c):
+        if set_latch(harmful, score if valid[c] else 0.0, c):
             lost += check.channel_weights[c] / _OWN_SHARE
-        elif sound[c]:
+        elif valid[c]:
             harm += check.by_channel[c]
     return harm + (harm > 0) * lost * MOST_HARM / MOST_MASKED_HARM
 

@@ -46,7 +46,7 @@ class Quality(NamedTuple):
     spectra : array of shape (n_channels, n_frequencies)
         In dB of 1 µV²/Hz, with the chosen reference and no filter.
     typical : array of shape (3, n_frequencies)
-        Their 5th, 50th and 95th percentiles, over the sound channels.
+        Their 5th, 50th and 95th percentiles, over the valid channels.
     advice : str
         What is wrong with the signal as a whole, and the remedy.
     """
@@ -64,7 +64,7 @@ class Quality(NamedTuple):
 class QualityMeter:
     """`add` the samples as they come, and `measure` now and then.
 
-    A fast signal is first averaged down to about 1 kHz, which is the `working_rate`. `sound` are
+    A fast signal is first averaged down to about 1 kHz, which is the `working_rate`. `valid` are
     the channels whose samples were neither NaN nor flat at the last measurement.
     """
 
@@ -73,7 +73,7 @@ class QualityMeter:
         self._factor = FilterDesign.of(FeatureSettings(), n, rate).decimation
         self.working_rate = working_rate = rate / self._factor
         self._rest, self._last = np.empty((0, n), np.float32), np.zeros(n, np.float32)
-        self.sound = np.ones(n, bool)
+        self.valid = np.ones(n, bool)
         self._nothing_imposed = np.zeros(n, np.int8)
         no_limit = np.full(n, NO_LIMIT, np.float32)
         limits = ChannelLimits(np.ones(n, bool), no_limit)
@@ -115,10 +115,10 @@ class QualityMeter:
         self._recent = [window]
         window = window - window.mean(axis=0)
         fault, self._fault = self._fault, np.zeros_like(self._fault)
-        self.sound = fault == 0
-        used = self.sound & ~marked
+        self.valid = fault == 0
+        used = self.valid & ~marked
         signals = {
-            each: referenced(window, self.sound, marked, each) for each in {"Median", reference}
+            each: referenced(window, self.valid, marked, each) for each in {"Median", reference}
         }
         self._power = {each: self._density(each, x) for each, x in signals.items()}
 
@@ -159,19 +159,19 @@ class QualityMeter:
         return np.sqrt(power[band].sum(axis=0) * hz[0]), hums[mains_hz], mains_hz
 
 
-def referenced(samples: Array, sound: Array, marked: Array, reference: str) -> Array:
-    """A channel that is not `sound` stays as it is, so that a flat one looks flat.
+def referenced(samples: Array, valid: Array, marked: Array, reference: str) -> Array:
+    """A channel that is not `valid` stays as it is, so that a flat one looks flat.
 
     A `marked` one has no part in the reference, but is referenced, so that its recovery shows.
     """
-    used = np.flatnonzero(sound & ~marked)
+    used = np.flatnonzero(valid & ~marked)
     if reference == "Next channel" and len(used) > 1:
-        following = np.searchsorted(used, np.arange(len(sound)), "right")
+        following = np.searchsorted(used, np.arange(len(valid)), "right")
         partners = np.append(used, used[-2])[following]  # the last one takes an earlier one
-        return np.asarray(samples - samples[:, partners] * sound)
+        return np.asarray(samples - samples[:, partners] * valid)
     if reference in ("Median", "Mean") and len(used) >= MIN_REFERENCE_CHANNELS:
         average = np.median if reference == "Median" else np.mean
-        return np.asarray(samples - average(samples[:, used], axis=1, keepdims=True) * sound)
+        return np.asarray(samples - average(samples[:, used], axis=1, keepdims=True) * valid)
     return samples
 
 

@@ -1,4 +1,4 @@
-"""Finding channels that have failed, and masking them until they have recovered."""
+"""Finding channels that have failed, masking them until they recover, and telling a lost one."""
 
 import math
 from typing import NamedTuple
@@ -29,6 +29,10 @@ _MEMORY_HOPS = 50
 # longest flat run, its invalid samples, and that mean.
 _LAST, _STILL, _RUN, _LONGEST, _INVALID, _LATELY = range(6)
 
+# With these, a channel is lost after it has been masked for 3 s, and back after 9 s of good signal.
+_MEMORY_SECONDS = 4.0
+_LOST_ABOVE, _BACK_BELOW = 0.5, 0.1
+
 
 class ChannelLimits(NamedTuple):
     """As in a model's `Alignment`."""
@@ -50,14 +54,14 @@ class ChannelMonitor(NamedTuple):
     """`faulty` is true in the hop of a fault, and `masked` until the filters have forgotten it.
 
     `fault` is a masked channel's index into `FAULTS`, and `jump` each one's largest step in µV.
-    `unsound` are those that have been masked for their samples in this block.
+    `invalid` are those that have been masked for their samples in this block.
     """
 
     faulty: Array
     masked: Array
     fault: Array
     jump: Array
-    unsound: Array
+    invalid: Array
     hops_left: Array
     state: Array
     limits: ChannelLimits
@@ -87,7 +91,7 @@ class ChannelMonitor(NamedTuple):
                 masked=np.zeros(n, bool),
                 fault=np.zeros(n, np.int8),
                 jump=aligned_zeros(n),
-                unsound=np.zeros(n, bool),
+                invalid=np.zeros(n, bool),
                 hops_left=np.zeros(n, np.int32),
                 state=aligned_zeros(_LATELY + 1, n),
                 limits=limits,
@@ -124,7 +128,7 @@ def check_samples(monitor: ChannelMonitor, block: Array, imposed: Array) -> int:
 
     `imposed` are the faults that slower checks have found. Returns how many channels are masked.
     """
-    faulty, masked, fault, jump, unsound, hops_left, state, limits, thresholds = monitor
+    faulty, masked, fault, jump, invalid, hops_left, state, limits, thresholds = monitor
     _measure(block, state, jump)
     n_jumping = n_raised = 0
     for c in range(len(jump)):
@@ -149,5 +153,25 @@ def check_samples(monitor: ChannelMonitor, block: Array, imposed: Array) -> int:
         faulty[c], masked[c] = found > 0, hops_left[c] > 0 or imposed[c] > 0
         if found or not hops_left[c]:
             fault[c] = found or imposed[c]
-        unsound[c] |= hops_left[c] > 0
+        invalid[c] |= hops_left[c] > 0
     return count_of(masked)
+
+
+class Losses:
+    """`is_lost` marks the channels that have lately been masked for most of the time."""
+
+    def __init__(self, is_lost: Array, block_seconds: float) -> None:
+        self.is_lost, self._masked_share = is_lost.copy(), is_lost.astype(float)
+        self._news = block_seconds / _MEMORY_SECONDS
+        self.is_idle = not is_lost.any()
+
+    def step(self, masked: Array, is_unusual: Array) -> None:
+        """Take a block. It may be skipped while `is_idle` and nothing is masked.
+
+        A lost channel that the model has given up does no harm, and so may no longer be masked.
+        It counts as failing for as long as its spectrum `is_unusual`.
+        """
+        share = self._masked_share
+        share += self._news * ((masked | (self.is_lost & is_unusual)) - share)
+        self.is_lost = share > np.where(self.is_lost, _BACK_BELOW, _LOST_ABOVE)
+        self.is_idle = bool(share.max() < _BACK_BELOW)

@@ -35,7 +35,7 @@ def compile_rig_checks() -> None:
     SpectralMap(spectra, zeros[None]).judge(zeros[None], zeros == 0)
     window, arbiter = WindowMeter.of(n, 1, 1, 1, 1).window, Arbiter(["ch"] * n)
     arbiter.set_model(model, checks, zeros[None], None, window)
-    window.sound[:], window.levels[:] = True, [9, 0, 0, 0]
+    window.valid[:], window.levels[:] = True, [9, 0, 0, 0]
     for _ in range(3 * checks.window_blocks):
         arbiter.step(True)
     window.correlations.local[:] = 0.5

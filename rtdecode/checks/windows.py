@@ -31,7 +31,7 @@ def caution(n_windows: int) -> float:
 
 
 class Window(NamedTuple):
-    """What the checks see of the newest blocks. A channel is `sound` if it was so throughout.
+    """What the checks see of the newest blocks. A channel is `valid` if it was so throughout.
 
     `levels` is (channels,), from before any gain correction. `spectra` is (bands, channels).
     """
@@ -39,14 +39,14 @@ class Window(NamedTuple):
     levels: Array
     correlations: Correlations
     spectra: Array
-    sound: Array
+    valid: Array
 
 
 class WindowMeter(NamedTuple):
     """Collects blocks, in rings with a slot for each. Each block overwrites the `window`."""
 
     levels: Array
-    unsound: Array
+    invalid: Array
     spectra: Array
     block_levels: Array
     correlations: CorrelationMeter
@@ -60,7 +60,7 @@ class WindowMeter(NamedTuple):
         correlations = CorrelationMeter.of(n_channels, n_blocks, longest)
         return cls(
             levels=np.zeros((n_blocks, n_channels)),
-            unsound=np.ones((max(n_blocks, n_spectra), n_channels), bool),
+            invalid=np.ones((max(n_blocks, n_spectra), n_channels), bool),
             spectra=np.zeros((n_spectra, n_bands, n_channels)),
             block_levels=aligned_zeros(n_channels),
             correlations=correlations,
@@ -78,20 +78,20 @@ class WindowMeter(NamedTuple):
 
 
 @in_place
-def add_block(meter: WindowMeter, number: int, steps: Array, unsound: Array) -> None:
+def add_block(meter: WindowMeter, number: int, steps: Array, invalid: Array) -> None:
     """The block's `steps` are overwritten. Its spectra must be in their slot already."""
     levels, window, share = meter.block_levels, meter.window, np.float32(1 / max(len(steps), 1))
     levels[:] = 0
     for i in range(len(steps)):
         for c in range(len(levels)):
             levels[c] += share * abs(steps[i, c])
-    copy_into(meter.unsound[number % len(meter.unsound)], unsound)
+    copy_into(meter.invalid[number % len(meter.invalid)], invalid)
     for c in range(len(levels)):
         meter.levels[number % len(meter.levels), c] = np.log(levels[c] + 1e-20)
-        window.levels[c], window.sound[c] = 0, True
+        window.levels[c], window.valid[c] = 0, True
         for block in range(len(meter.levels)):
             window.levels[c] += meter.levels[block, c] / len(meter.levels)
-        for block in range(len(meter.unsound)):
-            window.sound[c] &= not meter.unsound[block, c]
+        for block in range(len(meter.invalid)):
+            window.valid[c] &= not meter.invalid[block, c]
     mean_over_blocks(meter.spectra, window.spectra)
-    measure_correlations(meter.correlations, steps, levels, unsound, number)
+    measure_correlations(meter.correlations, steps, levels, invalid, number)

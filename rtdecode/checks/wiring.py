@@ -145,16 +145,16 @@ class WiringCheck(NamedTuple):
 
 
 @in_place
-def compare_wiring(check: WiringCheck, local: Array, common: Array, sound: Array) -> None:
-    """Only channels that were `sound` throughout the window are judged."""
+def compare_wiring(check: WiringCheck, local: Array, common: Array, valid: Array) -> None:
+    """Only channels that were `valid` throughout the window are judged."""
     unplugged, bridged, judged = check.unplugged, check.bridged, check.judged
-    for c in range(len(sound)):
-        unplugged[c] = sound[c] and common[c] < check.least_common[c]
+    for c in range(len(valid)):
+        unplugged[c] = valid[c] and common[c] < check.least_common[c]
         # Unplugged channels all differ from the common signal in the same way, and so look bridged.
-        judged[c] = sound[c] and not unplugged[c]
+        judged[c] = valid[c] and not unplugged[c]
     _compare_rows(local, check.correlations, judged, check.used, check.mismatch, check.closest)
     is_any_bridged = False
-    for c in range(len(sound)):
+    for c in range(len(valid)):
         bridged[c] = check.closest[c] > check.bridged_above[c]
         judged[c] &= not bridged[c]
         is_any_bridged |= bridged[c]
@@ -163,14 +163,14 @@ def compare_wiring(check: WiringCheck, local: Array, common: Array, sound: Array
 
 
 @in_place
-def is_map_lost(check: WiringCheck, local: Array, sound: Array) -> bool:
+def is_map_lost(check: WiringCheck, local: Array, valid: Array) -> bool:
     """As with shuffled or unplugged electrodes, and with those of another subject."""
     used = check.used
-    for c in range(len(sound)):
-        used[c] = sound[c]
+    for c in range(len(valid)):
+        used[c] = valid[c]
     n = now = then = now_square = then_square = product = 0.0
-    for c in range(len(sound)):
-        if not sound[c]:
+    for c in range(len(valid)):
+        if not valid[c]:
             continue
         others, used[c] = used[c - c % GROUP_SIZE :], 0
         for j in range(local.shape[1]):
@@ -201,12 +201,12 @@ class SpectralMap:
             _typical_change, (self._centre, marks, *room), np.zeros((2, 2)), np.zeros(1, bool)
         )
 
-    def judge(self, spectra: Array, sound: Array) -> tuple[bool, Rewiring | None]:
+    def judge(self, spectra: Array, valid: Array) -> tuple[bool, Rewiring | None]:
         """Whether the map is lost, and any rewiring whose undoing makes the spectra usual.
 
         Their likeness is a correlation made of medians, so that a few muscles cannot lower it.
         """
-        likeness = 1 - self._typical_change(spectra, sound) / (2 * self._spread)
+        likeness = 1 - self._typical_change(spectra, valid) / (2 * self._spread)
         if likeness > _MAP_DOUBTFUL:
             return False, None
         unaligned = spectra + self._centre
@@ -214,10 +214,10 @@ class SpectralMap:
         def distance(order: Array) -> float:
             deviation = np.zeros(unaligned.shape)
             deviation[self._powers] = (unaligned[:, order] - self._usual)[self._powers]
-            return distance_of(self._residuals, deviation.ravel(), sound & sound[order])
+            return distance_of(self._residuals, deviation.ravel(), valid & valid[order])
 
-        best = min(likely_rewirings(len(sound)), key=lambda each: distance(each.order))
-        is_undone = distance(best.order) < (1 - _EXPLAINED_SHARE) * distance(np.arange(len(sound)))
+        best = min(likely_rewirings(len(valid)), key=lambda each: distance(each.order))
+        is_undone = distance(best.order) < (1 - _EXPLAINED_SHARE) * distance(np.arange(len(valid)))
         return bool(likeness < _MAP_LOST), best if is_undone else None
 
 
@@ -226,19 +226,19 @@ def _typical_change(
     kind: type[tuple[Array, Array, Array, Array, Array, Array]],
     address: int,
     spectra: Array,
-    sound: Array,
+    valid: Array,
 ) -> float:
     """The median square of what `_about_the_median` would give, less the marks."""
     centre, marks, powers, levels, none_left_out, scratch = unpinned(kind, address)
     for band in range(len(marks)):
-        for c in range(len(sound)):
+        for c in range(len(valid)):
             powers[band, c] = spectra[band, c] + centre[band, c]
-    medians(powers, none_left_out[: len(sound)], scratch, levels)
+    medians(powers, none_left_out[: len(valid)], scratch, levels)
     sizes, n = powers.reshape(1, powers.size), 0
     for band in range(len(marks)):
-        for c in range(len(sound)):
+        for c in range(len(valid)):
             sizes[0, n] = abs(powers[band, c] - levels[band] - marks[band, c])
-            n += sound[c]
+            n += valid[c]
     if n:
         medians(sizes[0, :n].reshape(1, n), none_left_out[:n], scratch, levels)
     return float(levels[0]) ** 2 if n else 0.0

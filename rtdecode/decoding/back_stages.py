@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtdecode._core.arrays import Array
-from rtdecode._core.frame import Status
+from rtdecode._core.frame import USUAL_REASONS, Frame, Status
 from rtdecode._core.jit import in_place, inlined
 from rtdecode._core.state import Pinned, Scalars, copy_into, unpinned
 from rtdecode.checks.clock import forward_time
@@ -18,7 +18,7 @@ from rtdecode.decoding.confidence import (
     measure_levels,
     take_levels,
 )
-from rtdecode.decoding.cursor import CursorStage, move_cursor, share_for_health
+from rtdecode.decoding.cursor import CursorStage, move_cursor, share_for_quality
 from rtdecode.decoding.front_stages import (
     EXAMPLE_INPUT,
     GAP,
@@ -38,7 +38,7 @@ from rtdecode.decoding.state import (
     interrupt,
     share_of_speed,
 )
-from rtdecode.features.ring import Filling, fill
+from rtdecode.features.rings import Filling, fill
 from rtdecode.model.heads import PoseHead, StateHead
 from rtdecode.model.model import Model
 from rtdecode.predictors.base import Predictor
@@ -56,6 +56,8 @@ STATE, PRESSES, EVIDENCE, POSITION = range(6, 10)
 
 # Why `run_hops` has returned.
 OUT_OF_SAMPLES, ENOUGH_FRAMES, NEEDS_HELP, CHECKS_DUE, UNUSUAL_INPUT = range(5)
+
+REASONS = tuple(USUAL_REASONS.get(status, "") for status in STATUSES)
 
 
 class Course(Scalars):
@@ -252,7 +254,7 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
         time = forward_time(front.clock, time)
         status = GAP if math.isnan(time) else OK
 
-    if found.status == OK:  # the front end knows of its own troubles
+    if found.status == OK:  # the front end knows of its own problems
         found.may_adapt = status == OK
     back.memory.afresh[0] |= status != OK
     if status == OK and now.is_held:
@@ -268,7 +270,7 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
         velocity[:] = 0
         back.cursor.intent.smoothed[:] = 0
     elif back.cursor.is_used:
-        kept = share_for_health(back.cursor, max(1 - harm, 0.0)) * share_of_speed(states.now)
+        kept = share_for_quality(back.cursor, max(1 - harm, 0.0)) * share_of_speed(states.now)
         move_cursor(back.cursor, back.movement, kept, output.position, velocity)
     else:
         move_pose(output, pose, back.gate.now.state > 0, velocity)
@@ -282,3 +284,49 @@ def _make_frame(front: FrontStages, back: BackStages, frame: Array) -> None:
     frame[STATE], frame[PRESSES] = states.now.state, states.now.presses
     frame[EVIDENCE] = states.now.evidence
     copy_into(frame[POSITION:], output.position)
+
+
+class Batch(NamedTuple):
+    """Consecutive frames. `back_stages` names the columns of `table`.
+
+    Only the first can have `masked` channels. `reason` is that of the rows with a reason of their
+    own. The others have the usual one for their status.
+    """
+
+    table: Array
+    masked: tuple[str, ...]
+    reason: str
+    states: tuple[str, ...]
+
+    @property
+    def first(self) -> Frame:
+        return as_frame(parts_of(self.table[0]), self.masked, self.reason, self.states)
+
+
+def parts_of(row: Array) -> tuple[Array, Array, Array]:
+    """Views of its leading numbers, its position and its velocity."""
+    velocity_at = (len(row) + POSITION) // 2
+    return row[:POSITION], row[POSITION:velocity_at], row[velocity_at:]
+
+
+def as_frame(
+    parts: tuple[Array, Array, Array], masked: tuple[str, ...], reason: str, states: tuple[str, ...]
+) -> Frame:
+    leading, position, velocity = parts
+    time, _, number, confidence, has_own_reason, has_masked, state, presses, evidence = (
+        leading.tolist()
+    )
+    code = int(number)
+    reason, masked = reason if has_own_reason else REASONS[code], masked if has_masked else ()
+    return Frame(
+        time,
+        position.copy(),
+        STATUSES[code],
+        confidence,
+        masked,
+        velocity.copy(),
+        reason,
+        states[int(state)],
+        int(presses),
+        evidence,
+    )

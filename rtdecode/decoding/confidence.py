@@ -8,7 +8,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.jit import in_place
 from rtdecode._core.state import copy_into, doubles
-from rtdecode.features.sliding import slot_of
+from rtdecode.features.rings import slot_of
 from rtdecode.model.mapping import ErrorModel
 
 MEAN_POSE_CONFIDENCE = math.exp(-2)

@@ -18,7 +18,7 @@ from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 
 _ALWAYS_AWAKE = 1e6
-_ALERTNESS, _RESTED = range(2)
+_STATISTIC, _RESTED = range(2)
 
 
 class Loop(NamedTuple):
@@ -38,7 +38,7 @@ class Untuned(NamedTuple):
     bias_seconds: float
     wakes_above: float
     longest_intent: float
-    slows_below_health: float
+    slows_below_quality: float
     settling_seconds: float
     largest_offset: float
     fast_intent: float
@@ -55,14 +55,14 @@ class Intent(NamedTuple):
     """The state of steering.
 
     `smoothed` is the direction and then the effort. `bias` is that of both, and `offset` what the
-    present rest shows of a further one. `vigil` holds the alertness, from 0 to 1, and the seconds
-    for which the cursor has rested.
+    present rest shows of a further one. `onset` holds the movement-onset statistic, from 0 to 1,
+    and the seconds for which the cursor has rested.
     """
 
     smoothed: Array
     bias: Array
     offset: Array
-    vigil: Array
+    onset: Array
 
 
 def fresh_intent(n_dimensions: int) -> Intent:
@@ -149,9 +149,9 @@ def move_cursor(
 
 
 @in_place
-def share_for_health(stage: CursorStage, health: float) -> float:
-    """Of its speed, that a cursor keeps. `health` falls from 1 to 0 as the checks near failing."""
-    return min(health / stage.untuned.slows_below_health, 1.0)
+def share_for_quality(stage: CursorStage, quality: float) -> float:
+    """Of its speed, that a cursor keeps. `quality` falls from 1 to 0 as the checks near failing."""
+    return min(quality / stage.untuned.slows_below_quality, 1.0)
 
 
 @in_place
@@ -170,9 +170,10 @@ def steer(
 ) -> None:
     """Fill `velocity`, from the `decoded` direction and effort.
 
-    Alertness is a cumulative sum of the evidence of movement, as in Page's test for a change.
-    Noise lengthens the direction even at rest, and leaves the effort at 0 on average. So the speed
-    follows a mix of the two, and falls when the person lets go, before the alertness does.
+    The movement-onset statistic is a cumulative sum of the evidence of movement, as in Page's test
+    for a change. Noise lengthens the direction even at rest, and leaves the effort at 0 on average.
+    So the speed follows a mix of the two, and falls when the person lets go, before that statistic
+    does.
     """
     smoothed, bias, n = intent.smoothed, intent.bias, len(velocity)
     share = step / (step + loop.smoothing_seconds)
@@ -181,9 +182,9 @@ def steer(
     length = length_of(smoothed[:n]) + 1e-12
 
     evidence = loop.effort_share * (decoded[n] - bias[n]) + (1 - loop.effort_share) * length
-    alertness = intent.vigil[_ALERTNESS] + (evidence - loop.rest_below) * step / loop.waking_seconds
-    intent.vigil[_ALERTNESS] = alertness = min(max(alertness, 0.0), 1.0)
-    awake = max(alertness - untuned.wakes_above, 0.0) / (1 - untuned.wakes_above)
+    statistic = intent.onset[_STATISTIC] + (evidence - loop.rest_below) * step / loop.waking_seconds
+    intent.onset[_STATISTIC] = statistic = min(max(statistic, 0.0), 1.0)
+    awake = max(statistic - untuned.wakes_above, 0.0) / (1 - untuned.wakes_above)
 
     strength = loop.effort_share * smoothed[n] + (1 - loop.effort_share) * length
     speed = awake * loop.gain * min(max(strength, 0.0), untuned.longest_intent) ** loop.exponent
@@ -200,11 +201,11 @@ def follow_bias(
     The mean of all movement would show no bias, because the person steers against it. A large
     offset at rest is left alone: it is more likely an attempt that has failed to wake the cursor.
     """
-    smoothed, bias, offset, vigil = intent
+    smoothed, bias, offset, onset = intent
     seconds, settling = untuned.bias_seconds, untuned.settling_seconds
-    is_resting = vigil[_ALERTNESS] <= untuned.wakes_above
-    vigil[_RESTED] = vigil[_RESTED] + step if is_resting else 0.0
-    if vigil[_RESTED] > settling:
+    is_resting = onset[_STATISTIC] <= untuned.wakes_above
+    onset[_RESTED] = onset[_RESTED] + step if is_resting else 0.0
+    if onset[_RESTED] > settling:
         for j in range(len(bias)):
             offset[j] += step / settling * (decoded[j] - resting[j] - bias[j] - offset[j])
         if length_of(offset) < untuned.largest_offset:

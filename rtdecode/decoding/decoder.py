@@ -12,8 +12,7 @@ from rtdecode._core.arrays import Array, require_shape
 from rtdecode._core.errors import InputError, MismatchError, require_type
 from rtdecode._core.frame import REST, USUAL_REASONS, Frame, Status
 from rtdecode._core.state import Pinned
-from rtdecode.checks.losses import Losses
-from rtdecode.checks.samples import BRIDGED, FAULTS
+from rtdecode.checks.samples import BRIDGED, FAULTS, Losses
 from rtdecode.checks.warm_up import compile_rig_checks
 from rtdecode.decoding.back_stages import (
     HAS_MASKED,
@@ -23,10 +22,12 @@ from rtdecode.decoding.back_stages import (
     UNFAMILIAR,
     UNUSUAL_INPUT,
     BackStages,
+    Batch,
+    as_frame,
+    parts_of,
     pinned_hops,
     take_due_check,
 )
-from rtdecode.decoding.batch import Batch, as_frame, parts_of
 from rtdecode.decoding.following import DriftFollower
 from rtdecode.decoding.front_end import FrontEnd, Measurements, as_input
 from rtdecode.decoding.front_stages import JUDGE, OK, SHIFT
@@ -67,7 +68,7 @@ class Decoder:
         self._losses = Losses(np.isin(model.channels, self.lost), self._front_end.block_seconds)
         self.guidance, self._states = Guidance(), model.states or (REST,)
         self._masked: tuple[str, ...] = ()  # in the newest frame that had any
-        self._reason = ""  # for any trouble with the rig
+        self._reason = ""  # for any problem with the rig
         self._set_stages(None)
         compile_rig_checks()
 
@@ -242,7 +243,7 @@ class Decoder:
             return
         front_end.check(hop)
         if front_end.is_time_to(JUDGE, hop):
-            self._reason = front_end.rig.trouble.reason if front_end.rig.trouble else ""
+            self._reason = front_end.rig.problem.reason if front_end.rig.problem else ""
             self._follow_drift(has_pose, status)
             if status == OK and (n_failed or not self._losses.is_idle):
                 self._follow_losses()
@@ -330,7 +331,7 @@ class Decoder:
         front_end, pose = self._front_end, self._decoded_pose if has_pose else None
         if status == UNFAMILIAR and front_end.rig.may_be_drift and not self._follower.knows_today:
             pose = self._back.output.position
-        if self._follower.step(pose, front_end.block.features, front_end.block.sound):
+        if self._follower.step(pose, front_end.block.features, front_end.block.valid):
             front_end.stages.found.is_shift_due = True
 
     def _follow_losses(self) -> None:

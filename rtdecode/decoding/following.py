@@ -28,7 +28,7 @@ class Evidence(NamedTuple):
     """Blocks wait in a quarantine, a ring with a slot for each, before the trackers get them."""
 
     features: Array
-    sound: Array
+    valid: Array
     moving: Array
     in_movement: DriftTracker
     throughout: DriftTracker
@@ -52,26 +52,26 @@ def _take_block(
     address: int,
     pose: Array,
     newest: Array,
-    is_sound: Array,
+    is_valid: Array,
     least_movement: float,
     seconds: float,
     memory_seconds: float,
 ) -> int:
     """Returns how many blocks have been cleared."""
     evidence, movement, weights = unpinned(kind, address)
-    features, sound, moving, in_movement, throughout, now = evidence
+    features, valid, moving, in_movement, throughout, now = evidence
     slot = now.n_entered % len(moving)
     copy_into(features[slot].reshape(newest.size), newest.reshape(newest.size))
-    sound[slot], moving[slot] = True, is_moving(movement, pose, weights, least_movement)
-    for each in range(len(sound)):  # a channel that has failed now may have begun to earlier
-        for c in range(len(is_sound)):
-            sound[each, c] &= is_sound[c]
+    valid[slot], moving[slot] = True, is_moving(movement, pose, weights, least_movement)
+    for each in range(len(valid)):  # a channel that has failed now may have begun to earlier
+        for c in range(len(is_valid)):
+            valid[each, c] &= is_valid[c]
     now.n_entered += 1
     if now.n_entered >= len(moving):
         oldest, now.n_cleared = now.n_entered % len(moving), now.n_cleared + 1
-        add_to_mean(throughout, features[oldest], sound[oldest], seconds, memory_seconds)
+        add_to_mean(throughout, features[oldest], valid[oldest], seconds, memory_seconds)
         if moving[oldest]:
-            add_to_mean(in_movement, features[oldest], sound[oldest], seconds, memory_seconds)
+            add_to_mean(in_movement, features[oldest], valid[oldest], seconds, memory_seconds)
     return now.n_cleared
 
 
@@ -115,7 +115,7 @@ class DriftFollower:
         drift = self._model.mapping.drift
         return bool(drift and self._evidence.in_movement.seconds.max() >= drift.least_seconds)
 
-    def step(self, pose: Array | None, features: Array, sound: Array) -> bool:
+    def step(self, pose: Array | None, features: Array, valid: Array) -> bool:
         """Take a block's mean features, and its pose if trusted. True if `estimate` is due."""
         drift, now = self._model.mapping.drift, self._evidence.now
         if drift is None or pose is None:
@@ -123,7 +123,7 @@ class DriftFollower:
             now.n_entered = 0
             return False
         settings = drift.least_movement, self._block_seconds, drift.memory_seconds
-        n_cleared = self._take_block(pose, features, sound, *settings)
+        n_cleared = self._take_block(pose, features, valid, *settings)
         if n_cleared < max(drift.blocks_between_shifts, self._blocks_of_news):
             return False
         n_known = self._evidence.in_movement.seconds.max() / self._block_seconds

@@ -10,9 +10,8 @@ import msgspec
 import numpy as np
 
 from rtdecode._core.arrays import Array, row_blocks
-from rtdecode._core.files import PathLike, atomic_file
+from rtdecode._core.files import PathLike, as_text, atomic_file, csv_lines
 from rtdecode._core.frame import Frame
-from rtdecode._core.spreadsheets import as_text, csv_lines
 from rtdecode.decoding.offline import Decoded
 from rtdecode.model.model import Model
 

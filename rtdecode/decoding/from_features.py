@@ -36,7 +36,7 @@ def decode_features(model: Model, bins: Array, newest: Array, masked: Array) -> 
             front_end.help_hop()
             if at == last and back.needs_python:
                 in_python.predict(front_end)
-            front.found.status = OK if at == last else front.found.trouble
+            front.found.status = OK if at == last else front.found.problem
             back.now.is_midway, back.now.waits_for = True, 0
             run(*no_samples, 0, 1)
         frames[row], first = back.frames[0], last + 1

@@ -19,11 +19,10 @@ from rtdecode._core.frame import Status
 from rtdecode._core.state import Pinned
 from rtdecode.checks.arbiter import Arbiter, RigModel
 from rtdecode.checks.clock import ClockMonitor
-from rtdecode.checks.imputation import Imputation
+from rtdecode.checks.factor_model import Imputation
 from rtdecode.checks.repeats import RepeatDetector
 from rtdecode.checks.samples import ChannelLimits, ChannelMonitor
 from rtdecode.checks.windows import Window, WindowMeter
-from rtdecode.decoding.block_stages import Block, measure_block
 from rtdecode.decoding.front_stages import (
     EXAMPLE_INPUT,
     JUDGE,
@@ -31,15 +30,16 @@ from rtdecode.decoding.front_stages import (
     OK,
     STATUSES,
     WARMING_UP,
+    Block,
     Findings,
     FrontStages,
+    measure_block,
     run_front,
 )
 from rtdecode.features.alignment import Aligner
 from rtdecode.features.blocks import FeatureBlocks
 from rtdecode.features.mains import MainsTracker
-from rtdecode.features.ring import RingBuffer, hop_end
-from rtdecode.features.sliding import SlidingTensor
+from rtdecode.features.rings import RingBuffer, SlidingTensor, hop_end
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.mapping import Mapping
 from rtdecode.model.recipe import Recipe
@@ -105,7 +105,7 @@ class FrontEnd:
         self._has_new_window = self._has_enough_channels = False
 
         found = Findings.zeros()
-        found.trouble, found.clean_from = WARMING_UP, settings.hops_per_window + settle_hops
+        found.problem, found.clean_from = WARMING_UP, settings.hops_per_window + settle_hops
         found.may_adapt = True
         history_hops = settings.hops_per_window + settle_hops + 2 * block_hops
         self._recipe = recipe
@@ -224,10 +224,10 @@ class FrontEnd:
                 stages.blocks.follow(self._mains, recipe.filters, recipe.montage.rate)
             self._has_new_window = True
         if self.is_time_to(JUDGE, hop):
-            before = rig.trouble
+            before = rig.problem
             rig.step(self._has_enough_channels)
-            if rig.trouble is not before:
-                stages.found.rig_status = STATUSES.index(rig.trouble.status) if rig.trouble else OK
+            if rig.problem is not before:
+                stages.found.rig_status = STATUSES.index(rig.problem.status) if rig.problem else OK
 
     def block_meter(self) -> Pinned:
         """`measure_block`, with the stages filled in."""

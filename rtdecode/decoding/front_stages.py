@@ -1,4 +1,4 @@
-"""The compiled first half of a hop: from its samples to a checked time bin."""
+"""The compiled front end: from a hop's samples to a checked time bin, and a block's measures."""
 
 from typing import NamedTuple
 
@@ -11,10 +11,12 @@ from rtdecode._core.state import Scalars, copy_into, unpinned
 from rtdecode.checks.clock import NO_BREAK, ClockMonitor, check_clock
 from rtdecode.checks.repeats import RepeatDetector, is_repeated
 from rtdecode.checks.samples import ChannelMonitor, check_samples
-from rtdecode.features.alignment import Aligner, align
+from rtdecode.checks.windows import WindowMeter, add_block
+from rtdecode.features.alignment import Aligner, align, take_mean
 from rtdecode.features.blocks import FeatureBlocks, compute_features
-from rtdecode.features.ring import RingBuffer, fill
-from rtdecode.features.sliding import SlidingTensor
+from rtdecode.features.mains import MainsTracker, follow_mains
+from rtdecode.features.median import count_of
+from rtdecode.features.rings import RingBuffer, SlidingTensor, fill
 
 STATUSES = tuple(Status)  # compiled code knows a status by its index
 OK = STATUSES.index(Status.OK)
@@ -34,7 +36,7 @@ class Findings(Scalars):
 
     status: int  # of the newest hop
     n_failed: int  # its usable channels that are masked
-    trouble: int  # the status until the hop `clean_from`
+    problem: int  # the status until the hop `clean_from`
     clean_from: int
     spoiled_at: int  # the hop from which the filters last rang
     rig_status: int  # from the slower checks, once a block
@@ -86,19 +88,19 @@ def make_bin(front: FrontStages, number: int, length: int) -> None:
 
 @in_place
 def _status(found: Findings, number: int, may_be_gap: bool) -> int:
-    status = found.trouble if number < found.clean_from else OK
+    status = found.problem if number < found.clean_from else OK
     if found.rig_status != OK and status in (OK, ARTEFACT):
         status = found.rig_status
     return GAP if may_be_gap and status != WARMING_UP else status
 
 
 @in_place
-def _spoil(found: Findings, trouble: int, hop: int, window_hops: int, ringing_hops: int) -> None:
+def _spoil(found: Findings, problem: int, hop: int, window_hops: int, ringing_hops: int) -> None:
     """No frame is ok until that hop, and the ringing after it, have left the window."""
     if ringing_hops:
         found.spoiled_at = hop
     if hop + ringing_hops + window_hops >= found.clean_from:
-        found.trouble, found.clean_from = trouble, hop + ringing_hops + window_hops
+        found.problem, found.clean_from = problem, hop + ringing_hops + window_hops
 
 
 @in_place
@@ -132,3 +134,46 @@ def run_front(
         needs_help = found.n_failed > 0 or front.clock.now.has_wrong_rate
         if needs_help or now.hops % every == 0 or is_check_due(front):
             return taken, now.hops, now.n_samples, found.status, needs_help
+
+
+class Block(NamedTuple):
+    """The newest block: its mean `features` before alignment, and masks of channels.
+
+    Those `broken` were masked for their samples. The `valid` ones were not masked at all.
+    """
+
+    features: Array
+    broken: Array
+    valid: Array
+
+    @classmethod
+    def of(cls, n_features: int, n_channels: int) -> "Block":
+        return cls(np.zeros((n_features, n_channels)), *np.zeros((2, n_channels), bool))
+
+
+@in_place
+def measure_block(
+    kind: type[tuple[FrontStages, WindowMeter, MainsTracker, Block]],
+    address: int,
+    follows_mains: bool,
+) -> tuple[bool, bool]:
+    """Use up what the hops have collected.
+
+    Returns whether the notches have to move, and whether the window has enough good channels.
+    """
+    front, windows, mains, block = unpinned(kind, address)
+    cleaner, channels, hops = front.blocks.cleaner, front.channels, front.ring.now.hops
+    # No channel is valid while the filters ring from the start, a gap or a repeat.
+    is_ringing = hops - front.block_hops < front.found.spoiled_at + front.settle_hops
+    for c in range(len(block.valid)):
+        block.broken[c] = channels.invalid[c] or is_ringing
+        block.valid[c] = not (channels.invalid[c] or channels.masked[c])
+    channels.invalid[:] = False
+
+    number = hops // front.block_hops - 1
+    take_mean(front.aligner, block.features, windows.spectra[number % len(windows.spectra)])
+    n_samples, cleaner.now.n_tapped = cleaner.now.n_tapped, 0
+    add_block(windows, number, cleaner.taps[1, :n_samples], block.broken)
+    least_valid = len(block.valid) - front.n_unusable - front.most_failed
+    has_moved = follows_mains and follow_mains(mains, cleaner.taps[0, :n_samples])
+    return has_moved, count_of(windows.window.valid) >= least_valid

@@ -22,12 +22,13 @@ from rtdecode.decoding.back_stages import (
     HAS_OWN_REASON,
     POSITION,
     PRESSES,
+    REASONS,
     ROW,
     STATE,
     STATUS,
     TIME,
+    Batch,
 )
-from rtdecode.decoding.batch import REASONS, Batch
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.front_stages import OK, STATUSES
 from rtdecode.decoding.notes import masked_listed

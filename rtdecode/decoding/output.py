@@ -18,7 +18,7 @@ from rtdecode.model.output_policy import OutputPolicy
 
 
 class Motion(Scalars):
-    """`share` is that of a change which the steadying last let through."""
+    """`share` is that of a change which adaptive smoothing last let through."""
 
     was_held: bool
     share: float
@@ -27,7 +27,7 @@ class Motion(Scalars):
 class OutputStage(NamedTuple):
     """Applies an `OutputPolicy`. `position` is the pose that went out last.
 
-    The rows of `filtered` are the pose after steadying, after smoothing, and after the limits.
+    The rows of `filtered` are the pose after adaptive smoothing, fixed smoothing and the limits.
     """
 
     step_seconds: float

@@ -11,8 +11,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode._core.frame import Frame, Status
-from rtdecode.decoding.back_stages import HAS_OWN_REASON, HELD, ROW, STATUS
-from rtdecode.decoding.batch import Batch
+from rtdecode.decoding.back_stages import HAS_OWN_REASON, HELD, ROW, STATUS, Batch
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.front_stages import STATUSES
 from rtdecode.model.changes import changed_mapping, changed_model

@@ -2,6 +2,10 @@
 
 The paper's kernels weigh every channel and band alike, so activity that has nothing to do with
 movement dominates their distances. The projections found here remove most of that activity.
+
+Unlike the default's projections, this keeps a tensor, which the paper's kernels can compare. The
+sKL kernel sees each mode's mean over the other modes. So the means of the reduced tensor over its
+lags and bands are made to match the traces of a ridge fit as well as they can.
 """
 
 from dataclasses import dataclass
@@ -10,13 +14,12 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import linalg, ndimage, sparse
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.rows import window_bins
 from rtdecode._core.scores import standardised
 from rtdecode.estimators.lag_sums import LagSums
-from rtdecode.estimators.reduction import mode_factors
 from rtdecode.estimators.structured_ridge import structured_ridge
 from rtdecode.predictors.projection import Projection
 
@@ -42,6 +45,9 @@ _FEATURE_POWER = 0.25
 # Chance correlations add about the same relevance to every lag, and the least relevant lag
 # estimates how much. Subtracting only this share of it leaves every lag some weight.
 _NOISE_FLOOR_SHARE = 0.8
+
+_RIDGE = 0.1  # of each feature's variance
+_FAINTEST = 0.01  # of the strongest trace's variance; a fainter one is left out
 
 
 class Kind(StrEnum):
@@ -327,3 +333,47 @@ def _speeds(Y: Array) -> Array:
 def velocities_of(Y: Array) -> Array:
     leading = leading_components(Y, MAX_SPEEDS)
     return standardised(ndimage.gaussian_filter1d(leading, _VELOCITY_ROWS, axis=0, order=1))
+
+
+def mode_factors(
+    weights: Array, covariance: Array, bands: Array, channels: Array, ranks: tuple[int, int]
+) -> tuple[Array, Array]:
+    """The factors of the channels and of the bands, (rank, length), with at most these `ranks`.
+
+    `weights` are a ridge's, (labels, features), for features with that `covariance`. `bands` and
+    `channels` say where each feature lies.
+    """
+    in_band, in_channel = (np.eye(i.max() + 1, dtype=np.float32)[i] for i in (bands, channels))
+    tensor = np.zeros((len(weights), bands.max() + 1, channels.max() + 1))
+    tensor[:, bands, channels] = weights
+    variances, vectors = np.linalg.eigh(np.tensordot(tensor, tensor, ((0, 2), (0, 2))))
+    patterns = (vectors * np.sqrt(np.maximum(variances / (variances[-1] or 1), 0))).T[::-1]
+    covariance = covariance + _RIDGE * np.diag(np.diag(covariance))
+    with_traces = weights @ covariance
+
+    def channel_weights(pattern: Array) -> tuple[Array, Array]:
+        """For each label, given one pattern across the bands; with the channels' covariance."""
+        design = in_channel * pattern[bands, None].astype(np.float32)
+        gram = design.T @ covariance @ design
+        return _solved(gram, (with_traces @ design).T).T, gram
+
+    # One step of alternating least squares improves on the leading singular vector.
+    spread = channel_weights(patterns[0])[0][:, channels].astype(np.float32)
+    gram = in_band.T @ (covariance * (spread.T @ spread)) @ in_band
+    pattern = _solved(gram, (with_traces * spread).sum(axis=0) @ in_band)
+    pattern /= np.linalg.norm(pattern) or 1
+    by_label, gram = channel_weights(pattern)
+    variances, vectors = np.linalg.eigh(by_label @ gram @ by_label.T)
+    n_channels = min(ranks[0], np.count_nonzero(variances >= _FAINTEST * variances[-1]))
+
+    # The further singular vectors enter as contrasts, so that the bands' mean stays that pattern.
+    n_bands = min(ranks[1], len(patterns))
+    contrasts = np.sqrt(n_bands) * linalg.helmert(n_bands).T
+    return (vectors.T[::-1] @ by_label)[: n_channels or 1], pattern + contrasts @ patterns[
+        1:n_bands
+    ]
+
+
+def _solved(gram: Array, right: Array) -> Array:
+    """A channel or band with no feature, or with a constant one, gets 0."""
+    return np.asarray(np.linalg.solve(gram + 1e-6 * np.eye(len(gram)), right))

@@ -5,13 +5,16 @@ overlapping windows cannot leak. Whatever is learned from the targets is fitted 
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import ThreadingBackend, get_active_backend
+from threadpoolctl import threadpool_limits
 
 from rtdecode._core.arrays import Array, drawn_by_weight, evenly_spaced
 from rtdecode._core.errors import InputError
@@ -19,7 +22,6 @@ from rtdecode._core.progress import Progress, no_progress
 from rtdecode._core.rows import Rows
 from rtdecode._core.scores import mean_r, moves, standardised
 from rtdecode.estimators.choosing import Choice, Chooser, Trial
-from rtdecode.estimators.workers import for_each
 from rtdecode.predictors.base import LinearReadout, Predictor, Sum
 from rtdecode.predictors.scaling import CURVATURE, Scaled, Scaler
 
@@ -29,6 +31,10 @@ _MOST_REPEATS = 3  # of the weightiest row, in a weighted sample
 _MAX_VALUES_IN_MEMORY = 2**27
 
 Scores = TypeVar("Scores", bound=LinearReadout, covariant=True)
+
+_MAX_LARGE_THREADS = 4  # each holds a fold in memory
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -308,3 +314,32 @@ class _SeparateFits:
         X, Y = self.X[rows], self.Y[rows]
         scaler = Scaler.fit(X, self.method.curvature)
         return scaler, self.method.candidates(X.through(scaler), standardised(Y)), Y
+
+
+def for_each(
+    work: Callable[..., Result],
+    arguments: Sequence[tuple[Any, ...]],
+    n_jobs: int | None,
+    progress: Progress,
+    is_small: bool = False,
+) -> list[Result]:
+    """`work` of each set of arguments, in order.
+
+    Without `n_jobs`, that of `joblib.parallel_config` counts. Without either, there is a thread for
+    each core, and any other backend uses all the workers that it has. Work that `is_small` in
+    memory gets one more thread, so that no core idles while the last of an odd number runs.
+    """
+    backend, _ = get_active_backend(prefer="threads")
+    _, configured = get_active_backend()
+    cores = cpu_count()
+    threads = cores + 1 if is_small and cores > 1 else min(cores, _MAX_LARGE_THREADS)
+    usual = threads if isinstance(backend, ThreadingBackend) else -1
+    workers = min(backend.effective_n_jobs(n_jobs or configured or usual), len(arguments))
+    return_as = "generator" if backend.supports_return_generator else "list"
+    results = []
+    with threadpool_limits(1 if workers > 1 else None):
+        run = Parallel(workers, prefer="threads", return_as=return_as)
+        for result in run(delayed(work)(*each) for each in arguments):
+            results.append(result)
+            progress(len(results) / len(arguments))
+    return results

@@ -12,9 +12,9 @@ from rtdecode.decoding.offline import run_decoder
 from rtdecode.estimators.methods import METHODS, find_method
 from rtdecode.estimators.regressors import regressor_method, regressor_name
 from rtdecode.evaluation.batches import decode_in_batches
-from rtdecode.evaluation.differences import Comparison
-from rtdecode.evaluation.scoring import score_decoded
-from rtdecode.evaluation.trials import find_trials
+from rtdecode.evaluation.scores.differences import Comparison
+from rtdecode.evaluation.scores.scoring import score_decoded
+from rtdecode.evaluation.scores.trials import find_trials
 from rtdecode.recordings.recording import Recording
 from rtdecode.training.trainer import Options, Trainer
 

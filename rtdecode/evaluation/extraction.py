@@ -23,7 +23,7 @@ from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.decoding.decoder import Decoder
 from rtdecode.decoding.offline import run_decoder
-from rtdecode.evaluation.trials import overlap_bad_spans
+from rtdecode.evaluation.scores.trials import overlap_bad_spans
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage, Recipe
@@ -65,7 +65,7 @@ def tensors(
 ) -> Tensors:
     """Compute the tensors and poses that the estimators take, one pair for each time bin.
 
-    Moments at which the ECoG is in trouble or marked bad, or a target is unseen, are left out,
+    Moments at which the ECoG is in problem or marked bad, or a target is unseen, are left out,
     so `times` may have gaps. Neighbouring tensors overlap: to validate, hold out long stretches
     and never single rows.
 
@@ -183,7 +183,7 @@ def extract(
     kept = ~np.isnan(Y).any(axis=1) & (signal.newest_bins % every == 0)
     if not kept.any():
         raise RecordingError(
-            f"{recording.name} has no moment at which the ECoG is sound and every target is seen. "
+            f"{recording.name} has no moment at which the ECoG is valid and every target is seen. "
             "Use a longer stretch, or fewer `targets`."
         )
     X = examples_of(signal.recipe, signal.bins, signal.newest_bins[kept], Y[kept]).X
@@ -192,7 +192,7 @@ def extract(
 
 
 class _Signal(NamedTuple):
-    """Each sound tensor ends with the bin `newest_bins[i]`, and with the sample `rows[i]`.
+    """Each valid tensor ends with the bin `newest_bins[i]`, and with the sample `rows[i]`.
 
     The movement in `recording` is cleaned, and `rows` count its samples.
     """
@@ -258,8 +258,8 @@ def _as_in_decoding(
     times = recording.timestamps[rows]
     is_bad = overlap_bad_spans(recording.events, times - settings.window_seconds, times)
     notes += [*decoded.notes, *without_bad_spans([recording])[1]]
-    sound, usable = np.flatnonzero(is_ok & ~is_bad), model.alignment.usable
-    signal = _Signal(cleaned, model.recipe, usable, keeper.bins, sound, rows[sound], notes)
+    valid, usable = np.flatnonzero(is_ok & ~is_bad), model.alignment.usable
+    signal = _Signal(cleaned, model.recipe, usable, keeper.bins, valid, rows[valid], notes)
     return signal, target_spec
 
 

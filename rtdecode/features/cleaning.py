@@ -174,7 +174,7 @@ def apply_biquads(biquads: Biquads, x: Array) -> None:
 
 @in_place
 def _rereference(cleaner: Cleaner, x: Array, faulty: Array, masked: Array) -> None:
-    """Subtract from each sample the median or mean of the sound channels."""
+    """Subtract from each sample the median or mean of the valid channels."""
     # If nearly all channels are masked, all are used. Without a reference their power would be
     # far from normal, and they would never be unmasked.
     left_out, common, has_enough = (

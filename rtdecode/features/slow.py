@@ -18,7 +18,7 @@ from rtdecode.features.median import median_of
 from rtdecode.features.settings import REFERENCES, FeatureSettings
 
 _MEDIAN, _NONE = REFERENCES.index("median"), REFERENCES.index("none")
-_POTENTIAL, _DRIFT, _HOPS, _LAST, _CORRECTION, _SOUND = range(6)  # rows of the state
+_POTENTIAL, _DRIFT, _HOPS, _LAST, _CORRECTION, _VALID = range(6)  # rows of the state
 
 
 class SlowSignal(NamedTuple):
@@ -76,7 +76,7 @@ def follow_slow_signal(
         for c in range(len(value)):
             potential[c] += steps[i, c] * correction[c] * slow.decimation
             value[c] += potential[c] / len(steps)
-    n_sound = 0
+    n_valid = 0
     for c in range(len(value)):
         # The drift starts as the plain mean, so that a new or recovered channel's offset goes fast.
         has_jumped = abs(state[_CORRECTION, c] / correction[c] - 1) > slow.restarting_gain_change
@@ -84,12 +84,12 @@ def follow_slow_signal(
         state[_CORRECTION, c] = correction[c]
         drift[c] += max(1 / hops[c], slow.least_share) * (value[c] - drift[c])
         value[c] -= drift[c]
-        state[_SOUND, n_sound] = value[c]
-        n_sound += not masked[c]
+        state[_VALID, n_valid] = value[c]
+        n_valid += not masked[c]
 
-    if slow.reference != _NONE and n_sound >= 2:
-        sound = state[_SOUND, :n_sound]
-        common = median_of(sound) if slow.reference == _MEDIAN else _mean(sound)
+    if slow.reference != _NONE and n_valid >= 2:
+        valid = state[_VALID, :n_valid]
+        common = median_of(valid) if slow.reference == _MEDIAN else _mean(valid)
         for c in range(len(value)):
             if faulty[c]:  # it resumes level with the others
                 drift[c] -= common

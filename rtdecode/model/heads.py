@@ -118,7 +118,7 @@ class CursorHead(Head, kind="cursor"):
         The cursor moves only above this share of full wakefulness, so a brief excess moves nothing.
     longest_intent : float
         A longer one is noise, and moves the cursor no faster.
-    slows_below_health : float
+    slows_below_quality : float
         Input with a lower quality score slows the cursor. A minor fault leaves the gain as tuned.
     settling_seconds, largest_offset : float
         A rest shows the bias once it has lasted this long, unless its offset is larger than this.
@@ -144,7 +144,7 @@ class CursorHead(Head, kind="cursor"):
     bias_seconds: Annotated[float, Range(1)] = 30.0
     wakes_above: Annotated[float, Range(0, 0.99)] = 0.4
     longest_intent: Positive = 1.3
-    slows_below_health: Positive = 0.8
+    slows_below_quality: Positive = 0.8
     settling_seconds: Annotated[float, Range(1, 3600)] = 1.0
     largest_offset: Positive = 0.45
     fast_intent: Positive = 1.0

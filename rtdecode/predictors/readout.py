@@ -12,7 +12,7 @@ import numpy as np
 from rtdecode._core.arrays import Array
 from rtdecode._core.elementary import exp
 from rtdecode._core.jit import in_place, inlined
-from rtdecode.features.sliding import slot_of
+from rtdecode.features.rings import slot_of
 from rtdecode.kernels.flat import exponents
 from rtdecode.kernels.reduced import embed_reduced
 from rtdecode.predictors.scaling import scaled

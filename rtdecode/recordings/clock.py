@@ -1,4 +1,7 @@
-"""Timestamps as real clocks give them: with jitter, pauses and steps."""
+"""Timestamps as real clocks give them: with jitter, pauses and steps.
+
+A stream's declared rate cannot tell them apart, because motion capture often declares none.
+"""
 
 from itertools import pairwise
 
@@ -17,6 +20,12 @@ _LEAST_PAUSE_SECONDS = 0.0015  # files may round their onsets to a millisecond
 _ROUNDED_ONSET_SECONDS = 0.05
 _LAST_CUE_LASTS = 2.0  # times the longest earlier one. After that its stream may have died.
 LATEST_SECONDS = 1e12  # over 30,000 years, so no clock gives it
+
+_LEAST_LONG_SHARE = 0.25  # of the waits. Cues may come in bursts, such as "off" and "next".
+_MOST_LEVELS = 16  # more distinct values than this are a measurement, not a set of codes
+_FASTEST_CUE_SECONDS = 0.11  # so a stream of 10 Hz or more is sampled
+_SLOWEST_SAMPLING_SECONDS = 1.05  # a stream of 1 Hz, with jitter
+_LEAST_SMOOTHNESS = 0.7  # the correlation of each sample of a movement with the next
 
 
 def is_time(timestamps: Array) -> Array:
@@ -111,3 +120,20 @@ def with_pauses(
         "Movement from another file is out of step after that: use one stretch at a time, with "
         "`start`, `stop` and its own `motion_offset`.",
     )
+
+
+def is_cue(timestamps: Array, values: Array) -> bool:
+    """For (n,) seconds and (n, coordinates) values."""
+    waits = np.diff(timestamps)
+    if len(waits) == 0:
+        return False
+    usual_wait = np.median(waits)
+    sparse = bool((waits > HOLE_SECONDS).mean() >= _LEAST_LONG_SHARE)
+    if not sparse and usual_wait < _FASTEST_CUE_SECONDS:
+        return False
+    seen = values[np.isfinite(values).all(axis=1)].astype(np.float64)
+    if len(np.unique(seen, axis=0)) <= _MOST_LEVELS:
+        return True
+    correlation = 1 - np.square(np.diff(seen, axis=0)).mean() / (2 * seen.var(axis=0).mean())
+    sampled_slowly = usual_wait <= _SLOWEST_SAMPLING_SECONDS and correlation > _LEAST_SMOOTHNESS
+    return sparse and not sampled_slowly

@@ -17,8 +17,8 @@ from rtdecode._core.targets import Target, TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.recordings import clock
 from rtdecode.recordings.channel_kinds import with_columns
+from rtdecode.recordings.clock import is_cue
 from rtdecode.recordings.controls import Control
-from rtdecode.recordings.cues import is_cue
 from rtdecode.recordings.events import TASK_EVENTS, Event, is_marked_bad
 from rtdecode.recordings.samples import Samples, only_rows, runs_of
 from rtdecode.recordings.units import to_microvolts

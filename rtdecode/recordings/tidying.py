@@ -15,23 +15,23 @@ _LEAST_SEEN = 0.2  # of how often the best marker is seen
 
 
 def without_zeroed_markers(recording: Recording) -> Recording:
-    """Some systems write 0, 0, 0 for an occluded marker. A real one cannot leap to the origin."""
+    """Some systems write 0, 0, 0 for an occluded marker. A real one cannot jump to the origin."""
     tracks, zeroed = [], []
     for track in recording.tracks:
         zero = (track.values == 0).all(axis=1)
         if track.target.is_marker and zero.any() and (~zero[1:] & ~zero[:-1]).any():
             steps = np.nan_to_num(np.linalg.norm(np.diff(track.values, axis=0), axis=1))
-            leap, largest = (
+            jump, largest = (
                 np.median(steps[np.diff(zero)]),
                 np.quantile(steps[~zero[1:] & ~zero[:-1]], 0.99),
             )
-            if leap > 3 * largest > 0:
+            if jump > 3 * largest > 0:
                 track = replace(track, values=np.where(zero[:, None], np.nan, track.values))
                 zeroed.append(track.target.name)
         tracks.append(track)
     if not zeroed:
         return recording
-    note = f"Leaps to exactly 0, 0, 0 are read as occlusions, in {listed(zeroed)}."
+    note = f"Jumps to exactly 0, 0, 0 are read as occlusions, in {listed(zeroed)}."
     return replace(recording, tracks=tuple(tracks), notes=(*recording.notes, note))
 
 

@@ -1,13 +1,18 @@
-"""Telling how late a stream's samples are, whatever clock they are stamped on."""
+"""Live time: how late a stream's samples are, and the times that frames go out with."""
 
 import math
+import time
+
+from rtdecode._core.frame import Frame, Status
 
 STALE_SECONDS = 0.5  # a sample this much later than usual is too old to act on
 
-_DRIFT = 5e-4  # how much slower a sound clock may run than ours; crystals stay within 1e-4
+_DRIFT = 5e-4  # how much slower a valid clock may run than ours; crystals stay within 1e-4
 _STEP_BACK_SECONDS = 0.25  # anything smaller is jitter
 # LSL's clock counts from the machine's start, so another clock is hardly ever this close to it.
 _SAME_CLOCK_SECONDS = 10.0
+
+_NEW_CLOCK_SECONDS = 1.0  # a longer step back is not made up for gradually
 
 
 class Lateness:
@@ -53,3 +58,36 @@ class Lateness:
         if self._is_on_our_clock:
             self.usual = min(self.usual, offset + self._longest_delay)
         self.seconds, self._newest, self._seen_at = age - self.usual, newest, now
+
+
+class Timeline:
+    """Adds the clock offset to each frame's time, and keeps the times of ok frames rising.
+
+    After a small step back, as when the offset is measured again, time runs at half speed until it
+    is right. After a large one, as when a source restarts its own clock, it goes on from where it
+    was.
+    """
+
+    def __init__(self, hop_seconds: float) -> None:
+        self._hop_seconds = hop_seconds
+        self._shift = 0.0
+        self._last_ok, self._last_ok_sent_at = -math.inf, 0.0
+
+    def place(self, frame: Frame, offset: float) -> Frame:
+        placed = frame.time + offset + self._shift
+        if frame.status is Status.OK:
+            now = time.monotonic()
+            if placed < self._last_ok - _NEW_CLOCK_SECONDS:
+                resumed = self._last_ok + max(now - self._last_ok_sent_at, self._hop_seconds)
+                self._shift += resumed - placed
+                placed = resumed
+            elif placed <= self._last_ok:
+                placed = self._last_ok + self._hop_seconds / 2
+            self._last_ok, self._last_ok_sent_at = placed, now
+        if placed == frame.time:
+            return frame
+        # `dataclasses.replace` would take a good part of the hop.
+        return Frame(
+            placed, frame.position, frame.status, frame.confidence, frame.masked, frame.velocity,
+            frame.reason, frame.state, frame.presses, frame.evidence,
+        )  # fmt: skip

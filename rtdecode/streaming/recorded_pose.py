@@ -10,7 +10,7 @@ from rtdecode._core.errors import MismatchError
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.recordings.description import Output
-from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
+from rtdecode.streaming.lsl.inlet import SILENT_SECONDS, Inlet
 
 
 class RecordedPose:

@@ -15,8 +15,8 @@ from rtdecode.recordings import clock
 from rtdecode.recordings.description import Description, ecog_channels, motion_channels
 from rtdecode.recordings.recording import Recording
 from rtdecode.streaming import lsl
-from rtdecode.streaming.discovery import require_unused
-from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.lsl.discovery import require_unused
+from rtdecode.streaming.lsl.outlet import Outlet
 from rtdecode.streaming.sources import Chunk
 
 CHUNK_SECONDS = 0.01

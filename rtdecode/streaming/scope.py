@@ -39,7 +39,7 @@ class Scope:
         if before.seconds != settings.seconds:
             self._make_columns()
 
-    def push(self, samples: Array, sound: Array, marked: Array) -> Sweep:
+    def push(self, samples: Array, valid: Array, marked: Array) -> Sweep:
         if len(samples):
             if self._offset is None:  # taken off, so that the filters do not ring from it
                 self._offset = samples[0].copy()
@@ -49,7 +49,7 @@ class Scope:
             filtered = np.ascontiguousarray(filtered, np.float32)
             if self._settings.notch:
                 apply_biquads(self._notches, filtered)
-            samples = referenced(filtered, sound, marked, self._settings.reference)
+            samples = referenced(filtered, valid, marked, self._settings.reference)
         return self._columns(samples)
 
     def pause(self, seconds: float) -> Sweep:

@@ -22,10 +22,10 @@ _NEEDS_MENDING = (Status.MISWIRED, Status.REPEATING, Status.STALLED, Status.GAP,
 
 
 class Check(NamedTuple):
-    """`troubles` each give a cause and its remedy. If `needs_mending`, no update can help."""
+    """`problems` each give a cause and its remedy. If `needs_mending`, no update can help."""
 
     summary: str
-    troubles: tuple[str, ...]
+    problems: tuple[str, ...]
     needs_mending: bool
 
 
@@ -54,8 +54,8 @@ class Tally:
             for status, count in self._statuses.most_common()
             if status is not Status.OK and count > _LASTING * n
         ]
-        troubles = [self._reasons[status] for status in lasting]
-        troubles += with_remedies(
+        problems = [self._reasons[status] for status in lasting]
+        problems += with_remedies(
             {name: why for (name, why), count in self._masked.items() if count > _LASTING * n}
         )
         summary = (
@@ -66,7 +66,7 @@ class Tally:
         if len(changed):
             names = in_runs([model.channels[c] for c in changed], 4)
             summary += f" The gains of {names} have changed, and are corrected."
-        return Check(summary, tuple(troubles), any(each in _NEEDS_MENDING for each in lasting))
+        return Check(summary, tuple(problems), any(each in _NEEDS_MENDING for each in lasting))
 
 
 def check_signal(

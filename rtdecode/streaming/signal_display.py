@@ -53,11 +53,11 @@ class Sweep(NamedTuple):
     seconds: float
 
 
-class Glimpse(NamedTuple):
-    """All that is new. `pose` is the motion's newest, and `trouble` says why no ECoG is coming."""
+class MonitorUpdate(NamedTuple):
+    """All that is new. `pose` is the motion's newest, and `problem` says why no ECoG is coming."""
 
     sweep: Sweep
     quality: "Quality | None"
     pose: Array | None
-    trouble: str
-    motion_trouble: str
+    problem: str
+    motion_problem: str

@@ -13,9 +13,9 @@ from rtdecode.checks.quality import Quality, QualityMeter
 from rtdecode.features.design import FilterDesign
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.recordings.units import to_microvolts
-from rtdecode.streaming.inlet import SILENT_SECONDS
+from rtdecode.streaming.lsl.inlet import SILENT_SECONDS
 from rtdecode.streaming.scope import Scope
-from rtdecode.streaming.signal_display import Glimpse, ScopeSettings, SignalScene, Sweep
+from rtdecode.streaming.signal_display import MonitorUpdate, ScopeSettings, SignalScene, Sweep
 
 if TYPE_CHECKING:
     from rtdecode.streaming.session import Session
@@ -41,7 +41,7 @@ class SignalAnalysis:
 
     def push(self, samples: Array) -> Sweep:
         """(n, channels) of float32 µV. In the traces, a channel that is NaN stands still."""
-        return self._scope.push(self._meter.add(samples), self._meter.sound, self._marked)
+        return self._scope.push(self._meter.add(samples), self._meter.valid, self._marked)
 
     def pause(self, seconds: float) -> Sweep:
         self._meter.forget()
@@ -52,14 +52,14 @@ class SignalAnalysis:
 
 
 class SignalMonitor:
-    """Watches a session with no model. Ask for a `glimpse` several times a second."""
+    """Watches a session with no model. Ask for a `monitor_update` several times a second."""
 
     def __init__(self, session: "Session") -> None:
         self._ecog, *motion = session.followers
         self._motion = motion[0] if motion else None
         self._chunks: deque[Array] = deque(maxlen=_BACKLOG)
         self._pose: Array | None = None
-        self._measured_at = self._glimpsed_at = time.monotonic()
+        self._measured_at = self._updated_at = time.monotonic()
         description = self._ecog.inlet.description
         self._inputs = description.inputs()
         if not (description.is_numeric and description.rate > 0 and self._inputs.names):
@@ -87,17 +87,17 @@ class SignalMonitor:
             up,
         )
 
-    def glimpse(self) -> Glimpse:
+    def monitor_update(self) -> MonitorUpdate:
         """What has happened since the last one."""
         if self._ecog.failure:
             raise self._ecog.failure
         inlet, inputs = self._ecog.inlet, self._inputs
         raw = [self._chunks.popleft() for _ in range(len(self._chunks))]
         chunks = [to_microvolts(each, inputs.columns, inputs.scale) for each in raw]
-        now, quality, trouble = time.monotonic(), None, ""
+        now, quality, problem = time.monotonic(), None, ""
         if inlet.silent_seconds > SILENT_SECONDS:
-            sweep = self.analysis.pause(now - self._glimpsed_at)
-            trouble = (
+            sweep = self.analysis.pause(now - self._updated_at)
+            problem = (
                 f"No samples are arriving from {self.scene.source}. Check the amplifier and its "
                 "program."
             )
@@ -106,9 +106,9 @@ class SignalMonitor:
             sweep = self.analysis.push(np.concatenate([nothing, *chunks]))
             if now - self._measured_at > _MEASURE_SECONDS:
                 self._measured_at, quality = now, self.analysis.measure()
-        self._glimpsed_at = now
-        stopped = str(self._motion.failure or self._motion.trouble) if self._motion else ""
-        return Glimpse(sweep, quality, None if stopped else self._pose, trouble, stopped)
+        self._updated_at = now
+        stopped = str(self._motion.failure or self._motion.problem) if self._motion else ""
+        return MonitorUpdate(sweep, quality, None if stopped else self._pose, problem, stopped)
 
     def _see_motion(self, samples: Array, timestamps: Array) -> None:
         if self._outputs:

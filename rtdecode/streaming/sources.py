@@ -12,8 +12,8 @@ from rtdecode.model.model import Model
 from rtdecode.recordings.clock import LATEST_SECONDS, is_time
 from rtdecode.recordings.units import to_microvolts
 from rtdecode.streaming import lsl
-from rtdecode.streaming.inlet import SILENT_SECONDS, Inlet
 from rtdecode.streaming.lateness import STALE_SECONDS, Lateness
+from rtdecode.streaming.lsl.inlet import SILENT_SECONDS, Inlet
 
 _LONGEST_DELAY_SECONDS = 0.25  # that an amplifier and its driver may add, as a matter of course
 

@@ -26,7 +26,7 @@ from rtdecode.tasks.scene import TaskScene
 from rtdecode.tasks.scores import TaskScores, score_task
 from rtdecode.training.blank import blank_click, blank_cursor_model
 from rtdecode.training.intent.learner import IntentLearner
-from rtdecode.training.intent.moments import Moment, MomentPicker
+from rtdecode.training.intent.time_bins import BinPicker, TimeBin
 from rtdecode.training.offline import LossWatch
 
 _TRIALS_TO_FAIL = 5  # fewer cannot show that a model is at chance
@@ -39,10 +39,10 @@ class Refitting(Protocol):
     def is_busy(self) -> bool:
         """Whether a model that was asked for has yet to be taken."""
 
-    def add(self, moment: Moment) -> None: ...
+    def add(self, time_bin: TimeBin) -> None: ...
 
     def ask(self, lost: tuple[str, ...] | None = None) -> None:
-        """For a model that has learned from the moments, or else for one without these channels."""
+        """For a model that has learned from the bins, or else for one without these channels."""
 
     def take(self) -> Model | None: ...
 
@@ -56,8 +56,8 @@ class _InStep:
         self._learner = IntentLearner(first, rules, "a reaching task")
         self._ready: Model | None = None
 
-    def add(self, moment: Moment) -> None:
-        self._learner.add_moment(moment)
+    def add(self, time_bin: TimeBin) -> None:
+        self._learner.add_bin(time_bin)
 
     def ask(self, lost: tuple[str, ...] | None = None) -> None:
         self._ready = self._learner.answer(lost).model
@@ -72,7 +72,7 @@ class ReachTask:
 
     The person first watches the cursor go to targets, and tries to move it along. Then the model
     takes over more and more. Last comes a test, with the model frozen and no help. While the
-    signal is in trouble, the task stands still and learns nothing.
+    signal is in problem, the task stands still and learns nothing.
 
     Parameters
     ----------
@@ -141,7 +141,7 @@ class ReachTask:
         self._course = Course(protocol, self.rules, seed, self._unstamped.append, click)
         self._protocol, self._presses = protocol, 0
         self._course.has_control = self.model.training.beats_chance
-        self._refitting, self._picker = refitting(self.model, self.rules), MomentPicker(self.model)
+        self._refitting, self._picker = refitting(self.model, self.rules), BinPicker(self.model)
         self._losses = LossWatch()
         self._commands: deque[Callable[[Frame], None]] = deque()
         self._path = array("d")  # the time and the cursor, at each hop
@@ -245,12 +245,12 @@ class ReachTask:
 
     def _learn(self, frame: Frame) -> None:
         course, refitting, scene = self._course, self._refitting, self.scene
-        if moment := self._picker.step(self.decoder, frame):
-            is_asked = moment.is_ok and course.is_learning and scene.phase != "return"
-            target = moment.target if scene.target is None else scene.target
-            is_ok = moment.is_ok and course.is_learning
+        if time_bin := self._picker.step(self.decoder, frame):
+            is_asked = time_bin.is_ok and course.is_learning and scene.phase != "return"
+            target = time_bin.target if scene.target is None else scene.target
+            is_ok = time_bin.is_ok and course.is_learning
             refitting.add(
-                moment._replace(
+                time_bin._replace(
                     is_ok=is_ok, target=target, is_asked=is_asked, wants_click=scene.wants_click
                 )
             )

@@ -12,9 +12,8 @@ from rtdecode.checks.factor_model import FactorModel
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.alignment import Alignment
 from rtdecode.model.heads import CursorHead, GateEffect, GateHead, PoseHead, StateHead
-from rtdecode.model.mapping import ErrorModel, Importance, Mapping
+from rtdecode.model.mapping import ErrorModel, Importance, Mapping, Movement
 from rtdecode.model.model import Model
-from rtdecode.model.movement import Movement
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.model.provenance import Provenance
 from rtdecode.model.recipe import Montage, Recipe

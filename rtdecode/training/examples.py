@@ -97,7 +97,7 @@ class Examples:
     def less_baseline(self, seconds: float) -> Self:
         """Nearly the examples that this running baseline would give, made from the bins alone.
 
-        The real one moves at every sound hop, and this one at every bin that ends an example.
+        The real one moves at every valid hop, and this one at every bin that ends an example.
         """
         bins, rate = self.bins.copy(), self.settings.bin_seconds / seconds
         for source in np.unique(self.sources):
@@ -202,12 +202,12 @@ def collect_examples(
     target_spec: TargetSpec,
     progress: Progress,
 ) -> Examples:
-    """Leaves out moments at which the ECoG is in trouble or a target is unseen.
+    """Leaves out moments at which the ECoG is in problem or a target is unseen.
 
     A coordinate that holds only measurement noise is made constant.
     """
     settings = recipe.features
-    bins, sound, newest_samples, refused = collect_bins(recordings, recipe, alignment, progress)
+    bins, valid, newest_samples, refused = collect_bins(recordings, recipe, alignment, progress)
     positions = [
         recording.positions(target_spec, rows)
         for recording, rows in zip(recordings, newest_samples, strict=True)
@@ -216,7 +216,7 @@ def collect_examples(
     sources = np.repeat(np.arange(len(recordings)), [len(poses) for poses in positions])
     seen = ~np.isnan(Y).any(axis=1)
     refused["a target unseen"] = int((~seen).sum())
-    X = _tensors(recipe, bins, sound[seen])
+    X = _tensors(recipe, bins, valid[seen])
     notes = [*notes, *_losses(refused, len(X), settings.bin_seconds)]
     ends, weights = np.concatenate(newest_samples)[seen], np.ones(len(X))
     examples = Examples(
@@ -243,25 +243,25 @@ def collect_examples(
 def collect_bins(
     recordings: Sequence[Recording], recipe: Recipe, alignment: Alignment, progress: Progress
 ) -> tuple[Array, Array, list[Array], Counter[str]]:
-    """Every time bin, those that end a sound tensor, and each recording's newest samples then.
+    """Every time bin, those that end a valid tensor, and each recording's newest samples then.
 
     Last comes the count of the other bins, by their status.
     """
     bins, hops_per_bin = empty_bins(recordings, recipe), recipe.features.hops_per_bin
-    n_bins, sound, newest_samples, refused = 0, [], [], Counter[str]()
+    n_bins, valid, newest_samples, refused = 0, [], [], Counter[str]()
     for done, recording in enumerate(recordings):
         stream, rows = FrontEnd(recipe, alignment), []
         blocks = one_ahead(recording.blocks(part(progress, done, len(recordings))))
         for hop in (hop for block in blocks for hop in stream.push(*block, every=hops_per_bin)):
             bins[n_bins] = hop.newest
             if hop.status is Status.OK:
-                sound.append(n_bins)
+                valid.append(n_bins)
                 rows.append(hop.n_samples - 1)
             elif hop.status is not Status.WARMING_UP:
                 refused[hop.status.replace("_", " ")] += 1
             n_bins += 1
         newest_samples.append(np.array(rows, int))
-    return bins, np.array(sound, int), newest_samples, refused
+    return bins, np.array(valid, int), newest_samples, refused
 
 
 def _losses(refused: Counter[str], n_kept: int, bin_seconds: float) -> list[str]:

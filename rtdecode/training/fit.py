@@ -14,7 +14,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.errors import RecordingError
 from rtdecode._core.progress import Stages, no_progress, no_stages
 from rtdecode._core.scores import chance_r, mean_r
-from rtdecode.checks.imputation import imputer_for
+from rtdecode.checks.factor_model import imputer_for
 from rtdecode.estimators.choosing import Choice
 from rtdecode.estimators.dynamics import SecondStage, fit_dynamics
 from rtdecode.estimators.projected import AUTO, BRIEF, LIVE
@@ -29,10 +29,9 @@ from rtdecode.training.gating import train_gate
 from rtdecode.training.importance import held_out_importance
 from rtdecode.training.intent.loop_tuning import as_the_loop_sees
 from rtdecode.training.labels.cues import indicators_of
-from rtdecode.training.movement import measure_movement, revised_movement
+from rtdecode.training.movement import measure_movement, revised_movement, with_adaptive_smoothing
 from rtdecode.training.remembering import remembered
 from rtdecode.training.states import fit_evidence, has_attempts, with_decision
-from rtdecode.training.steadying import with_steadying
 
 QUICK_EFFORT = 0.15  # the share of the usual work that goes into measuring importance
 
@@ -136,7 +135,7 @@ class PoseFitter:
 
 
 def with_pose_head(base: Model, head: PoseHead, held_out: Array, examples: Examples) -> Model:
-    """With all that follows from its `held_out` poses: confidence, limits, steadying and scores."""
+    """With all that follows from its `held_out` poses: confidence, limits, smoothing and scores."""
     Y, rows, step = examples.Y, examples.split.rows, examples.settings.bin_seconds
     mapping = replace(
         base.mapping.with_head(head),
@@ -151,7 +150,9 @@ def with_pose_head(base: Model, head: PoseHead, held_out: Array, examples: Examp
         cv_r=mean_r(held_out[rows], Y[rows]),
         chance_r=chance_r(held_out[counted], Y[counted]),
     )
-    return replace(base, mapping=with_steadying(mapping, held_out, examples), training=training)
+    return replace(
+        base, mapping=with_adaptive_smoothing(mapping, held_out, examples), training=training
+    )
 
 
 def _with_today(base: Model, mapping: Mapping, examples: Examples, held_out: Array) -> Mapping:

@@ -9,8 +9,7 @@ from rtdecode._core.arrays import Array, evenly_spaced
 from rtdecode._core.progress import Progress
 from rtdecode._core.rows import Rows, by_lag
 from rtdecode._core.scores import moves
-from rtdecode.checks.factor_model import FactorModel
-from rtdecode.checks.imputation import each_from_the_others, imputer_for
+from rtdecode.checks.factor_model import FactorModel, each_from_the_others, imputer_for
 from rtdecode.model.mapping import Importance
 from rtdecode.predictors.base import Predictor, Sum
 from rtdecode.predictors.projection import ProjectedExpansion

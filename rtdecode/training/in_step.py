@@ -17,7 +17,7 @@ from rtdecode.training.inputs import require_own_subject, with_origins
 from rtdecode.training.labels.cues import source_of, with_state_tracks
 from rtdecode.training.learner import Learner, LearningSettings, require_pose_model
 from rtdecode.training.offline import RefittingInStep
-from rtdecode.training.pairing import MomentPicker, Pairing
+from rtdecode.training.pairing import BinPicker, Pairing
 
 
 class LearningInStep(RefittingInStep):
@@ -59,12 +59,12 @@ class LearningInStep(RefittingInStep):
             self._tracks.append(replace(track, target=replace(track.target, name=name)))
         self.learner = Learner(with_origins(model, [recording]), settings, recording.name)
         self.n_updates = 0
-        self._picker, self._pairing = MomentPicker(model), Pairing(model)
+        self._picker, self._pairing = BinPicker(model), Pairing(model)
         self._given_until, self._save = -np.inf, save
 
     def see_frame(self, decoder: Decoder, frame: Frame) -> None:
         self.follow_losses(decoder)
-        if (moment := self._picker.step(decoder, frame)) is None:
+        if (time_bin := self._picker.step(decoder, frame)) is None:
             return
         for track in self._tracks:
             rows = slice(*np.searchsorted(track.timestamps, [self._given_until, frame.time]))
@@ -74,7 +74,7 @@ class LearningInStep(RefittingInStep):
         while self._events and self._events[0].onset < frame.time:
             self._pairing.add_event(self._events.popleft())
         self._given_until = frame.time
-        if paired := self._pairing.add_moment(moment):
+        if paired := self._pairing.add_bin(time_bin):
             for verdict in self.learner.add(*paired):
                 if verdict.news:
                     self.on_note(verdict.news)

@@ -1,13 +1,22 @@
-"""Measuring the top speeds and bone lengths of the training movement."""
+"""What training learns for the output stage: the body's limits, and how firmly to smooth.
 
+A good decoder's noise is far smaller than its movements, and can be smoothed away at no cost. A
+weak decoder's is not, and smoothing all of that would only delay the pose.
+"""
+
+import math
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from rtdecode._core.arrays import Array, evenly_spaced
+from rtdecode._core.scores import mean_r
 from rtdecode._core.targets import TargetSpec, columns_of
-from rtdecode.model.movement import ORIGIN, Bone, Movement
+from rtdecode.decoding.output import OutputStage
+from rtdecode.model.heads import PoseHead
+from rtdecode.model.mapping import ORIGIN, Bone, Mapping, Movement
+from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.training.examples import Examples
 
 _FASTEST_IGNORED = 3
@@ -17,6 +26,10 @@ _RIGID_STRETCH = 0.005
 _LEAST_TRAVEL = 5.0  # times that stretch, or the markers may just not have moved
 _ROWS_FOR_BONES = 3000
 _BONES_A_MARKER = 3  # as many as fix it in space
+
+_MULTIPLES = (1.7, 1.2, 0.85, 0.6, 0.4, 0.25)  # of the decoder's error at its best
+_MOST_LOSS = 0.006  # in mean r
+_MOST_ROWS = 12_000
 
 
 def measure_movement(examples: Examples, target_spec: TargetSpec) -> Movement:
@@ -82,3 +95,17 @@ def _bones(paths: dict[int, Array]) -> tuple[Bone, ...]:
                 marker: first if body == second else body for marker, body in body_of.items()
             }
     return tuple(bones[: _BONES_A_MARKER * len(paths)])
+
+
+def with_adaptive_smoothing(mapping: Mapping, held_out: Array, examples: Examples) -> Mapping:
+    """The firmest that costs the cross-validated poses, `held_out`, next to nothing."""
+    poses, recorded = held_out[-_MOST_ROWS:], examples.Y[-_MOST_ROWS:]
+    policy = replace(OutputPolicy.unlimited(), steadiness=1.0)
+    least_error = math.exp(min(mapping.error_model.bounds[0], 0) / 2)
+    head = mapping.head(PoseHead)
+    for multiple in _MULTIPLES:
+        steadied = mapping.with_head(replace(head, steady_within=multiple * least_error))
+        emitted = OutputStage.of(steadied, policy, examples.settings.bin_seconds).follow(poses)
+        if mean_r(emitted, recorded) >= mean_r(poses, recorded) - _MOST_LOSS:
+            return steadied
+    return mapping.with_head(replace(head, steady_within=0.0))

@@ -21,7 +21,7 @@ from rtdecode.training.updating import update
 _WORTH_AN_UPDATE = 0.03  # in R²
 
 
-class Morning(NamedTuple):
+class DailyCheck(NamedTuple):
     """What a day's first recording shows.
 
     Attributes
@@ -44,7 +44,7 @@ class Morning(NamedTuple):
     why: str
 
 
-def align(model: Model, recording: Recording, stages: Stages = no_stages) -> Morning:
+def align(model: Model, recording: Recording, stages: Stages = no_stages) -> DailyCheck:
     """Alignment uses no labels. Any movement serves only to try an update."""
     decoded = run_decoder(Decoder(model), recording, stages("Decoding"), ignore_controls=True)
     recorded = recording.positions_if_known(model.target_spec, decoded.rows)
@@ -62,16 +62,18 @@ def align(model: Model, recording: Recording, stages: Stages = no_stages) -> Mor
         try:
             tried = update(model, recording, stages=stages).training.history[-1]
         except RecordingError as error:
-            return Morning(aligned, drift, None, False, str(error))
+            return DailyCheck(aligned, drift, None, False, str(error))
         if tried.r2_before is None or tried.r2_after is None:
-            return Morning(aligned, drift, None, is_due, f"{why} {' '.join(tried.notes)}".strip())
+            return DailyCheck(
+                aligned, drift, None, is_due, f"{why} {' '.join(tried.notes)}".strip()
+            )
         is_due = tried.kind == "learned" and tried.r2_after > tried.r2_before + _WORTH_AN_UPDATE
         if is_due:
             why = f"In a test it raised R² from {tried.r2_before:.2f} to {tried.r2_after:.2f}."
     elif not refusal and drift > UPDATE_DUE_ABOVE:
         is_due = True
         why = f"The drift is above {UPDATE_DUE_ABOVE}, and alignment makes up for only part."
-    return Morning(aligned, drift, r, is_due, why)
+    return DailyCheck(aligned, drift, r, is_due, why)
 
 
 def _without_advice_to_record(model: Model) -> Model:

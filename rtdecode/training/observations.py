@@ -26,7 +26,7 @@ from rtdecode.recordings.samples import only_rows
 _LEAST_STRETCH_SECONDS = 120.0
 _HOPS_SAMPLED, _LEAST_HOPS_SAMPLED, _VALUES_SAMPLED = 2600, 600, 2**24
 _CORRELATIONS_KEPT = 2**24  # values
-_LEAST_SOUND = 0.9  # of the usable channels, for a window to be learned from
+_LEAST_VALID = 0.9  # of the usable channels, for a window to be learned from
 
 
 class Hops(NamedTuple):
@@ -49,7 +49,7 @@ class Windows(NamedTuple):
     spectra: Array
     common: Array
     texture: Array
-    sound: Array
+    valid: Array
     local: Array
 
     @classmethod
@@ -60,7 +60,7 @@ class Windows(NamedTuple):
             spectra=np.array([window.spectra for window in windows]),
             common=np.array([window.correlations.common for window in windows]),
             texture=np.array([window.correlations.texture for window in windows]),
-            sound=np.array([window.sound for window in windows]),
+            valid=np.array([window.valid for window in windows]),
             local=np.fromiter(
                 (w.correlations.local if w.correlations.local.size else None for w in windows),
                 object,
@@ -75,12 +75,12 @@ class Windows(NamedTuple):
         return Windows(*(part[kept] for part in self))
 
     def complete(self, usable: Array) -> "Windows":
-        """Those in which nearly all channels were sound, with typical values for the others."""
-        kept = self.where(self.sound[:, usable].mean(axis=1) >= _LEAST_SOUND)
-        for c in np.flatnonzero(~kept.sound.all(axis=0)):
-            sound = kept.sound[:, c]
+        """Those in which nearly all channels were valid, with typical values for the others."""
+        kept = self.where(self.valid[:, usable].mean(axis=1) >= _LEAST_VALID)
+        for c in np.flatnonzero(~kept.valid.all(axis=0)):
+            valid = kept.valid[:, c]
             for part in (kept.levels, kept.spectra, kept.common, kept.texture):
-                part[~sound, ..., c] = np.median(part[sound, ..., c], axis=0) if sound.any() else 0
+                part[~valid, ..., c] = np.median(part[valid, ..., c], axis=0) if valid.any() else 0
         return kept
 
 

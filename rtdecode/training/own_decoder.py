@@ -91,7 +91,7 @@ def attach(
         A state is zero at first, and after any frame that is not ok.
     recording : Recording
         With movement that neither the network nor the model was trained on. The confidence, the
-        steadying and the level of chance are measured on it, and the limits take it in.
+        smoothing and the level of chance are measured on it, and the limits take it in.
     mix_subjects : bool, default False
         Whether the recording may be of another subject than the model.
     stages : callable, optional

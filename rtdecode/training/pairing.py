@@ -22,7 +22,7 @@ _BATCH_SECONDS = 2.0
 _CONTEXT_SECONDS = 60.0  # of motion, from which the cleaning learns what is usual
 
 
-class Moment(NamedTuple):
+class TimeBin(NamedTuple):
     """The newest time bin at one frame. `number` counts the bins, so that a lost one shows."""
 
     number: int
@@ -31,22 +31,22 @@ class Moment(NamedTuple):
     is_ok: bool
 
 
-class MomentPicker:
+class BinPicker:
     """Shown every frame of a decoder from its first, it picks those that end a bin."""
 
     def __init__(self, model: Model) -> None:
         self._every, self._hops = model.features.hops_per_bin, 0
 
-    def step(self, decoder: Decoder, frame: Frame) -> Moment | None:
+    def step(self, decoder: Decoder, frame: Frame) -> TimeBin | None:
         self._hops += 1
         if self._hops % self._every:
             return None
         values, is_ok = decoder.tensor[..., -1].T.copy(), frame.status is Status.OK
-        return Moment(self._hops // self._every, frame.time, values, is_ok)
+        return TimeBin(self._hops // self._every, frame.time, values, is_ok)
 
 
 class Pairing:
-    """Gives each moment its pose and its state, from motion and cues that are read as in training.
+    """Gives each time bin its pose and state, from motion and cues that are read as in training.
 
     A state is known only during a cue and for a while after it. Otherwise all that the person does
     of their own accord would be learned as rest.
@@ -56,7 +56,7 @@ class Pairing:
         self._spec, self._features = model.target_spec, model.features
         self._tracks: dict[str, Track] = {}
         self._states, self._events = model.states[1:], list[Event]()
-        self._waiting: deque[Moment] = deque()
+        self._waiting: deque[TimeBin] = deque()
         self._next = self._whole_from = 1
         step = model.features.bin_seconds
         # A marker's state lasts until the next marker, so that must be waited for.
@@ -65,7 +65,7 @@ class Pairing:
         self._batch = max(2, round(_BATCH_SECONDS / step))
 
     def add_motion(self, piece: Track) -> None:
-        """The next samples of one target, on the moments' clock."""
+        """The next samples of one target, on the time bins' clock."""
         times, values = piece.timestamps, piece.values
         if earlier := self._tracks.get(piece.target.name):
             times, values = (
@@ -81,17 +81,17 @@ class Pairing:
             self._tracks[piece.target.name] = track
 
     def add_event(self, event: Event) -> None:
-        """The next one, on the moments' clock."""
+        """The next one, on the time bins' clock."""
         since = event.onset - _CONTEXT_SECONDS
         self._events = [*(e for e in self._events if e.onset + e.duration > since), event]
 
-    def add_moment(self, moment: Moment) -> tuple[Array, Array, Array] | None:
-        """Now and then, the bins, poses and states of earlier moments, for `Learner.add`."""
-        if moment.number != self._next:
-            self._whole_from = moment.number + self._features.n_bins
-        self._next = moment.number + 1
+    def add_bin(self, time_bin: TimeBin) -> tuple[Array, Array, Array] | None:
+        """Now and then, the bins, poses and states of earlier time bins, for `Learner.add`."""
+        if time_bin.number != self._next:
+            self._whole_from = time_bin.number + self._features.n_bins
+        self._next = time_bin.number + 1
         self._waiting.append(
-            moment._replace(is_ok=moment.is_ok and moment.number >= self._whole_from)
+            time_bin._replace(is_ok=time_bin.is_ok and time_bin.number >= self._whole_from)
         )
         if len(self._waiting) < self._n_held_back + self._batch:
             return None
@@ -110,8 +110,8 @@ class Pairing:
         return bins, poses, states
 
     def forget_waiting(self) -> None:
-        """The moments that wait for their motion are not to be learned from."""
-        self._waiting = deque(moment._replace(is_ok=False) for moment in self._waiting)
+        """The time bins that wait for their motion are not to be learned from."""
+        self._waiting = deque(time_bin._replace(is_ok=False) for time_bin in self._waiting)
 
     def _labels_up_to(self, times: Array) -> Recording:
         """Labels belong to a recording, so one with no signal carries these."""

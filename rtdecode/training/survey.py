@@ -12,7 +12,7 @@ from rtdecode._core.progress import Progress, no_progress, part
 from rtdecode._core.words import listed
 from rtdecode.checks.arbiter import RigModel
 from rtdecode.checks.gain import GainTracker, fit_level_model
-from rtdecode.checks.harm import alien_windows, fit_spectra_model
+from rtdecode.checks.harm import fit_spectra_model, outlier_windows
 from rtdecode.checks.samples import FAULTS, FLAT, NOT_FINITE
 from rtdecode.checks.settings import JUMP_MARGIN, PLAUSIBLE_JUMP
 from rtdecode.checks.windows import NEARLY_ALL
@@ -127,15 +127,15 @@ def _ordinary(
     """Without any stretches of another signal, which would pass for normal if they were kept."""
     windows = seen.windows.complete(usable)
     spectra = windows.spectra[:, power][..., usable]
-    alien = alien_windows(spectra.reshape(len(spectra), math.prod(spectra.shape[1:])))
-    if alien.any():
+    outlier = outlier_windows(spectra.reshape(len(spectra), math.prod(spectra.shape[1:])))
+    if outlier.any():
         notes.append(
-            f"{alien.sum() * seen.window_seconds:.0f} s of {name}, first at "
-            f"{windows.number[alien][0] * seen.window_seconds:.0f} s, are unlike the rest and were "
-            "left out. Look there for interference or a loose connector."
+            f"{outlier.sum() * seen.window_seconds:.0f} s of {name}, first at "
+            f"{windows.number[outlier][0] * seen.window_seconds:.0f} s, are unlike the rest "
+            "and were left out. Look there for interference or a loose connector."
         )
-    kept_hops = ~np.isin(seen.hops.window, windows.number[alien])
-    return Hops(*(column[kept_hops] for column in seen.hops)), windows.where(~alien)
+    kept_hops = ~np.isin(seen.hops.window, windows.number[outlier])
+    return Hops(*(column[kept_hops] for column in seen.hops)), windows.where(~outlier)
 
 
 def _gains_against(
@@ -165,9 +165,9 @@ def _gains_against(
 
 
 def _centre(hops: Hops) -> Array:
-    """Each feature's median, over the hops in which its channel was sound."""
-    sound = hops.fault == 0
-    return _quantiles(hops.log_power.transpose(1, 2, 0), sound.T, 0.5)
+    """Each feature's median, over the hops in which its channel was valid."""
+    valid = hops.fault == 0
+    return _quantiles(hops.log_power.transpose(1, 2, 0), valid.T, 0.5)
 
 
 def _quantiles(values: Array, is_counted: Array, share: float) -> Array:
@@ -182,8 +182,8 @@ def _quantiles(values: Array, is_counted: Array, share: float) -> Array:
 
 def fit_alignment(hops: Hops, windows: Windows, usable: Array, recipe: Recipe) -> Alignment:
     """A step that is common in training, as in a strong contraction, is no jump."""
-    centre, sound = _centre(hops), hops.fault == 0
-    usual, largest = (_quantiles(hops.jump.T, sound.T, share) for share in (0.9, NEARLY_ALL))
+    centre, valid = _centre(hops), hops.fault == 0
+    usual, largest = (_quantiles(hops.jump.T, valid.T, share) for share in (0.9, NEARLY_ALL))
     jump_limit = np.maximum(JUMP_MARGIN * usual, largest)
     rig = RigModel(
         fit_wiring_model(windows.kept_local, windows.common, usable),
@@ -212,6 +212,6 @@ def bad_channels(hops: Hops, recipe: Recipe) -> dict[int, str]:
     bad = {}
     for c in np.flatnonzero((judged > 0).mean(axis=0) > MOST_FAULTY).tolist():
         bad[c] = FAULTS[NOT_FINITE if NOT_FINITE in judged[:, c] else FLAT]
-    sound = [c for c in range(len(level)) if c not in bad]
-    typical = np.median(level[sound]) if len(sound) > 2 else np.nan
-    return bad | {c: "noisy" for c in sound if level[c] - typical > WILD_LEVEL}
+    valid = [c for c in range(len(level)) if c not in bad]
+    typical = np.median(level[valid]) if len(valid) > 2 else np.nan
+    return bad | {c: "noisy" for c in valid if level[c] - typical > WILD_LEVEL}

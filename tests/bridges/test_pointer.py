@@ -14,7 +14,7 @@ from frames import CURSOR, ForeignFrames, markers
 from rtdecode import Frame, RtdecodeError, Status
 from rtdecode.bridges import pointer
 from rtdecode.bridges.pointer import PAUSE_SECONDS, PointerBridge, PointerSettings
-from rtdecode.streaming.stand_in import StandIn
+from rtdecode.streaming.simulated_rig import SimulatedRig
 from support import CLI, read_until, unique
 
 STATES = ("rest", "click")
@@ -242,7 +242,7 @@ def test_a_simulated_participant_clicks_the_buttons_of_a_qt_window(
     rtdecode.save_model(click_task[0].model, tmp_path / "cursor.rtd")
     amp, name, window = unique("amp"), unique("cursor"), spawn("-c", BUTTONS)
     person = rtdecode.SimulatedParticipant(24, depth=0.4, click_depth=0.8)
-    with closing(StandIn(person, amp)) as stand_in:
+    with closing(SimulatedRig(person, amp)) as stand_in:
         live = spawn(*CLI, "live", "cursor.rtd", "--stream", amp, "--publish", name)
         read_until(live.stderr, "Decoding")
         spawn(*CLI, "bridge", "pointer", name)

@@ -44,20 +44,20 @@ def test_a_distance_is_the_gaussians_own_whichever_channels_are_left_out(seed):
 def test_a_window_has_the_levels_and_correlations_of_its_blocks(n_channels):
     rng, meter = np.random.default_rng(n_channels), WindowMeter.of(n_channels, 1, 3, 1, 50)
     mixing = np.eye(n_channels) + 0.2 * rng.normal(size=(n_channels, n_channels))
-    unsound, levels, products = np.arange(n_channels) == 3, [], []
+    invalid, levels, products = np.arange(n_channels) == 3, [], []
     for number, length in enumerate([50, 49, 50, 33]):
         steps = (rng.normal(size=(length, n_channels)) @ mixing).astype(np.float32)
-        add_block(meter, number, steps.copy(), unsound)
+        add_block(meter, number, steps.copy(), invalid)
         levels.append(np.abs(steps).mean(axis=0))
         z = steps / levels[-1]
-        local = (z - np.median(z[:, ~unsound], axis=1, keepdims=True)) * ~unsound
+        local = (z - np.median(z[:, ~invalid], axis=1, keepdims=True)) * ~invalid
         local /= np.linalg.norm(local, axis=1, keepdims=True) + 1e-10
         products.append(local.T @ local)
 
     product = np.mean(products[-3:], axis=0)
     expected = product / np.outer(*[np.sqrt(np.diag(product) + 1e-12)] * 2)
     np.testing.assert_allclose(meter.window.levels, np.log(levels[-3:]).mean(axis=0), atol=1e-5)
-    np.testing.assert_array_equal(meter.window.sound, ~unsound)
+    np.testing.assert_array_equal(meter.window.valid, ~invalid)
     for group in groups(n_channels):
         found = meter.window.correlations.local[group, : group.stop - group.start]
         np.testing.assert_allclose(found, expected[group, group], atol=1e-4)
@@ -102,12 +102,12 @@ def test_movement_is_the_weighted_variance_of_the_newest_poses():
     assert 10 < sum(found) < 50
 
 
-def test_todays_mean_is_over_the_blocks_in_which_each_channel_was_sound():
+def test_todays_mean_is_over_the_blocks_in_which_each_channel_was_valid():
     rng, tracker = np.random.default_rng(0), DriftTracker.of((2, 6))
-    features, sound = rng.normal(size=(30, 2, 6)), rng.random((30, 6)) < 0.7
+    features, valid = rng.normal(size=(30, 2, 6)), rng.random((30, 6)) < 0.7
     for block in range(30):
-        add_to_mean(tracker, features[block], sound[block], 0.25, 300.0)
-    np.testing.assert_allclose(tracker.mean, (features * sound[:, None]).sum(0) / sound.sum(0))
+        add_to_mean(tracker, features[block], valid[block], 0.25, 300.0)
+    np.testing.assert_allclose(tracker.mean, (features * valid[:, None]).sum(0) / valid.sum(0))
 
 
 @pytest.mark.parametrize("seed", range(5))

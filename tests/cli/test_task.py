@@ -4,7 +4,7 @@ import pytest
 
 import rtdecode
 from rtdecode.recordings.task_log import Assistance, Pause, read_task_log
-from rtdecode.streaming.stand_in import StandIn
+from rtdecode.streaming.simulated_rig import SimulatedRig
 from support import read_until, unique
 
 CLI_THAT_LOGS_OFTEN = (
@@ -14,7 +14,7 @@ CLI_THAT_LOGS_OFTEN = (
 
 @pytest.mark.real_lsl
 def test_lines_steer_a_task_and_an_early_end_saves_no_model(spawn, tmp_path):
-    with closing(StandIn(rtdecode.SimulatedParticipant(8), name := unique("amp"))):
+    with closing(SimulatedRig(rtdecode.SimulatedParticipant(8), name := unique("amp"))):
         arguments = "--stream", name, "--save", "a.rtd", "--record", "a.xdf", "--headless"
         task = spawn("-c", CLI_THAT_LOGS_OFTEN, "task", *arguments, "--dimensions", 2)
         for awaited, line in [

@@ -78,10 +78,12 @@ def test_a_posture_held_for_a_minute_keeps_its_size(model, today, day):
 
 
 def test_only_learning_from_movement_ends_the_advice_to_update(model, later):
-    morning, rest_of_day = later.crop(stop=50), later.crop(start=50)
-    aligned = rtdecode.update(model, replace(morning, tracks=()))
+    daily_check, rest_of_day = later.crop(stop=50), later.crop(start=50)
+    aligned = rtdecode.update(model, replace(daily_check, tracks=()))
     assert rtdecode.decode(aligned, rest_of_day.crop(stop=3)).drift > UPDATE_DUE_ABOVE
-    assert rtdecode.decode(rtdecode.update(model, morning), rest_of_day).drift < UPDATE_DUE_ABOVE
+    assert (
+        rtdecode.decode(rtdecode.update(model, daily_check), rest_of_day).drift < UPDATE_DUE_ABOVE
+    )
 
 
 def test_large_drift_shows_even_if_the_pose_never_seems_to_move(model, later):

@@ -5,9 +5,9 @@ import pytest
 
 import rtdecode
 from rtdecode._core.errors import RecordingError
-from rtdecode.evaluation.report import write_report
+from rtdecode.evaluation.report.report import write_report
 from rtdecode.model.heads import GateEffect
-from rtdecode.training.gate_effect import measure_effect
+from rtdecode.training.gating import measure_effect
 from support import changed, decode, unlimited
 
 

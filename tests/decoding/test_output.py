@@ -10,7 +10,7 @@ from rtdecode import Decoder, OutputPolicy
 from rtdecode._core.errors import InputError
 from rtdecode.decoding.output import OutputStage
 from rtdecode.model.file import model_id
-from rtdecode.training.gate_effect import recorded_speed
+from rtdecode.training.gating import recorded_speed
 from support import RATE, changed, columns, decode, unlimited
 
 HOP = 0.02

@@ -56,7 +56,7 @@ def with_fault(name, model, recording, start=5, stop=30):
     return samples, recording.timestamps
 
 
-def test_a_sound_rig_is_ok_as_soon_as_the_window_is_full_and_is_not_corrected(model, later, clean):
+def test_a_valid_rig_is_ok_as_soon_as_the_window_is_full_and_is_not_corrected(model, later, clean):
     assert (clean.status == "ok").argmax() == 61
     assert (clean.status[61:] == "ok").mean() > 0.98
     uncorrected = decode(

@@ -8,8 +8,8 @@ from tensorly import cp_to_tensor, tucker_to_tensor
 
 from rtdecode import KTPLS, TensorGLM
 from rtdecode._core.errors import InputError
-from rtdecode.estimators.glm.families import FAMILIES
 from rtdecode.estimators.glm.penalties import _shrink
+from rtdecode.estimators.glm.relaxation import FAMILIES
 from rtdecode.estimators.glm.structures import STRUCTURES, cp, htucker, tucker
 
 
@@ -182,7 +182,7 @@ def test_ktpls_combines_a_kernel_for_each_predictor(combine, join):
     assert model.score([x[150:] for x in X], y[150:]) > 0.5
 
 
-def test_troubles_get_clear_messages():
+def test_problems_get_clear_messages():
     X, y, _ = task("gaussian", (6, 5))
     with pytest.warns(ConvergenceWarning, match="did not converge in 1 sweeps"):
         TensorGLM(max_sweeps=1).fit(X, y)

@@ -10,7 +10,7 @@ from rtdecode import KTPLS, AutoKTPLS
 from rtdecode._core.progress import no_progress
 from rtdecode._core.rows import Rows, by_lag
 from rtdecode._core.scores import mean_r, standardised
-from rtdecode.estimators import relevance, workers
+from rtdecode.estimators import relevance, tuning
 from rtdecode.estimators.choosing import Choice, Chooser, Trial
 from rtdecode.estimators.lag_sums import LagSums, Windows
 from rtdecode.estimators.latent import find_latents, latents_from_sums
@@ -160,7 +160,7 @@ def test_a_cluster_is_not_limited_by_this_machine(n_jobs, expected, monkeypatch)
             asked.append(n_jobs)
             return 1  # so that the work is done here
 
-    monkeypatch.setattr(workers, "cpu_count", lambda: 1)
+    monkeypatch.setattr(tuning, "cpu_count", lambda: 1)
     with joblib.parallel_config(Cluster(), n_jobs=n_jobs):
-        found = workers.for_each(pow, [(i, 2) for i in range(12)], None, no_progress)
+        found = tuning.for_each(pow, [(i, 2) for i in range(12)], None, no_progress)
     assert (found, asked) == ([i**2 for i in range(12)], [expected])

@@ -10,7 +10,7 @@ from rtdecode._core.errors import InputError
 from rtdecode._core.rows import Rows
 from rtdecode.estimators import hopls, paper, tuning
 from rtdecode.estimators.glm import decoders
-from rtdecode.estimators.glm.families import GAUSSIAN
+from rtdecode.estimators.glm.relaxation import GAUSSIAN
 from rtdecode.estimators.glm.structures import cp
 from rtdecode.estimators.methods import METHODS, find_method
 from rtdecode.estimators.tuning import Method, Split, blocked_folds, tune

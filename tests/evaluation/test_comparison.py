@@ -12,7 +12,7 @@ from rtdecode._core.progress import no_progress
 from rtdecode._core.rows import Rows
 from rtdecode.estimators.regressors import regressor_method
 from rtdecode.evaluation.batches import decode_in_batches
-from rtdecode.evaluation.score_tables import differences_table
+from rtdecode.evaluation.scores.score_tables import differences_table
 from rtdecode.predictors.base import Predictor
 from support import changed
 

@@ -5,8 +5,8 @@ import pytest
 from scipy import signal as dsp
 from statsmodels.stats.multitest import multipletests
 
-from rtdecode.evaluation import intervals
-from rtdecode.evaluation.intervals import SCORES, holm_adjusted, score_values, with_intervals
+from rtdecode.evaluation.scores import intervals
+from rtdecode.evaluation.scores.intervals import SCORES, holm_adjusted, score_values, with_intervals
 
 ROW_SECONDS, POLE = 0.1, 0.9  # a time constant of one second
 N_RUNS = 300  # the share covered is then known to about ±0.013

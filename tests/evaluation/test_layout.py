@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
-from rtdecode.evaluation.layout import electrode_layout, placed_channels
+from rtdecode.evaluation.report.layout import electrode_layout, placed_channels
 
 NAMES = [f"G{i}" for i in range(12)]
 GRID = np.array([(i % 4, i // 4, 0) for i in range(12)], float)

@@ -13,14 +13,14 @@ import numpy as np
 import pytest
 
 import rtdecode
-from rtdecode.evaluation import charts
-from rtdecode.evaluation.document import Chart, Report, Section
-from rtdecode.evaluation.model_charts import electrodes_figure
-from rtdecode.evaluation.movement_charts import scores_figure, trajectory_figure
-from rtdecode.evaluation.rendering import inline_svg
-from rtdecode.evaluation.report import write_report
-from rtdecode.evaluation.tables import Column, Table
-from rtdecode.evaluation.trial_charts import average_paths_figure
+from rtdecode.evaluation.report import charts
+from rtdecode.evaluation.report.document import Chart, Section
+from rtdecode.evaluation.report.export import inline_svg
+from rtdecode.evaluation.report.model_charts import electrodes_figure
+from rtdecode.evaluation.report.movement_charts import scores_figure, trajectory_figure
+from rtdecode.evaluation.report.report import Report, write_report
+from rtdecode.evaluation.report.trial_charts import average_paths_figure
+from rtdecode.evaluation.scores.tables import Column, Table
 from rtdecode.recordings.operator_log import LOG_STREAM, with_marks
 from support import changed
 
@@ -113,7 +113,7 @@ def test_the_report_has_every_note_of_the_terminal(cli, model, model_path, unsee
     damaged = replace(unseen, samples=samples, notes=("The file is cut short.",)).crop(stop=20)
     recording = with_a_mark(damaged, leading)
     monkeypatch.setattr("rtdecode.recordings.reading.read_recording", lambda *_, **__: recording)
-    monkeypatch.setattr("rtdecode.evaluation.page.inline_svg", lambda *_: "")
+    monkeypatch.setattr("rtdecode.evaluation.report.page.inline_svg", lambda *_: "")
     _, output, errors = cli("evaluate", model_path, "a.xdf", "--report", "a.html")
 
     notes = re.findall("Warning: (.*)", errors)

@@ -11,7 +11,7 @@ import pytest
 import rtdecode
 from fakes import faked
 from rtdecode import RtdecodeError
-from rtdecode.evaluation.study_sections import study_figure
+from rtdecode.evaluation.report.study_sections import study_figure
 from rtdecode.recordings import bids
 from rtdecode.recordings.subjects import distinct_names
 from rtdecode.streaming.replay import RecordingPublisher, Replay
@@ -64,9 +64,9 @@ def test_no_name_is_taken_from_a_clinical_header(tmp_path):
         rtdecode.read_recording(tmp_path / "a.edf", date="01/02/2026")
 
 
-def test_subjects_are_mixed_only_on_request(own, calibration, morning):
+def test_subjects_are_mixed_only_on_request(own, calibration, daily_check):
     first = replace(calibration.crop(stop=15), subject="P1", name="ecog.edf", folders=("a", "mon"))
-    second = replace(morning.crop(stop=15), subject="P2", name="ecog.edf", folders=("a", "tue"))
+    second = replace(daily_check.crop(stop=15), subject="P2", name="ecog.edf", folders=("a", "tue"))
     for attempt in (lambda: rtdecode.train([first, second]), lambda: rtdecode.update(own, second)):
         with pytest.raises(RtdecodeError, match=r"different subjects: P1, P2.*`mix_subjects`"):
             attempt()
@@ -106,12 +106,12 @@ def test_a_session_refuses_another_subjects_model_and_its_recording_keeps_the_co
 
 
 def test_updates_go_by_date_and_both_models_are_scored_on_the_rest(
-    own, calibration, morning, unseen
+    own, calibration, daily_check, unseen
 ):
     days = [
         replace(unseen, name="c", date="2020-01-09"),
         replace(calibration.crop(stop=30), name="a", date="2020-01-01"),
-        replace(morning, name="b", date="2020-01-02"),
+        replace(daily_check, name="b", date="2020-01-02"),
     ]
     study = rtdecode.evaluate(own, days, update_seconds=20)
     first, second, third = study.days

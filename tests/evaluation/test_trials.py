@@ -7,7 +7,7 @@ import pytest
 import rtdecode
 from rtdecode import Event
 from rtdecode._core.scores import mean_r
-from rtdecode.evaluation.trials import Frames, find_trials, score_trials
+from rtdecode.evaluation.scores.trials import Frames, find_trials, score_trials
 
 CUES = tuple(Event(2.0 + 3 * i, 0, f"target {(10, 2)[i % 2]}", "cues") for i in range(12))
 NO_TRIALS = (

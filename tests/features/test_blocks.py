@@ -11,7 +11,7 @@ from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError
 from rtdecode.checks.arbiter import RigModel
 from rtdecode.decoding.front_end import FrontEnd
-from rtdecode.evaluation.report import write_report
+from rtdecode.evaluation.report.report import write_report
 from rtdecode.features.settings import BLOCKS, FeatureSettings
 from rtdecode.model.recipe import Montage, Recipe
 from support import columns, decode, unlimited

@@ -7,12 +7,11 @@ from scipy import signal as dsp
 from rtdecode._core import elementary
 from rtdecode._core.channels import default_names
 from rtdecode._core.errors import InputError
-from rtdecode.checks.factor_model import FactorModel
-from rtdecode.checks.imputation import conditional_mean
+from rtdecode.checks.factor_model import FactorModel, conditional_mean
 from rtdecode.decoding.front_end import FrontEnd
 from rtdecode.features import filterbank, median
 from rtdecode.features.design import Bands
-from rtdecode.features.ring import RingBuffer, fill
+from rtdecode.features.rings import RingBuffer, fill
 from rtdecode.features.settings import FeatureSettings
 from rtdecode.model.recipe import Montage, Recipe
 

@@ -16,7 +16,7 @@ from motion_exports import write_rows
 from rtdecode import Event, RtdecodeError, read_recording, recording_from_arrays
 from rtdecode.recordings.description import Channel, Description
 from rtdecode.recordings.samples import Stretches
-from rtdecode.recordings.signal_formats.nwb_events import events_in
+from rtdecode.recordings.signal_formats.nwb import events_in
 from support import write_xdf
 
 COUNTS = np.random.default_rng(0).integers(-2000, 2000, (3, 4, 500))

@@ -105,11 +105,11 @@ def test_a_motion_file_on_its_own_clock_through_the_command_line(
     assert cli(*command, "--motion-offset", -100)[1] == cli(*command[:3])[1]
 
 
-def test_a_leap_to_the_origin_is_an_occlusion_and_resting_there_is_not(tmp_path, unseen_path):
+def test_a_jump_to_the_origin_is_an_occlusion_and_resting_there_is_not(tmp_path, unseen_path):
     times = np.arange(300) / 100
     resting = np.maximum(np.sin(5 * times), 0)[:, None] * np.ones(3)
-    leaping = np.where((times > 2.5)[:, None], 0, 100 + resting)
-    table = np.column_stack([times, resting, leaping, times])
+    jumping = np.where((times > 2.5)[:, None], 0, 100 + resting)
+    table = np.column_stack([times, resting, jumping, times])
     header = "time,a_x,a_y,a_z,b_x,b_y,b_z,likelihood"
     np.savetxt(tmp_path / "m.csv", table, delimiter=",", header=header, comments="")
     recording = read_recording(unseen_path, motion=tmp_path / "m.csv")

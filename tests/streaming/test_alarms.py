@@ -15,11 +15,11 @@ from rtdecode._core.errors import OutputError
 from rtdecode.decoding.display import Frozen
 from rtdecode.recordings.description import Channel, Description, motion_channels
 from rtdecode.streaming import lsl
-from rtdecode.streaming.health import RecordingWatch
-from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.lsl.follower import Silence
+from rtdecode.streaming.lsl.outlet import Outlet
 from rtdecode.streaming.session import Outputs, Session, background, feed
 from rtdecode.streaming.session.recorder import Recorder
-from rtdecode.streaming.silence import Silence
+from rtdecode.streaming.stream_quality import RecordingWatch
 from support import unique, wait_until
 
 

@@ -14,7 +14,7 @@ from rtdecode import Frame, FrameClient, Status
 from rtdecode._core.errors import StreamError
 from rtdecode.model.heads import StateHead
 from rtdecode.streaming import lsl
-from rtdecode.streaming.outlet import FramePublisher
+from rtdecode.streaming.lsl.outlet import FramePublisher
 from rtdecode.training.blank import nothing
 from support import CLI, changed, read_until, unique, wait_until
 

@@ -5,7 +5,7 @@ import numpy as np
 from rtdecode import read_recording
 from rtdecode.recordings.description import Channel, Description
 from rtdecode.streaming import lsl
-from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.lsl.outlet import Outlet
 from support import unique
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import rtdecode
 from rtdecode.recordings.description import Description, ecog_channels
-from rtdecode.streaming import lsl, timeline
+from rtdecode.streaming import lateness, lsl
 from rtdecode.streaming.lateness import STALE_SECONDS, Lateness
 from rtdecode.streaming.session.loop import LiveLoop
 from rtdecode.streaming.session.observers import Observers
@@ -50,7 +50,7 @@ def run(model, unseen, monkeypatch):
         inlet, sent = ScriptedInlet(unseen, delay, clock, offset, uid), []
         all_frames = []
         monkeypatch.setattr(lsl, "now", lambda: inlet.now)
-        monkeypatch.setattr(timeline, "time", SimpleNamespace(monotonic=lsl.now))
+        monkeypatch.setattr(lateness, "time", SimpleNamespace(monotonic=lsl.now))
         observers = Observers()
         loop = LiveLoop(LslSource(inlet, model), rtdecode.Decoder(model), observers, lambda: None)
 

@@ -10,7 +10,7 @@ from rtdecode._core.errors import InputError
 from rtdecode.model.file import model_id
 from rtdecode.model.heads import StateHead
 from rtdecode.recordings.description import Channel, Description, motion_channels
-from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.lsl.outlet import Outlet
 from rtdecode.streaming.session import Outputs, Session
 from rtdecode.streaming.session.learning import Learning
 from rtdecode.training.blank import nothing

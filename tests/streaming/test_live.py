@@ -16,9 +16,9 @@ from rtdecode._core.errors import MismatchError, StreamError
 from rtdecode._core.frame import Status
 from rtdecode.recordings.description import Channel, Description
 from rtdecode.streaming import lsl
-from rtdecode.streaming.discovery import find_stream
-from rtdecode.streaming.inlet import Inlet
-from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.lsl.discovery import find_stream
+from rtdecode.streaming.lsl.inlet import Inlet
+from rtdecode.streaming.lsl.outlet import Outlet
 from rtdecode.streaming.session import Outputs, Session
 from support import CLI, columns, decode, read_csv, read_until, unique, wait_until
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from rtdecode._core.errors import StreamError
-from rtdecode.streaming import lsl, lsl_settings
-from rtdecode.streaming.lsl import LOCAL_ONLY
+from rtdecode.streaming import lsl
+from rtdecode.streaming.lsl import LOCAL_ONLY, configuration
 from support import CLI, unique
 
 
@@ -49,17 +49,17 @@ def test_a_missing_file_is_refused(tmp_path, monkeypatch):
         lsl.library()
 
 
-def test_comments_indented_keys_and_windows_line_ends_are_sound():
+def test_comments_indented_keys_and_windows_line_ends_are_valid():
     text = "; ours\n" + LOCAL_ONLY.replace("IPv6", "\tIPv6").replace("[lab]", "[lab] ; peers")
-    settings = lsl_settings.parse(text.replace("\n", "\r\n"))
-    lsl_settings.require_meant(settings)
-    assert settings == lsl_settings.parse(LOCAL_ONLY)
+    settings = configuration.parse(text.replace("\n", "\r\n"))
+    configuration.require_meant(settings)
+    assert settings == configuration.parse(LOCAL_ONLY)
 
 
 def test_only_the_labs_session_and_ports_are_taken_over():
     lab = {"lab.SessionID": "rig 2", "ports.BasePort": "17000", "lab.KnownPeers": "{192.0.2.1}"}
-    local = lsl_settings.parse(lsl_settings.local_only(lab | {"multicast.ResolveScope": "site"}))
-    assert local == lsl_settings.parse(LOCAL_ONLY) | lab | {"lab.KnownPeers": "{127.0.0.1}"}
+    local = configuration.parse(configuration.local_only(lab | {"multicast.ResolveScope": "site"}))
+    assert local == configuration.parse(LOCAL_ONLY) | lab | {"lab.KnownPeers": "{127.0.0.1}"}
 
 
 def own_settings():

@@ -58,7 +58,7 @@ def test_each_fault_is_named_and_no_other(rate, mains_hz):
     assert quality.mains[6] == pytest.approx(300, rel=0.05)
 
 
-def test_a_sound_simulated_signal_has_no_faults(unseen):
+def test_a_valid_simulated_signal_has_no_faults(unseen):
     analysis, found = SignalAnalysis(unseen.channels, unseen.rate), []
     for samples, _ in unseen.blocks(seconds=0.5):
         analysis.push(samples)
@@ -114,7 +114,7 @@ def test_filters(settings, hz, passes):
 
 def test_a_bad_channel_has_no_part_in_a_reference():
     samples = np.array([[1.0, 1e6, 2, 100, 4, 9]])
-    channels = np.arange(6) != 1, np.arange(6) == 3  # which are sound, and which marked
+    channels = np.arange(6) != 1, np.arange(6) == 3  # which are valid, and which marked
     assert referenced(samples, *channels, "Mean").tolist() == [[-3, 1e6, -2, 96, 0, 5]]
     assert referenced(samples, *channels, "Median").tolist() == [[-2, 1e6, -1, 97, 1, 6]]
     assert referenced(samples, *channels, "Next channel").tolist() == [[-1, 1e6, -2, 96, -5, 5]]

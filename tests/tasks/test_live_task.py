@@ -10,11 +10,11 @@ import pytest
 import rtdecode
 from fakes import faked
 from rtdecode.recordings.task_log import Outcome, Update, read_task_log
-from rtdecode.streaming.discovery import find_stream
-from rtdecode.streaming.inlet import Inlet
+from rtdecode.streaming.lsl.discovery import find_stream
+from rtdecode.streaming.lsl.inlet import Inlet
 from rtdecode.streaming.session import Outputs
 from rtdecode.streaming.session.task import LiveTask, TaskSettings
-from rtdecode.streaming.stand_in import StandIn
+from rtdecode.streaming.simulated_rig import SimulatedRig
 from rtdecode.tasks.protocol import Block
 from steering import distance, steer
 from support import read_csv, unique, wait_until
@@ -34,7 +34,7 @@ def live(tmp_path_factory):
     outputs = Outputs(f"{name}-task", record=folder / "task.xdf", save=folder / "cursor.rtd")
     with (
         faked() as clock,
-        closing(StandIn(person(), name)) as stand_in,
+        closing(SimulatedRig(person(), name)) as stand_in,
         (live := LiveTask(settings, outputs, alarms.append)).session as session,
     ):
         live.open().show_scenes(stand_in.see)

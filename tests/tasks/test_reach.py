@@ -125,7 +125,7 @@ def test_a_later_day_starts_from_the_earlier_model(calibrated):
     assert len(task.model.experience.poses) > len(calibrated.model.experience.poses)
 
 
-def test_trouble_pauses_the_trial_and_is_not_learned_from():
+def test_problem_pauses_the_trial_and_is_not_learned_from():
     task, someone = new_task(Block("watch", 22), update_seconds=600), person()
     while task.scene.target is None:
         calibrate(task, someone, 0.5)

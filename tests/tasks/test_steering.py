@@ -8,7 +8,7 @@ from rtdecode.decoding.cursor import (
     Untuned,
     fresh_intent,
     move_cursor,
-    share_for_health,
+    share_for_quality,
     steer,
 )
 from rtdecode.model.recipe import Montage
@@ -36,10 +36,10 @@ def test_the_speed_falls_with_the_effort_while_the_cursor_is_still_awake():
 
 
 def test_doubtful_input_slows_the_model_and_not_the_assistance():
-    def speed(health, assistance=0.0):
+    def speed(quality, assistance=0.0):
         stage, velocity = CursorStage.of(BLANK.mapping, BLANK.output, 0.02), np.zeros(2)
         stage.guide((1.0, 0.0), assistance)
-        share = share_for_health(stage, health)
+        share = share_for_quality(stage, quality)
         for _ in range(100):
             move_cursor(stage, np.array([1.0, 0.0, 1.0]), share, np.zeros(2), velocity)
         return velocity[0]

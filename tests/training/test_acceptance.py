@@ -70,26 +70,28 @@ def test_the_rule(model, change, refusal):
     assert bool(found) == bool(refusal)
 
 
-def test_dead_channels_cost_no_more_than_training_without_them(model, calibration, morning, unseen):
+def test_dead_channels_cost_no_more_than_training_without_them(
+    model, calibration, daily_check, unseen
+):
     order, new = np.argsort(-model.mapping.importance.channels), model
     for dead in (order[:1], order[:3]):
-        new = rtdecode.update(new, unlabelled(with_flat(morning, dead)))
+        new = rtdecode.update(new, unlabelled(with_flat(daily_check, dead)))
         assert (last(new).kind, len(new.training.bad_channels)) == ("refitted", len(dead))
     test = with_flat(unseen, dead)
     without = rtdecode.train(with_flat(calibration, dead), try_baseline=False)
     assert r2_of(new, test) > r2_of(without, test) - 0.05
     assert ok_share(new, test) > 0.95
 
-    back = rtdecode.update(new, unlabelled(morning))
+    back = rtdecode.update(new, unlabelled(daily_check))
     assert back.alignment.usable.all()
     assert r2_of(back, unseen) > r2_of(model, unseen) - 0.05
 
 
-def test_an_unplugged_channel_does_not_become_the_norm(model, morning):
-    worst, samples = model.mapping.importance.channels.argmax(), np.array(morning.samples[:])
+def test_an_unplugged_channel_does_not_become_the_norm(model, daily_check):
+    worst, samples = model.mapping.importance.channels.argmax(), np.array(daily_check.samples[:])
     step = np.diff(samples[:, worst]).std()
     samples[:, worst] = np.random.default_rng(0).normal(0, step, len(samples))
-    new = rtdecode.update(model, unlabelled(with_samples(morning, samples)))
+    new = rtdecode.update(model, unlabelled(with_samples(daily_check, samples)))
     assert np.flatnonzero(~new.alignment.usable).tolist() == [worst]
 
 
@@ -98,12 +100,14 @@ def test_an_unplugged_channel_does_not_become_the_norm(model, morning):
     [np.random.default_rng(0).permutation(CHANNELS), np.arange(CHANNELS).reshape(4, 6).T.ravel()],
     ids=["shuffled", "by columns"],
 )
-def test_another_montage_is_refused(model, morning, order):
+def test_another_montage_is_refused(model, daily_check, order):
     with pytest.raises(RecordingError, match=r"not wired as|same electrodes"):
-        rtdecode.update(model, unlabelled(with_samples(morning, morning.samples[:][:, order])))
+        rtdecode.update(
+            model, unlabelled(with_samples(daily_check, daily_check.samples[:][:, order]))
+        )
 
 
-def test_stimulation_all_day_is_learned_with_labels_and_refused_without(model, morning, unseen):
+def test_stimulation_all_day_is_learned_with_labels_and_refused_without(model, daily_check, unseen):
     def stimulated(recording):
         wave = np.sin(2 * np.pi * 130 * np.arange(len(recording.timestamps)) / RATE)
         sizes = np.random.default_rng(0).uniform(150, 300, CHANNELS)
@@ -111,8 +115,8 @@ def test_stimulation_all_day_is_learned_with_labels_and_refused_without(model, m
 
     assert ok_share(model, stimulated(unseen)) < 0.1
     with pytest.raises(RecordingError):
-        rtdecode.update(model, unlabelled(stimulated(morning)))
-    new = rtdecode.update(model, stimulated(morning))
+        rtdecode.update(model, unlabelled(stimulated(daily_check)))
+    new = rtdecode.update(model, stimulated(daily_check))
     assert ok_share(new, stimulated(unseen)) > 0.95
     assert r2_of(new, stimulated(unseen)) > 0
 
@@ -120,22 +124,22 @@ def test_stimulation_all_day_is_learned_with_labels_and_refused_without(model, m
 @pytest.mark.parametrize(
     ("spoil", "words"), [(shifted, "_x is off by"), (swapped, "elbow and wrist look swapped")]
 )
-def test_wrong_labels_are_named_and_never_learned(model, morning, spoil, words):
+def test_wrong_labels_are_named_and_never_learned(model, daily_check, spoil, words):
     with pytest.raises(RecordingError, match=words):
-        rtdecode.update(model, spoil(morning))
-    learning = LearningInStep(model, spoil(morning), LearningSettings(block_seconds=8))
-    rtdecode.decode(model, spoil(morning), watcher=learning)
+        rtdecode.update(model, spoil(daily_check))
+    learning = LearningInStep(model, spoil(daily_check), LearningSettings(block_seconds=8))
+    rtdecode.decode(model, spoil(daily_check), watcher=learning)
     assert learning.n_updates == 0
     assert [words in note for note in learning.notes] == [True]
 
 
-def test_a_new_origin_does_not_excuse_swapped_markers(model, morning):
+def test_a_new_origin_does_not_excuse_swapped_markers(model, daily_check):
     with pytest.raises(RecordingError, match="look swapped"):
-        rtdecode.update(model, shifted(swapped(morning)), new_origin=True)
+        rtdecode.update(model, shifted(swapped(daily_check)), new_origin=True)
 
 
-def test_an_origin_that_has_really_moved(model, morning, unseen):
-    new = rtdecode.update(model, shifted(morning), new_origin=True)
+def test_an_origin_that_has_really_moved(model, daily_check, unseen):
+    new = rtdecode.update(model, shifted(daily_check), new_origin=True)
     assert r2_of(new, shifted(unseen)) > r2_of(model, unseen) - 0.1
     assert (
         np.ptp(new.mapping.pose_range, axis=0) < np.ptp(model.mapping.pose_range, axis=0) + 100
@@ -143,15 +147,15 @@ def test_an_origin_that_has_really_moved(model, morning, unseen):
 
 
 @pytest.mark.parametrize("sway", [0, 1, 10])
-def test_a_rest_teaches_nothing(model, morning, sway):
-    new = rtdecode.update(model, at_rest(morning, sway))
+def test_a_rest_teaches_nothing(model, daily_check, sway):
+    new = rtdecode.update(model, at_rest(daily_check, sway))
     assert "Nothing moved" in " ".join(last(new).notes)
     assert new.mapping.predictor is model.mapping.predictor
     assert new.training.cv_r == model.training.cv_r
 
 
-def test_labels_of_another_session_leave_the_model_as_it_was(model, morning, unseen):
-    new = rtdecode.update(model, replace(morning, tracks=unseen.tracks))
+def test_labels_of_another_session_leave_the_model_as_it_was(model, daily_check, unseen):
+    new = rtdecode.update(model, replace(daily_check, tracks=unseen.tracks))
     assert "no better than chance" in " ".join(last(new).notes)
     assert model_id(new) == model_id(model)
 
@@ -165,21 +169,23 @@ def test_real_later_sessions_get_no_worse(shared_tool, name):
     assert scores["updated_ok"] > 0.95
 
 
-def test_neither_drift_nor_limits_build_up(model, morning):
-    restless = np.array(morning.samples[:])
+def test_neither_drift_nor_limits_build_up(model, daily_check):
+    restless = np.array(daily_check.samples[:])
     restless[:] *= np.where(np.arange(len(restless)) // 1000 % 3, 1, 1.5)[:, None]
-    new = first = rtdecode.update(model, unlabelled(with_samples(morning, restless)))
+    new = first = rtdecode.update(model, unlabelled(with_samples(daily_check, restless)))
     drifts = []
     for _ in range(12):
-        new = rtdecode.update(new, unlabelled(morning))
+        new = rtdecode.update(new, unlabelled(daily_check))
         drifts.append(rtdecode.Decoder(new).drift)
     assert drifts[-1] < drifts[1] + 0.05
     assert (new.alignment.jump_limit <= first.alignment.jump_limit).all()
     assert (new.alignment.jump_limit < 0.95 * first.alignment.jump_limit).any()
 
 
-def test_a_recording_with_another_days_motion_is_named_and_left_out(calibration, morning, unseen):
-    wrong = replace(morning, tracks=unseen.tracks, name="tuesday")
+def test_a_recording_with_another_days_motion_is_named_and_left_out(
+    calibration, daily_check, unseen
+):
+    wrong = replace(daily_check, tracks=unseen.tracks, name="tuesday")
     parts = [calibration.crop(0, 40), wrong, calibration.crop(41, 80)]
     model = rtdecode.train(parts, try_baseline=False)
     assert "Left out: tuesday (number 2)" in model.training.notes[0]
@@ -203,11 +209,11 @@ def test_thirty_days_never_end_with_a_worse_model():
             recorded(70, day), rng.choice(12, rng.choice([0, 0, 1, 2]), replace=False)
         )
         today = mirrored(today, first) if day > 22 else today
-        morning, test = today.crop(0, 30), today.crop(30, 70)
+        daily_check, test = today.crop(0, 30), today.crop(30, 70)
         spoilers = [*[replace] * 4, unlabelled, at_rest, shifted, swapped]
         spoilers.append(lambda each: replace(each, tracks=recorded(30, 99).tracks))
         try:
-            new = rtdecode.update(model, spoilers[rng.integers(len(spoilers))](morning))
+            new = rtdecode.update(model, spoilers[rng.integers(len(spoilers))](daily_check))
             kinds.add(last(new).kind)
         except RecordingError:
             new = model

@@ -22,7 +22,7 @@ def delayed(recording, seconds):
 
 
 @pytest.mark.parametrize("lead", [0.0, 0.6])
-def test_a_sound_recording_gets_no_note(calibration, lead):
+def test_a_valid_recording_gets_no_note(calibration, lead):
     assert notes(calibration, lead_seconds=lead) == []
 
 

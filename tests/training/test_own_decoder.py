@@ -72,10 +72,12 @@ def ridge(model, calibration):
 
 
 @pytest.fixture(scope="module")
-def attached(model, ridge, morning, tmp_path_factory):
+def attached(model, ridge, daily_check, tmp_path_factory):
     folder = tmp_path_factory.mktemp("network")
     onnx.save(leaky(ridge.coef_.T, ridge.intercept_), folder / "leaky.onnx")
-    rtdecode.save_model(rtdecode.attach(model, folder / "leaky.onnx", morning), folder / "new.rtd")
+    rtdecode.save_model(
+        rtdecode.attach(model, folder / "leaky.onnx", daily_check), folder / "new.rtd"
+    )
     return rtdecode.load_model(folder / "new.rtd")
 
 
@@ -107,14 +109,16 @@ def test_a_converted_regressor_predicts_as_it_did(regressor, is_linear):
     np.testing.assert_allclose(stored.predict(X[80:]), fitted.predict(X[80:]), atol=1e-3)
 
 
-def test_a_pipeline_is_saved_decodes_and_is_only_aligned(calibration, unseen, morning, tmp_path):
+def test_a_pipeline_is_saved_decodes_and_is_only_aligned(
+    calibration, unseen, daily_check, tmp_path
+):
     pipeline = make_pipeline(PCA(30, random_state=0), MLPRegressor(alpha=3, random_state=0))
     model = rtdecode.train(calibration, pipeline, targets=["wrist"], try_baseline=False)
     rtdecode.save_model(model, tmp_path / "own.rtd")
     model = rtdecode.load_model(tmp_path / "own.rtd")
     evaluation = rtdecode.evaluate(model, unseen)
     assert evaluation.r > evaluation.chance_r + 0.15
-    updated = rtdecode.update(model, morning)
+    updated = rtdecode.update(model, daily_check)
     assert updated.mapping.predictor is model.mapping.predictor
     assert "cannot refit" in " ".join(updated.training.history[-1].notes)
     with pytest.raises(RtdecodeError, match="cannot learn"):
@@ -160,21 +164,21 @@ def test_its_scores_come_from_the_recording_and_it_passes_to_another_process(att
     assert rtdecode.evaluate(pickle.loads(pickle.dumps(attached)), unseen).r == evaluation.r
 
 
-def test_attach_refuses_what_would_mislead(model, ridge, calibration, morning, tmp_path):
+def test_attach_refuses_what_would_mislead(model, ridge, calibration, daily_check, tmp_path):
     weights, path = ridge.coef_.T, tmp_path / "a.onnx"
     for network, recording, message in [
         (leaky(weights, ridge.intercept_), calibration, "trained on about 100%"),
-        (leaky(weights / 100, np.zeros(12)), morning, "another scale or origin"),
-        (leaky(weights[:, :3], np.zeros(3)), morning, "3 values, and the model has 12"),
-        (leaky(weights[1:], np.zeros(12)), morning, r"Make it the model's tensor, \(1, 24"),
-        (leaky(weights * np.nan, np.zeros(12)), morning, "NaN"),
+        (leaky(weights / 100, np.zeros(12)), daily_check, "another scale or origin"),
+        (leaky(weights[:, :3], np.zeros(3)), daily_check, "3 values, and the model has 12"),
+        (leaky(weights[1:], np.zeros(12)), daily_check, r"Make it the model's tensor, \(1, 24"),
+        (leaky(weights * np.nan, np.zeros(12)), daily_check, "NaN"),
     ]:
         onnx.save(network, path)
         with pytest.raises(RtdecodeError, match=message):
             rtdecode.attach(model, path, recording)
     path.write_text("not a network")
     with pytest.raises(RtdecodeError, match="no valid ONNX"):
-        rtdecode.attach(model, path, morning)
+        rtdecode.attach(model, path, daily_check)
 
 
 def with_external_weights(in_an_attribute):

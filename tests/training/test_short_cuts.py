@@ -6,7 +6,7 @@ import pytest
 import rtdecode
 from rtdecode._core.progress import no_progress, no_stages
 from rtdecode._core.rows import Rows
-from rtdecode.checks.imputation import conditional_mean, each_from_the_others, imputer_for
+from rtdecode.checks.factor_model import conditional_mean, each_from_the_others, imputer_for
 from rtdecode.decoding.confidence import BandLevels, levels_of, measure_levels
 from rtdecode.estimators.projected import LIVE
 from rtdecode.estimators.tuning import Split, tune

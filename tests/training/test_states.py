@@ -12,10 +12,10 @@ from rtdecode.decoding.frame_csv import write_csv
 from rtdecode.decoding.state import Decision, Pressing, follow_states
 from rtdecode.model.heads import StateHead
 from rtdecode.recordings.events import in_order
-from rtdecode.streaming.outlet import frame_sample, frames_description
+from rtdecode.streaming.lsl.outlet import frame_sample, frames_description
 from rtdecode.training.in_step import LearningInStep
 from rtdecode.training.learner import LearningSettings
-from rtdecode.training.pairing import Moment, Pairing
+from rtdecode.training.pairing import Pairing, TimeBin
 from rtdecode.training.states import score_states
 
 RATE, NAMES, REACTION = 250, ["grasp", "=point, twice"], 0.4
@@ -210,6 +210,6 @@ def test_long_after_the_last_cue_a_state_is_unknown_and_not_rest(trained):
     pairing.add_event(rtdecode.Event(5.0, 0, "grasp", "cues"))
     pairing.add_event(rtdecode.Event(8.0, 0, "stop", "cues"))
     for number in range(1, 400):
-        if paired := pairing.add_moment(Moment(number, number / 10, np.zeros(1), True)):
+        if paired := pairing.add_bin(TimeBin(number, number / 10, np.zeros(1), True)):
             states += list(paired[2])
     assert [states[10 * second] for second in (6, 7, 10, 25)] == [1, 1, 0, -1]

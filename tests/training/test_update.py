@@ -13,8 +13,8 @@ from support import CHANNELS, clueless, mirrored, r2_of, with_flat
 
 
 @pytest.fixture(scope="module")
-def relearned(model, morning):
-    return rtdecode.update(model, mirrored(morning, model))
+def relearned(model, daily_check):
+    return rtdecode.update(model, mirrored(daily_check, model))
 
 
 def test_it_learns_a_changed_link_and_reports_it(model, relearned, unseen):
@@ -27,9 +27,9 @@ def test_it_learns_a_changed_link_and_reports_it(model, relearned, unseen):
     assert revision.old_weight < 1
 
 
-def test_an_unchanged_link_is_not_forgotten(model, morning, unseen):
-    new = rtdecode.update(model, morning.crop(0, 20))
-    aligned = rtdecode.update(model, replace(morning.crop(0, 20), tracks=()))
+def test_an_unchanged_link_is_not_forgotten(model, daily_check, unseen):
+    new = rtdecode.update(model, daily_check.crop(0, 20))
+    aligned = rtdecode.update(model, replace(daily_check.crop(0, 20), tracks=()))
     assert r2_of(new, unseen) > r2_of(aligned, unseen) - 0.03
     assert len(new.mapping.movement.bones) == len(model.mapping.movement.bones) > 0
     assert (new.mapping.movement.top_speeds >= model.mapping.movement.top_speeds).all()
@@ -42,32 +42,32 @@ def test_the_workspace_takes_in_the_new_movement(model, relearned):
     assert (new_high - new_low > high - low).any()
 
 
-def test_without_movement_it_only_aligns(model, morning):
-    louder = replace(morning, tracks=(), scale=3 * morning.scale)
+def test_without_movement_it_only_aligns(model, daily_check):
+    louder = replace(daily_check, tracks=(), scale=3 * daily_check.scale)
     new = rtdecode.update(model, louder)
     assert new.mapping.predictor is model.mapping.predictor
     assert new.training.history[-1].kind == "aligned"
     assert (rtdecode.decode(new, louder).status == "ok").mean() > 0.9
 
 
-def test_gains_that_have_changed_are_corrected_from_the_first_frame(model, morning, unseen):
+def test_gains_that_have_changed_are_corrected_from_the_first_frame(model, daily_check, unseen):
     gains = np.random.default_rng(0).uniform(0.7, 1.4, CHANNELS).astype(np.float32)
-    new = rtdecode.update(model, replace(morning, tracks=(), scale=gains * morning.scale))
+    new = rtdecode.update(model, replace(daily_check, tracks=(), scale=gains * daily_check.scale))
     later = replace(unseen, scale=gains * unseen.scale)
     assert "adjusting" in rtdecode.decode(model, later).status
     assert "adjusting" not in rtdecode.decode(new, later).status
     assert r2_of(new, later) > r2_of(model, unseen) - 0.05
 
 
-def test_a_reversed_connector_does_not_become_the_norm(model, morning):
-    reversed_ = replace(morning, samples=np.array(morning.samples[:])[:, ::-1])
+def test_a_reversed_connector_does_not_become_the_norm(model, daily_check):
+    reversed_ = replace(daily_check, samples=np.array(daily_check.samples[:])[:, ::-1])
     with pytest.raises(RecordingError, match="look reversed"):
         rtdecode.update(model, reversed_)
 
 
-def test_channels_go_bad_and_come_back(model, morning, unseen):
+def test_channels_go_bad_and_come_back(model, daily_check, unseen):
     relied_on = np.argsort(-model.mapping.importance.channels)[:4]
-    broken = with_flat(morning, relied_on)
+    broken = with_flat(daily_check, relied_on)
     with pytest.raises(RecordingError, match="relies on channels that have gone bad"):
         rtdecode.update(replace(model, experience=None), replace(broken, tracks=()))
     without = rtdecode.update(model, broken)
@@ -84,12 +84,12 @@ def test_it_says_when_the_data_is_not_new(model, calibration):
     assert "already learned" in " ".join(again.training.history[-1].notes)
 
 
-def test_size_stays_bounded(model, morning, monkeypatch, tmp_path):
+def test_size_stays_bounded(model, daily_check, monkeypatch, tmp_path):
     monkeypatch.setattr(remembering, "MOST_BINS", 300)
     model = clueless(model)
     sizes = []
     for start in (0, 13, 26):
-        model = rtdecode.update(model, morning.crop(start, start + 14))
+        model = rtdecode.update(model, daily_check.crop(start, start + 14))
         rtdecode.save_model(model, tmp_path / "new.rtd", force=True)
         sizes.append((tmp_path / "new.rtd").stat().st_size)
         assert len(model.experience.bins) <= 300

@@ -162,7 +162,7 @@ def test_a_banner_moves_no_button(window, reviewed):
     show(window, replace(reviewed.scene, can_hold=True), reviewed.update(0, 299))
     buttons = window.dashboard.reason.hold_button, window.dashboard.arm.cameras[0]
     before = [each.mapTo(window, each.rect().center()) for each in buttons]
-    window.banner.tell("Saved.", trouble=False)
+    window.banner.tell("Saved.", problem=False)
     QApplication.processEvents()
     assert window.banner.isVisible()
     assert [each.mapTo(window, each.rect().center()) for each in buttons] == before

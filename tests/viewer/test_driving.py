@@ -8,7 +8,7 @@ import pytest
 from PyQt5.QtGui import QCursor
 
 import rtdecode
-from rtdecode.streaming.stand_in import StandIn
+from rtdecode.streaming.simulated_rig import SimulatedRig
 from support import unique
 from window import logged, state
 
@@ -24,7 +24,7 @@ def test_the_operator_hands_over_the_pointer_and_centres_the_cursor(
     )
     rtdecode.save_model(model := click_task[0].model, tmp_path / "cursor.rtd")
     person = rtdecode.SimulatedParticipant(24, depth=0.4)
-    with closing(StandIn(person, unique("amp"))) as stand_in:
+    with closing(SimulatedRig(person, unique("amp"))) as stand_in:
 
         def aim_at(target):
             stand_in.see(SimpleNamespace(cursor=[0, 0], target=target, wants_click=False, pause=""))

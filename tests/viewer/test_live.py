@@ -12,8 +12,8 @@ import rtdecode
 from rtdecode.evaluation.review import review
 from rtdecode.recordings.description import Channel, Description, motion_channels
 from rtdecode.streaming import lsl
-from rtdecode.streaming.discovery import find_stream, find_streams
-from rtdecode.streaming.outlet import Outlet
+from rtdecode.streaming.lsl.discovery import find_stream, find_streams
+from rtdecode.streaming.lsl.outlet import Outlet
 from support import changed, clueless, unique
 from window import arm, close_as_the_user, logged, state
 

@@ -9,7 +9,7 @@ from PyQt5.QtGui import QColor
 
 import rtdecode
 from rtdecode.recordings.task_log import Assistance, Outcome, Pause, read_task_log
-from rtdecode.streaming.stand_in import StandIn
+from rtdecode.streaming.simulated_rig import SimulatedRig
 from rtdecode.tasks.scene import TaskScene
 from rtdecode_viewer.panels.room import Room, caption
 from rtdecode_viewer.panels.skeleton import ReachingSkeleton
@@ -68,7 +68,7 @@ def test_the_operator_runs_a_task_and_replays_it(app, click, until, tmp_path, mo
     mode, name = app.modes["Task"], unique("participant")
     mode.protocol = tmp_path / "protocol.toml"
     mode.protocol.write_text('rest_seconds = 1\n[[blocks]]\nkind = "watch"\nseconds = 60')
-    with closing(StandIn(rtdecode.SimulatedParticipant(8), name)):
+    with closing(SimulatedRig(rtdecode.SimulatedParticipant(8), name)):
         click(app.mode_buttons["Task"])
         mode.streams.ecog.want(name)
         click(mode.start_button)

@@ -16,7 +16,7 @@ from rtdecode_viewer.processes.messages import Captured, Notice
 
 
 class Capturing(QObject):
-    """The recording has a process of its own, so no trouble in the display can harm it."""
+    """The recording has a process of its own, so no problem in the display can harm it."""
 
     progressed = pyqtSignal(object)  # a `Captured`
     ended = pyqtSignal(object)  # the file's path, or `None` if there is none
@@ -30,7 +30,7 @@ class Capturing(QObject):
         self._faults, self._ecog = LastingFaults(self._add), ""
         self.log.noted.connect(lambda text: self._add(Kind.NOTE, text))
         self._monitor.view.marks_changed.connect(lambda: self.job.send(Mark(self._marked())))
-        self._monitor.glimpsed.connect(self._log_faults)
+        self._monitor.shown.connect(self._log_faults)
 
     def start(self, path: Path, force: bool, seconds: float | None = None) -> None:
         """It ends by itself after `seconds`."""

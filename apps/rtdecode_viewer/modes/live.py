@@ -223,7 +223,7 @@ class LiveMode(SessionMode):
 
     def _tell_recorded(self, path: Path | None) -> None:
         if (news := self._keep_recording(path)) and not self._shell.banner.isVisible():
-            self._shell.banner.tell(news, trouble=False)
+            self._shell.banner.tell(news, problem=False)
 
     def _ended(self, failure: str | None) -> None:
         state, self.state, self._workspace.being_learned = self.state, None, None

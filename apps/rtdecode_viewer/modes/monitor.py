@@ -6,7 +6,7 @@ from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QWidget
 
 from rtdecode.recordings.electrodes import of_channels
-from rtdecode.streaming.signal_display import Glimpse, SignalScene
+from rtdecode.streaming.signal_display import MonitorUpdate, SignalScene
 from rtdecode_viewer import theme
 from rtdecode_viewer.modes.mode import Mode
 from rtdecode_viewer.modes.streams import StreamControls
@@ -25,7 +25,7 @@ class Monitor(QWidget):
     A mode may set `activity` and `recording_seconds`, which the status bar then shows.
     """
 
-    glimpsed = pyqtSignal()
+    shown = pyqtSignal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -35,7 +35,7 @@ class Monitor(QWidget):
         self._workspace, self._shell = workspace, workspace.shell
         self._streams = ("", "")
         self._shows_status = True
-        self._glimpse: Glimpse | None = None
+        self._monitor_update: MonitorUpdate | None = None
         self._begun_at = 0.0
         layout = row(self.aside, self.view)
         layout.setStretch(1, 1)
@@ -58,8 +58,13 @@ class Monitor(QWidget):
     @property
     def lacks_motion(self) -> bool:
         """Whether a motion stream is being watched, and no movement comes from it."""
-        is_known = self._glimpse and time.monotonic() - self._begun_at > _MOTION_SECONDS
-        return bool(self._streams[1] and is_known and self._glimpse and self._glimpse.pose is None)
+        is_known = self._monitor_update and time.monotonic() - self._begun_at > _MOTION_SECONDS
+        return bool(
+            self._streams[1]
+            and is_known
+            and self._monitor_update
+            and self._monitor_update.pose is None
+        )
 
     def watch(self, ecog: str, motion: str) -> None:
         """A stream that has merely gone is still watched, so that its return is seen."""
@@ -93,7 +98,7 @@ class Monitor(QWidget):
 
     def rest(self) -> None:
         self.job.cancel()
-        self._streams, self._glimpse, self._shows_status = ("", ""), None, True
+        self._streams, self._monitor_update, self._shows_status = ("", ""), None, True
         self.view.clear("Choose the ECoG stream above.")
 
     def place_electrodes(self) -> None:
@@ -115,15 +120,15 @@ class Monitor(QWidget):
         elif view.faults:
             state, colour = f"▲ {len(view.faults)} faulty", theme.CAUTION
         elif view.quality:
-            state, colour = ("▲ Check", theme.CAUTION) if view.troubles else ("✔ OK", theme.GOOD)
-        stalled = bool(self._glimpse and self._glimpse.trouble)
+            state, colour = ("▲ Check", theme.CAUTION) if view.problems else ("✔ OK", theme.GOOD)
+        stalled = bool(self._monitor_update and self._monitor_update.problem)
         status.set_idle(state, self.recording_seconds, stalled, colour)
 
     def _show_subject(self) -> None:
         self.view.marked = self._workspace.subject.marked_in(self._streams[0])
         self.view.marks_changed.emit()
 
-    def _receive(self, message: SignalScene | Glimpse | Notice) -> None:
+    def _receive(self, message: SignalScene | MonitorUpdate | Notice) -> None:
         if isinstance(message, SignalScene):
             self._begun_at = time.monotonic()
             self._workspace.subject.see_channels(self._streams[0], message.channels)
@@ -133,14 +138,14 @@ class Monitor(QWidget):
         elif isinstance(message, Notice):
             self._workspace.report(message.text)
         else:
-            self._glimpse = message
+            self._monitor_update = message
             self.view.add(message)
             self.show_status()
-            self.glimpsed.emit()
+            self.shown.emit()
 
     def _ended(self, failure: str | None) -> None:
-        self._glimpse = None
-        self.view.clear(failure or "", is_trouble=True)
+        self._monitor_update = None
+        self.view.clear(failure or "", is_problem=True)
         self.show_status()
 
 

@@ -173,9 +173,9 @@ class NewDayMode(MonitoredMode):
         verdict, colour = "✔ The signal fits the model.", theme.GOOD
         if check.needs_mending:
             verdict, colour = "✕ Mend this, and check again.", theme.BAD
-        elif check.troubles:
+        elif check.problems:
             verdict, colour = "▲ Mend what you can, or go on.", theme.CAUTION
-        self.checking.tell(verdict, colour, " ".join([*check.troubles, check.summary]))
+        self.checking.tell(verdict, colour, " ".join([*check.problems, check.summary]))
 
     def _toggle_align(self) -> None:
         if self.job.running:

@@ -17,8 +17,7 @@ from rtdecode_viewer.modes.workspace import Workspace
 from rtdecode_viewer.panels.history import FRAME_SECONDS
 from rtdecode_viewer.panels.log import MOST_LINES, EventList
 from rtdecode_viewer.panels.pages import NextStep
-from rtdecode_viewer.panels.score import ScorePanel
-from rtdecode_viewer.panels.timeline import Timeline
+from rtdecode_viewer.panels.timeline import ScorePanel, Timeline
 from rtdecode_viewer.processes.jobs import Job
 from rtdecode_viewer.processes.messages import Notice, Reported, Scored, Step, WriteReport
 from rtdecode_viewer.widgets import button, column, label, shortcut, side_column

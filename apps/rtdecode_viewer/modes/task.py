@@ -178,7 +178,7 @@ class TaskMode(SessionMode):
             if score and not (score.is_complete and score.beats_chance):
                 shell.banner.note(text)
             else:
-                shell.banner.tell(text, trouble=not score)
+                shell.banner.tell(text, problem=not score)
 
     def _write_report(self) -> None:
         assert self._finished

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PyQt5.QtCore import QObject, pyqtSignal
 
-from rtdecode._core.errors import RtdecodeError
+from rtdecode import RtdecodeError
 from rtdecode._core.files import atomic_file, require_separate
 from rtdecode.recordings.formats import files_of
 from rtdecode.streaming.session.log import Entry
@@ -143,7 +143,7 @@ class Workspace(QObject):
         model.saved = path
         self.subject.files.add(path.resolve())
         self.shell.remember(path)
-        self.shell.banner.tell(f"Saved {path}.", trouble=False)
+        self.shell.banner.tell(f"Saved {path}.", problem=False)
         self.changed.emit()
 
     def offer_to_save(self, *subjects: Subject) -> bool:

@@ -24,8 +24,8 @@ class Banner(QFrame):
         self.setLayout(layout)
         self.hide()
 
-    def tell(self, text: str, trouble: bool = True) -> None:
-        self._show(text, *(("#5c2327", "▲") if trouble else ("#1d4635", "✔")))
+    def tell(self, text: str, problem: bool = True) -> None:
+        self._show(text, *(("#5c2327", "▲") if problem else ("#1d4635", "✔")))
 
     def note(self, text: str) -> None:
         """For what should be known, though nothing has failed."""

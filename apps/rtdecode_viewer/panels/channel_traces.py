@@ -12,7 +12,7 @@ from rtdecode._core.arrays import Array
 from rtdecode.streaming.signal_display import Sweep
 from rtdecode_viewer import theme
 
-SOUND, FAULTY, MARKED, SELECTED = range(4)  # how a channel is drawn
+VALID, FAULTY, MARKED, SELECTED = range(4)  # how a channel is drawn
 
 _COLOURS = ("#aab6c6", theme.BAD, "#5b6677", theme.DECODED)
 _SHADES = 64  # of each colour, from the background up
@@ -40,7 +40,7 @@ class ChannelTraces(QWidget):
         self.set_channels(())
 
     def set_channels(self, names: Sequence[str]) -> None:
-        self.rows, self.styles = range(len(names)), np.full(len(names), SOUND)
+        self.rows, self.styles = range(len(names)), np.full(len(names), VALID)
         self._names, self.seconds = names, 0.0
         self._low = self._high = np.empty((0, len(names)), np.float32)
         self._next = 0  # the oldest column of the ring
@@ -51,7 +51,7 @@ class ChannelTraces(QWidget):
 
     @property
     def usual_swing(self) -> float:
-        """A typical sound channel's range in µV, or NaN while that is unknown."""
+        """A typical valid channel's range in µV, or NaN while that is unknown."""
         some = np.flatnonzero(self.styles != FAULTY)
         some = some[:: max(1, len(some) // 32)]
         known = np.isfinite(self._low[:, 0]) if len(some) else np.zeros(0, bool)
@@ -139,7 +139,7 @@ class ChannelTraces(QWidget):
         size = np.fmax(np.fmax(high, -low), 0) * np.float32((_SHADES - 1) / self.spacing)
         shades = np.minimum(size, _SHADES - 1).astype(np.uint8)
         styles = self.styles[self.rows]
-        shades[styles != SOUND] = np.maximum(shades[styles != SOUND], 3 * _SHADES // 4)
+        shades[styles != VALID] = np.maximum(shades[styles != VALID], 3 * _SHADES // 4)
         shades += (_SHADES * styles).astype(np.uint8)[:, None]
         return np.maximum.reduceat(
             np.ascontiguousarray(shades), np.arange(height) * len(self.rows) // height
@@ -163,7 +163,7 @@ class ChannelTraces(QWidget):
                 name = painter.fontMetrics().elidedText(
                     self._names[self.rows[row]], Qt.TextElideMode.ElideLeft, _GUTTER - 20
                 )
-                is_plain = styles[row] in (SOUND, MARKED)
+                is_plain = styles[row] in (VALID, MARKED)
                 painter.setPen(QColor(theme.MUTED if is_plain else _COLOURS[styles[row]]))
                 box = QRect(0, y, _GUTTER - 6, _LABEL_HEIGHT)
                 painter.drawText(box, Qt.AlignmentFlag.AlignRight, sign + name)

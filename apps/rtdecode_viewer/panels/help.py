@@ -5,7 +5,8 @@ from importlib.metadata import version
 
 from PyQt5.QtWidgets import QDialog, QTextBrowser, QWidget
 
-from rtdecode._core.frame import USUAL_REASONS, Status
+from rtdecode import Status
+from rtdecode._core.frame import USUAL_REASONS
 from rtdecode.checks.remedies import REMEDIES
 from rtdecode_viewer.widgets import button, column, row
 
@@ -37,7 +38,7 @@ _KEYS = {
     "Ctrl+P, F11, Ctrl+Q": "Save a picture, full screen, quit",
 }
 _STATES = {
-    Status.OK: "The position was decoded from sound input.",
+    Status.OK: "The position was decoded from valid input.",
     **USUAL_REASONS,
     Status.MISWIRED: "Electrodes are on the wrong inputs, or many are unplugged. Check "
     "the connector.",

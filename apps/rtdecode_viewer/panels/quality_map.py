@@ -12,7 +12,7 @@ from PyQt5.QtWidgets import QSizePolicy, QWidget
 
 from rtdecode._core.arrays import Array
 from rtdecode_viewer import theme
-from rtdecode_viewer.panels.channel_traces import FAULTY, MARKED, SOUND
+from rtdecode_viewer.panels.channel_traces import FAULTY, MARKED, VALID
 
 _RANGE = 4.0  # the colours span this factor on either side of the median
 _LEGEND_HEIGHT = 30
@@ -39,12 +39,12 @@ class QualityMap(QWidget):
     def set_layout(self, names: Sequence[str], layout: Array) -> None:
         self._numbers = [re.sub(r".*?(\d{1,4})$", r"\1", name)[-4:] for name in names]
         self._layout = layout * (1, -1)
-        self.show_values(None, np.full(len(names), SOUND), None, is_measured=False)
+        self.show_values(None, np.full(len(names), VALID), None, is_measured=False)
 
     def show_values(
         self, values: Array | None, styles: Array, selected: int | None, is_measured: bool
     ) -> None:
-        """Until the signal `is_measured`, no channel is shown as sound."""
+        """Until the signal `is_measured`, no channel is shown as valid."""
         self._is_measured = is_measured
         self._values, self._styles, self._selected = values, styles, selected
         self.update()
@@ -73,7 +73,7 @@ class QualityMap(QWidget):
             boxes, self._colours(), self._styles.tolist(), self._numbers, strict=True
         ):
             painter.fillRect(box, colour)
-            if style != SOUND:
+            if style != VALID:
                 painter.setPen(QPen(theme.faded(theme.TEXT, 0.45), 1))
                 painter.drawLine(box.bottomLeft(), box.topRight())
             if style == FAULTY:
@@ -103,8 +103,8 @@ class QualityMap(QWidget):
         return int(distances.argmin()) if distances.min() <= max(cell / 2, 3) else None
 
     def _middle(self, values: Array) -> float:
-        sound = values[self._styles == SOUND]
-        return float(np.median(sound if len(sound) else values)) or 1.0
+        valid = values[self._styles == VALID]
+        return float(np.median(valid if len(valid) else values)) or 1.0
 
     def _colours(self) -> list[QColor]:
         plain = theme.dimmed(theme.GOOD, 0.45) if self._is_measured else QColor(theme.CONTROL)
@@ -124,7 +124,7 @@ class QualityMap(QWidget):
             painter.drawText(words, align.AlignHCenter, "not measured yet")
             return
         if self._values is None:
-            painter.drawText(words, align.AlignHCenter, "green: sound    ✕ faulty    ⊘ marked bad")
+            painter.drawText(words, align.AlignHCenter, "green: good    ✕ faulty    ⊘ marked bad")
             return
         for i, colour in enumerate(self._ramp):
             step = width / len(self._ramp)

@@ -4,7 +4,8 @@ from PyQt5.QtCore import QEvent, QObject, Qt, pyqtSignal
 from PyQt5.QtGui import QKeyEvent, QMouseEvent
 from PyQt5.QtWidgets import QApplication, QLabel, QWidget
 
-from rtdecode._core.frame import USUAL_REASONS, Status
+from rtdecode import Status
+from rtdecode._core.frame import USUAL_REASONS
 from rtdecode.checks.drift import update_advice
 from rtdecode.checks.remedies import by_cause, with_remedies
 from rtdecode.decoding.display import Scene, Update

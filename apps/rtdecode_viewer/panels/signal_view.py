@@ -11,29 +11,76 @@ from PyQt5.QtWidgets import QCheckBox, QComboBox, QFrame, QScrollBar, QWidget
 
 from rtdecode._core.words import listed
 from rtdecode.checks.remedies import by_cause, in_runs, with_remedies
-from rtdecode.evaluation.layout import electrode_layout
+from rtdecode.evaluation.report.layout import electrode_layout
 from rtdecode.streaming.signal_display import (
     PASS_BANDS,
     REFERENCES,
-    Glimpse,
+    MonitorUpdate,
     ScopeSettings,
     SignalScene,
 )
 from rtdecode_viewer import theme
-from rtdecode_viewer.panels.channel_traces import FAULTY, MARKED, SELECTED, SOUND, ChannelTraces
+from rtdecode_viewer.panels.channel_traces import FAULTY, MARKED, SELECTED, VALID, ChannelTraces
 from rtdecode_viewer.panels.motion import MotionPanel
 from rtdecode_viewer.panels.quality_map import QualityMap
-from rtdecode_viewer.panels.spectrum import Spectrum
 from rtdecode_viewer.widgets import Squeezable, button, column, label, row
 from rtdecode_viewer.wording import for_window
 
 if TYPE_CHECKING:
     from rtdecode.checks.quality import Quality
 
+from typing import TYPE_CHECKING
+
+import pyqtgraph as pg
+
+if TYPE_CHECKING:
+    from rtdecode.checks.quality import Quality
+from rtdecode_viewer.widgets import canvas, key, quiet_plot
+
+_TICKS_HZ = (1, 3, 10, 30, 100, 300)
+
 _SCALES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 _MOST_CHARACTERS = 270  # of advice, which three lines hold
 _SECONDS = (1, 2, 5, 10, 30)
 _REFERENCE_NAMES = ("Median ref.", "Mean ref.", "Bipolar", "As recorded")
+
+
+class Spectrum(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        view = canvas()
+        self._plot = quiet_plot(view.addPlot())
+        self._plot.setLabel("left", "dB of 1 µV²/Hz")
+        ticks = [(np.log10(hz), f"{hz} Hz" if hz == 10 else f"{hz}") for hz in _TICKS_HZ]
+        self._plot.getAxis("bottom").setTicks([ticks])
+        pens = (theme.GRID, theme.RECORDED, theme.GRID, theme.DECODED)
+        self._curves = [pg.PlotCurveItem(pen=pen) for pen in pens]
+        for curve in self._curves:
+            self._plot.addItem(curve)
+        self._own_key = key("", theme.DECODED)
+        self._own_key.setMaximumWidth(90)
+        header = row(label("SPECTRUM", "heading"), None, key("median", theme.RECORDED))
+        header.addWidget(self._own_key)
+        self.setToolTip("The faint lines enclose nine in ten of the good channels")
+        self.setLayout(column(header, view))
+
+    def clear(self) -> None:
+        for curve in self._curves:
+            curve.setData([], [])
+        self._own_key.clear()
+
+    def show_quality(self, quality: "Quality", channel: int | None, name: str) -> None:
+        x = np.log10(quality.hz)
+        for curve, decibels in zip(self._curves, quality.typical, strict=False):
+            curve.setData(x, decibels)
+        low, high = quality.typical.min(), quality.typical.max()
+        self._curves[-1].setVisible(channel is not None)
+        if channel is not None:
+            self._curves[-1].setData(x, quality.spectra[channel].astype(float))
+            high = max(high, float(quality.spectra[channel].max()))
+        self._own_key.setText(name)
+        limits = 10 * np.floor(low / 10), 10 * np.ceil(high / 10 + 0.1)
+        self._plot.setRange(xRange=(x[0] - 0.05, x[-1]), yRange=limits, padding=0)
 
 
 def _choice(tip: str, items: Iterable[tuple[str, object]], chosen: object) -> QComboBox:
@@ -47,7 +94,7 @@ def _choice(tip: str, items: Iterable[tuple[str, object]], chosen: object) -> QC
 
 
 class SignalView(QWidget):
-    """`marked` are the channels marked bad by hand. `troubles` give causes and remedies."""
+    """`marked` are the channels marked bad by hand. `problems` give causes and remedies."""
 
     settings_changed = pyqtSignal()
     marks_changed = pyqtSignal()
@@ -58,7 +105,7 @@ class SignalView(QWidget):
         self.quality: Quality | None = None
         self.marked: set[str] = set()
         self.selected: int | None = None
-        self.troubles: list[str] = []
+        self.problems: list[str] = []
         self.traces, self.map = ChannelTraces(), QualityMap(self.described)
         self.spectrum, self.motion = Spectrum(), MotionPanel()
         self._make_controls()
@@ -97,18 +144,18 @@ class SignalView(QWidget):
         return {name: why for name, why in found.items() if name not in self.marked}
 
     def set_scene(self, scene: SignalScene) -> None:
-        self.scene, self.quality, self.selected, self.troubles = scene, None, None, []
+        self.scene, self.quality, self.selected, self.problems = scene, None, None, []
         self.traces.set_channels(scene.channels)
         self.motion.set_targets(scene.targets, scene.up)
         self.advice.clear()
         self.spectrum.clear()
         self.set_electrodes({})
 
-    def clear(self, message: str, is_trouble: bool = False) -> None:
+    def clear(self, message: str, is_problem: bool = False) -> None:
         """Show no signal, and say why."""
         self.set_scene(SignalScene("", False, (), 0.0, ()))
         self.scene = None
-        self._say([for_window(message)], is_trouble)
+        self._say([for_window(message)], is_problem)
 
     def set_electrodes(self, electrodes: Mapping[str, tuple[float, float, float]]) -> None:
         if self.scene:
@@ -123,24 +170,24 @@ class SignalView(QWidget):
         self.motion.setVisible(wanted)
         self.spectrum.setVisible(not wanted)
 
-    def add(self, glimpse: Glimpse) -> None:
-        self.traces.add(glimpse.sweep)
-        if glimpse.pose is not None:
-            self.motion.add(glimpse.pose)
-        if glimpse.quality or (glimpse.trouble and self.quality):
-            self.quality = glimpse.quality
+    def add(self, monitor_update: MonitorUpdate) -> None:
+        self.traces.add(monitor_update.sweep)
+        if monitor_update.pose is not None:
+            self.motion.add(monitor_update.pose)
+        if monitor_update.quality or (monitor_update.problem and self.quality):
+            self.quality = monitor_update.quality
             self._refresh()
-        troubles = [glimpse.trouble, glimpse.motion_trouble]
-        if self.motion.unseen and not glimpse.motion_trouble:
+        problems = [monitor_update.problem, monitor_update.motion_problem]
+        if self.motion.unseen and not monitor_update.motion_problem:
             names = listed(self.motion.unseen, 4)
-            troubles.append(f"Not seen: {names}. Clear the cameras' view.")
+            problems.append(f"Not seen: {names}. Clear the cameras' view.")
         if self.quality:
-            troubles.append(self.quality.advice)
+            problems.append(self.quality.advice)
             faults = with_remedies(self.faults, 6)
-            if sum(map(len, [*troubles, *faults])) > _MOST_CHARACTERS:
+            if sum(map(len, [*problems, *faults])) > _MOST_CHARACTERS:
                 faults = [by_cause(self.faults, 4), "See Help > States and faults."]
-            troubles += faults if self.faults else []
-        self.troubles = list(filter(None, troubles))
+            problems += faults if self.faults else []
+        self.problems = list(filter(None, problems))
         self._advise()
 
     def select(self, channel: int) -> None:
@@ -213,14 +260,14 @@ class SignalView(QWidget):
         assert self.scene
         marked = [name for name in self.scene.channels if name in self.marked]
         all_is_well = f"{'All other' if marked else 'All'} channels look good."
-        parts = [*self.troubles] or [all_is_well if self.quality else "Measuring…"]
+        parts = [*self.problems] or [all_is_well if self.quality else "Measuring…"]
         if marked:
             parts.append(f"Marked bad: {in_runs(marked, 6)}.")
-        self._say(parts, bool(self.troubles))
+        self._say(parts, bool(self.problems))
 
-    def _say(self, parts: list[str], is_trouble: bool) -> None:
+    def _say(self, parts: list[str], is_problem: bool) -> None:
         if (text := "   ".join(parts)) != self.advice.text():
-            colour = theme.CAUTION if is_trouble else theme.MUTED
+            colour = theme.CAUTION if is_problem else theme.MUTED
             self.advice.setStyleSheet(f"color: {colour}; font: 600 14px;")
             self.advice.setText(text)
             self.advice.setToolTip("<qt>" + "<br>".join(map(escape, parts)))
@@ -233,7 +280,7 @@ class SignalView(QWidget):
         self.scroll_bar.setVisible(n_rows < len(names))
         faults = self.faults
         styles = np.array(
-            [MARKED if n in self.marked else FAULTY if n in faults else SOUND for n in names], int
+            [MARKED if n in self.marked else FAULTY if n in faults else VALID for n in names], int
         )
         values = None
         if self.quality and self.measure.currentData() != "faults":
@@ -243,7 +290,7 @@ class SignalView(QWidget):
         traces = self.traces
         traces.rows = range(self.scroll_bar.value(), self.scroll_bar.value() + n_rows)
         traces.styles = styles.copy()
-        if selected is not None and styles[selected] == SOUND:
+        if selected is not None and styles[selected] == VALID:
             traces.styles[selected] = SELECTED
         traces.spacing = self.scale.currentData() or self._fitting_scale()
         traces.update()

@@ -2,7 +2,8 @@
 
 from PyQt5.QtWidgets import QFrame, QWidget
 
-from rtdecode._core.frame import REST, Status
+from rtdecode import Status
+from rtdecode._core.frame import REST
 from rtdecode.checks.drift import UPDATE_DUE_ABOVE
 from rtdecode.decoding.display import Update
 from rtdecode_viewer import theme

@@ -7,7 +7,8 @@ from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtGui import QWheelEvent
 from PyQt5.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QWidget
 
-from rtdecode.model.output_policy import MAX_SMOOTHING_SECONDS, OutputPolicy
+from rtdecode import OutputPolicy
+from rtdecode.model.output_policy import MAX_SMOOTHING_SECONDS
 from rtdecode.streaming.session.commands import Freeze, Resume, RollBack
 from rtdecode.streaming.session.feed import LearningState
 from rtdecode_viewer.widgets import button, column, label, row

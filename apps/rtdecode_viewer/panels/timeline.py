@@ -1,21 +1,27 @@
-"""A recording's timeline, with its faults above the line and its events below."""
+"""What Replay shows of a whole recording: its timeline of faults and events, and its score."""
 
 from html import escape
+from textwrap import shorten
 
 import numpy as np
 from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
-from PyQt5.QtWidgets import QSlider, QStyle
+from PyQt5.QtWidgets import QSlider, QStyle, QWidget
 
 from rtdecode._core.arrays import Array
 from rtdecode.decoding.display import Review
 from rtdecode.recordings.operator_log import Kind
 from rtdecode_viewer import theme
 from rtdecode_viewer.panels.log import STYLES
+from rtdecode_viewer.processes.messages import Scored
+from rtdecode_viewer.widgets import button, column, label
+from rtdecode_viewer.wording import for_window
 
 _MARGIN = 7  # half the handle
 _MARK_HEIGHT = 7
 _NEAR = 4  # pixels
+
+_MOST_CHARACTERS = 330  # of caveats, which leaves room for the events
 
 
 class Timeline(QSlider):
@@ -63,3 +69,33 @@ class Timeline(QSlider):
 
     def _pixels(self) -> Array:
         return np.asarray(_MARGIN + self._spans * (self.width() - 2 * _MARGIN), int)
+
+
+class ScorePanel(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.headline, self.figures = label(), label(wrap=True)
+        self.caveats = label(role="muted", wrap=True)
+        self.report_button = button("", lambda: None)
+        parts = self.headline, self.figures, self.caveats, self.report_button
+        self.setLayout(column(label("WHOLE FILE", "heading"), *parts))
+        self.show_score(None)
+
+    def show_score(self, scored: Scored | None) -> None:
+        """`None` while it is being computed."""
+        colour, headline = theme.MUTED, "No score" if scored else "Scoring…"
+        if scored and scored.headline:
+            colour, headline = theme.TEXT if scored.beats_chance else theme.BAD, scored.headline
+            if scored.beats_chance and not scored.is_complete:
+                colour = theme.CAUTION
+        self.headline.setStyleSheet(f"color: {colour}; font: 600 24px;")
+        self.headline.setText(headline)
+        self.figures.setText(scored.figures if scored else "")
+        caveats = for_window(scored.caveats) if scored else ""
+        self.caveats.setText(shorten(caveats, _MOST_CHARACTERS, placeholder="… See the report."))
+        self.set_writing(False)
+        self.report_button.setEnabled(bool(scored and scored.headline))
+
+    def set_writing(self, is_writing: bool) -> None:
+        self.report_button.setText("Writing the report…" if is_writing else "Open the report…")
+        self.report_button.setEnabled(not is_writing)

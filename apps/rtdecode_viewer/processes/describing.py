@@ -9,7 +9,7 @@ from rtdecode_viewer.processes.messages import Scored, Trained
 
 if TYPE_CHECKING:
     from rtdecode import Model
-    from rtdecode.evaluation.scoring import Evaluation
+    from rtdecode.evaluation.scores.scoring import Evaluation
     from rtdecode.tasks.scores import TaskScores
 
 

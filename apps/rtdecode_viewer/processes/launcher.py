@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from rtdecode._core.errors import RtdecodeError
+from rtdecode import RtdecodeError
 from rtdecode._core.worker import CrashError, Worker, last_line
 from rtdecode.decoding.display import Frozen, Scene, Update
 from rtdecode.streaming.session.commands import Command

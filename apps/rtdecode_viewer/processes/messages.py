@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from rtdecode.model.output_policy import OutputPolicy
+from rtdecode import OutputPolicy
 from rtdecode.streaming.session.commands import Command
 
 ANOTHER_SCREEN = 0  # for the participant: any but the operator's. Real screens count from 1.
@@ -78,7 +78,7 @@ class Trained(NamedTuple):
 
 
 class Aligned(NamedTuple):
-    """A `Morning`, with its model described."""
+    """A `DailyCheck`, with its model described."""
 
     described: Trained | None
     drift: float

@@ -9,18 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import rtdecode
+from rtdecode import TaskProtocol
 from rtdecode._core.worker_main import yield_to_decoding
 from rtdecode.decoding.display import Update
 from rtdecode.recordings.operator_log import Kind
 from rtdecode.streaming import lsl
-from rtdecode.streaming.health import RecordingWatch
 from rtdecode.streaming.session import Outputs, Session
 from rtdecode.streaming.session.commands import Command, Note
 from rtdecode.streaming.session.cursor import Screen
 from rtdecode.streaming.session.task import LiveTask, TaskSettings
 from rtdecode.streaming.signal_monitor import SignalMonitor
-from rtdecode.streaming.stand_in import StandIn
-from rtdecode.tasks.protocol import SHORT_PROTOCOL, TaskProtocol
+from rtdecode.streaming.simulated_rig import SimulatedRig
+from rtdecode.streaming.stream_quality import RecordingWatch
+from rtdecode.tasks.protocol import SHORT_PROTOCOL
 from rtdecode.tasks.scene import TaskScene
 from rtdecode.training.learner import LearningSettings
 from rtdecode_viewer.processes.describing import described, scored_task
@@ -28,11 +29,11 @@ from rtdecode_viewer.processes.launcher import Window, WindowError
 from rtdecode_viewer.processes.messages import ANOTHER_SCREEN, Captured, ShowParticipant
 from rtdecode_viewer.processes.tasks import Task
 
-_GLIMPSE_SECONDS, _PROGRESS_SECONDS = 0.05, 0.1
+_UPDATE_SECONDS, _PROGRESS_SECONDS = 0.05, 0.1
 
 
 def monitor(task: Task, stream: str, motion: str | None, lan: bool) -> None:
-    """It takes `ScopeSettings`. Each glimpse says what is wrong, so it needs no alarms."""
+    """It takes `ScopeSettings`. Each update says what is wrong, so it needs no alarms."""
     lsl.library(lan)
     yield_to_decoding()
     with Session(None, Outputs(), lambda alarm: None) as session:
@@ -41,12 +42,12 @@ def monitor(task: Task, stream: str, motion: str | None, lan: bool) -> None:
             task.warn(note)
         task.send(watching.scene)
 
-        def glimpse() -> None:
+        def monitor_update() -> None:
             while settings := task.receive(0):
                 watching.analysis.configure(settings)
-            task.send(watching.glimpse())
+            task.send(watching.monitor_update())
 
-        session.observers.add(_Every(_GLIMPSE_SECONDS, glimpse))
+        session.observers.add(_Every(_UPDATE_SECONDS, monitor_update))
         session.run(task.stop)
 
 
@@ -130,8 +131,8 @@ def reach(
         screens: list[Callable[[Any], None]] = [window.send]
         if not stream:
             stream = f"participant-{secrets.token_hex(3)}"
-            stand_in = StandIn(rtdecode.SimulatedParticipant(), stream)
-            screens.append(stack.enter_context(closing(stand_in)).see)
+            rig = SimulatedRig(rtdecode.SimulatedParticipant(), stream)
+            screens.append(stack.enter_context(closing(rig)).see)
         settings = TaskSettings(
             stream, earlier, dimensions, course, bad=marked, extra=extra, click=click
         )

@@ -1,5 +1,7 @@
 """A window in a worker, which shows what its parent sends."""
 
+import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -25,3 +27,11 @@ def keep_showing(
     timer.setTimerType(Qt.TimerType.PreciseTimer)
     timer.timeout.connect(take)
     timer.start(milliseconds)
+
+
+def crash_on_error() -> None:
+    def crash(*exception: Any) -> None:
+        sys.__excepthook__(*exception)
+        os._exit(1)
+
+    sys.excepthook = crash

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rtdecode
-from rtdecode._core.errors import RtdecodeError
+from rtdecode import RtdecodeError
 from rtdecode._core.files import require_separate
 from rtdecode._core.progress import Progress
 from rtdecode._core.worker_main import Link
@@ -34,8 +34,8 @@ from rtdecode_viewer.wording import for_window
 
 if TYPE_CHECKING:
     from rtdecode import Recording
-    from rtdecode.evaluation.scoring import Evaluation
-    from rtdecode.evaluation.task_scoring import TaskEvaluation
+    from rtdecode.evaluation.scores.scoring import Evaluation
+    from rtdecode.evaluation.scores.task_scoring import TaskEvaluation
 
 SIMULATOR_SECONDS = 3600
 
@@ -103,7 +103,7 @@ def inspect(task: Task, path: Path) -> None:
 def watch_streams(task: Task, lan: bool) -> None:
     from rtdecode.recordings.description import BRAIN_TYPES
     from rtdecode.streaming import lsl
-    from rtdecode.streaming.discovery import find_streams
+    from rtdecode.streaming.lsl.discovery import find_streams
 
     lsl.library(lan)
     while not task.stop.is_set():
@@ -145,10 +145,10 @@ def review(
     task.send(reviewed)
     del reviewed
 
-    from rtdecode.evaluation.report import write_report
-    from rtdecode.evaluation.scoring import score_decoded
-    from rtdecode.evaluation.task_scoring import evaluate_task
-    from rtdecode.evaluation.trials import find_trials
+    from rtdecode.evaluation.report.report import write_report
+    from rtdecode.evaluation.scores.scoring import score_decoded
+    from rtdecode.evaluation.scores.task_scoring import evaluate_task
+    from rtdecode.evaluation.scores.trials import find_trials
     from rtdecode.recordings.formats import files_of
 
     ok = f"{(decoded.status == 'ok').mean():.0%} of the frames are ok."
@@ -175,8 +175,8 @@ def review(
 
 
 def report_task(task: Task, model: Path, recording: Path, path: Path, model_name: str) -> None:
-    from rtdecode.evaluation.report import write_report
-    from rtdecode.evaluation.task_scoring import evaluate_task
+    from rtdecode.evaluation.report.report import write_report
+    from rtdecode.evaluation.scores.task_scoring import evaluate_task
 
     require_separate(path, [model, recording])
     evaluation = evaluate_task(rtdecode.load_model(model), rtdecode.read_recording(recording))
@@ -189,11 +189,13 @@ def align(task: Task, model: Path, recording: Path, marks: list[str] | None, new
     from rtdecode.training import new_day
 
     read = _read(task, recording, {"marked_bad": marks})
-    morning = new_day.align(rtdecode.load_model(model), read, task.stage)
-    if morning.aligned:
-        rtdecode.save_model(morning.aligned, new)
-    aligned = described(morning.aligned) if morning.aligned else None
-    task.send(Aligned(aligned, morning.drift, morning.r, morning.is_due, morning.why))
+    daily_check = new_day.align(rtdecode.load_model(model), read, task.stage)
+    if daily_check.aligned:
+        rtdecode.save_model(daily_check.aligned, new)
+    aligned = described(daily_check.aligned) if daily_check.aligned else None
+    task.send(
+        Aligned(aligned, daily_check.drift, daily_check.r, daily_check.is_due, daily_check.why)
+    )
 
 
 def update(task: Task, model: Path, recording: Path, marks: list[str] | None, new: Path) -> None:

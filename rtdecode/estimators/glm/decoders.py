@@ -9,9 +9,16 @@ from tensorly import unfold
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.rows import Rows
-from rtdecode.estimators.glm.families import GAUSSIAN, Distribution
 from rtdecode.estimators.glm.penalties import NO_PENALTY, PowerPenalty
-from rtdecode.estimators.glm.relaxation import START_SWEEPS, Fit, Problem, run, start
+from rtdecode.estimators.glm.relaxation import (
+    GAUSSIAN,
+    START_SWEEPS,
+    Distribution,
+    Fit,
+    Problem,
+    run,
+    start,
+)
 from rtdecode.estimators.glm.structures import STRUCTURES, RankError, Structure
 from rtdecode.estimators.methods import SLOW_FOLD_ROWS
 from rtdecode.estimators.tuning import Candidates, Family, Method, rows_that_fit

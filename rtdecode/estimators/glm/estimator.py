@@ -17,9 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
 from rtdecode.estimators.base import TensorRegressor, mean_r2
-from rtdecode.estimators.glm.families import FAMILIES
 from rtdecode.estimators.glm.penalties import NO_PENALTY, Penalty, PowerPenalty, TraceNorm
-from rtdecode.estimators.glm.relaxation import Fit, Problem, SeparationError, bic, relax
+from rtdecode.estimators.glm.relaxation import FAMILIES, Fit, Problem, SeparationError, bic, relax
 from rtdecode.estimators.glm.structures import STRUCTURES, Rank, RankError, Structure
 from rtdecode.estimators.tuning import blocked_folds
 from rtdecode.estimators.validation import as_samples, require_count

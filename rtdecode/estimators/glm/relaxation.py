@@ -5,15 +5,15 @@ Newton step, which is halved until it does not raise the objective.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import expit, logit
 from tensorly import unfold
 
 from rtdecode._core.arrays import Array
 from rtdecode._core.errors import InputError
-from rtdecode.estimators.glm.families import BINOMIAL, GAUSSIAN, Distribution
 from rtdecode.estimators.glm.penalties import Penalty, PowerPenalty
 from rtdecode.estimators.glm.structures import Structure
 
@@ -26,6 +26,59 @@ _START_SPREAD = 0.3  # of η, relative to y's for a Gaussian; small, so that no 
 _START_RIDGE = 0.3  # the first penalty, relative to the weighted variance of the starting η
 _LAST_RIDGE_SHARE = 0.01  # of that ridge, in the last sweep of the start
 START_SWEEPS = 8
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """`mean` is b′, the inverse of `link`, and `variance` is b″ as a function of the mean."""
+
+    name: str
+    lowest: float
+    highest: float
+    loss: Callable[[Array, Array], Array]  # minus the log-likelihood, of y and η
+    mean: Callable[[Array], Array]
+    link: Callable[[Array], Array]
+    variance: Callable[[Array], Array]
+
+    def require_targets(self, y: Array) -> None:
+        if y.min() < self.lowest or y.max() > self.highest:
+            raise InputError(
+                f"The {self.name} family needs targets from {self.lowest:g} to {self.highest:g}, "
+                f"and these run from {y.min():g} to {y.max():g}. Recode them, or change family."
+            )
+        if y.mean() in (self.lowest, self.highest):
+            raise InputError(
+                f"Every target is {abs(y[0]):g}, so there is nothing to fit. Add others."
+            )
+
+
+def _exp(eta: Array) -> Array:
+    return np.asarray(np.exp(np.minimum(eta, 300)))
+
+
+GAUSSIAN = Distribution(
+    "gaussian",
+    -np.inf,
+    np.inf,
+    lambda y, eta: (y - eta) ** 2 / 2,
+    np.asarray,
+    np.asarray,
+    np.ones_like,
+)
+BINOMIAL = Distribution(
+    "binomial",
+    0,
+    1,
+    lambda y, eta: np.logaddexp(0, eta) - y * eta,
+    expit,
+    logit,
+    lambda p: p * (1 - p),
+)
+POISSON = Distribution(
+    "poisson", 0, np.inf, lambda y, eta: _exp(eta) - y * eta, _exp, np.log, np.asarray
+)
+
+FAMILIES = {family.name: family for family in (GAUSSIAN, BINOMIAL, POISSON)}
 
 
 class SeparationError(InputError):

@@ -20,7 +20,7 @@ _POSE = {"closing_seconds": 0.11, "slowest_seconds": 2.0, "bone_tolerance": 1e-3
 _CURSOR = {
     "wakes_above": 0.4,
     "longest_intent": 1.3,
-    "slows_below_health": 0.8,
+    "slows_below_quality": 0.8,
     "settling_seconds": 1.0,
     "largest_offset": 0.45,
     "fast_intent": 1.0,

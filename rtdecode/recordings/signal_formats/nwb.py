@@ -1,6 +1,7 @@
-"""Neurodata Without Borders: an ElectricalSeries, and the other time series as targets."""
+"""Neurodata Without Borders: an ElectricalSeries, the other series as targets, and the events."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from rtdecode.recordings import bids, clock
 from rtdecode.recordings.assembly import assembled
 from rtdecode.recordings.channel_kinds import Channel
 from rtdecode.recordings.electrodes import Electrodes, electrodes_at
+from rtdecode.recordings.events import Event
 from rtdecode.recordings.extras import (
     failures_explained,
     import_extra,
@@ -27,10 +29,12 @@ from rtdecode.recordings.extras import (
 from rtdecode.recordings.outputs import LEAST_RATINGS
 from rtdecode.recordings.recording import Recording, Track, told_apart
 from rtdecode.recordings.samples import SamplesInFile
-from rtdecode.recordings.signal_formats.nwb_events import events_in
 from rtdecode.recordings.units import is_other_quantity, millimetres_per
 
 MAX_TARGET_COLUMNS = 64
+
+_TIMES = ("start_time", "stop_time", "timestamp", "duration")
+_FIRST_WORDS = {"trials": "trial", "invalid_times": "bad"}
 
 
 def read_nwb(path: Path, stream: str | None) -> Recording:
@@ -228,3 +232,58 @@ class _DatasetSamples(SamplesInFile):
     def read(self, start: int, stop: int) -> Array:
         block = np.asarray(self._dataset[start:stop]).reshape(stop - start, -1)
         return block + self._offsets if self._offsets.any() else block
+
+
+def events_in(pynwb: Any, content: Any, notes: list[str]) -> Iterator[Event]:
+    for item in content.objects.values():
+        events = []
+        with left_out_if_faulty(f"The table of events {item.name}", notes):
+            events = list(_events_of(pynwb, item))
+        yield from events
+
+
+def _events_of(pynwb: Any, item: Any) -> Iterator[Event]:
+    if isinstance(item, pynwb.epoch.TimeIntervals):
+        onsets = np.asarray(item["start_time"][:], float)
+        yield from _rows(item, onsets, np.asarray(item["stop_time"][:], float) - onsets)
+    elif getattr(item, "neurodata_type", "") == "EventsTable":
+        onsets = np.asarray(item["timestamp"][:], float)
+        lasts = "duration" in item.colnames
+        yield from _rows(item, onsets, item["duration"][:] if lasts else 0 * onsets)
+    elif isinstance(item, pynwb.misc.AnnotationSeries):
+        for onset, text in zip(item.get_timestamps()[:], item.data[:], strict=True):
+            yield Event(onset, 0.0, _text(text), item.name)
+    elif isinstance(item, pynwb.misc.IntervalSeries):
+        yield from _intervals(item)
+
+
+def _rows(table: Any, onsets: Any, durations: Any) -> Iterator[Event]:
+    """A row's label is its text and its whole numbers: "trial left hit target=3"."""
+    words: list[list[str]] = [[_FIRST_WORDS.get(table.name, "")] for _ in onsets]
+    for name in table.colnames:
+        if name in (*_TIMES, "timeseries") or hasattr(table[name], "table"):  # links to elsewhere
+            continue
+        for own, value in zip(words, table[name][:], strict=True):
+            if isinstance(value, int | np.integer | np.bool_):
+                own.append(f"{name}={value}")
+            else:
+                items = value if isinstance(value, list | np.ndarray) else [value]
+                own += [_text(item) for item in items if isinstance(item, str | bytes)]
+    for onset, duration, own in zip(onsets, durations, words, strict=True):
+        yield Event(onset, duration, " ".join(filter(None, own)) or table.name, table.name)
+
+
+def _intervals(series: Any) -> Iterator[Event]:
+    """A positive code begins an interval, and its negative ends it."""
+    begun: dict[int, float] = {}
+    for time, code in zip(series.get_timestamps()[:], map(int, series.data[:]), strict=True):
+        if code > 0:
+            begun[code] = time
+        elif -code in begun:
+            onset = begun.pop(-code)
+            label = series.name if code == -1 else f"{series.name} {-code}"
+            yield Event(onset, time - onset, label, series.name)
+
+
+def _text(value: Any) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

@@ -22,14 +22,13 @@ from rtdecode._core.words import listed
 from rtdecode.recordings import controls
 from rtdecode.recordings.assembly import assembled, signals_in, tracks_and_triggers
 from rtdecode.recordings.clock import is_time
+from rtdecode.recordings.controls import STREAM_TYPE, Control
 from rtdecode.recordings.description import Description
 from rtdecode.recordings.events import Event, code_events, in_order, marker_events
 from rtdecode.recordings.extras import in_brief
 from rtdecode.recordings.recording import Recording, told_apart
 from rtdecode.recordings.samples import Samples, only_rows, whole_columns
-from rtdecode.recordings.signal_formats.xdf_chunks import StreamIndex, XdfIndex
-from rtdecode.recordings.signal_formats.xdf_controls import read_controls
-from rtdecode.recordings.signal_formats.xdf_samples import SamplesOnDisk
+from rtdecode.recordings.signal_formats.xdf_chunks import SamplesOnDisk, StreamIndex, XdfIndex
 from rtdecode.recordings.signal_formats.xdf_writer import MAGIC
 
 IN_MEMORY_BYTES = 2**29  # ECoG larger than this stays on disk
@@ -231,11 +230,11 @@ def _ecog_number(index: XdfIndex, numeric: dict[int, StreamIndex], name: str | N
         for n, d in regular.items()
         if n in matches or not matches
     ]
-    trouble = (
+    problem = (
         "several streams that could be the ECoG" if matches else f"no stream {name or 'of ECoG'}"
     )
     raise RecordingError(
-        f"{index.path} has {trouble}. Pick one with `stream`, by its name or as '#NUMBER': "
+        f"{index.path} has {problem}. Pick one with `stream`, by its name or as '#NUMBER': "
         f"{listed(candidates, 16)}."
     )
 
@@ -273,3 +272,30 @@ def _load(
         if len(loaded[n]["time_stamps"]) < expected - 1:
             raise ValueError("some chunks do not hold what they declare")
     return loaded
+
+
+def read_controls(index: XdfIndex, ecog: int, timestamps: Array) -> tuple[Control, ...]:
+    """`timestamps` are the ECoG's raw ones. Raises `msgspec.DecodeError` if a line is malformed."""
+    import pyxdf
+
+    numbers = [n for n, stream in index.streams.items() if stream.description.type == STREAM_TYPE]
+    if not numbers or ecog != min(index.streams):  # the stream that was decoded comes first
+        return ()
+    streams, _ = pyxdf.load_xdf(
+        index.excerpt([ecog, numbers[0]], hollow=[ecog]),
+        select_streams=numbers[0],
+        synchronize_clocks=False,
+        dejitter_timestamps=False,
+    )
+    lines = [row[0] for row in streams[0]["time_series"] if row[0]]
+    controls = [msgspec.json.decode(line, type=Control) for line in lines]
+    if index.damaged:  # then the counts are off by the samples that were lost
+        controls = [_placed_by_time(control, timestamps) for control in controls]
+    return tuple(controls)
+
+
+def _placed_by_time(control: Control, timestamps: Array) -> Control:
+    if control.after is None:
+        return control
+    nearest = int(np.abs(timestamps - control.after).argmin())
+    return msgspec.structs.replace(control, n_samples=nearest + 1)

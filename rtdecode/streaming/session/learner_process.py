@@ -74,9 +74,9 @@ class TaskModel(NamedTuple):
 def learn_poses(
     link: Link, model: Model, settings: LearningSettings, source: str, sends_files: bool
 ) -> None:
-    """It takes `Moment`, `Track`, `Event`, `Lost` and `Running`.
+    """It takes `TimeBin`, `Track`, `Event`, `Lost` and `Running`.
 
-    It sends each block's R², each `Proposal`, and in words any trouble.
+    It sends each block's R², each `Proposal`, and in words any problem.
     """
     learner, pairing = Learner(model, settings, source), Pairing(model)
     models, numbers = {0: model}, count(1)
@@ -105,7 +105,7 @@ def learn_poses(
                 propose(better, note)
             else:
                 link.send(note)
-        elif paired := pairing.add_moment(item):
+        elif paired := pairing.add_bin(item):
             for r2, better, news in learner.add(*paired):
                 link.send(r2)
                 if news:
@@ -115,7 +115,7 @@ def learn_poses(
 
 
 def learn_intents(link: Link, learner: IntentLearner, sends_files: bool) -> None:
-    """It takes a task's `Moment`, and answers each `Refit`."""
+    """It takes a task's `TimeBin`, and answers each `Refit`."""
     for item in _items(link):
         if isinstance(item, Refit):
             before, (new, note) = learner.model, learner.answer(item.lost)
@@ -123,7 +123,7 @@ def learn_intents(link: Link, learner: IntentLearner, sends_files: bool) -> None
                 link.send(note)
             link.send(TaskModel.of(before, new, sends_files) if new else item)
         else:
-            learner.add_moment(item)
+            learner.add_bin(item)
 
 
 def _items(link: Link) -> Iterator[Any]:

@@ -26,18 +26,18 @@ from rtdecode.recordings.description import Output
 from rtdecode.recordings.events import marker_events
 from rtdecode.recordings.recording import Track
 from rtdecode.recordings.task_log import Rules
-from rtdecode.streaming.inlet import Inlet
+from rtdecode.streaming.lsl.inlet import Inlet
 from rtdecode.streaming.recorded_pose import RecordedPose
 from rtdecode.streaming.session.background import NewestFile
 from rtdecode.streaming.session.commands import Freeze, LearningCommand, Resume, RollBack
 from rtdecode.streaming.session.feed import LearningState
 from rtdecode.streaming.session.learner_process import Lost, Proposal, Refit, Running, TaskModel
 from rtdecode.training.intent.learner import IntentLearner
-from rtdecode.training.intent.moments import Moment
+from rtdecode.training.intent.time_bins import TimeBin
 from rtdecode.training.labels.cues import source_of
 from rtdecode.training.learner import LearningSettings
 from rtdecode.training.offline import LossWatch
-from rtdecode.training.pairing import MomentPicker
+from rtdecode.training.pairing import BinPicker
 
 if TYPE_CHECKING:
     from rtdecode.streaming.session.session import Session
@@ -132,7 +132,7 @@ class Learning:
         self._first = _TakeOver(Proposal(0, unchanged, file), model.mapping)
         self._later: deque[_TakeOver] = deque(maxlen=MODELS_KEPT)
         self._n_considered, self._newest_marker = 0, dict[Inlet, str]()
-        self._picker, self._watch = MomentPicker(model) if settings else None, LossWatch()
+        self._picker, self._watch = BinPicker(model) if settings else None, LossWatch()
         controls = session.controls
         controls.handle(_TakeOver, self._consider)
         if settings:
@@ -184,12 +184,12 @@ class Learning:
         """Frames and motion are both put on this machine's clock."""
         if not self.is_frozen and self._watch.has_news(decoder):
             self._process.outbox.append(Lost(decoder.lost))
-        if self._picker and (moment := self._picker.step(decoder, frame)):
+        if self._picker and (time_bin := self._picker.step(decoder, frame)):
             time, is_ok = (
-                moment.time + self._session.inlets[0].offset,
-                moment.is_ok and not self.is_frozen,
+                time_bin.time + self._session.inlets[0].offset,
+                time_bin.is_ok and not self.is_frozen,
             )
-            self._process.outbox.append(moment._replace(time=time, is_ok=is_ok))
+            self._process.outbox.append(time_bin._replace(time=time, is_ok=is_ok))
 
     def close(self) -> None:
         """Wait until the running model has been saved."""
@@ -302,8 +302,8 @@ class TaskLearning:
     def is_busy(self) -> bool:
         return self._is_asked and not self._process.has_stopped
 
-    def add(self, moment: Moment) -> None:
-        self._process.outbox.append(moment)
+    def add(self, time_bin: TimeBin) -> None:
+        self._process.outbox.append(time_bin)
 
     def ask(self, lost: tuple[str, ...] | None = None) -> None:
         self._is_asked = True

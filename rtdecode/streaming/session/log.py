@@ -126,7 +126,7 @@ class Journal:
         self._status, self._n_frames = Status.WARMING_UP, 0
         self._reasons_given: set[str] = set()
         self._marked: set[str] = set()
-        self._is_in_trouble = self._has_advised = False
+        self._is_in_problem = self._has_advised = False
 
     def send(self, frames: Sequence[Frame]) -> None:
         status, self._n_frames = frames[-1].status, self._n_frames + 1
@@ -152,12 +152,12 @@ class Journal:
 
     def _see_change(self, status: str, reason: str) -> None:
         if status in (Status.OK, Status.HELD):
-            if self._is_in_trouble:
+            if self._is_in_problem:
                 self._add(Kind.STATUS, "The signal is ok again.")
-            self._is_in_trouble = False
+            self._is_in_problem = False
         elif status != Status.WARMING_UP:
             is_repeat = reason in self._reasons_given
             name = status.replace("_", " ").capitalize()
             self._add(Kind.FAULT, f"{name} again." if is_repeat else f"{name}. {reason}")
             self._reasons_given.add(reason)
-            self._is_in_trouble = True
+            self._is_in_problem = True

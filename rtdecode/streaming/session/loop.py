@@ -18,10 +18,9 @@ from rtdecode.model.mapping import Mapping
 from rtdecode.model.output_policy import OutputPolicy
 from rtdecode.recordings.controls import Control, Settings
 from rtdecode.recordings.operator_log import MARKED_BY_HAND
-from rtdecode.streaming.lateness import STALE_SECONDS
+from rtdecode.streaming.lateness import STALE_SECONDS, Timeline
 from rtdecode.streaming.session.observers import Observers
 from rtdecode.streaming.sources import Chunk, Source
-from rtdecode.streaming.timeline import Timeline
 
 _LATENCIES_KEPT = 30_000
 

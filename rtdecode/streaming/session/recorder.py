@@ -19,8 +19,8 @@ from rtdecode.recordings.description import Channel, Description
 from rtdecode.recordings.operator_log import LOG_STREAM
 from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
 from rtdecode.streaming import lsl
-from rtdecode.streaming.inlet import Inlet
-from rtdecode.streaming.outlet import frame_sample
+from rtdecode.streaming.lsl.inlet import Inlet
+from rtdecode.streaming.lsl.outlet import frame_sample
 from rtdecode.streaming.session.background import FLUSH_SECONDS, BackgroundFile
 from rtdecode.streaming.session.log import Entry
 

@@ -11,10 +11,10 @@ import msgspec
 from rtdecode._core.frame import Frame
 from rtdecode.recordings.controls import Control
 from rtdecode.streaming import lsl
-from rtdecode.streaming.discovery import Found
-from rtdecode.streaming.follower import Follower
-from rtdecode.streaming.inlet import Inlet
-from rtdecode.streaming.outlet import frames_description
+from rtdecode.streaming.lsl.discovery import Found
+from rtdecode.streaming.lsl.follower import Follower
+from rtdecode.streaming.lsl.inlet import Inlet
+from rtdecode.streaming.lsl.outlet import frames_description
 from rtdecode.streaming.session.recorder import Recorder
 
 if TYPE_CHECKING:

@@ -27,10 +27,10 @@ from rtdecode.model.model import Model
 from rtdecode.recordings.operator_log import Kind, marks_as_text
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.subjects import one_subject, strangers, subject_code
-from rtdecode.streaming.discovery import Found, find_stream, require_distinct, require_unused
-from rtdecode.streaming.follower import Follower
-from rtdecode.streaming.inlet import Inlet
-from rtdecode.streaming.outlet import FramePublisher
+from rtdecode.streaming.lsl.discovery import Found, find_stream, require_distinct, require_unused
+from rtdecode.streaming.lsl.follower import Follower
+from rtdecode.streaming.lsl.inlet import Inlet
+from rtdecode.streaming.lsl.outlet import FramePublisher
 from rtdecode.streaming.recorded_pose import RecordedPose
 from rtdecode.streaming.replay import Replay
 from rtdecode.streaming.session.background import FrameLog
@@ -92,7 +92,7 @@ class Session(ExitStack):
         Without one, the streams are only watched or recorded.
     outputs : Outputs
     on_alarm : callable
-        Told in words of trouble that does not stop the session, such as a full disk.
+        Told in words of problem that does not stop the session, such as a full disk.
     on_entry : callable, optional
         Told of each `Entry` of the event log. Both are called on a thread of their own, so they
         may wait without delaying a frame.
@@ -297,12 +297,12 @@ class Session(ExitStack):
 
     def annotate(self, update: Update) -> Update:
         """With what a window shows of the session beside its frames."""
-        recording, troubles = self.recording, [each.trouble for each in self.followers]
+        recording, problems = self.recording, [each.problem for each in self.followers]
         return replace(
             update,
             faults=self.loop.with_marks_named(update.faults),
             recording_seconds=recording.seconds if recording else None,
-            alarm=" ".join(filter(None, [*map(str, self.alarms[-1:]), *troubles])),
+            alarm=" ".join(filter(None, [*map(str, self.alarms[-1:]), *problems])),
         )
 
     def _decode_live(self, model: Model, decoder: Decoder, learn: LearningSettings | None) -> None:

@@ -2,9 +2,12 @@
 
 import datetime
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
+
+import msgspec
+import numpy as np
 
 from rtdecode._core.channels import match_channels
 from rtdecode._core.errors import InputError, MismatchError
@@ -17,23 +20,81 @@ from rtdecode.model.model import Model
 from rtdecode.model.recipe import Montage
 from rtdecode.model.summary import model_warnings
 from rtdecode.recordings import task_log
-from rtdecode.recordings.description import Description
+from rtdecode.recordings.description import Channel, Description, motion_channels
+from rtdecode.recordings.events import TASK_EVENTS
 from rtdecode.recordings.operator_log import Kind
-from rtdecode.recordings.task_log import Rules
-from rtdecode.streaming.discovery import find_stream
-from rtdecode.streaming.inlet import Inlet
+from rtdecode.recordings.task_log import (
+    CURSOR_NAME,
+    CURSOR_TYPE,
+    Entry,
+    Rules,
+    point_targets,
+)
+from rtdecode.streaming.lsl.discovery import find_stream, require_unused
+from rtdecode.streaming.lsl.inlet import Inlet
+from rtdecode.streaming.lsl.outlet import Outlet
 from rtdecode.streaming.session import log
 from rtdecode.streaming.session.commands import Assist, Skip, Stop
 from rtdecode.streaming.session.cursor import Screen
 from rtdecode.streaming.session.learner_process import TaskModel
 from rtdecode.streaming.session.learning import TaskLearning
+from rtdecode.streaming.session.recorder import RecordedStream, Recorder
 from rtdecode.streaming.session.session import Outputs, Session, session_subject
-from rtdecode.streaming.session.task_streams import TaskStreams
 from rtdecode.tasks.protocol import TaskProtocol
 from rtdecode.tasks.reach import ReachTask, first_model
 from rtdecode.tasks.scene import TaskScene
 
+_Send = Callable[[list[Any], float], None]
+
 _FAREWELL_SECONDS = 2.0  # for which the person sees that the task is over
+
+
+class TaskStreams(ExitStack):
+    """The events are a marker stream of JSON. The other stream has a sample for each hop."""
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__()
+        self._no_target = [np.nan] * rules.dimensions
+        points = (
+            *point_targets("cursor", rules.dimensions),
+            *point_targets("target", rules.dimensions),
+        )
+        self._channels = (*motion_channels(points), Channel("assistance", "Value"))
+        self._for_events: list[_Send] = []
+        self._for_cursor: list[_Send] = []
+
+    def add_streams(self, recorder: Recorder) -> None:
+        events, cursor = map(recorder.add_own, self._descriptions(TASK_EVENTS, CURSOR_NAME))
+        self._for_events.append(lambda line, time: _store(events, [line[0].encode()], time, object))
+        self._for_cursor.append(lambda sample, time: _store(cursor, sample, time, float))
+
+    def publish(self, name: str) -> None:
+        """As `name`, and "`name`-cursor"."""
+        descriptions = self._descriptions(name, f"{name}-cursor")
+        for description, senders in zip(
+            descriptions, (self._for_events, self._for_cursor), strict=True
+        ):
+            require_unused(description.name)
+            senders.append(self.enter_context(closing(Outlet(description))).push_one)
+
+    def send(self, entries: Sequence[Entry], scene: TaskScene, time: float) -> None:
+        for entry in entries:
+            for send in self._for_events:
+                send([msgspec.json.encode(entry).decode()], time)
+        target = self._no_target if scene.target is None else scene.target.tolist()
+        for send in self._for_cursor:
+            send([*scene.cursor.tolist(), *target, scene.assistance], time)
+
+    def _descriptions(self, events: str, cursor: str) -> tuple[Description, Description]:
+        """Neither declares a rate, so no reader evens out their timestamps."""
+        return (
+            Description(events, "Markers", 0.0, (Channel("event", "JSON"),), "string"),
+            Description(cursor, CURSOR_TYPE, 0.0, self._channels, "double64"),
+        )
+
+
+def _store(stream: RecordedStream, sample: list[Any], time: float, kind: type) -> None:
+    stream.samples(np.array([sample], kind), np.array([time]))
 
 
 @dataclass(frozen=True)

@@ -17,21 +17,21 @@ from rtdecode.training.examples import Examples, examples_of
 from rtdecode.training.fit import QUICK_EFFORT, fit
 from rtdecode.training.intent.fitting import CursorFitter, with_effort
 from rtdecode.training.intent.labels import intents, likeliest_delay, squeeze_delay, with_clicks
-from rtdecode.training.intent.moments import CHECKS_FROM_SECONDS, Moment, todays_alignment
+from rtdecode.training.intent.time_bins import CHECKS_FROM_SECONDS, TimeBin, todays_alignment
 from rtdecode.training.learner import Learner, LearningSettings, Refit, brought_along
 from rtdecode.training.remembering import MOST_BINS, pooled
 
 LEAST_SECONDS = 15.0  # of labelled signal, for a first fit
 _LEAST_TEST_SECONDS = 2.0
-_MOST_VALUES = 2**26  # of features, in all the moments that are kept
+_MOST_VALUES = 2**26  # of features, in all the time bins that are kept
 _GROWTH_TO_REALIGN = 1.4  # the norms change slowly, so they are measured again only this often
 
 
 class IntentLearner(Learner):
     """The learner of a task, whose labels are the intents that the screen asks for.
 
-    They depend on the reaction delay, which is learned too. So it keeps the session's moments, and
-    labels them anew for each fit.
+    They depend on the reaction delay, which is learned too. So it keeps the session's time bins,
+    and labels them anew for each fit.
 
     Parameters
     ----------
@@ -49,13 +49,13 @@ class IntentLearner(Learner):
         self._rules, self._simulated = rules, simulated
         n_channels, n_features, _ = first.tensor_shape
         most = min(MOST_BINS, _MOST_VALUES // (n_channels * n_features))
-        self._moments: deque[Moment] = deque(maxlen=most)
-        self._n_sound = self._aligned_at = self._n_unseen = 0
+        self._time_bins: deque[TimeBin] = deque(maxlen=most)
+        self._n_valid = self._aligned_at = self._n_unseen = 0
 
-    def add_moment(self, moment: Moment) -> None:
+    def add_bin(self, time_bin: TimeBin) -> None:
         """Take the next of consecutive time bins."""
-        self._moments.append(moment)
-        self._n_sound += moment.is_ok
+        self._time_bins.append(time_bin)
+        self._n_valid += time_bin.is_ok
         self._n_unseen += 1
 
     def answer(self, lost: Collection[str] | None) -> Refit:
@@ -77,11 +77,11 @@ class IntentLearner(Learner):
         return self._take_over(newest) if has_passed or not is_at_stake else None
 
     def passes_test(self) -> bool:
-        """Whether the candidate does, on the moments that have come since it was fitted."""
+        """Whether the candidate does, on the time bins that have come since it was fitted."""
         if not (candidate := self._candidate):
             return False
         screens, rows, labels = self._labelled(candidate)
-        is_unseen = rows >= len(self._moments) - self._n_unseen
+        is_unseen = rows >= len(self._time_bins) - self._n_unseen
         if is_unseen.sum() * self.model.features.bin_seconds < _LEAST_TEST_SECONDS:
             return False
         before, after = (
@@ -94,20 +94,20 @@ class IntentLearner(Learner):
         return not self._acceptance.judge(old, new, after.Y, after.states).refusal
 
     def fit_candidate(self, base: Model) -> Model | None:
-        """On all the moments. There is none while there is too little to learn from."""
+        """On all the time bins. There is none while there is too little to learn from."""
         step = base.features.bin_seconds
-        if self._n_sound * step < LEAST_SECONDS:
+        if self._n_valid * step < LEAST_SECONDS:
             return None
         screens, rows, labels = self._labelled(base)
         if len(rows) * step < LEAST_SECONDS or not moves(with_effort(labels)).all():
             return None
-        can_now_check = self._aligned_at * step < CHECKS_FROM_SECONDS <= self._n_sound * step
-        if can_now_check or self._n_sound >= _GROWTH_TO_REALIGN * self._aligned_at:
-            if not (found := todays_alignment(self._first, self._moments)):
+        can_now_check = self._aligned_at * step < CHECKS_FROM_SECONDS <= self._n_valid * step
+        if can_now_check or self._n_valid >= _GROWTH_TO_REALIGN * self._aligned_at:
+            if not (found := todays_alignment(self._first, self._time_bins)):
                 return None
             training = replace(base.training, channel_faults=found[1])
             base = replace(base, alignment=found[0], training=training)
-            self._aligned_at = self._n_sound
+            self._aligned_at = self._n_valid
 
         kept = 0.5 ** (step * np.arange(len(rows))[::-1] / self._settings.half_life_seconds)
         new = replace(self._examples(base, rows, labels), weights=kept)
@@ -126,8 +126,8 @@ class IntentLearner(Learner):
         return self._candidate
 
     def _labelled(self, model: Model) -> tuple[Screens, Array, Array]:
-        """The screens, the moments that have a label, and those labels, for this model's delay."""
-        _, _, is_ok, *screen = zip(*self._moments, strict=True)
+        """The screens, the bins that have a label, and those labels, for this model's delay."""
+        _, _, is_ok, *screen = zip(*self._time_bins, strict=True)
         screens, features = Screens(*map(np.array, screen)), model.features
         delay = round(model.mapping.head(CursorHead).delay_seconds / features.bin_seconds)
         labels = intents(screens, delay)
@@ -137,10 +137,10 @@ class IntentLearner(Learner):
 
     def _examples(self, model: Model, rows: Array, labels: Array) -> Examples:
         """With this model's centre, and 0 for a masked channel."""
-        bins = np.array([moment.measurements.features for moment in self._moments])
-        sound = np.array([moment.measurements.fault == 0 for moment in self._moments])
+        bins = np.array([time_bin.measurements.features for time_bin in self._time_bins])
+        valid = np.array([time_bin.measurements.fault == 0 for time_bin in self._time_bins])
         bins -= model.alignment.centre
-        bins = np.where((sound & model.alignment.usable)[:, None], bins, np.float32(0))
+        bins = np.where((valid & model.alignment.usable)[:, None], bins, np.float32(0))
         return examples_of(model.recipe, bins, rows, labels)
 
     def _described(self, model: Model) -> Model:

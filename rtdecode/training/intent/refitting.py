@@ -15,7 +15,7 @@ from rtdecode.recordings.events import within_bad_spans
 from rtdecode.recordings.recording import Recording
 from rtdecode.recordings.task_log import holds_task, read_task_log
 from rtdecode.training.intent.learner import LEAST_SECONDS, IntentLearner
-from rtdecode.training.intent.moments import Moment, MomentPicker
+from rtdecode.training.intent.time_bins import BinPicker, TimeBin
 from rtdecode.training.offline import RefittingInStep
 
 _FIRST_SHARE = 0.75
@@ -45,24 +45,26 @@ def _learned(first: Model, recording: Recording, progress: Progress) -> Model:
             "ECoG. Pick a stretch with `start` and `stop`."
         )
     learner = IntentLearner(first, log.rules, recording.name, recording.simulated)
-    decoder, picker, refitting = Decoder(first), MomentPicker(first), RefittingInStep(first)
+    decoder, picker, refitting = Decoder(first), BinPicker(first), RefittingInStep(first)
     seen = []
     for samples, timestamps in inputs_of(first, recording).blocks(progress):
         steps = decoder.steps(samples, timestamps)
-        moments = [moment for _, frame in steps if (moment := picker.step(decoder, frame))]
+        time_bins = [time_bin for _, frame in steps if (time_bin := picker.step(decoder, frame))]
         refitting.follow_losses(decoder)
-        times = np.array([moment.time for moment in moments])
+        times = np.array([time_bin.time for time_bin in time_bins])
         is_bad = within_bad_spans(recording.events, times - first.features.window_seconds, times)
-        is_sound = ~is_bad & ~log.is_paused(times)
-        for moment, sound, *screen in zip(moments, is_sound, *log.screens(times), strict=True):
-            seen.append(Moment(moment.time, moment.measurements, moment.is_ok and sound, *screen))
+        is_valid = ~is_bad & ~log.is_paused(times)
+        for time_bin, valid, *screen in zip(time_bins, is_valid, *log.screens(times), strict=True):
+            seen.append(
+                TimeBin(time_bin.time, time_bin.measurements, time_bin.is_ok and valid, *screen)
+            )
     # A first fit finds the reaction delay, and is tested on the rest against an earlier model.
     n_first = round(_FIRST_SHARE * len(seen))
-    for moment in seen[:n_first]:
-        learner.add_moment(moment)
+    for time_bin in seen[:n_first]:
+        learner.add_bin(time_bin)
     model = learner.fit_candidate(first) or first
-    for moment in seen[n_first:]:
-        learner.add_moment(moment)
+    for time_bin in seen[n_first:]:
+        learner.add_bin(time_bin)
     is_proven = first.training.beats_chance and first.training.is_reliable and model is not first
     if is_proven and not learner.passes_test():
         note = (
@@ -73,7 +75,7 @@ def _learned(first: Model, recording: Recording, progress: Progress) -> Model:
         return replace(first, training=kept)
     if not (final := learner.fit_candidate(model)):
         raise RecordingError(
-            f"{recording.name} has less than {LEAST_SECONDS:g} s of trials with a sound signal. "
+            f"{recording.name} has less than {LEAST_SECONDS:g} s of trials with a valid signal. "
             "Record a longer task, and check `start` and `stop`."
         )
     if first.training.seconds:

@@ -10,19 +10,18 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.targets import TargetSpec
 from rtdecode._core.words import listed
 from rtdecode.recordings.recording import Recording, Track
-from rtdecode.training.labels.excursions import (
-    channel_excursions,
+from rtdecode.training.labels.glitches import (
+    Path,
+    channel_glitches,
     is_stepping,
-    marker_excursions,
+    marker_glitches,
     without_swings,
 )
-from rtdecode.training.labels.leaps import Path
-from rtdecode.training.labels.sentinels import sentinels
-from rtdecode.training.labels.sizes import size_notes
+from rtdecode.training.labels.sizes import sentinels, size_notes
 from rtdecode.training.labels.swaps import exchanged, off_the_bone
 
 _LEAST_SAMPLES = 20  # fewer say nothing about what is usual
-_LEAST_LEAP_SHARE = 0.05  # of the scene's size
+_LEAST_JUMP_SHARE = 0.05  # of the scene's size
 _ORDINARY_SPEED = 2000.0  # mm/s. A tap or a flick may be this fast, however slow the rest is.
 _SMALLEST_BODY_MM = 5.0  # in a smaller scene the unit is wrong, and a speed means nothing
 _MARGIN_SECONDS = 0.02  # on each side, for the flanks that a tracker's filter gives a spike
@@ -93,7 +92,7 @@ def _can_be_judged(track: Track, path: Path) -> bool:
 def _in_channel(track: Track) -> Array:
     path = _path(track)
     if _can_be_judged(track, path):
-        path = path.without(channel_excursions(path))
+        path = path.without(channel_glitches(path))
     return _left_out(track, path)
 
 
@@ -103,20 +102,20 @@ def _in_markers(scene: list[Track]) -> dict[Track, Array]:
     size = _scene_size(list(judged.values())) if judged else 0.0
     cuts, bad = {}, {}
     for track, path in judged.items():
-        least = _LEAST_LEAP_SHARE * size
+        least = _LEAST_JUMP_SHARE * size
         if track.target.unit == "mm" and size > _SMALLEST_BODY_MM:
             least = _ORDINARY_SPEED * path.interval
-        leaps = path.leaps(least)
-        if (leaps | path.occlusions).any() and not is_stepping(path, leaps):
-            cuts[track] = leaps | path.occlusions
-            bad[track] = marker_excursions(path, without_swings(path, leaps, size), size)
+        jumps = path.jumps(least)
+        if (jumps | path.occlusions).any() and not is_stepping(path, jumps):
+            cuts[track] = jumps | path.occlusions
+            bad[track] = marker_glitches(path, without_swings(path, jumps, size), size)
     for track in cuts:
         for other in (path for partner, path in judged.items() if partner is not track):
             bad[track] |= exchanged(judged[track], cuts[track], other)
     # Bones are measured last, so that one marker's spike is not held against its neighbour.
-    sound = judged | {track: judged[track].without(bad[track]) for track in cuts}
+    valid = judged | {track: judged[track].without(bad[track]) for track in cuts}
     for track in cuts:
-        for other in (path for partner, path in sound.items() if partner is not track):
+        for other in (path for partner, path in valid.items() if partner is not track):
             if len(other.rows):
                 bad[track] |= off_the_bone(judged[track], cuts[track], other)
         paths[track] = judged[track].without(bad[track])
@@ -124,7 +123,7 @@ def _in_markers(scene: list[Track]) -> dict[Track, Array]:
 
 
 def _scene_size(paths: list[Path]) -> float:
-    """How far the markers move without leaping, or how far apart they are if that is more."""
+    """How far the markers move without jumping, or how far apart they are if that is more."""
     centres = np.array([path.centre for path in paths])
     spread = 2 * np.median(np.linalg.norm(centres - np.median(centres, axis=0), axis=1))
     return float(max(spread, *(path.reach for path in paths)))

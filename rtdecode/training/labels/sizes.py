@@ -1,4 +1,4 @@
-"""Sizes that no body has, which mean that a declared unit is wrong."""
+"""Values that no body gives: a wrong unit, or a code in place of a missing value."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,11 @@ _SMALLEST_MM = 5.0  # for all the markers together: smaller than a mouse's reach
 _MOST_RADIANS = 25.0  # four turns, which no joint makes. Beyond 360 it is a wheel, not degrees.
 _RADIANS = ("rad", "radian", "radians")
 _TAILS = (0.01, 0.99)  # the quantiles that bound a movement
+
+_USUAL = (*(10**digits - 1 for digits in range(3, 10)), 2**15 - 1, 2**15, 2**16 - 1)
+_UNIT_FACTORS = (1, 10, 1000)  # a marker in cm or m has been converted to mm
+_LARGEST_MEASUREMENT = 1e9  # above it lie the limits of 32-bit integers and of floats
+_CLEAR_BY = 0.5  # of the range of the other values, so that passing through 999 mm is movement
 
 
 def size_notes(tracks: Sequence[Track]) -> list[str]:
@@ -74,3 +79,17 @@ def _note(tracks: list[Track], finding: str) -> str:
         "In a table, the cause may also be points or commas, as in 28.100, which can mark decimals "
         "or thousands: save it without thousands separators."
     )
+
+
+def sentinels(values: Array) -> Array:
+    """Which rows of (n, coordinates) finite values hold one, well clear of the other values."""
+    found = np.zeros(len(values), bool)
+    codes = np.unique(np.outer(_USUAL, _UNIT_FACTORS))
+    for column in values.T:
+        size = np.abs(column)
+        suspect = np.isin(np.floor(size), codes) | (size >= _LARGEST_MEASUREMENT)
+        if suspect.any() and not suspect.all():
+            lowest, highest = column[~suspect].min(), column[~suspect].max()
+            margin = _CLEAR_BY * (highest - lowest)
+            found |= suspect & ((column < lowest - margin) | (column > highest + margin))
+    return found

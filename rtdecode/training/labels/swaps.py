@@ -3,7 +3,7 @@
 import numpy as np
 
 from rtdecode._core.arrays import Array, evenly_spaced
-from rtdecode.training.labels.leaps import Path, pieces
+from rtdecode.training.labels.glitches import Path, pieces
 
 _LANDS_WITHIN = 0.35  # of the distance between two markers, for one to take the other's place
 _LONGEST_EXCHANGE_SECONDS = 0.5  # in a longer occlusion, two hands can really change places
@@ -18,7 +18,7 @@ _SAMPLES_FOR_A_BONE = 2000
 def exchanged(path: Path, cuts: Array, other: Path) -> Array:
     """The samples in which two markers have each other's names. The longer naming is trusted.
 
-    `cuts` marks the steps at which `path` leaps or is occluded.
+    `cuts` marks the steps at which `path` jumps or is occluded.
     """
     steps = np.flatnonzero(cuts & (np.abs(np.diff(path.times)) <= _LONGEST_EXCHANGE_SECONDS))
     ours_before, ours_after = path.values[steps], path.values[steps + 1]

@@ -1,0 +1,1 @@
+"""Scores of a decoded recording, with their intervals and tables."""
