@@ -110,6 +110,8 @@ class RigChecks(Part):
     largest_gain_change : float
         The factor up to which a channel's gain is corrected.
     gain_tracking : GainTracking
+    hops_between_steps : int
+        A block is measured, then judged, and then aligned. With 0, all three follow one hop.
     """
 
     block_seconds: Annotated[float, Range(0.1, 2)] = 0.24
@@ -118,3 +120,4 @@ class RigChecks(Part):
     repeat_memory_seconds: Annotated[float, Range(0, 60)] = 5.0
     largest_gain_change: Positive = 3.0
     gain_tracking: GainTracking = GainTracking()
+    hops_between_steps: Annotated[int, Range(0, 1)] = 1

@@ -22,7 +22,7 @@ from rtdecode.checks.windows import LEAST_WINDOWS, NEARLY_ALL, caution
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
 from rtdecode.features.median import medians
 
-NO_PAIR = NO_ORDER = -1
+NO_PAIR, NO_ORDER = -1, -1
 
 _LEAST_USUAL_MISMATCH = 0.004  # the square of a difference in correlation
 _CLEARLY_COMMON = 0.3  # a channel that ever correlates less cannot be seen to be unplugged

@@ -124,6 +124,7 @@ class FrontEnd:
             most_failed=0.0,
             settle_hops=settle_hops,
             block_hops=block_hops,
+            hops_between_steps=int(checks.hops_between_steps),
             found=found,
         )
         self.configure(recipe, alignment, mapping)
@@ -210,8 +211,9 @@ class FrontEnd:
             )
 
     def is_time_to(self, step: int, hop: int) -> bool:
-        """With long hops, a block has too few to give each step its own."""
-        return hop >= self._block_hops and (hop - step) % self._block_hops == 0
+        """Whether that step of the slower checks follows this hop. Several may."""
+        since = hop - step * self.stages.hops_between_steps
+        return hop >= self._block_hops and since % self._block_hops == 0
 
     def check(self, hop: int) -> None:
         """Take any step of the slower checks that is due. Findings apply from the next hop on."""

@@ -61,6 +61,7 @@ class FrontStages(NamedTuple):
     most_failed: float
     settle_hops: int
     block_hops: int
+    hops_between_steps: int
     found: Findings
 
 
@@ -107,7 +108,8 @@ def _spoil(found: Findings, problem: int, hop: int, window_hops: int, ringing_ho
 def is_check_due(front: FrontStages) -> bool:
     """Whether one of the steps of the slower checks follows the newest hop."""
     hops = front.ring.now.hops
-    return hops >= front.block_hops and hops % front.block_hops <= JUDGE + front.found.is_shift_due
+    last = (SHIFT if front.found.is_shift_due else JUDGE) * front.hops_between_steps
+    return hops >= front.block_hops and hops % front.block_hops <= last
 
 
 @in_place

@@ -18,6 +18,7 @@ from rtdecode._core.arrays import Array
 from rtdecode._core.frame import Frame
 from rtdecode._core.progress import Progress, part
 from rtdecode.decoding.decoder import Decoder
+from rtdecode.decoding.front_stages import JUDGE
 from rtdecode.decoding.offline import Decoded, run_decoder
 from rtdecode.model.model import Model
 from rtdecode.predictors.base import Predictor
@@ -72,11 +73,12 @@ class _Remembering(Predictor):
 
 
 class _FirstPass(_Remembering):
-    """Repeats its last pose until a block ends. It watches the frames in order to count hops."""
+    """Repeats its last pose until a block is judged. It watches the frames to count hops."""
 
     def __init__(self, model: Model) -> None:
         super().__init__(model.mapping.predictor, {})
         self._block_hops = model.features.hops_in(model.recipe.rig_checks.block_seconds)
+        self._judged_at = JUDGE * model.recipe.rig_checks.hops_between_steps
         self._hop, self._pose = 1, model.mapping.mean_pose
         self._waiting: list[Array] = []
 
@@ -87,7 +89,7 @@ class _FirstPass(_Remembering):
         self._hop += 1
 
     def _predict_one(self, x: Array) -> Array:
-        if self._hop % self._block_hops == 0:
+        if (self._hop - self._judged_at) % self._block_hops == 0:
             self._pose = super()._predict_one(x)
         else:
             self._waiting.append(x.copy(order="K"))

@@ -7,7 +7,7 @@ import rtdecode
 from rtdecode._core.progress import no_progress, no_stages
 from rtdecode._core.rows import Rows
 from rtdecode.checks.factor_model import conditional_mean, each_from_the_others, imputer_for
-from rtdecode.decoding.confidence import BandLevels, levels_of, measure_levels
+from rtdecode.decoding.confidence import BandLevels, levels_of, measure_levels, take_levels
 from rtdecode.estimators.projected import LIVE
 from rtdecode.estimators.tuning import Split, tune
 from rtdecode.predictors.linear import LinearMap
@@ -52,8 +52,10 @@ def test_whitened_rows_have_the_inner_products_of_a_direct_solution(n_columns):
 
 def test_trainings_band_levels_are_those_of_the_hop():
     bins = np.random.default_rng(0).normal(size=(30, 6, 5)).astype(np.float32)
-    levels, bands = BandLevels.of(slice(1, 4), 5), slice(1, 4)
-    measure_levels(levels, bins, 20, 1, 10)
+    levels, bands = BandLevels.of(slice(1, 4), 10), slice(1, 4)
+    for number in range(21):
+        take_levels(levels, bins[number], number % 10)
+    measure_levels(levels, 20 % 10, 1)
     np.testing.assert_allclose(levels_of(bins, np.array([20]), 10, bands)[0], levels.means, 0, 1e-6)
 
 

@@ -12,7 +12,7 @@ from rtdecode_viewer import theme
 from rtdecode_viewer.modes.workspace import Workspace
 from rtdecode_viewer.panels.steering import NumberField
 from rtdecode_viewer.processes.jobs import Job
-from rtdecode_viewer.widgets import Squeezable, as_tooltip, button, column, label, row
+from rtdecode_viewer.widgets import Squeezable, as_tooltip, button, column, row
 
 _DWELL_SECONDS = 1.0
 
@@ -94,7 +94,7 @@ class DrivingPanel(QWidget):
         for box in (self.dwell, self.window_box):
             box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         cursors = row(self.window_box, None, self.centre_button)
-        self.setLayout(column(label("DRIVE", "heading"), grid, cursors))
+        self.setLayout(column(grid, cursors))
         self.begin_afresh()
 
     def show_session(self, published_as: str, is_running: bool) -> None:

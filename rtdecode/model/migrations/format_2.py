@@ -48,6 +48,7 @@ _FILTERS = {
     },
 }
 _RIG_CHECKS = {
+    "hops_between_steps": 0,
     "gain_tracking": {
         "memory_windows": 128,
         "lasting_share": 0.15,
