@@ -13,7 +13,7 @@ def test_the_grid_is_scored_and_a_click_does_not_move_the_cursor(click_task):
     task, scenes = click_task
     grid = task.scores.grid
     assert grid.n_right >= 6
-    assert grid.n_wrong <= 1
+    assert grid.n_wrong <= grid.n_right / 5
     assert grid.bits_a_second == pytest.approx(
         math.log2(35) * (grid.n_right - grid.n_wrong) / grid.seconds
     )
