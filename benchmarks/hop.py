@@ -132,7 +132,11 @@ def race(turns, first, pause):
     }
     ours = next(iter(figures.values()))
     return [
-        [name, *(f"{1e6 * each:.0f}" for each in own), *(f"{own[i] / ours[i]:.1f}" for i in (0, 1))]
+        [
+            name,
+            *(f"{1e6 * each:.0f}" for each in own),
+            *(f"{own[i] / ours[i]:.1f}" for i in range(3)),
+        ]
         for name, own in figures.items()
     ]
 
@@ -142,7 +146,7 @@ def main():
     hops = hops_of(recording)
     turns = {name: in_this_process(make(model), hops) for name, make in CONTENDERS.items()}
     turns["rtdecode 0.1.0"] = in_the_first_release(recording)
-    header = ["Median, µs", "Mean", "p99", "Times our median", "Times our mean"]
+    header = ["Median, µs", "Mean", "p99", "Times our median", "Times our mean", "Times our p99"]
     with threadpool_limits(1):
         for turn in turns.values():
             turn(0, WARM_UP, 0)

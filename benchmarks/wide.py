@@ -33,11 +33,30 @@ COMMANDS = [
     "replay RECORDING --model a.rtd --speed 0",
     "evaluate a.rtd RECORDING --report a.html",
     "features RECORDING -o a.npz",
+    "train RECORDING --events CUES --states up -o c.rtd",
+    "decode c.rtd RECORDING -o c.csv",
+    "evaluate a.rtd MINUTE LATER --update --update-seconds 30 --export study",
 ]
+
+
+def cues_of(path, folder):
+    """A table of the times at which the hand is high."""
+    recording = rtdecode.read_recording(path)
+    hand = recording.track("hand")
+    seconds, height = hand.timestamps - recording.timestamps[0], hand.values[:, 2]
+    edges = np.flatnonzero(np.diff(height > np.quantile(height, 0.7), prepend=False))
+    spans = seconds[edges[: len(edges) // 2 * 2]].reshape(-1, 2)
+    rows = [f"{start:.3f},{end:.3f},up" for start, end in spans]
+    (folder / "cues.csv").write_text("\n".join(["onset,end,label", *rows]))
+    return folder / "cues.csv"
 
 
 def commands(size, folder, lines=COMMANDS, **options):
     files = {"RECORDING": simulated(*size), "MINUTE": simulated(*size[:2], 60, seed=1)}
+    files |= {
+        "LATER": simulated(*size[:2], 60, seed=2),
+        "CUES": cues_of(files["RECORDING"], folder),
+    }
     for line in lines:
         words = [files.get(word, word) for word in line.split()]
         yield f"`{line}`", cost([*CLI, *words], cwd=folder, **options)[0]
@@ -51,7 +70,7 @@ def python_calls(size, folder):
     calls = {
         "read_recording": lambda: rtdecode.read_recording(simulated(*size)),
         "load_model": lambda: rtdecode.load_model(folder / "a.rtd"),
-        "save_model": lambda: rtdecode.save_model(model, folder / "c.rtd", force=True),
+        "save_model": lambda: rtdecode.save_model(model, folder / "d.rtd", force=True),
         "Decoder": lambda: rtdecode.Decoder(model),
         "Decoder.set_model": lambda: decoder.set_model(model),
         "decode, of a minute": lambda: rtdecode.decode(model, minute),

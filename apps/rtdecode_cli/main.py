@@ -56,7 +56,7 @@ app.add_typer(bridges.app, name="bridge")
 
 @app.command("compile")
 def compile_everything() -> None:
-    """Compile for this computer now, so that no later command waits for that."""
+    """Compile now, so that no later command has to wait."""
     from rtdecode._core import compiling
 
     compiling.compile_everything()

@@ -141,7 +141,7 @@ def test_no_plot_is_left_to_the_garbage_collector(qapp, model, unseen):
         gc.enable()
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
 @pytest.mark.real_lsl
 def test_the_command_opens_it_and_a_signal_closes_it(display, spawn, model_path, ending):
     view = spawn(*CLI, "view", model_path, prefix=["env", "--default-signal"])  # even under nohup
@@ -149,6 +149,6 @@ def test_the_command_opens_it_and_a_signal_closes_it(display, spawn, model_path,
     while len(pids := workers.read_text().split()) < 2:
         assert view.poll() is None
         time.sleep(0.02)
-    view.send_signal(ending)
+    view.send_signal(getattr(signal, ending))
     assert view.wait(30) == 0
     assert not any(Path(f"/proc/{pid}").exists() for pid in pids)
