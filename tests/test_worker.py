@@ -65,7 +65,8 @@ def test_a_function_that_ignores_the_stop_is_killed():
     assert heard() == "started"
     worker.finish(0.1)
     crash = heard()
-    assert (type(crash), crash.exit_code) == (CrashError, -signal.SIGKILL)
+    killed = 1 if os.name == "nt" else -signal.SIGKILL
+    assert (type(crash), crash.exit_code) == (CrashError, killed)
 
 
 def test_the_function_finishes_its_work_when_the_parent_dies(spawn, tmp_path):

@@ -32,6 +32,8 @@ def picture_after(model, recording):
 @pytest.mark.parametrize("opengl", [True, False])
 def test_the_arm_is_drawn_and_moves(display, model, unseen, monkeypatch, opengl):
     if not opengl:
+        if os.name == "nt":
+            pytest.skip("OpenGL can be switched off only under X")
         monkeypatch.setenv("QT_XCB_GL_INTEGRATION", "none")
     (early, notice), (late, _) = (picture_after(model, unseen.crop(stop=s)) for s in (2, 6))
     assert ("no OpenGL context" in notice) != opengl
