@@ -27,7 +27,7 @@ MOST_MASKED_HARM = 0.35  # their error comes all at once, in the movements that 
 
 _FACTORS = 16
 _OWN_SHARE = 2 / 3  # of a channel's importance. The rest is the error of its imputation.
-_USUAL_SQUARE = 1.5  # a new session leaves up to this many times what training's own windows did
+USUAL_SQUARE = 1.5  # a new session leaves up to this many times what training's own windows did
 _MOST_IF_SUSPECT = MOST_HARM / 6  # for a channel that also looks unplugged
 _STANDS_OUT = 3.0  # times the typical channel's square
 _BROKEN = 30.0  # such a channel is masked even if it is not used, to keep it from the reference
@@ -195,7 +195,7 @@ def harm_by_channel(check: HarmCheck, spectra: Array, judged: Array) -> None:
         rest, precision = residuals.rest[band * n :], residuals.own_precision[band * n :]
         for c in range(n):
             square = rest[c] * rest[c] * precision[c]
-            by_channel[c] += check.weights[band, c] * (square - _USUAL_SQUARE)
+            by_channel[c] += check.weights[band, c] * (square - USUAL_SQUARE)
             check.squares[c] += square / len(spectra)
 
 

@@ -16,7 +16,7 @@ from rtdecode._core.parts import Part, Shape, Share
 from rtdecode._core.state import Pinned, doubles, singles, unpinned
 from rtdecode.checks.correlations import GROUP_SIZE, groups
 from rtdecode.checks.factor_model import Residuals, distance_of
-from rtdecode.checks.harm import SpectraModel
+from rtdecode.checks.harm import USUAL_SQUARE, SpectraModel
 from rtdecode.checks.rewirings import Rewiring, likely_rewirings, swap
 from rtdecode.checks.windows import LEAST_WINDOWS, NEARLY_ALL, caution
 from rtdecode.features.design import MIN_REFERENCE_CHANNELS
@@ -216,9 +216,12 @@ class SpectralMap:
             deviation[self._powers] = (unaligned[:, order] - self._usual)[self._powers]
             return distance_of(self._residuals, deviation.ravel(), valid & valid[order])
 
+        is_lost, as_wired = bool(likeness < _MAP_LOST), distance(np.arange(len(valid)))
+        if as_wired < USUAL_SQUARE:  # there is nothing for a rewiring to explain
+            return is_lost, None
         best = min(likely_rewirings(len(valid)), key=lambda each: distance(each.order))
-        is_undone = distance(best.order) < (1 - _EXPLAINED_SHARE) * distance(np.arange(len(valid)))
-        return bool(likeness < _MAP_LOST), best if is_undone else None
+        is_undone = distance(best.order) < (1 - _EXPLAINED_SHARE) * as_wired
+        return is_lost, best if is_undone else None
 
 
 @in_place
