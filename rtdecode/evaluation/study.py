@@ -225,6 +225,11 @@ class _Carrier:
         if not self._seconds:
             return day._replace(as_trained=score(self._first, recording, progress))
         if not day.date or day.date != self._date:
+            if recording.seconds <= self._seconds:
+                raise InputError(
+                    f"{day.recording} lasts {recording.seconds:.0f} s, which leaves nothing to "
+                    f"score after an update on {self._seconds:g} s. Lower `update_seconds`."
+                )
             start, recording = recording.crop(stop=self._seconds), recording.crop(self._seconds)
             day, self._date = self._update(day, start), day.date
         recording = replace(recording, controls=())  # both models get the same conditions

@@ -63,10 +63,17 @@ def model_identity(model: Model) -> dict[str, Any]:
     }
 
 
+def _score_name(model: Model) -> str:
+    """An attached network is scored once, on a recording that it has not seen."""
+    return "Held-out r" if model.training.method == "onnx" else "Cross-validated r"
+
+
 def model_headline(model: Model) -> str:
     """The score in one line, with a verdict if it should not be trusted."""
     training = model.training
-    score = f"Cross-validated r = {training.cv_r:.2f}" + " on simulated data" * training.simulated
+    score = (
+        f"{_score_name(model)} = {training.cv_r:.2f}" + " on simulated data" * training.simulated
+    )
     if training.failed_test:
         return f"{score}, but no better than chance in its test"
     if not training.beats_chance:
@@ -120,8 +127,8 @@ def _state_warnings(head: StateHead) -> list[str]:
     if scores.minutes < (needed := _EVENTS_TO_SHOW_A_RATE / accepted):
         warnings.append(
             f"To show a rate of false activations under {accepted:g} a minute takes "
-            f"{needed:.0f} minutes, and there were {scores.minutes:.1f}. Test it for longer before "
-            "it drives anything."
+            f"{needed:.0f} minutes, and it had {scores.minutes:.1f} minutes. Test it for longer "
+            "before it drives anything."
         )
     if scores.found < _MOSTLY_FOUND:
         warnings.append(
@@ -168,7 +175,7 @@ def model_rows(model: Model, masked_here: str | None = None) -> list[tuple[str, 
         ("Memory", _memory(model)),
         ("Trained on", f"{data}, on {training.date}"),
         *[("Recorded on", listed(training.recorded_on))] * bool(training.recorded_on),
-        ("Cross-validated r", f"{score} (chance stays below {training.chance_r:.2f})"),
+        (_score_name(model), f"{score} (chance stays below {training.chance_r:.2f})"),
     ]
     rows += [(f"Update {each.number}", each.described) for each in training.history]
     rows += [("Checks", _checks(model)), ("Limits", _limits(model))]

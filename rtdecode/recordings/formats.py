@@ -151,6 +151,8 @@ def file_meant(path: Path) -> Path:
     elif name.endswith(mne_raw.SUFFIXES) or not path.is_dir():
         return path
     sessions, runs = neurotycho.find_sessions(path), _recordings_in(path)
+    if len(runs) == 1:
+        runs += _recordings_beside(runs[0], path)
     if len(sessions) + len(runs) > 1:
         choices = listed([str(choice) for choice in (*sessions, *runs)], 16)
         raise RecordingError(f"{path} holds several recordings. Name one of them: {choices}.")
@@ -197,6 +199,13 @@ def files_of(path: Path) -> list[Path]:
 
 def _recordings_in(folder: Path) -> list[Path]:
     return sorted(file for format in FORMATS for file in format.in_folder(folder))
+
+
+def _recordings_beside(run: Path, folder: Path) -> list[Path]:
+    """The folder's own files that hold another recording. A .mat or .zip may be anything."""
+    endings = tuple({end for format in FORMATS for end in format.endings} - {".mat", ".zip"})
+    others = set(folder.iterdir()) - set(files_of(run))
+    return sorted(file for file in others if file.is_file() and file.name.lower().endswith(endings))
 
 
 def _format_of(path: Path) -> Format | None:

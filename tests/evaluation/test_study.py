@@ -147,3 +147,8 @@ def test_one_command_gives_the_rows_the_figure_and_every_caveat(cli, model_path,
     assert [(row["recording"], row["subject"]) for row in rows[:1]] == [("'=mon/ecog.xdf", "P1")]
     assert (rows[1]["r"], float(rows[2]["r"])) == ("", summary["recordings"][2]["r"])
     assert (tmp_path / "out" / "days.pdf").stat().st_size > 5000
+
+
+def test_a_day_that_the_update_would_use_up_names_the_setting(own, daily_check, unseen):
+    study = rtdecode.evaluate(own, [unseen, daily_check.crop(stop=15)], update_seconds=20)
+    assert "Lower `update_seconds`" in " ".join(study.caveats)

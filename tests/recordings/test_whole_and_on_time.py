@@ -1,6 +1,7 @@
 """Amplifiers' files as labs have them: split, cut short, renamed, or faulty in one part."""
 
 import datetime
+import gc
 import shutil
 import struct
 
@@ -68,11 +69,22 @@ def test_intans_files_of_a_minute_are_one_recording(tmp_path):
     with pytest.raises(RecordingError, match=r"several recordings.*100000.rhd, \S+110000.rhd\.$"):
         read_recording(tmp_path)
 
+    del recording  # Windows does not rewrite a file that is mapped
+    gc.collect()
     parts[1].write_bytes(b"rubbish")
     cut(parts[4], 100)
     kept = np.r_[:600, 1200:2940]
     assert_holds(read_recording(parts[0]), 0.195 * COUNTS[kept], TIMES[kept], "100001.rhd cannot")
     assert "100004.rhd is cut short" in " ".join(read_recording(parts[0]).notes)
+
+
+def test_a_folder_with_recordings_of_two_formats_is_not_guessed(tmp_path):
+    write_intan(tmp_path / "run.rhd", slice(0, 600), 0)
+    (tmp_path / "motion.mat").touch()
+    assert_holds(read_recording(tmp_path), 0.195 * COUNTS[:600], TIMES[:600])
+    (tmp_path / "other.edf").touch()
+    with pytest.raises(RecordingError, match=r"several recordings.*run.rhd, \S+other.edf"):
+        read_recording(tmp_path)
 
 
 def test_blackrocks_small_gaps_add_up(tmp_path):
@@ -165,6 +177,8 @@ def test_old_open_ephys_has_gaps_and_no_zeros(tmp_path):
     recording = read_recording(tmp_path)
     assert_holds(recording, 0.195 * counts, times)
     assert events_of(recording) == [(0.5, 0.1, "2")]
+    del recording  # Windows does not rewrite a file that is mapped
+    gc.collect()
     cut(tmp_path / "100_CH2.continuous", 50)
     assert_holds(
         read_recording(tmp_path), 0.195 * counts[:4096], times[:4096], "only some channels"
