@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -42,8 +43,14 @@ def motions(name):
         yield display.next_event().type == X.MotionNotify
 
 
+@cache
+def robots_node():
+    """A process can open a domain only once."""
+    return dds.Node(DOMAIN, lan=False)
+
+
 def twists(name):
-    node = dds.Node(DOMAIN, lan=False)
+    node = robots_node()
     topic = Topic(node._participant, f"rt/{name}/twist", dds.TwistStamped)
     for message in DataReader(node._participant, topic).take_iter():
         if isinstance(message, dds.TwistStamped):
