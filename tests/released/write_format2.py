@@ -14,6 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from rtdecode.streaming.stand_in import StandIn
 from rtdecode.streaming.task_session import TaskSession, TaskSettings
 
 import released_input
@@ -22,7 +23,6 @@ from rtdecode.model.file import model_id
 from rtdecode.recordings.description import Description, ecog_channels, motion_channels
 from rtdecode.recordings.signal_formats.xdf_writer import XdfWriter
 from rtdecode.streaming.session import Outputs, Session
-from rtdecode.streaming.stand_in import StandIn
 from rtdecode.tasks.protocol import Block
 from rtdecode.training.learner import LearningSettings
 
