@@ -112,7 +112,7 @@ def test_the_report_has_every_note_of_the_terminal(cli, model, model_path, unsee
     samples[round(15 * unseen.rate) : round(17 * unseen.rate)] = np.nan
     damaged = replace(unseen, samples=samples, notes=("The file is cut short.",)).crop(stop=20)
     recording = with_a_mark(damaged, leading)
-    monkeypatch.setattr("rtdecode.recordings.reading.read_recording", lambda *_, **__: recording)
+    monkeypatch.setattr("rtdecode.read_recording", lambda *_, **__: recording)
     monkeypatch.setattr("rtdecode.evaluation.report.page.inline_svg", lambda *_: "")
     _, output, errors = cli("evaluate", model_path, "a.xdf", "--report", "a.html")
 
