@@ -92,7 +92,13 @@ def _opened(mne: Any, path: Path, notes: list[str]) -> Any:
             path, overrides={"data_fname": data.absolute(), "marker_fname": False}
         )
     else:  # before MNE 1.13
-        raw = mne.io.read_raw(path)
+        try:
+            raw = mne.io.read_raw(path)
+        except UnicodeDecodeError as error:
+            raise RecordingError(
+                f"This version of MNE cannot read the accented letters in the markers of "
+                f"{path.name}. Upgrade it with `pip install -U mne`."
+            ) from error
     if markers:
         with left_out_if_faulty(markers.name, notes):
             marks = mne.read_annotations(markers, raw.info["sfreq"])
